@@ -1,0 +1,1 @@
+//! The Bee stage: fetches a batch, stores the bodies, scrapes links and fields.

@@ -1,0 +1,1 @@
+//! The register stage: the HTTP API, and a job's own steps.

@@ -1,0 +1,76 @@
+//! A job's tallies, which each commit adds to.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Outcome, Reason, Record};
+use crate::urls::LeftOut;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    /// URLs that have a record or will get one, and those of them that the user gave.
+    pub admitted: u64,
+    pub given: u64,
+    /// Failed and lost URLs that the user gave.
+    pub given_failures: u64,
+    /// Lines that `--skip-invalid` passed over.
+    pub invalid: u64,
+    pub fetched: u64,
+    pub bytes: u64,
+    pub duplicates: u64,
+    pub reasons: BTreeMap<Reason, u64>,
+    /// Distinct links that were not admitted.
+    pub left_out: BTreeMap<LeftOut, u64>,
+}
+
+impl Counts {
+    pub fn count(&mut self, record: &Record) {
+        match record.reason {
+            Some(reason) => *self.reasons.entry(reason).or_default() += 1,
+            None => {
+                self.fetched += 1;
+                self.bytes += record.bytes.unwrap_or(0);
+            }
+        }
+        self.duplicates += u64::from(record.duplicate_of.is_some());
+        self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
+    }
+
+    pub fn of(&self, outcome: Outcome) -> u64 {
+        if outcome == Outcome::Fetched {
+            return self.fetched;
+        }
+        self.reasons.iter().filter(|(why, _)| why.outcome() == outcome).map(|(_, n)| n).sum()
+    }
+
+    pub fn recorded(&self) -> u64 {
+        self.fetched + self.reasons.values().sum::<u64>()
+    }
+
+    /// Counts the failed and lost URLs as queued again.
+    pub fn forget_failures(&mut self) {
+        self.reasons.retain(|reason, _| !reason.outcome().is_failure());
+        self.given_failures = 0;
+    }
+}
+
+impl AddAssign<&Self> for Counts {
+    fn add_assign(&mut self, other: &Self) {
+        self.admitted += other.admitted;
+        self.given += other.given;
+        self.given_failures += other.given_failures;
+        self.invalid += other.invalid;
+        self.fetched += other.fetched;
+        self.bytes += other.bytes;
+        self.duplicates += other.duplicates;
+        for (&reason, count) in &other.reasons {
+            *self.reasons.entry(reason).or_default() += count;
+        }
+        for (&why, count) in &other.left_out {
+            *self.left_out.entry(why).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! A URL on its way to a record.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use url::Url;
+
+use crate::is_default;
+use crate::ports::Draft;
+use crate::section::Section;
+use crate::time::Timestamp;
+use crate::urls::Scope;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub url: Url,
+    /// Its place in the user's list, if it was in it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seq: Option<u64>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub meta: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checksum: Option<Checksum>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub depth: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub role: Role,
+    /// `None` for a start URL, whose scope is known only once its redirects have ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scope: Option<Scope>,
+    pub home: Home,
+    /// Whether the user gave it, or only private pages led to it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_be_private: bool,
+    /// Whether an earlier URL has the file name that this one would take.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name_taken: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: Progress,
+}
+
+impl Entry {
+    /// A URL that the user gave.
+    pub fn given(url: Url, seq: u64, home: Home) -> Self {
+        Self {
+            url,
+            seq: Some(seq),
+            meta: Map::new(),
+            checksum: None,
+            depth: 0,
+            parent: None,
+            role: Role::Page,
+            scope: None,
+            home,
+            may_be_private: true,
+            name_taken: false,
+            progress: Progress::default(),
+        }
+    }
+
+    /// Roughly the memory that it takes, for the limits on what a step holds.
+    pub fn weight(&self) -> usize {
+        let meta = self.meta.iter().map(|(name, value)| name.len() + weight(value));
+        size_of::<Self>() + 3 * self.url.as_str().len() + meta.sum::<usize>()
+    }
+}
+
+/// Roughly the memory that a JSON value takes.
+pub fn weight(value: &Value) -> usize {
+    let inner = match value {
+        Value::String(text) => text.len(),
+        Value::Array(values) => values.iter().map(weight).sum(),
+        Value::Object(map) => map.iter().map(|(name, value)| name.len() + weight(value)).sum(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+    };
+    2 * size_of::<Value>() + inner
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Page,
+    Asset,
+    Sitemap,
+}
+
+/// The start URL that led here, as far as secrets care: they go to its origin and no other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Home {
+    /// From [`Layout::origin`](crate::urls::Layout::origin).
+    pub origin: u64,
+    /// Where the `Authorization` value is, if the start URL had a user name or password.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub login: Option<Section>,
+}
+
+/// A digest that the body must have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Checksum {
+    Md5(#[serde(with = "hex")] Vec<u8>),
+    Sha1(#[serde(with = "hex")] Vec<u8>),
+    Sha256(#[serde(with = "hex")] Vec<u8>),
+}
+
+/// What earlier steps have done about a URL.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// Whether it has been counted against `--max-pages`.
+    pub charged: bool,
+    /// Tries that have ended, well or badly.
+    pub attempts: u32,
+    /// The earliest time for the next try.
+    #[serde(skip_serializing_if = "is_default")]
+    pub due: Option<Timestamp>,
+    /// The redirect that a step had no turn or time to follow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hop: Option<Box<Hop>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub partial: Option<Box<Partial>>,
+    /// It outlasts a slice and cannot be resumed, so it waits until it holds nothing else up.
+    #[serde(skip_serializing_if = "is_default")]
+    pub long: bool,
+}
+
+/// Where a chain of redirects has got to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hop {
+    pub url: Url,
+    pub redirects: u32,
+    pub may_be_private: bool,
+}
+
+/// A download that is to be carried on by `Range`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Partial {
+    pub key: String,
+    pub draft: Draft,
+    /// The `ETag` or `Last-Modified` of the version that the draft holds the start of.
+    pub validator: String,
+    /// The state of each digest after the draft's bytes.
+    #[serde(with = "hex")]
+    pub digests: Vec<u8>,
+}

@@ -1,0 +1,108 @@
+//! The names of jobs, lanes and claims.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::Timestamp;
+
+/// Fifteen lower-case letters and digits that sort by the time of creation.
+///
+/// An id goes into paths and keys, so none is made from text without this check.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct JobId(String);
+
+const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const TIME_DIGITS: usize = 10;
+const RANDOM_DIGITS: usize = 5;
+
+impl JobId {
+    pub fn new(now: Timestamp, random: u64) -> Self {
+        let digits = |value: u64, count: usize| {
+            (0..count).rev().map(move |i| char::from(ALPHABET[(value >> (5 * i)) as usize % 32]))
+        };
+        let millis = now.since(Timestamp::EPOCH).as_millis() as u64;
+        Self(digits(millis, TIME_DIGITS).chain(digits(random, RANDOM_DIGITS)).collect())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a job id")]
+pub struct NotAJobId;
+
+impl TryFrom<String> for JobId {
+    type Error = NotAJobId;
+
+    fn try_from(text: String) -> Result<Self, NotAJobId> {
+        let valid = text.len() == TIME_DIGITS + RANDOM_DIGITS
+            && text.starts_with('0')
+            && text.bytes().all(|byte| ALPHABET.contains(&byte));
+        valid.then_some(Self(text)).ok_or(NotAJobId)
+    }
+}
+
+impl FromStr for JobId {
+    type Err = NotAJobId;
+
+    fn from_str(text: &str) -> Result<Self, NotAJobId> {
+        text.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for JobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A lane's number within its job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct LaneId(pub u16);
+
+impl LaneId {
+    /// The lane that holds no URLs and runs the job's own work. The others count from one.
+    pub const CONTROL: Self = Self(0);
+}
+
+impl fmt::Display for LaneId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:04}", self.0)
+    }
+}
+
+/// A random number that names one worker's attempt at one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Token(pub u64);
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn ids_sort_by_time_and_read_back() {
+        let now = Timestamp::EPOCH + Duration::from_secs(1_800_000_000);
+        let earlier = JobId::new(now, u64::MAX);
+        let later = JobId::new(now + Duration::from_millis(1), 0);
+        assert!(earlier < later);
+        assert_eq!(earlier.as_str().parse::<JobId>().unwrap(), earlier);
+    }
+
+    #[test]
+    fn a_path_is_no_id() {
+        assert!("0/../../../../x".parse::<JobId>().is_err());
+    }
+}

@@ -1,0 +1,185 @@
+//! A job's item: its state, its limits and its tallies.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::counts::Counts;
+use crate::ids::JobId;
+use crate::items::Stored;
+use crate::ports::{Key, Order};
+use crate::record::Reason;
+use crate::section::Section;
+use crate::spec::Kind;
+use crate::time::Timestamp;
+use crate::urls::Layout;
+use crate::usage::Usage;
+use crate::{Hive, Result};
+
+const PARTITION: &str = "jobs";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    pub name: Option<String>,
+    pub kind: Kind,
+    /// Where its [`Spec`](crate::spec::Spec) is.
+    pub spec: Section,
+    /// Where the bodies go, for users to read.
+    pub location: Option<String>,
+    pub created_at: Timestamp,
+
+    pub phase: Phase,
+    pub pause: Option<Pause>,
+    pub cancelled: bool,
+    pub deleting: bool,
+    /// Raised by `retry`.
+    pub round: u32,
+    /// How many lanes are not idle. It changes in one transaction with the lane.
+    pub active_lanes: u32,
+    /// Set when the whole list has been read.
+    pub registration: Option<Registration>,
+
+    /// The limits that the user set, and those that the hive sets in their absence.
+    pub limits: Limits,
+    pub default_limits: Limits,
+    pub max_failures: Tolerance,
+    /// When this round began, moved on by the time that it has spent paused.
+    pub clock_started: Timestamp,
+    pub pages_charged: u64,
+    /// The sum of the allowances of the batches that are out.
+    pub pages_reserved: u64,
+    /// What first made a URL be skipped for a limit or a cancel.
+    pub stopped_by: Option<Reason>,
+
+    pub counts: Counts,
+    pub usage: Usage,
+    /// How many entries its [log](crate::log) has.
+    pub log_len: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Registering { rows: u64 },
+    Refused { error: String },
+    Running,
+    Ended { at: Timestamp },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    pub since: Timestamp,
+    /// Why the engine paused the job; `None` if the user did.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Registration {
+    pub layout: Layout,
+    /// Where the [`Seeds`] are.
+    pub seeds: Section,
+}
+
+/// For each lane, the sections that hold its entries of the list, in the list's order.
+pub type Seeds = std::collections::BTreeMap<crate::ids::LaneId, Vec<Section>>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub pages: Option<u64>,
+    pub time: Option<Duration>,
+    pub usd: Option<f64>,
+}
+
+/// How many of the URLs that the user gave may fail.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tolerance {
+    Count(u64),
+    Percent(f64),
+}
+
+/// What `--max-pages` leaves for the next batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Budget {
+    Open(u64),
+    /// Batches that are out hold the rest, and may give some of it back.
+    Reserved,
+    Spent,
+}
+
+impl Job {
+    pub fn key(id: &JobId) -> Key {
+        Key { partition: PARTITION.to_owned(), sort: id.to_string() }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended { .. } | Phase::Refused { .. })
+    }
+
+    /// When `--max-time` ends it.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        Some(self.clock_started + self.limits.time.or(self.default_limits.time)?)
+    }
+
+    /// Why nothing more is to be fetched, if that is so.
+    pub fn halt(&self, now: Timestamp) -> Option<Reason> {
+        let now = self.pause.as_ref().map_or(now, |pause| pause.since);
+        let max_usd = self.limits.usd.or(self.default_limits.usd);
+        if self.cancelled {
+            Some(Reason::Cancelled)
+        } else if self.deadline().is_some_and(|deadline| now >= deadline) {
+            Some(Reason::MaxTime)
+        } else if max_usd.is_some_and(|max| self.usage.usd() >= max) {
+            Some(Reason::MaxCost)
+        } else {
+            None
+        }
+    }
+
+    pub fn budget(&self) -> Budget {
+        let max = self.limits.pages.or(self.default_limits.pages).unwrap_or(u64::MAX);
+        match max.saturating_sub(self.pages_charged) {
+            0 => Budget::Spent,
+            left if left <= self.pages_reserved => Budget::Reserved,
+            left => Budget::Open(left - self.pages_reserved),
+        }
+    }
+
+    /// Takes back a batch's allowance, of which `charged` was used.
+    pub fn settle(&mut self, allowance: u64, charged: u64) {
+        self.pages_reserved -= allowance;
+        self.pages_charged += charged;
+    }
+
+    /// Whether a limit that the user did not set cut the job short.
+    pub fn stopped_by_default(&self) -> bool {
+        match self.stopped_by {
+            Some(Reason::MaxPages) => self.limits.pages.is_none(),
+            Some(Reason::MaxTime) => self.limits.time.is_none(),
+            Some(Reason::MaxCost) => self.limits.usd.is_none(),
+            _ => false,
+        }
+    }
+
+    /// Whether more of the user's own URLs failed than `--max-failures` allows.
+    pub fn failed_too_often(&self) -> bool {
+        let Counts { given, given_failures, .. } = self.counts;
+        match self.max_failures {
+            Tolerance::Count(max) => given_failures > max,
+            Tolerance::Percent(max) => given_failures as f64 * 100.0 > max * given as f64,
+        }
+    }
+}
+
+impl Hive {
+    pub async fn job(&self, id: &JobId) -> Result<Option<Stored<Job>>> {
+        self.item(&Job::key(id)).await
+    }
+
+    /// The newest jobs that are older than `before`. Fewer than `limit` means all.
+    pub async fn jobs(&self, before: Option<&JobId>, limit: usize) -> Result<Vec<Job>> {
+        let jobs = self.items(PARTITION, Order::Descending, before.map(JobId::as_str), limit);
+        Ok(jobs.await?.into_iter().map(|job| job.value).collect())
+    }
+}

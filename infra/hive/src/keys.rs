@@ -1,0 +1,38 @@
+//! Where things are in the store. The stack's roles grant access by these first segments.
+
+use crate::ids::JobId;
+
+/// The engine's own objects: batches, manifests, records, queues and seen sets.
+pub fn work(job: &JobId) -> String {
+    format!("work/{job}/")
+}
+
+/// WARC packs.
+pub fn packs(job: &JobId) -> String {
+    format!("packs/{job}/")
+}
+
+/// Files, when the job names no other place for them.
+pub fn files(job: &JobId) -> String {
+    format!("files/{job}/")
+}
+
+/// Headers, cookies and passwords. Register writes here, and only the Bee reads.
+pub fn secrets(job: &JobId) -> String {
+    format!("secrets/{job}/")
+}
+
+/// The list as the user gave it, passwords and all, until it has been read.
+pub fn lists(job: &JobId) -> String {
+    format!("lists/{job}/")
+}
+
+/// A list that was uploaded before its job existed.
+pub fn upload(id: &str) -> String {
+    format!("uploads/{id}")
+}
+
+/// Every prefix that belongs to a job.
+pub fn all(job: &JobId) -> [String; 5] {
+    [secrets(job), lists(job), files(job), packs(job), work(job)]
+}

@@ -1,0 +1,161 @@
+//! A lane's item: a state machine with one writer at a time.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{JobId, LaneId, Token};
+use crate::items::Stored;
+use crate::message::{Args, Event, Message};
+use crate::ports::{Key, Order};
+use crate::section::Section;
+use crate::time::Timestamp;
+use crate::usage::Usage;
+use crate::{Hive, Result, is_default};
+
+/// The most lanes that a job can have, beside its control lane.
+pub const MAX_LANES: u16 = 1024;
+
+/// A lane that has no item yet is idle at step zero.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lane {
+    pub step: u64,
+    pub task: Task,
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn: Turn,
+    /// Links that other lanes have posted and this one has not taken in yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inbox: Vec<Parcel>,
+    /// Post-process's state: the queue and the seen set.
+    #[serde(skip_serializing_if = "is_default")]
+    pub state: Option<Section>,
+    /// The Bee's state: robots.txt rules and cookies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory: Option<Section>,
+    /// What the Bee's step used, until post-process adds it to the job.
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Usage,
+}
+
+/// What is true of the current step only.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    /// Whether its message is known to have been sent.
+    pub sent: bool,
+    /// The time until which its message is delayed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub due: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub lease: Option<Lease>,
+    /// How often it has been claimed, and how many of those workers died or met an error.
+    #[serde(skip_serializing_if = "is_default")]
+    pub claims: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub deaths: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub errors: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lease {
+    pub token: Token,
+    pub until: Timestamp,
+}
+
+/// What the current step is to do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    #[default]
+    Idle,
+    /// Read the list, from the start or from a checkpoint.
+    Prepare {
+        checkpoint: Option<Section>,
+    },
+    /// Wake the lanes that have work in this round.
+    Start,
+    /// Fetch a batch, of which `allowance` URLs may be new to `--max-pages`.
+    Crawl {
+        batch: Section,
+        allowance: u64,
+    },
+    /// Take in what has arrived, and plan.
+    PostProcess {
+        crawled: Option<Crawled>,
+    },
+    /// Tidy up and end the job. It falls to the last lane that has work.
+    Finish,
+    Delete,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Crawled {
+    pub manifest: Section,
+    pub allowance: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parcel {
+    /// A section of entries.
+    Entries(Section),
+    /// A section of parcels, which keeps a busy inbox small.
+    Bundle(Section),
+}
+
+impl Task {
+    pub fn event(&self) -> Option<Event> {
+        match self {
+            Self::Idle => None,
+            Self::Prepare { .. } | Self::Start | Self::Finish | Self::Delete => {
+                Some(Event::PrepareCrawl)
+            }
+            Self::Crawl { .. } => Some(Event::Crawl),
+            Self::PostProcess { .. } => Some(Event::PostProcess),
+        }
+    }
+}
+
+impl Lane {
+    pub fn partition(job: &JobId) -> String {
+        format!("lanes/{job}")
+    }
+
+    pub fn key(job: &JobId, lane: LaneId) -> Key {
+        Key { partition: Self::partition(job), sort: lane.to_string() }
+    }
+
+    /// Moves on to the next step, which fences any worker that is still at this one.
+    pub fn advance(&mut self, task: Task) {
+        self.step += 1;
+        self.task = task;
+        self.turn = Turn::default();
+    }
+
+    pub fn is_held_by(&self, token: Token) -> bool {
+        self.turn.lease.is_some_and(|lease| lease.token == token)
+    }
+
+    /// The message for the current step; `None` if the lane is idle.
+    pub fn message(&self, job: &JobId, lane: LaneId) -> Option<Message> {
+        let args = Args { job: job.clone(), lane, step: self.step };
+        Some(Message { event: self.task.event()?, args })
+    }
+}
+
+impl Hive {
+    pub async fn lane(&self, job: &JobId, lane: LaneId) -> Result<Stored<Lane>> {
+        self.item_or_default(Lane::key(job, lane)).await
+    }
+
+    /// Every lane of a job that has an item.
+    pub async fn lanes(&self, job: &JobId) -> Result<Vec<(LaneId, Lane)>> {
+        let partition = Lane::partition(job);
+        let lanes = self.items(&partition, Order::Ascending, None, usize::from(MAX_LANES) + 1);
+        let numbered = |lane: Stored<Lane>| match lane.key().sort.parse() {
+            Ok(number) => Ok((LaneId(number), lane.value)),
+            Err(cause) => Err(crate::Error::damaged(partition.as_str(), cause)),
+        };
+        lanes.await?.into_iter().map(numbered).collect()
+    }
+}

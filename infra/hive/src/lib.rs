@@ -1,0 +1,41 @@
+//! What Honeybee's stages share.
+//!
+//! A [`Hive`] is a table, a queue and a store behind three [`ports`]. A [`job`]'s URLs are split
+//! into [`lane`]s, and a lane advances one [`step`] at a time. `docs/architecture.md` tells how
+//! the parts fit.
+
+pub mod batch;
+pub mod counts;
+pub mod entry;
+mod error;
+mod hive;
+pub mod ids;
+pub mod index;
+pub mod items;
+pub mod job;
+pub mod keys;
+pub mod lane;
+pub mod log;
+pub mod message;
+mod meter;
+pub mod ports;
+pub mod record;
+pub mod section;
+pub mod settings;
+pub mod spec;
+pub mod step;
+pub mod time;
+pub mod upload;
+pub mod urls;
+pub mod usage;
+
+pub use error::{BoxError, Error, Result};
+pub use hive::{Entropy, Hive};
+
+/// The version of every message, item and section that this build writes, and the newest it reads.
+pub const FORMAT: u8 = 1;
+
+/// For `skip_serializing_if`: stored values leave out what has its default.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,124 @@
+//! A job's log: the numbered list of the steps whose records count.
+//!
+//! An entry is written in the transaction that commits its step. Readers trust only the log, so
+//! what a dead or fenced worker left in the store is never seen.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{JobId, LaneId};
+use crate::job::Job;
+use crate::ports::{Key, Order};
+use crate::record::Record;
+use crate::section::Section;
+use crate::{Hive, Result};
+
+/// A section of records is closed at either size, and so is a page of results.
+pub const SECTION_RECORDS: usize = 1000;
+pub const SECTION_BYTES: usize = 1 << 20;
+
+const ENTRIES_PER_READ: usize = 32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogEntry {
+    pub lane: LaneId,
+    pub round: u32,
+    /// Sections of JSON Lines.
+    pub records: Vec<Section>,
+    /// The Bee's manifest, which has each page's links.
+    pub manifest: Option<Section>,
+}
+
+impl LogEntry {
+    pub fn partition(job: &JobId) -> String {
+        format!("log/{job}")
+    }
+
+    pub fn key(job: &JobId, number: u64) -> Key {
+        Key { partition: Self::partition(job), sort: format!("{number:012}") }
+    }
+}
+
+/// A place in a job's records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    entry: u64,
+    section: usize,
+}
+
+impl Cursor {
+    /// After all that the job has recorded so far.
+    pub fn end_of(job: &Job) -> Self {
+        Self { entry: job.log_len, section: 0 }
+    }
+
+    pub fn is_at_end_of(self, job: &Job) -> bool {
+        self.entry >= job.log_len
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.entry, self.section)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (entry, section) = text.split_once('.').unwrap_or((text, ""));
+        Ok(Self { entry: entry.parse()?, section: section.parse()? })
+    }
+}
+
+impl Hive {
+    /// Some entries of a job's log, from number `from` on.
+    pub async fn log(&self, job: &JobId, from: u64) -> Result<Vec<LogEntry>> {
+        let partition = LogEntry::partition(job);
+        let after = from.checked_sub(1).map(|number| LogEntry::key(job, number).sort);
+        let entries = self.items(&partition, Order::Ascending, after.as_deref(), ENTRIES_PER_READ);
+        Ok(entries.await?.into_iter().map(|entry| entry.value).collect())
+    }
+
+    /// The next page of the records that `job` had when it was read, and moves `cursor` past it.
+    /// A page may be empty before the end.
+    pub async fn records(&self, job: &Job, cursor: &mut Cursor) -> Result<Vec<Record>> {
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        if cursor.is_at_end_of(job) {
+            return Ok(page);
+        }
+        let entries = self.log(&job.id, cursor.entry).await?;
+        if entries.is_empty() {
+            return Err(crate::Error::Missing(format!("the log of job {}", job.id)));
+        }
+        for entry in entries.iter().take((job.log_len - cursor.entry) as usize) {
+            for section in entry.records.iter().skip(cursor.section) {
+                if page.len() >= SECTION_RECORDS || bytes >= SECTION_BYTES {
+                    return Ok(page);
+                }
+                let (records, size) = self.read_records(section).await?;
+                // A later round has run these again, and has the records that count.
+                let current =
+                    |record: &Record| entry.round == job.round || !record.outcome.is_failure();
+                page.extend(records.into_iter().filter(current));
+                bytes += size;
+                cursor.section += 1;
+            }
+            *cursor = Cursor { entry: cursor.entry + 1, section: 0 };
+        }
+        Ok(page)
+    }
+
+    /// The records of one section, and their size as JSON.
+    pub async fn read_records(&self, section: &Section) -> Result<(Vec<Record>, usize)> {
+        let lines = section.read_bytes(self).await?;
+        let records = serde_json::Deserializer::from_slice(&lines).into_iter();
+        match records.collect() {
+            Ok(records) => Ok((records, lines.len())),
+            Err(cause) => Err(section.damaged(self, cause)),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Counts a step's calls on the ports in the units that AWS bills.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::ids::JobId;
+use crate::message::{Event, Message};
+use crate::ports::{
+    Delivery, Draft, Item, Key, Label, Order, Outside, Placed, Queue, Stat, Store, Table, Write,
+    Written,
+};
+use crate::usage::Usage;
+use crate::{Hive, Result};
+
+#[derive(Clone, Default)]
+pub struct Meter(Arc<Mutex<Usage>>);
+
+impl Meter {
+    pub fn usage(&self) -> MutexGuard<'_, Usage> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The same hive, with every call counted here.
+    pub fn attach(&self, hive: &Hive) -> Hive {
+        Hive {
+            table: self.around(hive.table.clone()),
+            queue: self.around(hive.queue.clone()),
+            store: self.around(hive.store.clone()),
+            outside: self.around(hive.outside.clone()),
+            ..hive.clone()
+        }
+    }
+
+    fn around<P: ?Sized>(&self, port: Arc<P>) -> Arc<Metered<P>> {
+        Arc::new(Metered { port, meter: self.clone() })
+    }
+}
+
+struct Metered<P: ?Sized> {
+    port: Arc<P>,
+    meter: Meter,
+}
+
+fn units<'a>(items: impl IntoIterator<Item = &'a Item>, unit_bytes: usize) -> u64 {
+    const NAMES_AND_REVISION: usize = 40;
+    let size = |item: &Item| {
+        item.key.partition.len() + item.key.sort.len() + item.body.len() + NAMES_AND_REVISION
+    };
+    items.into_iter().map(size).sum::<usize>().div_ceil(unit_bytes).max(1) as u64
+}
+
+#[async_trait]
+impl Table for Metered<dyn Table> {
+    async fn get(&self, key: &Key) -> Result<Option<Item>> {
+        let item = self.port.get(key).await?;
+        self.meter.usage().table_read_units += units(&item, 4096);
+        Ok(item)
+    }
+
+    async fn list(
+        &self,
+        partition: &str,
+        order: Order,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Item>> {
+        let items = self.port.list(partition, order, after, limit).await?;
+        self.meter.usage().table_read_units += units(&items, 4096);
+        Ok(items)
+    }
+
+    async fn write(&self, writes: Vec<Write>) -> Result<Written> {
+        let each = writes.iter().map(|write| match write {
+            Write::Put { item, .. } => units([item], 1024),
+            Write::Check { .. } | Write::Delete { .. } => 1,
+        });
+        let transaction_factor = if writes.len() > 1 { 2 } else { 1 };
+        self.meter.usage().table_write_units += each.sum::<u64>() * transaction_factor;
+        self.port.write(writes).await
+    }
+}
+
+impl Metered<dyn Queue> {
+    fn request(&self) -> &dyn Queue {
+        self.meter.usage().queue_requests += 1;
+        &*self.port
+    }
+}
+
+#[async_trait]
+impl Queue for Metered<dyn Queue> {
+    async fn send(&self, message: &Message, delay: Duration) -> Result<()> {
+        self.request().send(message, delay).await
+    }
+
+    async fn receive(&self, event: Event, hide: Duration) -> Result<Option<Delivery>> {
+        self.request().receive(event, hide).await
+    }
+
+    async fn hide(&self, delivery: &Delivery, hide: Duration) -> Result<()> {
+        self.request().hide(delivery, hide).await
+    }
+
+    async fn delete(&self, delivery: &Delivery) -> Result<()> {
+        self.request().delete(delivery).await
+    }
+}
+
+impl Metered<dyn Store> {
+    fn reading(&self) -> &dyn Store {
+        self.meter.usage().store_reads += 1;
+        &*self.port
+    }
+
+    fn writing(&self) -> &dyn Store {
+        self.meter.usage().store_writes += 1;
+        &*self.port
+    }
+}
+
+#[async_trait]
+impl Store for Metered<dyn Store> {
+    fn address(&self, key: &str) -> String {
+        self.port.address(key)
+    }
+
+    fn part_size(&self, parts: u32) -> usize {
+        self.port.part_size(parts)
+    }
+
+    async fn read(&self, key: &str, range: Range<u64>) -> Result<Bytes> {
+        self.reading().read(key, range).await
+    }
+
+    async fn stat(&self, key: &str) -> Result<Option<Stat>> {
+        self.reading().stat(key).await
+    }
+
+    async fn put(&self, key: &str, body: Bytes, label: &Label) -> Result<Placed> {
+        self.writing().put(key, body, label).await
+    }
+
+    async fn begin(&self, key: &str, owner: &JobId, label: &Label) -> Result<Draft> {
+        self.writing().begin(key, owner, label).await
+    }
+
+    async fn put_part(&self, key: &str, draft: &Draft, part: Bytes) -> Result<()> {
+        self.writing().put_part(key, draft, part).await
+    }
+
+    async fn finish(&self, key: &str, draft: &Draft, label: &Label) -> Result<Placed> {
+        self.writing().finish(key, draft, label).await
+    }
+
+    async fn abandon(&self, key: &str, draft: &Draft) -> Result<()> {
+        self.port.abandon(key, draft).await
+    }
+
+    async fn sweep(&self, owner: &JobId) -> Result<()> {
+        self.port.sweep(owner).await
+    }
+
+    async fn sync(&self) -> Result<()> {
+        self.port.sync().await
+    }
+
+    async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Vec<String>> {
+        // S3 prices a listing as a write.
+        self.writing().list(prefix, after).await
+    }
+
+    async fn delete(&self, keys: &[String]) -> Result<()> {
+        self.port.delete(keys).await
+    }
+}
+
+#[async_trait]
+impl Outside for Metered<dyn Outside> {
+    async fn open(&self, place: &str) -> Result<Arc<dyn Store>> {
+        Ok(self.meter.around(self.port.open(place).await?))
+    }
+}

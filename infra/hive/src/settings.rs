@@ -1,0 +1,91 @@
+//! What differs between a laptop and a stack. The operator sets these; a job cannot.
+
+use std::time::Duration;
+
+use crate::job::Limits;
+
+/// Which private addresses may be fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PrivateAddresses {
+    Never,
+    /// Those that the user gave, and those that a private page leads to.
+    WhenGiven,
+    Always,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How long a claim holds without a heartbeat, and so how soon a dead worker is replaced.
+    pub lease: Duration,
+    /// How long a Bee starts requests before it commits; see [`Settings::slice`].
+    pub shortest_slice: Duration,
+    pub longest_slice: Duration,
+    /// The longest that a Bee with nothing in flight waits, rather than delay a message.
+    pub patience: Duration,
+    /// The most URLs that one Bee step takes on.
+    pub batch_urls: usize,
+    /// The most rows or links that a step holds in memory at once.
+    pub intake: usize,
+    /// The most lanes that a job gets unless it asks, and how many sites are worth another.
+    pub lanes: u16,
+    pub sites_per_lane: usize,
+    /// The most sockets that a process keeps open to sites.
+    pub sockets: usize,
+    /// How much memory a process spends on large bodies in flight.
+    pub buffer_bytes: usize,
+    /// The memory that a step's time is billed for.
+    pub billed_mb: u64,
+    /// The limits of a job that sets none.
+    pub default_limits: Limits,
+    pub private_addresses: PrivateAddresses,
+    /// Whether a job may name a folder for its files.
+    pub has_folders: bool,
+}
+
+impl Settings {
+    pub fn local() -> Self {
+        Self {
+            lease: Duration::from_secs(6),
+            shortest_slice: Duration::from_secs(1),
+            longest_slice: Duration::from_secs(15),
+            patience: Duration::from_secs(1),
+            batch_urls: 2_000,
+            intake: 50_000,
+            lanes: 16,
+            sites_per_lane: 1,
+            sockets: 600,
+            buffer_bytes: 128 << 20,
+            billed_mb: 1769,
+            default_limits: Limits::default(),
+            private_addresses: PrivateAddresses::WhenGiven,
+            has_folders: true,
+        }
+    }
+
+    pub fn stack() -> Self {
+        Self {
+            lease: Duration::from_secs(45),
+            shortest_slice: Duration::from_secs(60),
+            longest_slice: Duration::from_secs(60),
+            patience: Duration::from_secs(2),
+            batch_urls: 20_000,
+            lanes: 8,
+            sites_per_lane: 100,
+            buffer_bytes: 384 << 20,
+            default_limits: Limits {
+                pages: Some(10_000_000),
+                time: Some(Duration::from_secs(24 * 3600)),
+                usd: Some(10.0),
+            },
+            private_addresses: PrivateAddresses::Never,
+            has_folders: false,
+            ..Self::local()
+        }
+    }
+
+    /// The slice of a job that has run for `age`. It grows, so that a crash early on costs little
+    /// and a week's crawl is not a million tiny packs.
+    pub fn slice(&self, age: Duration) -> Duration {
+        (age / 30).clamp(self.shortest_slice, self.longest_slice)
+    }
+}

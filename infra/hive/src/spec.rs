@@ -1,0 +1,167 @@
+//! What a job is to do: its options, validated once and stored with it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ports::Store;
+use crate::section::Section;
+use crate::{Hive, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Fetch the URLs given.
+    #[default]
+    Get,
+    /// Follow their links as well.
+    Crawl,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RobotsMode {
+    Obey,
+    Ignore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoreMode {
+    Files,
+    Warc,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScopeMode {
+    Path,
+    Host,
+    Domain,
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DeliveryMode {
+    AtLeastOnce,
+    AtMostOnce,
+}
+
+/// What one host is allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostLimits {
+    pub connections: u32,
+    /// The least time between the starts of two requests.
+    pub interval: Duration,
+}
+
+impl HostLimits {
+    pub fn strictest(self, other: Self) -> Self {
+        Self {
+            connections: self.connections.min(other.connections),
+            interval: self.interval.max(other.interval),
+        }
+    }
+
+    /// What each of `parts` lanes may use of these limits.
+    pub fn share(self, parts: u16) -> Self {
+        Self {
+            connections: (self.connections / u32::from(parts)).max(1),
+            interval: self.interval * u32::from(parts),
+        }
+    }
+}
+
+/// Where a job's list is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ListSource {
+    /// An object of the hive's store, and what to call it in a message.
+    Stored { key: String, name: String },
+    /// An `s3://` object or prefix.
+    Outside(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub kind: Kind,
+
+    pub lists: Vec<ListSource>,
+    pub url_column: Option<String>,
+    pub checksum_column: Option<String>,
+    pub skip_invalid: bool,
+
+    pub host_limits: HostLimits,
+    pub robots: RobotsMode,
+    pub lanes: Option<u16>,
+    pub delivery: DeliveryMode,
+
+    pub user_agent: String,
+    pub timeout: Duration,
+    pub retries: u32,
+    pub max_size: Option<u64>,
+    /// Certificate authorities to trust beside the system's, as PEM.
+    pub authorities: Option<String>,
+    /// Where the job's [`Secrets`] are.
+    pub secrets: Option<Section>,
+    /// The name of a `--header` that holds credentials, and so may go to one origin only.
+    pub credential_header: Option<String>,
+
+    pub store: StoreMode,
+    /// An absolute folder or an `s3://` prefix; `None` keeps files in the hive.
+    pub output: Option<String>,
+    pub filename: Option<String>,
+
+    pub scope: ScopeMode,
+    pub depth: Option<u32>,
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    pub follow: Option<String>,
+    pub next: Option<String>,
+    pub assets: bool,
+    pub sitemaps: bool,
+
+    pub fields: Vec<String>,
+    pub each: Option<String>,
+}
+
+impl Spec {
+    /// The store that takes this job's files, and the prefix of their keys in it.
+    pub async fn open_files(
+        &self,
+        hive: &Hive,
+        job: &crate::ids::JobId,
+    ) -> Result<(Arc<dyn Store>, String)> {
+        Ok(match &self.output {
+            Some(place) => (hive.outside.open(place).await?, String::new()),
+            None => (hive.store.clone(), crate::keys::files(job)),
+        })
+    }
+}
+
+/// The options that must stay out of records, packs, logs and replies. It has no `Debug`.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Secrets {
+    pub headers: Vec<Header>,
+    pub cookies: Vec<Cookie>,
+    pub proxy: Option<url::Url>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// `HOST` or `HOST:PORT`; `None` means the origin of the start URL.
+    pub host: Option<String>,
+    pub name: String,
+    pub value: String,
+}
+
+/// A cookie, as the `Set-Cookie` header that `url` would have sent for it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Cookie {
+    pub url: url::Url,
+    pub header: String,
+}

@@ -1,0 +1,171 @@
+//! A step's lease: taking it, keeping it, and giving it up.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::{Handled, Invocation, Step};
+use crate::ids::Token;
+use crate::items::Stored;
+use crate::job::{Job, Pause};
+use crate::lane::{Lane, Lease, Task};
+use crate::message::Args;
+use crate::ports::Delivery;
+use crate::time::Timestamp;
+use crate::{Error, Hive, Result};
+
+/// After this many deaths or errors in a row, a step pauses its job. A batch that kills its
+/// workers is split before it gets this far.
+const MAX_DEATHS: u32 = 8;
+const MAX_ERRORS: u32 = 8;
+
+pub enum Claim {
+    Won(Box<Step>),
+    /// The lane has moved on from the message's step.
+    Passed(Box<Lane>),
+    Busy {
+        until: Timestamp,
+    },
+    /// The job is gone, or is paused and will have its messages sent again.
+    Needless,
+}
+
+pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<Claim> {
+    let token = Token(hive.entropy.next());
+    hive.transact(|| async {
+        let (job, mut lane) =
+            futures::try_join!(hive.job(&args.job), hive.lane(&args.job, args.lane))?;
+        let Some(mut job) = job else { return Ok((vec![], Claim::Needless)) };
+        let now = hive.now();
+        if lane.step != args.step || lane.task == Task::Idle {
+            return Ok((vec![], Claim::Passed(Box::new(lane.value))));
+        }
+        // A lease with our own token is from a write of ours that landed and reported failure.
+        if !lane.is_held_by(token) {
+            match lane.turn.lease {
+                Some(Lease { until, .. }) if until > now => {
+                    return Ok((vec![], Claim::Busy { until }));
+                }
+                _ if is_parked(&job, &lane.task) => return Ok((vec![], Claim::Needless)),
+                Some(_) => lane.turn.deaths += 1,
+                None => {}
+            }
+            lane.turn.claims += 1;
+        }
+        if lane.turn.deaths >= MAX_DEATHS {
+            let fault = format!(
+                "the workers of lane {} died {MAX_DEATHS} times at one step. See their logs; they \
+                 may need more memory",
+                args.lane.0
+            );
+            pause(&mut job, &mut lane, fault, now);
+            return Ok((vec![lane.put(hive), job.put(hive)], Claim::Needless));
+        }
+        let until = now + hive.settings.lease;
+        lane.turn.lease = Some(Lease { token, until });
+        lane.turn.sent = true;
+        lane.turn.due = None;
+        let write = lane.put(hive);
+        let step = Step {
+            hive: hive.clone(),
+            job: job.value,
+            lane_id: args.lane,
+            lane: lane.value,
+            token,
+            deadline: invocation.deadline,
+            wind_down: invocation.shutdown.child_token(),
+            lease_until: Mutex::new(until),
+        };
+        Ok((vec![write], Claim::Won(Box::new(step))))
+    })
+    .await
+}
+
+/// A user's pause lets what has been fetched get its records, and lets a finished job end.
+fn is_parked(job: &Job, task: &Task) -> bool {
+    let fetches_nothing = matches!(task, Task::PostProcess { crawled: Some(_) } | Task::Finish);
+    job.pause.as_ref().is_some_and(|pause| pause.fault.is_some() || !fetches_nothing)
+}
+
+/// Pauses the job, and leaves the step as ready for `resume` as if it had never failed.
+fn pause(job: &mut Job, lane: &mut Lane, fault: String, now: Timestamp) {
+    job.pause.get_or_insert(Pause { since: now, fault: None }).fault = Some(fault);
+    lane.turn.lease = None;
+    lane.turn.deaths = 0;
+    lane.turn.errors = 0;
+}
+
+impl Step {
+    /// The lane as it is now, if this worker still holds it.
+    pub(super) async fn held_lane(&self) -> Result<Stored<Lane>> {
+        let lane = self.hive.lane(&self.job.id, self.lane_id).await?;
+        if lane.is_held_by(self.token) { Ok(lane) } else { Err(Error::LeaseLost) }
+    }
+
+    /// The job as it is now. It outlives its lanes, so if it is gone, so is our lease.
+    pub(super) async fn current_job(&self) -> Result<Stored<Job>> {
+        self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)
+    }
+
+    /// The heartbeat. It returns only when the lease is lost.
+    pub(super) async fn keep_lease(&self, delivery: &Delivery) -> Error {
+        let beat = self.hive.settings.lease / 3;
+        loop {
+            tokio::time::sleep(beat).await;
+            match tokio::time::timeout(beat, self.renew(delivery)).await {
+                Ok(Ok(())) => continue,
+                Ok(Err(Error::LeaseLost)) => return Error::LeaseLost,
+                Ok(Err(error)) => tracing::warn!(%error, "a heartbeat failed"),
+                Err(_) => tracing::warn!("a heartbeat timed out"),
+            }
+            if self.hive.now() >= self.lease_until() {
+                return Error::LeaseLost;
+            }
+        }
+    }
+
+    async fn renew(&self, delivery: &Delivery) -> Result<()> {
+        let hive = &self.hive;
+        let until = hive.now() + hive.settings.lease;
+        hive.transact(|| async {
+            let mut lane = self.held_lane().await?;
+            lane.turn.lease = Some(Lease { token: self.token, until });
+            Ok((vec![lane.put(hive)], ()))
+        })
+        .await?;
+        *self.lease_until.lock().expect("nothing panics while holding this") = until;
+        hive.queue.hide(delivery, hive.settings.lease).await?;
+
+        let job = self.current_job().await?;
+        if job.pause.is_some() || job.halt(hive.now()).is_some() {
+            self.wind_down.cancel();
+        }
+        Ok(())
+    }
+
+    /// Frees the step after an error: for another try soon, or for `resume` if none could help.
+    pub(super) async fn give_up(&self, delivery: &Delivery, error: Error) -> Result<Handled> {
+        let hive = &self.hive;
+        let errors = self.lane.turn.errors + 1;
+        let hopeless = !error.may_pass() || errors >= MAX_ERRORS;
+        let released = hive.transact(|| async {
+            let mut lane = self.held_lane().await?;
+            if !hopeless {
+                lane.turn.lease = None;
+                lane.turn.errors = errors;
+                return Ok((vec![lane.put(hive)], ()));
+            }
+            let mut job = self.current_job().await?;
+            pause(&mut job, &mut lane, error.to_string(), hive.now());
+            Ok((vec![lane.put(hive), job.put(hive)], ()))
+        });
+        match released.await {
+            Ok(()) => tracing::warn!(%error, paused = hopeless, "a step failed"),
+            Err(Error::LeaseLost) => {}
+            // The first error is the one to tell: a full disk fails both.
+            Err(_) => return Err(error),
+        }
+        let wait = if hopeless { Duration::ZERO } else { Duration::from_millis(250 << errors) };
+        hive.queue.hide(delivery, hive.jitter(wait)).await?;
+        Ok(Handled::default())
+    }
+}

@@ -1,0 +1,228 @@
+//! The commit: every way in which a step changes its lane and its job.
+
+use std::time::Duration;
+
+use super::{Handled, Step};
+use crate::counts::Counts;
+use crate::items::Stored;
+use crate::job::{Budget, Job, Phase, Registration};
+use crate::lane::{Crawled, Lane, Parcel, Task};
+use crate::log::LogEntry;
+use crate::ports::MAX_DELAY;
+use crate::record::Reason;
+use crate::section::Section;
+use crate::time::Timestamp;
+use crate::usage::Usage;
+use crate::{Hive, Result};
+
+/// What a step did. None of it counts until it is committed.
+#[derive(Debug)]
+pub enum Commit {
+    /// Part of the list has been read.
+    Checkpoint {
+        checkpoint: Section,
+        rows: u64,
+    },
+    /// All of it has, and all of it becomes visible now.
+    Registered {
+        registration: Registration,
+        invalid: u64,
+    },
+    Refused {
+        error: String,
+    },
+    Started,
+    Crawled {
+        manifest: Section,
+        memory: Option<Section>,
+    },
+    Processed(Box<Processed>),
+    Finished,
+    /// Some of the job is gone, and there is more.
+    Deleting,
+    /// Only this lane and the job's item are left.
+    Deleted,
+}
+
+#[derive(Debug)]
+pub struct Processed {
+    pub state: Section,
+    /// The parcels of the inbox that `state` now accounts for.
+    pub taken: Vec<Parcel>,
+    pub records: Vec<Section>,
+    pub counts: Counts,
+    /// How much of its allowance the last batch used.
+    pub charged: u64,
+    pub stopped_by: Option<Reason>,
+    pub plan: Plan,
+}
+
+/// What a lane is to do next.
+#[derive(Debug)]
+pub enum Plan {
+    /// Fetch a batch with `fresh` URLs that are new to `--max-pages`, and up to `spare` more that
+    /// the Bee finds.
+    Crawl {
+        batch: Section,
+        fresh: u64,
+        spare: u64,
+    },
+    /// There is more to take in.
+    Again,
+    Wait {
+        until: Timestamp,
+    },
+    Idle,
+}
+
+/// What a step uses beyond what its meter has seen by the time of the commit: its time, its
+/// message's receipt and removal, the commit, and the sending of the next message.
+pub fn overhead(hive: &Hive, elapsed: Duration) -> Usage {
+    Usage {
+        gb_seconds: elapsed.as_secs_f64() * hive.settings.billed_mb as f64 / 1024.0,
+        invocations: 1,
+        table_write_units: 5,
+        table_read_units: 3,
+        queue_requests: 3,
+        ..Usage::default()
+    }
+}
+
+impl Step {
+    /// One transaction, conditional on the token. Returns the lane as it left it.
+    pub(super) async fn commit(&self, commit: &Commit, usage: Usage) -> Result<(Lane, Handled)> {
+        let hive = &self.hive;
+        hive.transact(|| async {
+            let mut handled = Handled { acknowledge: true, ..Handled::default() };
+            let mut lane = hive.lane(&self.job.id, self.lane_id).await?;
+            if lane.step != self.lane.step {
+                // An earlier try of ours landed, or a successor has done the step.
+                return Ok((vec![], (lane.value, handled)));
+            }
+            if !lane.is_held_by(self.token) {
+                return Err(crate::Error::LeaseLost);
+            }
+            lane.usage += usage;
+
+            // The Bee's commit leaves the job's item alone, which halves the writers to it.
+            if let (Commit::Crawled { manifest, memory }, &Task::Crawl { allowance, .. }) =
+                (commit, &lane.task)
+            {
+                lane.memory = memory.clone();
+                let crawled = Some(Crawled { manifest: manifest.clone(), allowance });
+                lane.advance(Task::PostProcess { crawled });
+                return Ok((vec![lane.put(hive)], (lane.value, handled)));
+            }
+
+            let mut job = self.current_job().await?;
+            if let Commit::Deleted = commit {
+                return Ok((vec![lane.delete(), job.delete()], (Lane::default(), handled)));
+            }
+            let mut writes = Vec::new();
+            if let Commit::Processed(processed) = commit {
+                handled.counts = Some(processed.counts.clone());
+                handled.logged = self.log_entry(processed);
+            }
+            if let Some(entry) = &handled.logged {
+                writes.push(Stored::new(LogEntry::key(&job.id, job.log_len), entry).put(hive));
+                job.log_len += 1;
+            }
+            apply(commit, &mut job, &mut lane, hive.now());
+            writes.extend([lane.put(hive), job.put(hive)]);
+            Ok((writes, (lane.value, handled)))
+        })
+        .await
+    }
+
+    fn log_entry(&self, processed: &Processed) -> Option<LogEntry> {
+        let manifest = match &self.lane.task {
+            Task::PostProcess { crawled: Some(crawled) } => Some(crawled.manifest.clone()),
+            _ => None,
+        };
+        (!processed.records.is_empty()).then(|| LogEntry {
+            lane: self.lane_id,
+            round: self.job.round,
+            records: processed.records.clone(),
+            manifest,
+        })
+    }
+}
+
+fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
+    job.usage += std::mem::take(&mut lane.usage);
+    match commit {
+        Commit::Checkpoint { checkpoint, rows } => {
+            job.phase = Phase::Registering { rows: *rows };
+            lane.advance(Task::Prepare { checkpoint: Some(checkpoint.clone()) });
+        }
+        Commit::Registered { registration, invalid } => {
+            job.phase = Phase::Running;
+            job.registration = Some(registration.clone());
+            job.counts.invalid = *invalid;
+            lane.advance(Task::Start);
+        }
+        Commit::Refused { error } => {
+            job.phase = Phase::Refused { error: error.clone() };
+            rest(job, lane);
+        }
+        Commit::Started => rest(job, lane),
+        Commit::Processed(processed) => apply_processed(processed, job, lane, now),
+        Commit::Finished | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
+        Commit::Finished => {
+            if !job.has_ended() {
+                job.phase = Phase::Ended { at: now };
+            }
+            job.pause = None;
+            job.active_lanes -= 1;
+            lane.advance(Task::Idle);
+        }
+        Commit::Crawled { .. } | Commit::Deleting | Commit::Deleted => {
+            unreachable!("{commit:?} does not follow from {:?}", lane.task)
+        }
+    }
+}
+
+fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: Timestamp) {
+    if let Task::PostProcess { crawled: Some(crawled) } = &lane.task {
+        job.settle(crawled.allowance, processed.charged);
+    }
+    job.counts += &processed.counts;
+    job.stopped_by = job.stopped_by.or(processed.stopped_by);
+    lane.state = Some(processed.state.clone());
+    lane.inbox.retain(|parcel| !processed.taken.contains(parcel));
+
+    let again = Task::PostProcess { crawled: None };
+    match &processed.plan {
+        Plan::Crawl { batch, fresh, spare } => {
+            let allowance = allowance(job, *fresh, *spare);
+            job.pages_reserved += allowance;
+            lane.advance(Task::Crawl { batch: batch.clone(), allowance });
+        }
+        // A parcel that came while we worked found the lane awake, so no one else will wake it.
+        _ if !lane.inbox.is_empty() => lane.advance(again),
+        Plan::Wait { until } if job.halt(now).is_none() => {
+            lane.advance(again);
+            let latest = (now + MAX_DELAY).min(job.deadline().unwrap_or(*until));
+            lane.turn.due = Some(latest.min(*until));
+        }
+        Plan::Wait { .. } | Plan::Again => lane.advance(again),
+        Plan::Idle => rest(job, lane),
+    }
+}
+
+/// URLs in hand come first; what the Bee might find gets a fair share of the rest.
+fn allowance(job: &Job, fresh: u64, spare: u64) -> u64 {
+    let Budget::Open(left) = job.budget() else { return 0 };
+    let fresh = fresh.min(left);
+    fresh + spare.min((left - fresh) / u64::from(job.active_lanes))
+}
+
+/// Only a lane that is awake can wake another, so the last one knows that the job is over.
+fn rest(job: &mut Job, lane: &mut Lane) {
+    if job.active_lanes == 1 {
+        lane.advance(Task::Finish);
+    } else {
+        job.active_lanes -= 1;
+        lane.advance(Task::Idle);
+    }
+}

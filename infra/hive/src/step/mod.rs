@@ -1,0 +1,193 @@
+//! One step of a lane: claim, work, commit, send. Every stage runs inside [`handle`].
+//!
+//! Any worker may die at any point, any message may come twice, and any write may land and then
+//! report a failure. `docs/guarantees.md` lists the rules that make that harmless.
+
+mod claim;
+mod commit;
+mod post;
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use commit::{Commit, Plan, Processed};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::ids::{JobId, LaneId, Token};
+use crate::job::Job;
+use crate::lane::Lane;
+use crate::log::LogEntry;
+use crate::meter::Meter;
+use crate::ports::Delivery;
+use crate::section::Sheaf;
+use crate::spec::Spec;
+use crate::time::Timestamp;
+use crate::urls::Layout;
+use crate::{Error, Hive, Result, keys};
+
+/// The work of a step. It may write objects named by [`Step::name`], and nothing else that a
+/// second try could not write again.
+#[async_trait]
+pub trait Stage: Send + Sync {
+    async fn work(&self, step: &Step) -> Result<Commit>;
+}
+
+/// What the process that runs a step asks of it.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    /// When the process will be ended.
+    pub deadline: Option<Timestamp>,
+    /// Cancelled to have the step commit what it has, soon.
+    pub shutdown: CancellationToken,
+}
+
+/// What became of a message.
+#[derive(Debug, Default)]
+pub struct Handled {
+    /// Whether to delete it. If not, it has been hidden until it is worth another look.
+    pub acknowledge: bool,
+    /// What this worker added to the job's log.
+    pub logged: Option<LogEntry>,
+    /// The tallies of the step that it committed.
+    pub counts: Option<crate::counts::Counts>,
+}
+
+/// A claimed step, with the job and the lane as they were at the claim.
+pub struct Step {
+    pub hive: Hive,
+    pub job: Job,
+    pub lane_id: LaneId,
+    pub lane: Lane,
+    pub token: Token,
+    pub deadline: Option<Timestamp>,
+    /// Cancelled when the process shuts down, or the job is paused or halted.
+    pub wind_down: CancellationToken,
+    lease_until: Mutex<Timestamp>,
+}
+
+impl Step {
+    /// A name that no other step, and no other try at this one, has.
+    pub fn name(&self) -> String {
+        format!("{}-{:08}-{}", self.lane_id, self.lane.step, self.token)
+    }
+
+    pub fn sheaf(&self) -> Sheaf {
+        Sheaf::new(&self.hive, &self.job.id, keys::work(&self.job.id) + &self.name())
+    }
+
+    pub async fn spec(&self) -> Result<Spec> {
+        self.job.spec.read(&self.hive).await
+    }
+
+    pub fn registration(&self) -> Result<&crate::job::Registration> {
+        let unregistered = || self.damaged("a lane is at work before the list has been read");
+        self.job.registration.as_ref().ok_or_else(unregistered)
+    }
+
+    pub fn layout(&self) -> Result<Layout> {
+        Ok(self.registration()?.layout)
+    }
+
+    pub fn slice(&self) -> Duration {
+        self.hive.settings.slice(self.hive.now().since(self.job.clock_started))
+    }
+
+    /// Until when no other worker can have taken this step over.
+    pub fn lease_until(&self) -> Timestamp {
+        *self.lease_until.lock().expect("nothing panics while holding this")
+    }
+
+    pub fn damaged(&self, cause: impl Into<crate::BoxError>) -> Error {
+        Error::damaged(format!("job {}", self.job.id), cause)
+    }
+
+    /// For a stage that finds a task of another stage.
+    pub fn misrouted(&self) -> Error {
+        self.damaged("a message went to the wrong stage")
+    }
+}
+
+/// Does whatever a message calls for. After an error, the message must come again.
+pub async fn handle(
+    hive: &Hive,
+    stage: &dyn Stage,
+    delivery: &Delivery,
+    invocation: &Invocation,
+) -> Result<Handled> {
+    let args = &delivery.message.args;
+    let span = tracing::info_span!("step", job = %args.job, lane = args.lane.0, step = args.step);
+    run(hive, stage, delivery, invocation).instrument(span).await
+}
+
+async fn run(
+    hive: &Hive,
+    stage: &dyn Stage,
+    delivery: &Delivery,
+    invocation: &Invocation,
+) -> Result<Handled> {
+    let started = hive.now();
+    let meter = Meter::default();
+    let hive = &meter.attach(hive);
+    let args = &delivery.message.args;
+    let done = Handled { acknowledge: true, ..Handled::default() };
+
+    // First of all, so that a death from here on brings the message back when the lease ends.
+    hive.queue.hide(delivery, hive.settings.lease).await?;
+    let step = match claim::claim(hive, args, invocation).await? {
+        claim::Claim::Won(step) => step,
+        claim::Claim::Needless => return Ok(done),
+        claim::Claim::Passed(lane) => {
+            hive.send_unless_sent(&args.job, args.lane, &lane).await?;
+            return Ok(done);
+        }
+        claim::Claim::Busy { until } => {
+            hive.queue.hide(delivery, until.since(hive.now())).await?;
+            return Ok(Handled::default());
+        }
+    };
+
+    let worked = tokio::select! {
+        biased;
+        lost = step.keep_lease(delivery) => Err(lost),
+        worked = stage.work(&step) => worked,
+    };
+    let committed = match worked {
+        Ok(commit) => {
+            let mut usage = *meter.usage();
+            usage += commit::overhead(hive, hive.now().since(started));
+            step.commit(&commit, usage).await
+        }
+        Err(error) => Err(error),
+    };
+    match committed {
+        Ok((lane, handled)) => {
+            hive.send_unless_sent(&args.job, args.lane, &lane).await?;
+            Ok(handled)
+        }
+        // The message is the new holder's too, and must outlive it should it die.
+        Err(Error::LeaseLost) => Ok(Handled::default()),
+        Err(error) => step.give_up(delivery, error).await,
+    }
+}
+
+impl Hive {
+    /// Sends the message for a lane's current step, unless that is known to be done already.
+    pub async fn send_unless_sent(&self, job: &JobId, id: LaneId, lane: &Lane) -> Result<()> {
+        let Some(message) = lane.message(job, id).filter(|_| !lane.turn.sent) else {
+            return Ok(());
+        };
+        let delay = lane.turn.due.map_or(Duration::ZERO, |due| due.since(self.now()));
+        self.queue.send(&message, delay).await?;
+        self.transact(|| async {
+            let mut current = self.lane(job, id).await?;
+            if current.step != lane.step || current.turn.sent {
+                return Ok((vec![], ()));
+            }
+            current.turn.sent = true;
+            Ok((vec![current.put(self)], ()))
+        })
+        .await
+    }
+}

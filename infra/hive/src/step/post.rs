@@ -1,0 +1,44 @@
+//! How one lane reaches another.
+
+use super::Step;
+use crate::ids::{LaneId, Token};
+use crate::lane::{Parcel, Task};
+use crate::section::{Section, Sheaf};
+use crate::{Result, keys};
+
+/// An update is billed on the whole item, so a longer inbox is moved to the store.
+const MAX_INBOX: usize = 24;
+
+impl Step {
+    /// Puts `entries`, if any, into a lane's inbox, and sees to it that the lane is awake.
+    ///
+    /// A step posts before it commits, so a second try posts again and sends whatever message the
+    /// first one owed. What arrives twice is dropped as seen.
+    pub async fn post(&self, to: LaneId, entries: Option<&Section>) -> Result<()> {
+        let (hive, job_id) = (&self.hive, &self.job.id);
+        let parcel = entries.cloned().map(Parcel::Entries);
+        let posted = hive.transact(|| async {
+            let mut lane = hive.lane(job_id, to).await?;
+            let mut writes = Vec::new();
+            if lane.task == Task::Idle || lane.turn.due.is_some() {
+                // No one would send the message that a fenced worker owed, so it may not wake.
+                writes.extend(self.held_lane().await?.unchanged());
+                if lane.task == Task::Idle {
+                    let mut job = self.current_job().await?;
+                    job.active_lanes += 1;
+                    writes.push(job.put(hive));
+                }
+                lane.advance(Task::PostProcess { crawled: None });
+            }
+            if lane.inbox.len() >= MAX_INBOX {
+                let key = format!("{}inbox-{}", keys::work(job_id), Token(hive.entropy.next()));
+                let bundle = Sheaf::single(hive, job_id, key, &lane.inbox).await?;
+                lane.inbox = vec![Parcel::Bundle(bundle)];
+            }
+            lane.inbox.extend(parcel.clone());
+            writes.push(lane.put(hive));
+            Ok((writes, lane.value))
+        });
+        hive.send_unless_sent(job_id, to, &posted.await?).await
+    }
+}

@@ -1,0 +1,106 @@
+//! Writes an object of any size in constant memory.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::ids::JobId;
+use crate::ports::{Draft, Label, Placed, Store};
+use crate::{Error, Result};
+
+/// An object under a name that no one else uses. A small one costs a single request.
+pub struct Upload {
+    store: Arc<dyn Store>,
+    owner: JobId,
+    key: String,
+    draft: Option<Draft>,
+    buffer: Vec<u8>,
+}
+
+impl Upload {
+    pub fn new(store: Arc<dyn Store>, owner: JobId, key: String) -> Self {
+        Self { store, owner, key, draft: None, buffer: Vec::new() }
+    }
+
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// How many bytes have been written.
+    pub fn position(&self) -> u64 {
+        self.draft.as_ref().map_or(0, |draft| draft.size) + self.buffer.len() as u64
+    }
+
+    pub async fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let part_size = self.store.part_size(self.draft.as_ref().map_or(0, |d| d.parts));
+            let (now, later) = bytes.split_at(bytes.len().min(part_size - self.buffer.len()));
+            self.buffer.extend_from_slice(now);
+            bytes = later;
+            if self.buffer.len() == part_size {
+                self.flush().await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        let draft = match self.draft.take() {
+            Some(draft) => draft,
+            None => self.store.begin(&self.key, &self.owner, &Label::default()).await?,
+        };
+        let part = std::mem::take(&mut self.buffer).into();
+        self.draft.insert(draft).append(&*self.store, &self.key, part).await
+    }
+
+    /// Makes the object visible and durable. With nothing written, it makes none.
+    pub async fn finish(mut self) -> Result<()> {
+        if self.position() == 0 {
+            return Ok(());
+        }
+        if self.draft.is_some() && !self.buffer.is_empty() {
+            self.flush().await?;
+        }
+        let label = Label::default();
+        // The name is ours alone, so if it is taken, a repeat of our own request took it.
+        let (Placed::Created | Placed::Taken) = match &self.draft {
+            Some(draft) => self.store.finish(&self.key, draft, &label).await?,
+            None => self.store.put(&self.key, self.buffer.into(), &label).await?,
+        };
+        self.store.sync().await
+    }
+}
+
+impl Draft {
+    /// Writes the next part, and counts it.
+    pub async fn append(&mut self, store: &dyn Store, key: &str, part: Bytes) -> Result<()> {
+        let size = part.len() as u64;
+        store.put_part(key, self, part).await?;
+        self.parts += 1;
+        self.size += size;
+        Ok(())
+    }
+}
+
+/// Reads `range` of an object in pieces, and fails if the object ends before it does.
+pub fn download(
+    store: Arc<dyn Store>,
+    key: String,
+    range: std::ops::Range<u64>,
+) -> futures::stream::BoxStream<'static, Result<Bytes>> {
+    const PIECE: u64 = 8 << 20;
+    Box::pin(futures::stream::try_unfold(range, move |left| {
+        let (store, key) = (store.clone(), key.clone());
+        async move {
+            if left.is_empty() {
+                return Ok(None);
+            }
+            let piece = store.read(&key, left.start..left.end.min(left.start + PIECE)).await?;
+            if piece.is_empty() {
+                return Err(Error::damaged(store.address(&key), "it is cut short"));
+            }
+            let left = left.start + piece.len() as u64..left.end;
+            Ok(Some((piece, left)))
+        }
+    }))
+}

@@ -1,0 +1,165 @@
+//! Which lane a URL belongs to, and the fingerprints by which a lane remembers it.
+
+use std::fmt;
+use std::hash::Hasher;
+
+use serde::{Deserialize, Serialize};
+use siphasher::sip128::{Hasher128, SipHasher13};
+use url::{Position, Url};
+
+use super::canonical;
+use crate::ids::LaneId;
+
+/// The unit of politeness: a host name or address, with its port unless that is the default.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Host(String);
+
+impl Host {
+    pub fn of(url: &Url) -> Self {
+        match url.domain().and_then(|name| name.strip_suffix('.')) {
+            Some(name) => Self(format!("{name}{}", &url[Position::AfterHost..Position::AfterPort])),
+            None => Self(url[Position::BeforeHost..Position::AfterPort].to_owned()),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The registrable domain; or all of it, for an address or a name that has none.
+    pub fn site(&self) -> &str {
+        let name = self.0.split(':').next().unwrap_or_default();
+        let is_address = name.starts_with('[') || name.parse::<std::net::Ipv4Addr>().is_ok();
+        psl::domain_str(name).filter(|_| !is_address).unwrap_or(&self.0)
+    }
+
+    /// The last two labels, which stand for the site wherever the answer must never change: the
+    /// list of public suffixes does, from release to release. A short label before a country's,
+    /// as in `co.uk`, takes a third.
+    pub fn family(&self) -> &str {
+        let name = self.0.split(':').next().unwrap_or_default();
+        let mut labels = name.rsplit('.');
+        let (Some(last), Some(second)) = (labels.next(), labels.next()) else { return &self.0 };
+        if last.bytes().all(|byte| byte.is_ascii_digit()) {
+            return &self.0;
+        }
+        let third = labels.next().filter(|_| last.len() == 2 && second.len() <= 3);
+        let length = third.map_or(0, |third| third.len() + 1) + second.len() + 1 + last.len();
+        &name[name.len() - length..]
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A hash that is the same in every job and every release.
+pub fn stable_hash(text: &str) -> u64 {
+    siphasher::sip::SipHasher13::new().hash(text.as_bytes())
+}
+
+/// What a fingerprint says about its text. The numbers are stored.
+#[derive(Clone, Copy, Debug)]
+pub enum Fact {
+    /// The canonical URL has been admitted here, or posted to its own lane.
+    Seen = 1,
+    /// The user gave this very URL.
+    Given = 2,
+    /// The canonical URL has been counted as left out.
+    LeftOut = 3,
+    /// A URL has this file name.
+    FileName = 4,
+    /// A body has this digest.
+    Body = 5,
+    Origin = 6,
+}
+
+/// How a job's URLs are spread over its lanes. It is stored with the job and never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    pub lanes: u16,
+    /// How many lanes share one host, each with its part of the host's limits.
+    pub split: u16,
+    /// Keys the fingerprints, so that a site cannot choose URLs that collide.
+    pub salt: u64,
+}
+
+impl Layout {
+    pub fn lane(&self, url: &Url) -> LaneId {
+        let first = stable_hash(Host::of(url).family()) % u64::from(self.lanes);
+        LaneId((first as u16 + self.part(url)) % self.lanes + 1)
+    }
+
+    /// Which part of its host's limits a URL uses.
+    pub fn part(&self, url: &Url) -> u16 {
+        match self.split {
+            1 => 0,
+            split => (stable_hash(&canonical(url)) % u64::from(split)) as u16,
+        }
+    }
+
+    /// The part of a host's limits that a lane uses, also for redirects that lead it there.
+    pub fn part_of_lane(&self, host: &Host, lane: LaneId) -> u16 {
+        let first = (stable_hash(host.family()) % u64::from(self.lanes)) as u16;
+        (lane.0 - 1 + self.lanes - first) % self.lanes % self.split
+    }
+
+    pub fn fingerprint(&self, fact: Fact, text: &str) -> u128 {
+        let mut hasher = SipHasher13::new_with_keys(self.salt, fact as u64);
+        hasher.write(text.as_bytes());
+        hasher.finish128().as_u128()
+    }
+
+    pub fn seen(&self, url: &Url) -> u128 {
+        self.fingerprint(Fact::Seen, &canonical(url))
+    }
+
+    /// Stands for a URL's scheme, host and port.
+    pub fn origin(&self, url: &Url) -> u64 {
+        self.fingerprint(Fact::Origin, &url[..Position::AfterPort]) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn host(url: &str) -> Host {
+        Host::of(&url.parse().unwrap())
+    }
+
+    #[test]
+    fn a_host_is_the_same_over_http_and_https_and_with_a_final_dot() {
+        assert_eq!(host("http://a.test./").as_str(), "a.test");
+        assert_eq!(host("https://A.test:443/").as_str(), "a.test");
+        assert_eq!(host("https://a.test.:8443/").as_str(), "a.test:8443");
+    }
+
+    #[test]
+    fn subdomains_are_of_one_family() {
+        for (url, family) in [
+            ("http://www.example.com:81/", "example.com"),
+            ("http://a.b.example.co.uk/", "example.co.uk"),
+            ("http://example.de/", "example.de"),
+            ("http://localhost:81/", "localhost:81"),
+            ("http://127.0.0.2:81/", "127.0.0.2:81"),
+            ("http://[::1]:81/", "[::1]:81"),
+        ] {
+            assert_eq!(host(url).family(), family);
+        }
+    }
+
+    #[test]
+    fn a_split_host_gives_each_of_its_lanes_one_part() {
+        let layout = Layout { lanes: 8, split: 4, salt: 1 };
+        let mut lanes = std::collections::BTreeSet::new();
+        for page in 0..100 {
+            let url = format!("http://a.test/{page}").parse().unwrap();
+            assert_eq!(layout.part_of_lane(&Host::of(&url), layout.lane(&url)), layout.part(&url));
+            lanes.insert(layout.lane(&url));
+        }
+        assert_eq!(lanes.len(), 4);
+    }
+}

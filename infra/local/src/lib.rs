@@ -1,0 +1,1 @@
+//! Honeybee's ports on SQLite and files.
