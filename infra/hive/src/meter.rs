@@ -144,6 +144,10 @@ impl Store for Metered<dyn Store> {
         self.writing().put(key, body, label).await
     }
 
+    async fn upload_url(&self, key: &str, valid_for: Duration) -> Result<Option<String>> {
+        self.port.upload_url(key, valid_for).await
+    }
+
     async fn begin(&self, key: &str, owner: &JobId, label: &Label) -> Result<Draft> {
         self.writing().begin(key, owner, label).await
     }

@@ -157,6 +157,9 @@ pub trait Store: Send + Sync {
 
     async fn put(&self, key: &str, body: Bytes, label: &Label) -> Result<Placed>;
 
+    /// A URL to which anyone who has it can `PUT` the object, if the store has such things.
+    async fn upload_url(&self, key: &str, valid_for: Duration) -> Result<Option<String>>;
+
     /// Starts a draft with no parts.
     async fn begin(&self, key: &str, owner: &JobId, label: &Label) -> Result<Draft>;
 
