@@ -1,0 +1,60 @@
+//! Cuts decoded text into numbered lines of bounded length.
+
+use std::io::{BufRead, Read};
+
+use super::Decoded;
+use crate::Error;
+use crate::limits::MAX_ROW_BYTES;
+use crate::padding::trim;
+use crate::sample::Sampled;
+
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    /// From 1.
+    pub(super) number: u64,
+    /// Without the line end.
+    pub(super) text: String,
+}
+
+impl Sampled for Line {
+    fn weight_bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    fn is_telling(&self) -> bool {
+        trim(&self.text).chars().next().is_some_and(|first| first != '#')
+    }
+}
+
+pub(super) struct Lines {
+    text: Decoded,
+    number: u64,
+}
+
+impl Lines {
+    pub(super) fn new(text: Decoded) -> Self {
+        Self { text, number: 0 }
+    }
+
+    fn read(&mut self) -> Result<Option<Line>, Error> {
+        let mut bytes = Vec::new();
+        if (&mut self.text).take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+            return Ok(None);
+        }
+        self.number += 1;
+        bytes.pop_if(|last| *last == b'\n');
+        if bytes.len() > MAX_ROW_BYTES {
+            return Err(Error::RowTooLong { line: self.number });
+        }
+        let text = String::from_utf8(bytes).expect("a whole line of decoded text is UTF-8");
+        Ok(Some(Line { number: self.number, text }))
+    }
+}
+
+impl Iterator for Lines {
+    type Item = Result<Line, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
