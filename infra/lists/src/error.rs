@@ -19,7 +19,7 @@ pub enum Error {
     #[error("the list is empty; put one URL on each line")]
     Empty,
 
-    #[error("this is a binary file, not text; check the file's name, or save it as UTF-8 text")]
+    #[error("this is a binary file (it has NUL or other control bytes); save it as UTF-8 text")]
     Binary,
 
     #[error("this is {what}, which cannot be read; {cure}")]

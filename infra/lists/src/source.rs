@@ -137,3 +137,26 @@ impl Read for Gunzip {
         Ok(count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use flate2::Compression;
+    use flate2::read::GzEncoder;
+
+    use super::*;
+    use crate::limits::MIB;
+
+    #[test]
+    fn a_gzip_bomb_is_stopped_once_it_passes_the_allowance() {
+        let mut member = Vec::new();
+        GzEncoder::new(io::repeat(b'a').take(MIB), Compression::best())
+            .read_to_end(&mut member)
+            .unwrap();
+        let unpack = |members| {
+            let mut stream = Gunzip::new(Box::new(Cursor::new(member.repeat(members))));
+            io::copy(&mut stream, &mut io::sink()).map_err(Error::from)
+        };
+        assert_eq!(unpack(128).unwrap(), GZIP_ALLOWANCE_BYTES);
+        assert!(matches!(unpack(129), Err(Error::GzipBomb)));
+    }
+}

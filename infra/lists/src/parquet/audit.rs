@@ -114,6 +114,12 @@ fn row_group(file: &impl ChunkReader, group: &dyn RowGroupReader) -> Result<(), 
         if chunk.column_descr().max_rep_level() > 0 {
             continue;
         }
+        if matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO) {
+            return Err(Error::Unsupported {
+                what: "a Parquet file compressed with Brotli or LZO",
+                cure: "write it with Snappy, gzip, Zstandard or LZ4",
+            });
+        }
         let needs = Needs::of(file, chunk, room_bytes)?;
         room_bytes -= needs.bytes();
         if needs.has_delta_strings {

@@ -26,7 +26,8 @@ impl Top {
         };
         let above = &sample[..sample.iter().position(has_url).unwrap_or(sample.len())];
         let data = if above.len() < sample.len() { &sample[above.len()..] } else { sample };
-        let shape = Shape { url_columns: &url_columns, width: usual_width(data) };
+        let indent = data.iter().map(Record::indent).min().unwrap_or(0);
+        let shape = Shape { url_columns: &url_columns, width: usual_width(data), indent };
 
         match shape.named_header(above, wanted).or_else(|| shape.unnamed_header(above)) {
             Some(index) => Self { names: names(&above[index]), body_start: index + 1 },
@@ -66,6 +67,7 @@ fn usual_width(records: &[Record]) -> usize {
 struct Shape<'a> {
     url_columns: &'a [usize],
     width: usize,
+    indent: usize,
 }
 
 impl Shape<'_> {
@@ -113,7 +115,10 @@ impl Shape<'_> {
         if self.width < 2 || self.url_columns.is_empty() {
             return 0;
         }
-        let is_title = |record: &Record| record.filled() == 1 && !self.has_broken_url(record);
+        // One cell further right is what is left of a row that lost its URL.
+        let is_title = |record: &Record| {
+            record.filled() == 1 && record.indent() <= self.indent && !self.has_broken_url(record)
+        };
         above.iter().take_while(|record| record.is_comment() || is_title(record)).count()
     }
 }

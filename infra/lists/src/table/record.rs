@@ -52,6 +52,11 @@ impl Record {
         self.cells.iter().filter(|cell| !cell.address().is_empty()).count()
     }
 
+    /// The number of empty cells before the first filled one.
+    pub(crate) fn indent(&self) -> usize {
+        self.cells.iter().take_while(|cell| cell.address().is_empty()).count()
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
         self.filled() == 0
     }

@@ -22,6 +22,7 @@ impl<I: Iterator<Item = Result<Line, Error>>> Records<I> {
 
     fn record(&mut self, line: Line) -> Result<Record, Error> {
         let cells = match self.separator {
+            _ if line.is_fence() => Vec::new(),
             None => vec![whole_line(&line.text)],
             // Quotes in a note are prose. It is split only in case it is the header.
             Some(separator) if trim(&line.text).starts_with("# ") => {

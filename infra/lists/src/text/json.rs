@@ -15,6 +15,8 @@ use crate::row::RowStream;
 use crate::sample::Sampled;
 use crate::{Error, NotAUrl};
 
+const NON_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+
 /// Whether text that starts with `head` is an array, or objects that each span several lines.
 pub(super) fn is_document(head: &str) -> bool {
     let head = head.trim_ascii_start();
@@ -27,7 +29,7 @@ pub(super) fn is_document(head: &str) -> bool {
 /// Whether a sample has JSON objects on its lines. Lines of strings alone are a plain list.
 pub(super) fn is_lines(sample: &[Line]) -> bool {
     let telling: Vec<_> =
-        sample.iter().filter(|line| line.is_telling()).map(|line| trim(&line.text)).collect();
+        sample.iter().filter(|line| has_value(line)).map(|line| trim(&line.text)).collect();
     let is_object = |text: &str| {
         text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '\'']))
     };
@@ -40,7 +42,7 @@ pub(super) fn line_rows(
     lines: impl Iterator<Item = Result<Line, Error>> + Send + 'static,
     wanted: Option<&Wanted>,
 ) -> Result<RowStream, Error> {
-    let lines = lines.filter(|line| line.as_ref().map_or(true, Line::is_telling));
+    let lines = lines.filter(|line| line.as_ref().map_or(true, has_value));
     keyed::rows(lines.map(|line| line.map(|line| parse_line(&line))), wanted)
 }
 
@@ -49,11 +51,49 @@ pub(super) fn document_rows(text: Decoded, wanted: Option<&Wanted>) -> Result<Ro
     keyed::rows(std::iter::from_fn(move || document.next_entry().transpose()), wanted)
 }
 
+fn has_value(line: &Line) -> bool {
+    line.is_telling() && !trim(&line.text).starts_with("// ")
+}
+
 fn parse_line(line: &Line) -> Entry {
     let text = trim(&line.text);
-    let value = serde_json::from_str(text.strip_suffix(',').unwrap_or(text))
+    let value = serde_json::from_str(text)
+        .or_else(|_| serde_json::from_str(&repair(text)))
         .map_err(|error| NotAUrl::broken_json(detail(&error)));
     Entry { line: line.number, source_bytes: text.len(), value }
+}
+
+/// Makes JSON of a line with the `NaN` and `Infinity` that Python writes, or with trailing commas.
+fn repair(line: &str) -> String {
+    let mut repaired = String::with_capacity(line.len());
+    let mut rest = line;
+    while let Some(first) = rest.chars().next() {
+        if let Some(after) = NON_NUMBERS.iter().find_map(|word| rest.strip_prefix(word)) {
+            repaired.push_str("null");
+            rest = after;
+            continue;
+        }
+        let (token, after) =
+            rest.split_at(if first == '"' { string_bytes(rest) } else { first.len_utf8() });
+        let closes = |next: char| matches!(next, '}' | ']');
+        if token != "," || !after.trim_start().chars().next().is_none_or(closes) {
+            repaired.push_str(token);
+        }
+        rest = after;
+    }
+    repaired
+}
+
+/// The length of the JSON string that opens `text`, with its quotes.
+fn string_bytes(text: &str) -> usize {
+    let mut is_escaped = false;
+    for (index, byte) in text.bytes().enumerate().skip(1) {
+        if byte == b'"' && !is_escaped {
+            return index + 1;
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    text.len()
 }
 
 /// The parser's complaint without its position, which counts from the value and not the file.

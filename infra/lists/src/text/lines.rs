@@ -16,13 +16,22 @@ pub(super) struct Line {
     pub(super) text: String,
 }
 
+impl Line {
+    /// The edge of a Markdown code block, which comes along when a list is copied from a chat.
+    pub(super) fn is_fence(&self) -> bool {
+        trim(&self.text)
+            .strip_prefix("```")
+            .is_some_and(|rest| rest.chars().all(char::is_alphabetic))
+    }
+}
+
 impl Sampled for Line {
     fn weight_bytes(&self) -> usize {
         self.text.len()
     }
 
     fn is_telling(&self) -> bool {
-        trim(&self.text).chars().next().is_some_and(|first| first != '#')
+        trim(&self.text).chars().next().is_some_and(|first| first != '#') && !self.is_fence()
     }
 }
 

@@ -4,6 +4,7 @@ mod archive;
 mod cell;
 mod sheet;
 
+use std::cmp::Reverse;
 use std::io::{BufReader, Cursor, Read, Seek};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
@@ -20,7 +21,7 @@ const ROWS_AHEAD: usize = 32;
 
 type Sender = SyncSender<Result<Record, Error>>;
 
-/// The rows of the first visible sheet that has URLs, or else of the first that has anything.
+/// The rows of the first visible sheet that is mostly URLs, or else of the one with the most.
 ///
 /// A sheet's reader borrows its workbook, so the two live on a thread of their own, which ends
 /// when the iterator is dropped.
@@ -50,16 +51,22 @@ fn send_records(mut file: impl Read + Seek, sender: &Sender) -> Result<(), Error
         .map(|sheet| sheet.name.clone())
         .collect();
 
-    let mut first_in_use = None;
+    let mut fallbacks = Vec::new();
     for name in &names {
         let mut sheet = Sheet::open(&mut workbook, name)?;
         let top = sample::take(&mut sheet)?;
-        if top.iter().any(Record::has_url) {
+        let url_rows = top.iter().filter(|record| record.has_url()).count();
+        // A cover sheet may well have a link or two among its notes.
+        if url_rows > 0 && url_rows * 2 >= top.len() {
             return send_all(top.into_iter().map(Ok).chain(sheet), sender);
         }
-        first_in_use = first_in_use.or((!top.is_empty()).then_some(name));
+        if !top.is_empty() {
+            fallbacks.push((url_rows, name));
+        }
     }
-    send_all(Sheet::open(&mut workbook, first_in_use.ok_or(Error::Empty)?)?, sender)
+    let best = fallbacks.into_iter().min_by_key(|&(url_rows, _)| Reverse(url_rows));
+    let (_, name) = best.ok_or(Error::Empty)?;
+    send_all(Sheet::open(&mut workbook, name)?, sender)
 }
 
 fn send_all(
