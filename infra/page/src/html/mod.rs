@@ -1,0 +1,84 @@
+//! Reads HTML as a browser without scripts does.
+//!
+//! Every page goes through [`scan`], one pass over its bytes that notes the few things we need.
+//! Only those are decoded, once the pass has shown what the encoding and the base URL are.
+//! A [`tree`] is built only for selectors.
+
+mod encoding;
+mod foreign;
+mod references;
+mod scan;
+pub(crate) mod text;
+mod tokenizer;
+pub(crate) mod tree;
+pub(crate) mod values;
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use self::scan::Scan;
+use self::text::Place;
+use crate::limits::MAX_TITLE_CHARS;
+use crate::resolve::Base;
+use crate::{Document, Page, charset};
+
+/// How a page was served. XHTML is read as HTML, but for `<empty/>` elements and CDATA.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Syntax {
+    Html,
+    Xml,
+}
+
+/// A page's markup, and what the scan learnt about how to read it.
+pub(crate) struct Source<'a> {
+    markup: Cow<'a, [u8]>,
+    /// The encoding of `markup`, which is always compatible with ASCII.
+    encoding: &'static Encoding,
+    syntax: Syntax,
+    pub base: Base,
+}
+
+/// Finds a page's title, links and directives.
+pub(crate) fn read<'a>(
+    document: &Document<'a>,
+    charset: Option<&'static Encoding>,
+    syntax: Syntax,
+    assets: bool,
+) -> (Page, Source<'a>) {
+    let (marked, mark_length) = Encoding::for_bom(document.body).unzip();
+    let body = &document.body[mark_length.unwrap_or(0)..];
+    let scan = Scan::of(body, syntax, assets);
+    let encoding = marked
+        .or(charset)
+        .or(scan.declared_encoding)
+        .unwrap_or_else(|| encoding::guess(body, document.url, syntax));
+    let base = Base::new(document.url, encoding);
+
+    if encoding.is_ascii_compatible() {
+        let (page, base) = interpret(scan, encoding, base);
+        return (page, Source { markup: Cow::Borrowed(body), encoding, syntax, base });
+    }
+    // In UTF-16 and ISO-2022-JP a byte that looks like markup may not be, so the scan is void.
+    let markup = charset::decode(body, encoding).into_owned().into_bytes();
+    let (page, base) = interpret(Scan::of(&markup, syntax, assets), UTF_8, base);
+    (page, Source { markup: Cow::Owned(markup), encoding: UTF_8, syntax, base })
+}
+
+/// Decodes what a scan found, and applies the page's own `<base>`.
+fn interpret(scan: Scan, encoding: &'static Encoding, mut base: Base) -> (Page, Base) {
+    if let Some(href) = scan.base_href {
+        base = base.moved_to(&text::decode(href, encoding, Place::Attribute));
+    }
+    let title = scan.title.and_then(|raw| title(&text::decode(raw, encoding, Place::Escapable)));
+    let links = scan.references.resolve(encoding, &base);
+    (Page { title, nofollow: scan.nofollow, ..links.into_page() }, base)
+}
+
+fn title(text: &str) -> Option<String> {
+    let mut title = text::collapse_whitespace(text);
+    if let Some((end, _)) = title.char_indices().nth(MAX_TITLE_CHARS) {
+        title = title[..end].trim_ascii_end().to_owned();
+    }
+    (!title.is_empty()).then_some(title)
+}

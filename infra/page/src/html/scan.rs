@@ -1,0 +1,201 @@
+//! The one pass over a page's bytes, which notes its references, title, base and meta tags.
+
+use encoding_rs::Encoding;
+
+use super::foreign::{ForeignContent, Namespace};
+use super::references::{Reference, References};
+use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
+use super::{Syntax, encoding};
+use crate::directives::{OUR_NAME, header_forbids_following};
+
+/// The `rel` values of a `link` to something that is loaded for the page.
+const ASSET_RELATIONS: [&str; 9] = [
+    "apple-touch-icon",
+    "apple-touch-icon-precomposed",
+    "apple-touch-startup-image",
+    "icon",
+    "manifest",
+    "mask-icon",
+    "modulepreload",
+    "preload",
+    "stylesheet",
+];
+
+/// What a page holds, still undecoded.
+#[derive(Default)]
+pub(super) struct Scan<'a> {
+    pub references: References<'a>,
+    pub title: Option<&'a [u8]>,
+    pub base_href: Option<&'a [u8]>,
+    pub declared_encoding: Option<&'static Encoding>,
+    pub nofollow: bool,
+}
+
+impl<'a> Scan<'a> {
+    pub fn of(markup: &'a [u8], syntax: Syntax, assets: bool) -> Scan<'a> {
+        let mut scanner = Scanner {
+            tokenizer: Tokenizer::new(markup),
+            foreign: ForeignContent::default(),
+            inert_templates: 0,
+            syntax,
+            assets,
+            found: Scan::default(),
+        };
+        scanner.run();
+        scanner.found
+    }
+}
+
+struct Scanner<'a> {
+    tokenizer: Tokenizer<'a>,
+    foreign: ForeignContent<'a>,
+    /// How many `template` elements are open. What they hold is not part of the page.
+    inert_templates: usize,
+    syntax: Syntax,
+    assets: bool,
+    found: Scan<'a>,
+}
+
+impl<'a> Scanner<'a> {
+    fn run(&mut self) {
+        let is_xml = self.syntax == Syntax::Xml;
+        let mut in_svg_style = false;
+        while let Some(token) = self.tokenizer.next_token(is_xml || self.foreign.is_current()) {
+            match token {
+                Token::Start(tag) => {
+                    let namespace = self.foreign.start(&tag);
+                    self.start(&tag, namespace);
+                    in_svg_style =
+                        namespace == Namespace::Svg && *tag.name == *b"style" && !tag.self_closing;
+                }
+                Token::End(tag) => {
+                    self.foreign.end(&tag.name);
+                    if self.inert_templates > 0 && *tag.name == *b"template" {
+                        self.inert_templates -= 1;
+                    }
+                    in_svg_style = false;
+                }
+                Token::Text(css) | Token::Cdata(css) if in_svg_style => self.style_sheet(css),
+                _ => {}
+            }
+        }
+    }
+
+    fn start(&mut self, tag: &Tag<'a>, namespace: Namespace) {
+        if self.inert_templates == 0 {
+            self.note_element(tag, namespace);
+            if self.assets {
+                self.note_assets(tag, namespace);
+            }
+        }
+        if namespace == Namespace::Html && !(tag.self_closing && self.syntax == Syntax::Xml) {
+            self.enter(tag);
+        }
+    }
+
+    /// Deals with the HTML elements whose content is not ordinary markup.
+    fn enter(&mut self, tag: &Tag<'a>) {
+        match &*tag.name {
+            b"title" => {
+                let title = self.tokenizer.raw_text(b"title");
+                if self.inert_templates == 0 {
+                    self.found.title.get_or_insert(title);
+                }
+            }
+            b"style" => {
+                let css = self.tokenizer.raw_text(b"style");
+                self.style_sheet(css);
+            }
+            b"script" => _ = self.tokenizer.script_text(),
+            b"plaintext" => _ = self.tokenizer.remaining_text(),
+            name @ (b"textarea" | b"xmp" | b"iframe" | b"noembed" | b"noframes") => {
+                self.tokenizer.raw_text(name);
+            }
+            // A declarative shadow root is a template that browsers show.
+            b"template" if self.inert_templates > 0 || !is_shadow_root(tag) => {
+                self.inert_templates += 1;
+            }
+            _ => {}
+        }
+    }
+
+    fn note_element(&mut self, tag: &Tag<'a>, namespace: Namespace) {
+        match (namespace, &*tag.name) {
+            (Namespace::Html, b"a" | b"area") => self.add(tag.attribute("href"), Reference::Page),
+            (Namespace::Svg, b"a") => self.add(svg_href(tag), Reference::Page),
+            (Namespace::Html, b"frame" | b"iframe") => {
+                self.add(tag.attribute("src").filter(is_filled), Reference::Page);
+            }
+            (Namespace::Html, b"base") if self.found.base_href.is_none() => {
+                self.found.base_href = tag.attribute("href");
+            }
+            (Namespace::Html, b"meta") => self.note_meta(tag),
+            _ => {}
+        }
+    }
+
+    fn note_meta(&mut self, tag: &Tag<'a>) {
+        if self.found.declared_encoding.is_none() {
+            self.found.declared_encoding = encoding::from_meta(tag);
+        }
+        let Some(content) = tag.attribute("content") else { return };
+        if tag.attribute_is("http-equiv", &["refresh"]) {
+            self.found.references.add(Reference::Refresh(content));
+        }
+        if tag.attribute_is("name", &["robots", OUR_NAME]) {
+            self.found.nofollow |= header_forbids_following(&String::from_utf8_lossy(content));
+        }
+    }
+
+    fn note_assets(&mut self, tag: &Tag<'a>, namespace: Namespace) {
+        let (urls, source_set): (&[&str], _) = match (namespace, &*tag.name) {
+            (Namespace::Html, b"img" | b"image" | b"source") => (&["src"], Some("srcset")),
+            (Namespace::Html, b"link") if links_to_asset(tag) => (&["href"], Some("imagesrcset")),
+            (Namespace::Html, b"script" | b"audio" | b"track" | b"embed") => (&["src"], None),
+            (Namespace::Html, b"input") if tag.attribute_is("type", &["image"]) => (&["src"], None),
+            (Namespace::Html, b"video") => (&["src", "poster"], None),
+            (Namespace::Html, b"object") => (&["data"], None),
+            (Namespace::Html, b"body" | b"table" | b"td" | b"th") => (&["background"], None),
+            (Namespace::Svg, b"image" | b"use" | b"script" | b"feimage") => {
+                (&["href", "xlink:href"], None)
+            }
+            _ => (&[], None),
+        };
+        for name in urls {
+            // A lone fragment, as in `<use href="#icon">`, loads nothing.
+            let url = tag.attribute(name).filter(|url| is_filled(url) && !url.starts_with(b"#"));
+            self.add(url, Reference::Asset);
+        }
+        self.add(source_set.and_then(|name| tag.attribute(name)), Reference::SourceSet);
+        self.add(tag.attribute("style").filter(|css| css.contains(&b'(')), Reference::Declarations);
+    }
+
+    fn style_sheet(&mut self, css: &'a [u8]) {
+        if self.assets && self.inert_templates == 0 {
+            self.found.references.add(Reference::StyleSheet(css));
+        }
+    }
+
+    fn add(&mut self, value: Option<&'a [u8]>, reference: fn(&'a [u8]) -> Reference<'a>) {
+        if let Some(value) = value {
+            self.found.references.add(reference(value));
+        }
+    }
+}
+
+fn is_filled(value: &&[u8]) -> bool {
+    !value.trim_ascii().is_empty()
+}
+
+fn is_shadow_root(template: &Tag) -> bool {
+    template.attribute_is("shadowrootmode", &["open", "closed"])
+}
+
+fn svg_href<'a>(tag: &Tag<'a>) -> Option<&'a [u8]> {
+    tag.attribute("href").or_else(|| tag.attribute("xlink:href"))
+}
+
+fn links_to_asset(link: &Tag) -> bool {
+    let relations = link.attribute("rel").unwrap_or_default();
+    relations.split(u8::is_ascii_whitespace).any(|relation| is_any_of(relation, &ASSET_RELATIONS))
+}

@@ -1,0 +1,27 @@
+//! Reads what servers send: HTML, CSS, JSON, sitemaps, feeds and robots.txt.
+//!
+//! A [`Reader`], built once for a job, turns each [`Document`] into a [`Page`]: its title, links
+//! and scraped fields. [`Robots`] answers for a host's robots.txt.
+//!
+//! Everything here is pure and synchronous. No body is an error: a broken one yields what could
+//! be read, and a hostile one costs time and memory within [`limits`].
+
+mod charset;
+mod css;
+mod directives;
+mod html;
+pub mod limits;
+mod links;
+mod media_type;
+mod page;
+mod reader;
+mod resolve;
+mod robots;
+mod scrape;
+mod sitemap;
+
+pub use directives::header_forbids_following;
+pub use page::{Document, Link, LinkKind, Page};
+pub use reader::Reader;
+pub use robots::Robots;
+pub use scrape::{SelectorError, Selectors};

@@ -1,0 +1,41 @@
+//! What one body may cost. Each limit is far beyond what an honest page needs.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// Links kept from one page. The rest are counted in [`Page::links_dropped`](crate::Page).
+pub const MAX_LINKS: usize = 100_000;
+/// The lengths of one page's links, added up.
+pub const MAX_LINK_BYTES: usize = 16 * MIB;
+/// References resolved for one page, with those that prove to be repeats or not http(s).
+pub const MAX_REFERENCES: usize = 2 * MAX_LINKS;
+/// One link, or the base that links are resolved against.
+pub const MAX_URL_BYTES: usize = 8 * KIB;
+/// A longer title is cut.
+pub const MAX_TITLE_CHARS: usize = 1000;
+/// One attribute value or run of text. A longer one is cut.
+pub const MAX_VALUE_BYTES: usize = 8 * MIB;
+/// A body once it is inflated or transcoded. It is the sitemap protocol's limit for one file.
+pub const MAX_TEXT_BYTES: usize = 50 * MIB;
+/// Nested elements in a sitemap or feed. Reading stops at a deeper one.
+pub const MAX_XML_DEPTH: usize = 256;
+
+/// The fields and items of one page, roughly as JSON.
+pub const MAX_SCRAPED_BYTES: usize = 4 * MIB;
+/// The estimated memory of an HTML tree. Selectors see the page up to where it is reached.
+pub const MAX_TREE_BYTES: usize = 96 * MIB;
+/// Elements open at once in an HTML tree; browsers stop nesting at the same depth.
+pub const MAX_TREE_DEPTH: usize = 512;
+/// Attributes kept for one element of an HTML tree.
+pub const MAX_ATTRIBUTES: usize = 256;
+/// Visits to nodes while building one tree, and again while matching selectors against it.
+pub const MAX_STEPS: usize = 50_000_000;
+/// The estimated memory of a parsed JSON body and its matches. A larger one is not scraped.
+pub const MAX_JSON_BYTES: usize = 160 * MIB;
+
+/// How much of a robots.txt is read, as in RFC 9309, section 2.5.
+pub const MAX_ROBOTS_BYTES: usize = 500 * KIB;
+/// A longer `Crawl-delay` is read as this.
+pub const MAX_CRAWL_DELAY: Duration = Duration::from_secs(24 * 60 * 60);

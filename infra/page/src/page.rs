@@ -1,0 +1,62 @@
+//! What goes into a [`Reader`](crate::Reader), and what comes out.
+
+use serde_json::{Map, Value};
+use url::Url;
+
+/// A response to read.
+#[derive(Clone, Copy, Debug)]
+pub struct Document<'a> {
+    /// Where the body came from, after redirects.
+    pub url: &'a Url,
+    /// The `Content-Type` header. Repeated headers may be joined with commas.
+    pub content_type: Option<&'a str>,
+    /// The body, after content codings.
+    pub body: &'a [u8],
+}
+
+/// What was found in a [`Document`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page {
+    /// The title of an HTML page, with whitespace collapsed.
+    pub title: Option<String>,
+    /// The links of each kind are distinct, and in document order.
+    pub links: Vec<Link>,
+    /// References left out because they were too long or too many.
+    pub links_dropped: u64,
+    /// A `robots` or `honeybee` meta tag asks that the links not be followed.
+    pub nofollow: bool,
+    /// The body is a sitemap, a sitemap index or a feed.
+    pub is_sitemap: bool,
+    /// The `--field` values, when there is no `--each`.
+    pub fields: Option<Map<String, Value>>,
+    /// The `--field` values for every match of `--each`.
+    pub items: Option<Vec<Map<String, Value>>>,
+    /// One of the [`limits`](crate::limits) stopped the selectors, so matches may be missing.
+    pub scrape_truncated: bool,
+}
+
+/// A URL that a page refers to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    /// Absolute and http(s), without fragment or credentials, and no longer than
+    /// [`MAX_URL_BYTES`](crate::limits::MAX_URL_BYTES).
+    pub url: Url,
+    pub kind: LinkKind,
+}
+
+/// Why a page refers to a URL. No URL is more than one of `Page`, `Unfollowed` and `Next`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LinkKind {
+    /// From `a`, `area`, `frame`, `iframe` or a meta refresh, or selected by `--follow`.
+    Page,
+    /// A `Page` link that `--follow`, or a lone `--next`, did not select.
+    Unfollowed,
+    /// Selected by `--next`.
+    Next,
+    /// An image, style sheet, script, font or media file. Reported only when asked for.
+    Asset,
+    /// An entry of a sitemap or feed.
+    Listed,
+    /// An entry of a sitemap index.
+    Sitemap,
+}

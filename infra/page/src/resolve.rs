@@ -1,0 +1,108 @@
+//! Resolves references as a browser does: the `url` crate, mended where it departs from the
+//! URL standard.
+
+use std::borrow::Cow;
+
+use encoding_rs::{EncoderResult, Encoding, UTF_8};
+use url::Url;
+
+use crate::limits::MAX_URL_BYTES;
+
+/// What the references of a document are relative to.
+#[derive(Clone, Debug)]
+pub(crate) struct Base {
+    /// `None` if it is too long: every relative reference would pay for copying it.
+    url: Option<Url>,
+    /// Queries are sent in the encoding of the document that holds them.
+    encoding: &'static Encoding,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Unresolved {
+    Invalid,
+    TooLong,
+}
+
+impl Base {
+    pub fn new(url: &Url, encoding: &'static Encoding) -> Base {
+        let url = (url.as_str().len() <= MAX_URL_BYTES).then(|| url.clone());
+        Base { url, encoding: encoding.output_encoding() }
+    }
+
+    /// The base after `<base href>` or `xml:base`. One that browsers refuse changes nothing.
+    pub fn moved_to(&self, reference: &str) -> Base {
+        match self.resolve(reference) {
+            Ok(url) if !matches!(url.scheme(), "data" | "javascript") => {
+                Base { url: Some(url), ..*self }
+            }
+            Err(Unresolved::TooLong) if !has_other_scheme(reference) => Base { url: None, ..*self },
+            _ => self.clone(),
+        }
+    }
+
+    pub fn resolve(&self, reference: &str) -> Result<Url, Unresolved> {
+        let reference = reference.trim_matches(is_padding);
+        if reference.len() > MAX_URL_BYTES {
+            return Err(Unresolved::TooLong);
+        }
+        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| encode_query(query, self.encoding);
+        let parsed = Url::options()
+            .base_url(self.url.as_ref())
+            .encoding_override((self.encoding != UTF_8).then_some(encode))
+            .parse(&without_extra_slashes(reference));
+        let mut url = parsed.map_err(|error| match error {
+            url::ParseError::RelativeUrlWithoutBase => Unresolved::TooLong,
+            _ => Unresolved::Invalid,
+        })?;
+        // The standard has added the caret to the characters that are escaped in a path.
+        if url.path().contains('^') && !url.cannot_be_a_base() {
+            url.set_path(&url.path().replace('^', "%5E"));
+        }
+        if url.as_str().len() > MAX_URL_BYTES { Err(Unresolved::TooLong) } else { Ok(url) }
+    }
+}
+
+/// Whether a reference plainly starts with a scheme other than http(s), as `data:` does.
+pub(crate) fn has_other_scheme(reference: &str) -> bool {
+    let reference = reference.trim_start_matches(is_padding);
+    let in_scheme = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+    let (scheme, rest) = reference.split_at(reference.bytes().take_while(in_scheme).count());
+    rest.starts_with(':')
+        && scheme.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !scheme.eq_ignore_ascii_case("http")
+        && !scheme.eq_ignore_ascii_case("https")
+}
+
+fn is_padding(character: char) -> bool {
+    character <= ' '
+}
+
+/// Browsers read `///host/` as `//host/`; the `url` crate sees an empty host.
+fn without_extra_slashes(reference: &str) -> Cow<'_, str> {
+    let rest = reference.trim_start_matches(['/', '\\', '\t', '\n', '\r']);
+    let slashes = reference[..reference.len() - rest.len()].matches(['/', '\\']).count();
+    if slashes > 2 { Cow::Owned(format!("//{rest}")) } else { Cow::Borrowed(reference) }
+}
+
+/// A character that the encoding lacks becomes `&#N;`, escaped so that it stays in its parameter.
+fn encode_query<'a>(mut query: &'a str, encoding: &'static Encoding) -> Cow<'a, [u8]> {
+    if query.is_ascii() {
+        return Cow::Borrowed(query.as_bytes());
+    }
+    let mut encoder = encoding.new_encoder();
+    let mut encoded = Vec::new();
+    let mut chunk = [0; 64];
+    loop {
+        let (result, read, written) =
+            encoder.encode_from_utf8_without_replacement(query, &mut chunk, true);
+        encoded.extend_from_slice(&chunk[..written]);
+        query = &query[read..];
+        match result {
+            EncoderResult::InputEmpty => return Cow::Owned(encoded),
+            EncoderResult::OutputFull => {}
+            EncoderResult::Unmappable(character) => {
+                encoded.extend(format!("%26%23{}%3B", u32::from(character)).bytes());
+            }
+        }
+    }
+}

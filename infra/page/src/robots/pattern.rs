@@ -1,0 +1,97 @@
+//! Matches the path of a rule against a URL, however either spells its characters
+//! (RFC 9309, sections 2.2.2 and 2.2.3).
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+/// The path of a rule in normal form, where `*` is always a wildcard and `$` always the end.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Pattern(String);
+
+impl Pattern {
+    /// `None` if no URL could match: an empty rule, or one that does not start at the root.
+    pub fn new(path: &[u8]) -> Option<Pattern> {
+        if !matches!(path, [b'/' | b'*', ..]) {
+            return None;
+        }
+        let (path, end) = path.strip_suffix(b"$").map_or((path, ""), |path| (path, "$"));
+        let mut pattern = String::with_capacity(path.len());
+        for (index, literal) in path.split(|&byte| byte == b'*').enumerate() {
+            if index > 0 {
+                pattern.push('*');
+            }
+            push_normal_form(literal, &mut pattern);
+        }
+        Some(Pattern(with_plain_query(&pattern) + end))
+    }
+
+    /// The longer of two matching patterns decides.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Takes the first place where each literal fits. That never rules out a match, so there is
+    /// no going back, and the time is linear.
+    pub fn matches(&self, target: &Target) -> bool {
+        let text = if self.0.contains('?') { &target.plain_query } else { &target.normal };
+        let (pattern, is_anchored) =
+            self.0.strip_suffix('$').map_or((&*self.0, false), |p| (p, true));
+        let mut literals = pattern.split('*');
+        let Some(mut rest) = literals.next().and_then(|first| text.strip_prefix(first)) else {
+            return false;
+        };
+        if is_anchored {
+            let Some(last) = literals.next_back() else { return rest.is_empty() };
+            let Some(middle) = rest.strip_suffix(last) else { return false };
+            rest = middle;
+        }
+        literals.all(|literal| rest.split_once(literal).map(|(_, after)| rest = after).is_some())
+    }
+}
+
+/// The path and query of a URL, ready to be matched.
+pub(super) struct Target {
+    normal: String,
+    /// For the patterns that say where the query starts.
+    plain_query: String,
+}
+
+impl Target {
+    pub fn new(url: &Url) -> Target {
+        let mut normal = String::new();
+        push_normal_form(url[Position::BeforePath..Position::AfterQuery].as_bytes(), &mut normal);
+        Target { plain_query: with_plain_query(&normal), normal }
+    }
+}
+
+/// Unreserved characters are written plainly, delimiters as they came (`%2F` is not `/`), and
+/// everything else is escaped in upper case.
+fn push_normal_form(mut rest: &[u8], normal: &mut String) {
+    while let [first, after @ ..] = rest {
+        let escaped = escaped_byte(rest);
+        let byte = escaped.unwrap_or(*first);
+        rest = if escaped.is_some() { &after[2..] } else { after };
+        let is_unreserved = byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
+        if is_unreserved || (escaped.is_none() && b":/?[]@!&()+,;=".contains(&byte)) {
+            normal.push(char::from(byte));
+        } else {
+            let _ = write!(normal, "%{byte:02X}");
+        }
+    }
+}
+
+fn escaped_byte(text: &[u8]) -> Option<u8> {
+    let [b'%', high, low, ..] = *text else { return None };
+    u8::try_from(char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?).ok()
+}
+
+/// In a query `:` and `/` delimit nothing, and the RFC's examples equate them with their escapes.
+fn with_plain_query(normal: &str) -> String {
+    match normal.split_once('?') {
+        Some((path, query)) => format!("{path}?{}", query.replace("%3A", ":").replace("%2F", "/")),
+        None => normal.to_owned(),
+    }
+}

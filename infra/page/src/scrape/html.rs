@@ -1,0 +1,210 @@
+//! Answers CSS queries from an HTML tree.
+
+use ego_tree::NodeRef;
+use ego_tree::iter::Edge;
+use scraper::node::Element;
+use scraper::{ElementRef, Html, Node};
+use selectors::matching::SelectorCaches;
+use serde_json::Value;
+
+use super::budget::{BYTES_PER_STEP, Budget, VALUE_OVERHEAD};
+use super::compile::Query;
+use super::{Body, matching};
+use crate::LinkKind;
+use crate::html::text::collapse_whitespace;
+use crate::html::values::source_set;
+use crate::limits::MAX_SCRAPED_BYTES;
+use crate::links::Links;
+use crate::resolve::Base;
+
+/// The attributes that hold one URL: the standard's, and those that lazy loading has made common.
+const URL_ATTRIBUTES: [&str; 15] = [
+    "action",
+    "background",
+    "cite",
+    "data",
+    "data-href",
+    "data-lazy-src",
+    "data-original",
+    "data-src",
+    "data-url",
+    "formaction",
+    "href",
+    "longdesc",
+    "poster",
+    "src",
+    "xlink:href",
+];
+const SOURCE_SET_ATTRIBUTES: [&str; 3] = ["data-srcset", "imagesrcset", "srcset"];
+
+pub(super) struct HtmlBody<'a> {
+    html: &'a Html,
+    base: &'a Base,
+    steps: &'a Budget,
+}
+
+impl<'a> Body for HtmlBody<'a> {
+    type Node = NodeRef<'a, Node>;
+
+    fn root(&self) -> Self::Node {
+        self.html.tree.root()
+    }
+
+    fn select(&self, query: &Query, scope: Self::Node) -> impl Iterator<Item = Self::Node> {
+        let (itself, selectors) = match query {
+            Query::Css { elements: None, .. } => (Some(scope), None),
+            Query::Css { elements: Some(selectors), .. } => (None, Some(selectors)),
+            Query::Json { .. } => (None, None),
+        };
+        let inside = selectors.into_iter().flat_map(move |selectors| {
+            let mut caches = SelectorCaches::default();
+            self.elements_inside(scope).filter(move |&element| {
+                matching::matches(
+                    selectors,
+                    element,
+                    ElementRef::wrap(scope),
+                    &mut caches,
+                    self.steps,
+                )
+            })
+        });
+        itself.into_iter().chain(inside.map(|element| *element))
+    }
+
+    fn value(&self, query: &Query, node: Self::Node, output: &Budget) -> Option<Value> {
+        let text = match query {
+            Query::Css { attribute: Some(name), .. } => self.attribute_value(node, name)?,
+            _ => self.text(node),
+        };
+        let is_whole = !self.steps.is_exceeded();
+        (is_whole && output.spend(text.len() + VALUE_OVERHEAD)).then_some(Value::String(text))
+    }
+
+    fn add_links(&self, query: &Query, node: Self::Node, kind: LinkKind, links: &mut Links) {
+        let mut add = |url| links.add(self.base, url, kind);
+        if let Query::Css { attribute: Some(name), .. } = query {
+            self.attribute(node, name).into_iter().for_each(add);
+        } else if let Some(url) = self.link(node) {
+            add(url);
+        } else {
+            let anchors = self.elements_inside(node).filter(|element| is_anchor(element.value()));
+            anchors.filter_map(|anchor| self.link(*anchor)).for_each(add);
+        }
+    }
+}
+
+impl<'a> HtmlBody<'a> {
+    pub fn new(html: &'a Html, base: &'a Base, steps: &'a Budget) -> Self {
+        HtmlBody { html, base, steps }
+    }
+
+    /// Walks what is inside `scope`, but for the nodes that `hides` and their content.
+    fn walk(
+        &self,
+        scope: NodeRef<'a, Node>,
+        hides: fn(&Node) -> bool,
+    ) -> impl Iterator<Item = Edge<'a, Node>> {
+        let mut hidden_depth = 0_usize;
+        let edges = scope.children().flat_map(|child| child.traverse());
+        edges.take_while(|_| self.steps.spend(1)).filter(move |edge| match edge {
+            Edge::Open(node) if hidden_depth > 0 || hides(node.value()) => {
+                hidden_depth += 1;
+                false
+            }
+            Edge::Close(_) if hidden_depth > 0 => {
+                hidden_depth -= 1;
+                false
+            }
+            _ => true,
+        })
+    }
+
+    /// The content of a `template` is a fragment of its own, and no part of the page.
+    fn elements_inside(&self, scope: NodeRef<'a, Node>) -> impl Iterator<Item = ElementRef<'a>> {
+        self.walk(scope, Node::is_fragment).filter_map(|edge| match edge {
+            Edge::Open(node) => ElementRef::wrap(node),
+            Edge::Close(_) => None,
+        })
+    }
+
+    /// The text as a reader sees it: without scripts and styles, and with a space between lines.
+    fn text(&self, node: NodeRef<'a, Node>) -> String {
+        let is_code = |node: &Node| {
+            node.as_element().is_some_and(|e| matches!(e.name(), "script" | "style" | "template"))
+        };
+        let mut text = String::new();
+        for edge in self.walk(node, is_code) {
+            let (Edge::Open(node) | Edge::Close(node)) = edge;
+            match (node.value(), edge) {
+                (Node::Text(run), Edge::Open(_)) if self.pay_for(run) => text.push_str(run),
+                (Node::Element(element), _) if breaks_line(element) => text.push(' '),
+                _ => {}
+            }
+        }
+        collapse_whitespace(&text)
+    }
+
+    /// An attribute as a field holds it: absolute, if it is a link.
+    fn attribute_value(&self, node: NodeRef<'a, Node>, name: &str) -> Option<String> {
+        let value = self.attribute(node, name)?;
+        let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        if is_among(&URL_ATTRIBUTES) {
+            return Some(self.absolute(value));
+        }
+        if !is_among(&SOURCE_SET_ATTRIBUTES) {
+            return Some(value.to_owned());
+        }
+        let mut set = String::new();
+        for candidate in source_set(value) {
+            // The caller will refuse it, so there is no point in letting it grow.
+            if set.len() > MAX_SCRAPED_BYTES {
+                break;
+            }
+            let separator = if set.is_empty() { "" } else { ", " };
+            let url = self.absolute(candidate.url);
+            set += format!("{separator}{url} {}", candidate.descriptors).trim_end();
+        }
+        Some(set)
+    }
+
+    /// A reference that is empty or cannot be resolved stays as it was written.
+    fn absolute(&self, reference: &str) -> String {
+        let resolved = self.base.resolve(reference).ok().filter(|_| !reference.is_empty());
+        resolved.map_or_else(|| reference.to_owned(), String::from)
+    }
+
+    fn link(&self, node: NodeRef<'a, Node>) -> Option<&'a str> {
+        let is_frame = matches!(node.value().as_element()?.name(), "frame" | "iframe");
+        self.attribute(node, if is_frame { "src" } else { "href" })
+    }
+
+    fn attribute(&self, node: NodeRef<'a, Node>, name: &str) -> Option<&'a str> {
+        // In SVG the parser has moved the prefix into a namespace.
+        let name = name.strip_prefix("xlink:").unwrap_or(name);
+        let attributes = node.value().as_element()?.attrs();
+        let (_, value) = attributes
+            .take_while(|_| self.steps.spend(1))
+            .find(|(found, _)| found.eq_ignore_ascii_case(name))?;
+        self.pay_for(value).then_some(value)
+    }
+
+    /// Matches may nest, so the same text can be read many times over.
+    fn pay_for(&self, text: &str) -> bool {
+        self.steps.spend(text.len() / BYTES_PER_STEP)
+    }
+}
+
+fn is_anchor(element: &Element) -> bool {
+    matches!(element.name(), "a" | "area")
+}
+
+#[rustfmt::skip]
+fn breaks_line(element: &Element) -> bool {
+    matches!(
+        element.name(),
+        "address" | "article" | "aside" | "blockquote" | "br" | "caption" | "dd" | "details" | "div"
+            | "dl" | "dt" | "figcaption" | "figure" | "footer" | "form" | "h1" | "h2" | "h3" | "h4"
+            | "h5" | "h6" | "header" | "hr" | "li" | "main" | "nav" | "ol" | "option" | "p" | "pre"
+            | "section" | "summary" | "table" | "td" | "th" | "tr" | "ul"
+    )
+}

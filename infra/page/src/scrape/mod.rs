@@ -1,0 +1,167 @@
+//! Applies a job's selectors to a page: `--field`, `--each`, `--follow` and `--next`.
+//!
+//! This file holds what they mean for any body. [`html`] and [`json`] say how each kind of body
+//! answers a query.
+
+mod budget;
+mod compile;
+mod html;
+mod json;
+mod matching;
+
+use std::collections::HashSet;
+
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use url::Url;
+
+use self::budget::Budget;
+pub use self::compile::SelectorError;
+use self::compile::{Field, Query};
+use crate::html::{Source, tree};
+use crate::limits::{MAX_SCRAPED_BYTES, MAX_STEPS};
+use crate::links::Links;
+use crate::resolve::Base;
+use crate::{Document, Link, LinkKind, Page, charset};
+
+/// A job's selectors, as they were typed.
+///
+/// Each is CSS (the element's text), `CSS@attribute`, or `json:` and a JSONPath.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selectors {
+    /// `NAME=SELECTOR` for the first match, or `NAME[]=SELECTOR` for all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<String>,
+    /// The fields are read once inside each match, into items.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub each: Option<String>,
+    /// The links to follow. An element that is not a link stands for the links inside it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow: Option<String>,
+    /// The links to further pages of the same list, selected as for `follow`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// [`Selectors`], compiled.
+#[derive(Debug)]
+pub(crate) struct Scraper {
+    fields: Vec<Field>,
+    each: Option<Query>,
+    follow: Option<Query>,
+    next: Option<Query>,
+}
+
+/// A parsed body. A query that is meant for the other kind of body matches nothing.
+trait Body {
+    type Node: Copy;
+
+    fn root(&self) -> Self::Node;
+
+    /// The nodes that `query` selects inside `scope`, in document order.
+    fn select(&self, query: &Query, scope: Self::Node) -> impl Iterator<Item = Self::Node>;
+
+    /// What a field gets from a selected node, if it has anything and `output` has room for it.
+    fn value(&self, query: &Query, node: Self::Node, output: &Budget) -> Option<Value>;
+
+    /// Adds the links that a selected node stands for.
+    fn add_links(&self, query: &Query, node: Self::Node, kind: LinkKind, links: &mut Links);
+}
+
+impl Scraper {
+    pub fn reads_json(&self) -> bool {
+        self.queries().any(Query::is_json)
+    }
+
+    /// Adds what the selectors find to a page that has been scanned.
+    pub fn scrape_html(&self, source: &Source, page: Page) -> Page {
+        let tree = tree::build(source);
+        let steps = Budget::new(MAX_STEPS);
+        let mut page = self.scrape(&html::HtmlBody::new(&tree.html, &source.base, &steps), page);
+        page.scrape_truncated |= tree.truncated || steps.is_exceeded();
+        page
+    }
+
+    pub fn scrape_json(&self, document: &Document, charset: Option<&'static Encoding>) -> Page {
+        // JSON is UTF-8 whatever the header says, unless it plainly is not.
+        let is_utf8 = str::from_utf8(document.body).is_ok();
+        let text = charset::decode(document.body, charset.filter(|_| !is_utf8).unwrap_or(UTF_8));
+        let fits = json::fits_in_memory(&text, self.json_descents());
+        let root = if fits { serde_json::from_str(&text).ok() } else { None };
+        let body = json::JsonBody { root: root.as_ref(), base: Base::new(document.url, UTF_8) };
+        self.scrape(&body, Page { scrape_truncated: !fits, ..Page::default() })
+    }
+
+    fn queries(&self) -> impl Iterator<Item = &Query> {
+        let others = [&self.each, &self.follow, &self.next].into_iter().flatten();
+        self.fields.iter().map(|field| &field.query).chain(others)
+    }
+
+    /// The most descendant segments (`..`) that a JSON value can be reached through.
+    fn json_descents(&self) -> u32 {
+        let per_item = self.each.as_ref().map_or(0, Query::json_descents);
+        let fields = self.fields.iter().map(|field| per_item + field.query.json_descents());
+        fields.chain(self.queries().map(Query::json_descents)).max().unwrap_or(0)
+    }
+
+    fn scrape(&self, body: &impl Body, mut page: Page) -> Page {
+        // Links go first: a page with too much to scrape should still lead to the next.
+        if self.follow.is_some() || self.next.is_some() {
+            self.choose_links(body, &mut page);
+        }
+        let output = Budget::new(MAX_SCRAPED_BYTES);
+        if let Some(each) = &self.each {
+            let items = body.select(each, body.root()).map(|item| self.row(body, item, &output));
+            // The item that overran the limit has gaps, so it is left out.
+            page.items = Some(items.take_while(|_| !output.is_exceeded()).collect());
+        } else if !self.fields.is_empty() {
+            page.fields = Some(self.row(body, body.root(), &output));
+        }
+        page.scrape_truncated |= output.is_exceeded();
+        page
+    }
+
+    fn row<B: Body>(&self, body: &B, scope: B::Node, output: &Budget) -> Map<String, Value> {
+        let mut row = Map::with_capacity(self.fields.len());
+        for Field { name, takes_all, query } in &self.fields {
+            output.spend(name.len() + budget::VALUE_OVERHEAD);
+            let mut values = body
+                .select(query, scope)
+                .take_while(|_| !output.is_exceeded())
+                .filter_map(|node| body.value(query, node, output));
+            let value = if *takes_all { values.collect() } else { values.next().into() };
+            row.insert(name.clone(), value);
+        }
+        row
+    }
+
+    /// Puts the selected links first, so that no limit drops them, and marks the others unfollowed.
+    fn choose_links(&self, body: &impl Body, page: &mut Page) {
+        let mut selected = Links::default();
+        for (query, kind) in [(&self.next, LinkKind::Next), (&self.follow, LinkKind::Page)] {
+            let Some(query) = query else { continue };
+            for node in body.select(query, body.root()) {
+                body.add_links(query, node, kind, &mut selected);
+            }
+        }
+        let selected = selected.into_page();
+
+        let mut links = Links::default();
+        // Both counts are of the same page's references, so one mostly includes the other.
+        links.count_dropped(page.links_dropped.max(selected.links_dropped));
+        let mut chosen: HashSet<&Url> = HashSet::new();
+        for link in selected.links.iter().filter(|link| chosen.insert(&link.url)) {
+            links.insert(link.clone());
+        }
+        for link in page.links.drain(..) {
+            match link.kind {
+                LinkKind::Page if chosen.contains(&link.url) => {}
+                LinkKind::Page => links.insert(Link { kind: LinkKind::Unfollowed, ..link }),
+                _ => links.insert(link),
+            }
+        }
+        Page { links: page.links, links_dropped: page.links_dropped, .. } = links.into_page();
+    }
+}
