@@ -1,1 +1,16 @@
-//! Honeybee's ports on DynamoDB, SQS and S3, and the Lambda glue.
+//! The ports on DynamoDB, SQS and S3, and the glue that runs a stage as a Lambda function.
+//!
+//! A function learns the names of its stack's resources from its environment ([`lambda`]). Any
+//! other process learns them from the stack's outputs ([`connect`]).
+
+mod connect;
+mod deployment;
+mod fault;
+pub mod lambda;
+mod queue;
+mod sdk;
+mod store;
+mod table;
+
+pub use connect::{ConnectError, connect};
+pub use store::open_s3;

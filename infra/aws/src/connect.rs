@@ -1,0 +1,129 @@
+//! Finds a deployed stack by its name.
+
+use std::collections::HashMap;
+
+use aws_config::{Region, SdkConfig};
+use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_sdk_cloudformation::Client;
+use aws_sdk_cloudformation::types::Stack;
+use honeybee_hive::Hive;
+
+use crate::deployment::Deployment;
+use crate::fault::{Fault, Kind, explain};
+use crate::sdk;
+
+/// Why a stack could not be reached. Each message ends with its cure.
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error(
+        "found no AWS credentials. Run `aws configure` or `aws configure sso`, or choose a profile \
+         with --profile or AWS_PROFILE"
+    )]
+    NoCredentials,
+    #[error(
+        "found no credentials for the AWS profile {profile}. Check its name with \
+         `aws configure list-profiles`, or set it up with `aws configure --profile {profile}`"
+    )]
+    EmptyProfile { profile: String },
+    #[error("your AWS SSO session has expired or was never started. Run `{login}`")]
+    SsoSession { login: String },
+    #[error(
+        "could not use your AWS credentials: {cause}. Renew them with `aws sso login` or \
+         `aws configure`, or choose others with --profile"
+    )]
+    BadCredentials { cause: String },
+    #[error("no AWS region is set. Give the stack's with --region or AWS_REGION")]
+    NoRegion,
+    #[error(
+        "could not reach CloudFormation in {region}: {cause}. Check the spelling of the region, \
+         and your network"
+    )]
+    Unreachable { region: Region, cause: String },
+    #[error(
+        "you may not look up the stack {stack}: {cause}. Attach the policy that the stack outputs \
+         as CallerPolicy to your user or role"
+    )]
+    Denied { stack: String, cause: String },
+    #[error(
+        "there is no stack {stack} in {region}. If it is in another region or account, give \
+         --region or --profile; otherwise deploy it with `sam build && sam deploy`"
+    )]
+    UnknownStack { stack: String, region: Region },
+    #[error(
+        "the stack {stack} ({status}) is not a ready Honeybee stack: its output {cause}. Check the \
+         name, or let `sam deploy` finish"
+    )]
+    NotHoneybee { stack: String, status: String, cause: String },
+}
+
+/// The hive of a stack. `profile` and `region` default as they do for the AWS CLI.
+pub async fn connect(
+    stack: &str,
+    profile: Option<&str>,
+    region: Option<&str>,
+) -> Result<Hive, ConnectError> {
+    let mut loader = sdk::loader();
+    if let Some(profile) = profile {
+        // As with the AWS CLI, a profile that is asked for outranks keys in the environment.
+        let credentials = aws_config::profile::ProfileFileCredentialsProvider::builder();
+        loader = loader.profile_name(profile);
+        loader = loader.credentials_provider(credentials.profile_name(profile).build());
+    }
+    if let Some(region) = region {
+        loader = loader.region(Region::new(region.to_owned()));
+    }
+    let config = loader.load().await;
+    check_credentials(&config, profile).await?;
+
+    let found = describe(&config, stack).await?;
+    let outputs: HashMap<_, _> = (found.outputs().iter())
+        .filter_map(|output| output.output_key().zip(output.output_value()))
+        .collect();
+    let deployment = Deployment::read(&outputs).map_err(|cause| ConnectError::NotHoneybee {
+        stack: stack.to_owned(),
+        status: found.stack_status().map_or("no status", |status| status.as_str()).to_owned(),
+        cause: cause.to_string(),
+    })?;
+    Ok(deployment.hive(&config))
+}
+
+/// Asked for apart from any call, in whose error the reason would lie buried.
+async fn check_credentials(config: &SdkConfig, profile: Option<&str>) -> Result<(), ConnectError> {
+    let provider = config.credentials_provider().ok_or(ConnectError::NoCredentials)?;
+    let Err(error) = provider.provide_credentials().await else { return Ok(()) };
+    let profile = profile.map(str::to_owned).or_else(|| std::env::var("AWS_PROFILE").ok());
+    let cause = explain(&error);
+    Err(match (error, profile) {
+        (CredentialsError::CredentialsNotLoaded(_), None) => ConnectError::NoCredentials,
+        (CredentialsError::CredentialsNotLoaded(_), Some(profile)) => {
+            ConnectError::EmptyProfile { profile }
+        }
+        // The SDK keeps the types of its SSO errors private.
+        (_, profile) if cause.to_lowercase().contains("sso") => {
+            let option = profile.map(|name| format!(" --profile {name}")).unwrap_or_default();
+            ConnectError::SsoSession { login: format!("aws sso login{option}") }
+        }
+        _ => ConnectError::BadCredentials { cause },
+    })
+}
+
+async fn describe(config: &SdkConfig, stack: &str) -> Result<Stack, ConnectError> {
+    let region = config.region().cloned().ok_or(ConnectError::NoRegion)?;
+    let described = Client::new(config).describe_stacks().stack_name(stack).send().await;
+    let stack = stack.to_owned();
+    match described.map_err(Fault::from) {
+        Ok(described) => (described.stacks.and_then(|mut stacks| stacks.pop()))
+            .ok_or(ConnectError::UnknownStack { stack, region }),
+        Err(fault) if fault.is("ValidationError") => {
+            Err(ConnectError::UnknownStack { stack, region })
+        }
+        Err(Fault { kind, cause, .. }) => Err(match kind {
+            Kind::BadCredentials => ConnectError::BadCredentials { cause },
+            Kind::Denied => ConnectError::Denied { stack, cause },
+            Kind::Passing | Kind::NoResource | Kind::Invalid => {
+                ConnectError::Unreachable { region, cause }
+            }
+        }),
+    }
+}

@@ -1,0 +1,34 @@
+//! Turns an SQS event into steps, and their results into the reply that SQS acts on.
+
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use honeybee_hive::Hive;
+use honeybee_hive::step::{self, Invocation, Stage};
+use lambda_runtime::Context;
+
+use super::logs;
+use crate::queue;
+
+/// Lambda deletes every message that the reply does not name as failed.
+pub async fn handle(
+    hive: &Hive,
+    stage: &dyn Stage,
+    event: SqsEvent,
+    context: &Context,
+) -> SqsBatchResponse {
+    let invocation = Invocation { deadline: Some(context.deadline().into()), ..Default::default() };
+    let mut reply = SqsBatchResponse::default();
+    for record in event.records {
+        let handled = match queue::delivery(record.body, record.receipt_handle) {
+            Ok(delivery) => step::handle(hive, stage, &delivery, &invocation).await,
+            Err(error) => Err(error),
+        };
+        match &handled {
+            Ok(handled) => handled.counts.iter().for_each(|counts| logs::count(hive, counts)),
+            Err(error) => tracing::error!(%error, "a message could not be handled"),
+        }
+        if !handled.is_ok_and(|handled| handled.acknowledge) {
+            reply.add_failure(record.message_id.unwrap_or_default());
+        }
+    }
+    reply
+}

@@ -1,0 +1,145 @@
+//! Drafts, as multipart uploads.
+
+use std::time::Duration;
+
+use aws_sdk_s3::types::{CompletedMultipartUpload, CompletedPart, Part};
+use bytes::Bytes;
+use honeybee_hive::ports::{Draft, Label, Placed, Store};
+use honeybee_hive::{Error, Result};
+
+use super::{S3Store, content_type, metadata, time_to_send, within};
+use crate::fault::Fault;
+
+const MAX_PARTS: u32 = 10_000;
+const MIN_PART_BYTES: u64 = 5 << 20;
+/// S3 may take minutes to join the parts.
+const TIME_TO_COMPLETE: Duration = Duration::from_secs(300);
+
+/// A part is held in memory, so parts start small. They grow so that the last allowed one still
+/// ends beyond 400 GiB.
+pub fn size(parts_before: u32) -> usize {
+    (1 + parts_before as usize / 1000) * (8 << 20)
+}
+
+impl S3Store {
+    pub(super) async fn create_upload(&self, key: &str, label: &Label) -> Result<Draft> {
+        let request = (self.client.create_multipart_upload().bucket(&self.bucket))
+            .key(self.locate(key)?)
+            .set_content_type(content_type(label))
+            .set_metadata(metadata(label));
+        let upload = request.send().await.map_err(|e| self.failed("write", key, e))?;
+        Ok(Draft { id: upload.upload_id.unwrap_or_default(), parts: 0, size: 0 })
+    }
+
+    pub(super) async fn upload_part(&self, key: &str, draft: &Draft, part: Bytes) -> Result<()> {
+        if let Some((cause, cure)) = why_no_more(draft) {
+            return Err(Error::blocked(format!("write {}", self.address(key)), cause, cure));
+        }
+        let timeouts = time_to_send(&part);
+        let request = (self.client.upload_part().bucket(&self.bucket))
+            .key(self.locate(key)?)
+            .upload_id(&draft.id)
+            .part_number(draft.parts as i32 + 1)
+            .body(part.into());
+        let sent = request.customize().config_override(timeouts).send().await;
+        sent.map(drop).map_err(|e| self.failed("write", key, e))
+    }
+
+    pub(super) async fn complete_upload(
+        &self,
+        key: &str,
+        draft: &Draft,
+        label: &Label,
+    ) -> Result<Placed> {
+        let parts = self.counted_parts(key, draft).await?;
+        // S3 makes no object of no parts.
+        if parts.is_empty() {
+            let placed = self.put(key, Bytes::new(), label).await?;
+            if placed == Placed::Created {
+                self.abort_upload(key, draft).await?;
+            }
+            return Ok(placed);
+        }
+        let request = (self.client.complete_multipart_upload().bucket(&self.bucket))
+            .key(self.locate(key)?)
+            .upload_id(&draft.id)
+            .if_none_match("*")
+            .multipart_upload(CompletedMultipartUpload::builder().set_parts(Some(parts)).build());
+        let sent = request.customize().config_override(within(TIME_TO_COMPLETE)).send().await;
+        match sent.map_err(Fault::from) {
+            Ok(_) => Ok(Placed::Created),
+            Err(fault) if fault.status == Some(412) || fault.is("PreconditionFailed") => {
+                Ok(Placed::Taken)
+            }
+            // We listed its parts a moment ago, so the SDK may have repeated a call that landed.
+            Err(fault) if fault.is("NoSuchUpload") && self.stat(key).await?.is_some() => {
+                Ok(Placed::Taken)
+            }
+            Err(fault) => Err(self.failed("write", key, fault)),
+        }
+    }
+
+    /// The parts that `draft` counts. A worker that died may have written more.
+    async fn counted_parts(&self, key: &str, draft: &Draft) -> Result<Vec<CompletedPart>> {
+        let request = self.client.list_parts().bucket(&self.bucket).key(self.locate(key)?);
+        let listed = request.upload_id(&draft.id).into_paginator().items().send().try_collect();
+        let mut parts: Vec<Part> = listed.await.map_err(|e| self.failed("write", key, e))?;
+        parts.retain(|part| part.part_number.is_some_and(|number| number <= draft.parts as i32));
+
+        let size: i64 = parts.iter().filter_map(Part::size).sum();
+        if parts.len() != draft.parts as usize || size.unsigned_abs() != draft.size {
+            return Err(Error::Missing(format!("a part of {}", self.address(key))));
+        }
+        let completed = |part: Part| {
+            CompletedPart::builder().set_part_number(part.part_number).set_e_tag(part.e_tag).build()
+        };
+        Ok(parts.into_iter().map(completed).collect())
+    }
+
+    pub(super) async fn abort_upload(&self, key: &str, draft: &Draft) -> Result<()> {
+        let request = self.client.abort_multipart_upload().bucket(&self.bucket);
+        let sent = request.key(self.locate(key)?).upload_id(&draft.id).send().await;
+        match sent.map_err(Fault::from) {
+            Err(fault) if !fault.is("NoSuchUpload") => Err(self.failed("abandon", key, fault)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Why a draft can take no further part, and the cure. S3 would tell of a short part only at the
+/// very end.
+fn why_no_more(draft: &Draft) -> Option<(&'static str, &'static str)> {
+    let least = |parts: u32| (0..parts - 1).map(|n| size(n) as u64).sum::<u64>() + MIN_PART_BYTES;
+    if draft.parts >= MAX_PARTS {
+        Some(("it is over 429 GiB", "Set --max-size below that, or download it to a folder"))
+    } else if draft.parts > 0 && draft.size < least(draft.parts) {
+        Some(("only its last part may be under 5 MiB", "This is a bug in Honeybee; report it"))
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn draft(full_parts: u32, then: Option<u64>) -> Draft {
+        let size = (0..full_parts).map(|n| size(n) as u64).sum::<u64>() + then.unwrap_or(0);
+        Draft { id: String::new(), parts: full_parts + u32::from(then.is_some()), size }
+    }
+
+    #[test]
+    fn a_draft_is_full_at_the_size_that_its_refusal_names() {
+        assert_eq!(why_no_more(&draft(MAX_PARTS - 1, None)), None);
+        let full = draft(MAX_PARTS, None);
+        let (cause, _) = why_no_more(&full).unwrap();
+        assert!(cause.contains(&format!("{} GiB", full.size >> 30)), "{cause}");
+    }
+
+    #[test]
+    fn nothing_follows_a_short_part() {
+        assert_eq!(why_no_more(&draft(0, None)), None);
+        assert_eq!(why_no_more(&draft(3, Some(MIN_PART_BYTES))), None);
+        assert!(why_no_more(&draft(3, Some(MIN_PART_BYTES - 1))).is_some());
+    }
+}
