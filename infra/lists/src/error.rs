@@ -64,9 +64,7 @@ pub enum Error {
     #[error("none of the columns ({columns}) holds URLs; choose one with --url-column")]
     NoUrlColumn { columns: String },
 
-    #[error(
-        "there is no column {wanted}; give --url-column the name or number of one of {columns}"
-    )]
+    #[error("there is no column {wanted}; --url-column can name or number {columns}")]
     NoSuchColumn { wanted: String, columns: String },
 }
 

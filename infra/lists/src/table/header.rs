@@ -3,6 +3,8 @@
 //! A row that is taken for a title or a header is dropped without a word, while one that is taken
 //! for data is reported if it is no URL. So in doubt a row is data.
 
+use std::cmp::Reverse;
+
 use super::{Record, survey};
 use crate::columns::{self, Naming, Wanted, same_name};
 use crate::padding::trim;
@@ -38,12 +40,14 @@ impl Top {
 
 /// Whether `record` names a URL column and holds no URL.
 pub(crate) fn is_named_header(record: &Record, wanted: Option<&Wanted>) -> bool {
-    names(record).iter().any(|name| names_url_column(name, wanted)) && !record.has_url()
+    names(record).iter().any(|name| naming(name, wanted) != Naming::Other) && !record.has_url()
 }
 
-fn names_url_column(name: &str, wanted: Option<&Wanted>) -> bool {
-    matches!(wanted, Some(Wanted::Name(wanted)) if same_name(name, wanted))
-        || Naming::of(name) != Naming::Other
+fn naming(name: &str, wanted: Option<&Wanted>) -> Naming {
+    match wanted {
+        Some(Wanted::Name(wanted)) if same_name(name, wanted) => Naming::Url,
+        _ => Naming::of(name),
+    }
 }
 
 /// NumPy and many scripts write the header as a comment: `# url,name`.
@@ -81,9 +85,13 @@ impl Shape<'_> {
             };
             fits && is_named_header(record, wanted) && !self.has_broken_url(record)
         };
-        (0..above.len())
-            .filter(|&index| is_header(&above[index]))
-            .max_by_key(|&index| (!above[index].starts_with_hash(), above[index].filled()))
+        // Of equals the first is taken, so that no row of data is dropped above a later one.
+        let rank = |&index: &usize| {
+            let record = &above[index];
+            let naming = names(record).iter().map(|name| naming(name, wanted)).max();
+            (!record.starts_with_hash(), record.filled().min(self.width), naming, Reverse(index))
+        };
+        (0..above.len()).filter(|&index| is_header(&above[index])).max_by_key(rank)
     }
 
     /// The first row of labels that spans a table of several columns.

@@ -119,6 +119,8 @@ mod tests {
     fn code_pages_are_told_apart() {
         for (encoding, text) in [
             (encoding_rs::WINDOWS_1252, "name = \"café crème – 5 €\"\n"),
+            (encoding_rs::WINDOWS_1252, "price,note\n£5,naïve\n"),
+            (encoding_rs::WINDOWS_1250, "name = \"Wrocław\"\n"),
             (encoding_rs::WINDOWS_1250, "name = \"Příliš žluťoučký kůň\"\n"),
             (encoding_rs::WINDOWS_1251, "name = \"Список страниц для загрузки\"\n"),
             (encoding_rs::SHIFT_JIS, "name = \"ダウンロードするページの一覧\"\n"),

@@ -3,9 +3,17 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{
+    Encoding, ISO_8859_2, ISO_8859_4, ISO_8859_13, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1250,
+    WINDOWS_1252, WINDOWS_1257,
+};
 
 use crate::Error;
+
+/// Fewer non-ASCII bytes than this do not tell one Latin code page from another.
+const MIN_EVIDENCE_BYTES: usize = 8;
+const OTHER_LATIN_PAGES: [&Encoding; 5] =
+    [WINDOWS_1250, WINDOWS_1257, ISO_8859_2, ISO_8859_4, ISO_8859_13];
 
 /// Which UTF-16 a file that starts with `head` is in, if either.
 pub(super) fn sniff_utf16(head: &[u8]) -> Result<Option<&'static Encoding>, Error> {
@@ -59,5 +67,14 @@ fn guess(lines: &[&[u8]]) -> &'static Encoding {
     for line in lines {
         detector.feed(line, false);
     }
-    detector.guess(None, Utf8Detection::Deny)
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    let evidence = lines.iter().copied().flatten().filter(|byte| !byte.is_ascii()).count();
+    // On a few letters the detector reads `naïve` as the Czech-looking `naďve`. Western text is
+    // far more common, so it wins unless it has what Polish or Czech letters turn into.
+    let is_western = |line: &&[u8]| {
+        let text = WINDOWS_1252.decode_without_bom_handling(line).0;
+        !text.contains(|c| matches!(c, '\u{80}'..='\u{9f}' | '³' | '¹' | '¾' | '¿' | 'ø'))
+    };
+    let is_doubtful = evidence < MIN_EVIDENCE_BYTES && OTHER_LATIN_PAGES.contains(&guess);
+    if is_doubtful && lines.iter().all(is_western) { WINDOWS_1252 } else { guess }
 }

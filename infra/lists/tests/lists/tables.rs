@@ -51,6 +51,12 @@ fn a_broken_first_row_is_not_taken_for_a_header() {
 }
 
 #[test]
+fn a_row_below_the_header_does_not_replace_it() {
+    let list = format!("url,name\nbroken,link\n{A},Ann");
+    assert_eq!(rows(list), [r#"invalid 2 {"name":"link"}"#, &clean()[0]]);
+}
+
+#[test]
 fn a_separator_that_could_be_either_is_refused_and_both_cures_work() {
     let list = "https://example.com/1,5\nhttps://example.com/2,7\n";
     assert!(refusal(list).starts_with("line 1: ',' could be part of the URL"));
@@ -115,6 +121,6 @@ fn two_url_columns_need_the_users_choice() {
     }
     assert_eq!(
         try_rows(&list, Some("href")).unwrap_err().to_string(),
-        r#"there is no column "href"; give --url-column the name or number of one of "before", "After""#
+        r#"there is no column "href"; --url-column can name or number "before", "After""#
     );
 }
