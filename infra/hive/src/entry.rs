@@ -111,6 +111,9 @@ pub enum Checksum {
 pub struct Progress {
     /// Whether it has been counted against `--max-pages`.
     pub charged: bool,
+    /// Whether the output folder has been searched for a copy from an earlier job.
+    #[serde(skip_serializing_if = "is_default")]
+    pub searched: bool,
     /// Tries that have ended, well or badly.
     pub attempts: u32,
     /// The earliest time for the next try.

@@ -26,8 +26,10 @@ pub struct Settings {
     pub batch_urls: usize,
     /// The most rows or links that a step holds in memory at once.
     pub intake: usize,
-    /// The most lanes that a job gets unless it asks, and how many sites are worth another.
+    /// The most and the fewest lanes that a job gets unless it asks, and how many sites are worth
+    /// another. A lane that waits costs nothing on a laptop, and is paid for on a stack.
     pub lanes: u16,
+    pub fewest_lanes: u16,
     pub sites_per_lane: usize,
     /// The most sockets that a process keeps open to sites.
     pub sockets: usize,
@@ -52,8 +54,9 @@ impl Settings {
             batch_urls: 2_000,
             intake: 50_000,
             lanes: 16,
-            sites_per_lane: 1,
-            sockets: 600,
+            fewest_lanes: 16,
+            sites_per_lane: 100,
+            sockets: 880,
             buffer_bytes: 128 << 20,
             billed_mb: 1769,
             default_limits: Limits::default(),
@@ -70,7 +73,7 @@ impl Settings {
             patience: Duration::from_secs(2),
             batch_urls: 20_000,
             lanes: 8,
-            sites_per_lane: 100,
+            fewest_lanes: 1,
             buffer_bytes: 384 << 20,
             default_limits: Limits {
                 pages: Some(10_000_000),
