@@ -1,1 +1,94 @@
-//! Honeybee's ports on SQLite and files.
+//! Honeybee's ports on one machine: the table and the queue in SQLite, the store in files.
+//!
+//! Any number of processes may use one hive at once.
+
+mod database;
+mod fault;
+mod folder;
+mod queue;
+mod table;
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use honeybee_hive::ids::JobId;
+use honeybee_hive::ports::{Queue, Store, Table};
+use honeybee_hive::{Error, Result};
+use tokio::sync::Notify;
+use tokio::task::JoinError;
+
+use crate::database::Database;
+use crate::folder::Folder;
+use crate::queue::SqliteQueue;
+use crate::table::SqliteTable;
+
+const DATABASE: &str = "hive.db";
+
+/// A hive in a folder. Cheap to clone.
+#[derive(Clone)]
+pub struct LocalHive {
+    database: Database,
+    store: Folder,
+    sent: Arc<Notify>,
+}
+
+impl LocalHive {
+    /// Opens the hive in `dir`, and creates it if there is none. It blocks.
+    pub fn open(dir: &Path) -> Result<Self> {
+        let store = Folder::new(dir)?;
+        let dir = store.root();
+        create(dir).map_err(|cause| fault::file("create the hive", dir, cause))?;
+        let database = Database::open(dir.join(DATABASE))?;
+        Ok(Self { database, store, sent: Arc::default() })
+    }
+
+    pub fn exists(dir: &Path) -> bool {
+        dir.join(DATABASE).is_file()
+    }
+
+    pub fn table(&self) -> Arc<dyn Table> {
+        Arc::new(SqliteTable::new(self.database.clone()))
+    }
+
+    /// The object `key` is the file `DIR/key`.
+    pub fn store(&self) -> Arc<dyn Store> {
+        Arc::new(self.store.clone())
+    }
+
+    /// A queue that receives the messages of `only` that job, or of every job.
+    pub fn queue(&self, only: Option<JobId>) -> Arc<dyn Queue> {
+        Arc::new(SqliteQueue::new(self.database.clone(), only, self.sent.clone()))
+    }
+}
+
+/// A user's folder as a store. The folder is created by the first write.
+pub fn folder(path: &Path) -> Result<Arc<dyn Store>> {
+    Ok(Arc::new(Folder::new(path)?))
+}
+
+/// A hive holds cookies and passwords, so it is kept from other users and out of repositories.
+fn create(dir: &Path) -> io::Result<()> {
+    if let Some(parent) = dir.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+    // In a folder with the user's own files, such as `.`, the rule would hide those too.
+    if fs::read_dir(dir)?.next().is_none() {
+        fs::write(dir.join(".gitignore"), "*\n")?;
+    }
+    Ok(())
+}
+
+/// Runs `work` on a thread that may block.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await.map_err(JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(shutdown)) => Err(Error::unavailable("use the disk", shutdown)),
+    }
+}

@@ -1,0 +1,99 @@
+//! The table, in SQLite.
+
+use async_trait::async_trait;
+use honeybee_hive::Result;
+use honeybee_hive::ports::{Item, Key, Order, Revision, Table, Write, Written};
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+
+use crate::database::{Database, Outlast};
+
+pub struct SqliteTable {
+    database: Database,
+}
+
+impl SqliteTable {
+    pub fn new(database: Database) -> Self {
+        Self { database }
+    }
+}
+
+#[async_trait]
+impl Table for SqliteTable {
+    async fn get(&self, key: &Key) -> Result<Option<Item>> {
+        let key = key.clone();
+        self.database.read(move |connection| get(connection, &key)).await
+    }
+
+    async fn list(
+        &self,
+        partition: &str,
+        order: Order,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Item>> {
+        // A condition that may be void would keep SQLite from seeking to `after`.
+        let range = match (order, after) {
+            (Order::Ascending, None) => "ORDER BY sort",
+            (Order::Ascending, Some(_)) => "AND sort > ?2 ORDER BY sort",
+            (Order::Descending, None) => "ORDER BY sort DESC",
+            (Order::Descending, Some(_)) => "AND sort < ?2 ORDER BY sort DESC",
+        };
+        let sql = format!("SELECT * FROM items WHERE part = ?1 {range} LIMIT ?3");
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        let values = (partition.to_owned(), after.map(str::to_owned), limit);
+        self.database
+            .read(move |connection| {
+                connection.prepare_cached(&sql)?.query_map(values, item)?.collect()
+            })
+            .await
+    }
+
+    async fn write(&self, writes: Vec<Write>) -> Result<Written> {
+        self.database.write(Outlast::PowerCut, move |connection| apply(connection, &writes)).await
+    }
+}
+
+fn get(connection: &Connection, key: &Key) -> rusqlite::Result<Option<Item>> {
+    connection
+        .prepare_cached("SELECT * FROM items WHERE part = ?1 AND sort = ?2")?
+        .query_row([&key.partition, &key.sort], item)
+        .optional()
+}
+
+fn item(row: &Row) -> rusqlite::Result<Item> {
+    Ok(Item {
+        key: Key { partition: row.get("part")?, sort: row.get("sort")? },
+        revision: Revision(row.get::<_, i64>("revision")?.cast_unsigned()),
+        body: row.get("body")?,
+    })
+}
+
+fn apply(connection: &mut Connection, writes: &[Write]) -> rusqlite::Result<Written> {
+    // Dropping the transaction rolls it back.
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let revision = |key| get(&transaction, key).map(|item| item.map(|item| item.revision));
+    for write in writes {
+        match write {
+            Write::Put { item: Item { key, revision: new, body }, expect } => {
+                if revision(key)? != *expect {
+                    return Ok(Written::Conflict);
+                }
+                transaction
+                    .prepare_cached("REPLACE INTO items VALUES (?1, ?2, ?3, ?4)")?
+                    .execute(params![key.partition, key.sort, new.0.cast_signed(), body])?;
+            }
+            Write::Check { key, expect } => {
+                if revision(key)? != Some(*expect) {
+                    return Ok(Written::Conflict);
+                }
+            }
+            Write::Delete { key } => {
+                transaction
+                    .prepare_cached("DELETE FROM items WHERE part = ?1 AND sort = ?2")?
+                    .execute([&key.partition, &key.sort])?;
+            }
+        }
+    }
+    transaction.commit()?;
+    Ok(Written::Applied)
+}
