@@ -70,7 +70,7 @@ fn interpret(scan: Scan, encoding: &'static Encoding, mut base: Base) -> (Page, 
     if let Some(href) = scan.base_href {
         base = base.moved_to(&text::decode(href, encoding, Place::Attribute));
     }
-    let title = scan.title.and_then(|raw| title(&text::decode(raw, encoding, Place::Escapable)));
+    let title = scan.title.and_then(|raw| title(&text::decode(raw, encoding, Place::Text)));
     let links = scan.references.resolve(encoding, &base);
     (Page { title, nofollow: scan.nofollow, ..links.into_page() }, base)
 }

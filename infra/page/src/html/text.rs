@@ -8,13 +8,11 @@ use memchr::memchr3;
 
 use crate::limits::MAX_VALUE_BYTES;
 
-/// Where a piece of text stands, which decides what `&` and NUL mean in it.
+/// Where a piece of text stands, which decides what `&` means in it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
-    /// Between tags, where NUL is ignored.
-    Flow,
-    /// In `title` or `textarea`.
-    Escapable,
+    /// Between tags, or in `title` or `textarea`.
+    Text,
     /// In `script`, `style`, CDATA and the like, where `&` is only itself.
     Raw,
     /// In an attribute value, where `?a=1&copy=2` holds no ©.
@@ -35,7 +33,6 @@ pub(super) fn decode<'a>(raw: &'a [u8], encoding: &'static Encoding, place: Plac
         match special {
             b'\r' if rest.starts_with('\n') => {}
             b'\r' => decoded.push('\n'),
-            b'\0' if place == Place::Flow => {}
             b'\0' => decoded.push(char::REPLACEMENT_CHARACTER),
             _ => match character_reference(rest, place) {
                 Some((characters, after)) => {

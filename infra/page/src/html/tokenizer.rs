@@ -39,7 +39,7 @@ impl<'a> Tag<'a> {
 
     /// Whether an attribute has one of `values`, in any case.
     pub fn attribute_is(&self, name: &str, values: &[&str]) -> bool {
-        self.attribute(name).is_some_and(|value| is_any_of(value.trim_ascii(), values))
+        self.attribute(name).is_some_and(|value| is_any_of(value, values))
     }
 }
 

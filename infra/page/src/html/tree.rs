@@ -65,21 +65,26 @@ struct Cost {
     steps: usize,
 }
 
+impl Cost {
+    fn is_over_limit(&self) -> bool {
+        self.bytes > MAX_TREE_BYTES || self.depth > MAX_TREE_DEPTH || self.steps > MAX_STEPS
+    }
+}
+
 impl Feeder<'_> {
     /// Returns whether the whole page fitted.
     fn feed_all(&mut self) -> bool {
         while let Some(token) = self.tokenizer.next_token(self.allows_cdata()) {
-            let Cost { bytes, depth, steps, .. } = self.cost;
-            if bytes > MAX_TREE_BYTES || depth > MAX_TREE_DEPTH || steps > MAX_STEPS {
-                return false;
-            }
             match token {
                 Token::Start(tag) => self.start_tag(&tag),
                 Token::End(tag) => self.end_tag(&tag),
-                Token::Text(text) => self.text(text, Place::Flow),
-                Token::Cdata(text) => self.text(text, Place::Raw),
+                Token::Text(text) => self.flow(text, Place::Text),
+                Token::Cdata(text) => self.flow(text, Place::Raw),
                 Token::Doctype(text) => self.doctype(text),
                 Token::Comment => {}
+            }
+            if self.cost.is_over_limit() {
+                return false;
             }
         }
         true
@@ -102,7 +107,7 @@ impl Feeder<'_> {
         let (content, place) = match self.send(tokens::TagToken(token)) {
             _ if is_empty_xml => return self.end_tag(tag),
             TokenSinkResult::RawData(RawKind::Rcdata) => {
-                (self.tokenizer.raw_text(&tag.name), Place::Escapable)
+                (self.tokenizer.raw_text(&tag.name), Place::Text)
             }
             TokenSinkResult::RawData(RawKind::Rawtext) => {
                 (self.tokenizer.raw_text(&tag.name), Place::Raw)
@@ -116,6 +121,19 @@ impl Feeder<'_> {
 
     fn end_tag(&mut self, tag: &Tag) {
         let _ = self.send(tokens::TagToken(self.tag(TagKind::EndTag, tag)));
+    }
+
+    /// Text between tags, where the builder decides what becomes of a NUL.
+    fn flow(&mut self, raw: &[u8], place: Place) {
+        for (index, run) in raw.split(|&byte| byte == 0).enumerate() {
+            if self.cost.is_over_limit() {
+                return;
+            }
+            if index > 0 {
+                let _ = self.send(tokens::NullCharacterToken);
+            }
+            self.text(run, place);
+        }
     }
 
     fn text(&mut self, raw: &[u8], place: Place) {

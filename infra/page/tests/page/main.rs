@@ -1,0 +1,12 @@
+//! Tests of the public interface, in one binary so that they link once.
+
+mod assets;
+mod charsets;
+mod differential;
+mod hostile;
+mod links;
+mod public_data;
+mod robots;
+mod selectors;
+mod sitemaps;
+mod support;
