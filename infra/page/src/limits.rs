@@ -13,10 +13,12 @@ pub const MAX_LINK_BYTES: usize = 16 * MIB;
 pub const MAX_REFERENCES: usize = 2 * MAX_LINKS;
 /// One link, or the base that links are resolved against.
 pub const MAX_URL_BYTES: usize = 8 * KIB;
+/// The host and port of a link, as written. DNS allows a name 253 bytes.
+pub const MAX_HOST_BYTES: usize = 300;
 /// A longer title is cut.
 pub const MAX_TITLE_CHARS: usize = 1000;
 /// One attribute value or run of text. A longer one is cut.
-pub const MAX_VALUE_BYTES: usize = 8 * MIB;
+pub const MAX_VALUE_BYTES: usize = 5 * MIB;
 /// A body once it is inflated or transcoded. It is the sitemap protocol's limit for one file.
 pub const MAX_TEXT_BYTES: usize = 50 * MIB;
 /// Nested elements in a sitemap or feed. Reading stops at a deeper one.
@@ -30,10 +32,12 @@ pub const MAX_TREE_BYTES: usize = 96 * MIB;
 pub const MAX_TREE_DEPTH: usize = 512;
 /// Attributes kept for one element of an HTML tree.
 pub const MAX_ATTRIBUTES: usize = 256;
+/// Distinct names of elements and attributes in an HTML tree.
+pub const MAX_NAMES: usize = 20_000;
 /// Visits to nodes while building one tree, and again while matching selectors against it.
 pub const MAX_STEPS: usize = 50_000_000;
 /// The estimated memory of a parsed JSON body and its matches. A larger one is not scraped.
-pub const MAX_JSON_BYTES: usize = 160 * MIB;
+pub const MAX_JSON_BYTES: usize = 128 * MIB;
 
 /// How much of a robots.txt is read, as in RFC 9309, section 2.5.
 pub const MAX_ROBOTS_BYTES: usize = 500 * KIB;

@@ -8,6 +8,8 @@ use crate::limits::{MAX_LINK_BYTES, MAX_LINKS, MAX_REFERENCES};
 use crate::resolve::{Base, Unresolved, has_other_scheme};
 use crate::{Link, LinkKind, Page};
 
+const LONG_URL_BYTES: usize = 256;
+
 #[derive(Debug, Default)]
 pub(crate) struct Links {
     kept: IndexSet<Link, RandomState>,
@@ -40,6 +42,8 @@ impl Links {
 
     pub fn insert(&mut self, link: Link) {
         let length = link.url.as_str().len();
+        // A URL's buffer can be twice its length, and a copy's is not.
+        let link = if length > LONG_URL_BYTES { link.clone() } else { link };
         if self.kept.len() < MAX_LINKS && self.kept_bytes + length <= MAX_LINK_BYTES {
             if self.kept.insert(link) {
                 self.kept_bytes += length;

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::Url;
 
-use crate::limits::MAX_URL_BYTES;
+use crate::limits::{MAX_HOST_BYTES, MAX_URL_BYTES};
 
 /// What the references of a document are relative to.
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ impl Base {
 
     pub fn resolve(&self, reference: &str) -> Result<Url, Unresolved> {
         let reference = reference.trim_matches(is_padding);
-        if reference.len() > MAX_URL_BYTES {
+        if reference.len() > MAX_URL_BYTES || has_giant_host(reference) {
             return Err(Unresolved::TooLong);
         }
         let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| encode_query(query, self.encoding);
@@ -73,14 +73,36 @@ pub(crate) fn has_other_scheme(reference: &str) -> bool {
         && !scheme.eq_ignore_ascii_case("https")
 }
 
+/// No such host can be looked up, and converting one to Punycode takes quadratic time.
+fn has_giant_host(reference: &str) -> bool {
+    if reference.len() <= MAX_HOST_BYTES {
+        return false;
+    }
+    let after_scheme = reference.trim_start_matches(|next: char| {
+        next.is_ascii_alphabetic() || matches!(next, '\t' | '\n' | '\r')
+    });
+    let rest = match after_scheme.strip_prefix(':') {
+        Some(rest) => rest,
+        None if leading_slashes(reference).0 >= 2 => reference,
+        None => return false,
+    };
+    let authority = leading_slashes(rest).1.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+    authority.rsplit('@').next().is_some_and(|host| host.len() > MAX_HOST_BYTES)
+}
+
+/// How many slashes of either kind a text starts with, and what follows them.
+fn leading_slashes(text: &str) -> (usize, &str) {
+    let rest = text.trim_start_matches(['/', '\\', '\t', '\n', '\r']);
+    (text[..text.len() - rest.len()].matches(['/', '\\']).count(), rest)
+}
+
 fn is_padding(character: char) -> bool {
     character <= ' '
 }
 
 /// Browsers read `///host/` as `//host/`; the `url` crate sees an empty host.
 fn without_extra_slashes(reference: &str) -> Cow<'_, str> {
-    let rest = reference.trim_start_matches(['/', '\\', '\t', '\n', '\r']);
-    let slashes = reference[..reference.len() - rest.len()].matches(['/', '\\']).count();
+    let (slashes, rest) = leading_slashes(reference);
     if slashes > 2 { Cow::Owned(format!("//{rest}")) } else { Cow::Borrowed(reference) }
 }
 

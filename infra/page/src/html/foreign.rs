@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use super::tokenizer::Tag;
 
 /// Each end tag searches the open elements, so deeper ones are not remembered.
-const MAX_REMEMBERED: usize = 64;
+const MAX_REMEMBERED: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Namespace {

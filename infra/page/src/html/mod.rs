@@ -18,7 +18,7 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8};
 
 use self::scan::Scan;
-use self::text::Place;
+use self::text::{Collapsed, Place};
 use crate::limits::MAX_TITLE_CHARS;
 use crate::resolve::Base;
 use crate::{Document, Page, charset};
@@ -76,9 +76,8 @@ fn interpret(scan: Scan, encoding: &'static Encoding, mut base: Base) -> (Page, 
 }
 
 fn title(text: &str) -> Option<String> {
-    let mut title = text::collapse_whitespace(text);
-    if let Some((end, _)) = title.char_indices().nth(MAX_TITLE_CHARS) {
-        title = title[..end].trim_ascii_end().to_owned();
-    }
-    (!title.is_empty()).then_some(title)
+    let mut collapsed = Collapsed::default();
+    collapsed.push(text);
+    let title: String = collapsed.as_str().chars().take(MAX_TITLE_CHARS).collect();
+    (!title.is_empty()).then(|| title.trim_ascii_end().to_owned())
 }

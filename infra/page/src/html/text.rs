@@ -47,12 +47,27 @@ pub(super) fn decode<'a>(raw: &'a [u8], encoding: &'static Encoding, place: Plac
     Cow::Owned(decoded)
 }
 
-/// Trims ASCII whitespace and makes each run of it one space, as `document.title` does.
-pub(crate) fn collapse_whitespace(text: &str) -> String {
-    let mut words = text.split_ascii_whitespace();
-    let mut collapsed = String::from(words.next().unwrap_or_default());
-    collapsed.extend(words.flat_map(|word| [" ", word]));
-    collapsed
+/// Text that is trimmed, with one space for each run of ASCII whitespace, as `document.title` is.
+#[derive(Default)]
+pub(crate) struct Collapsed {
+    text: String,
+    space_is_due: bool,
+}
+
+impl Collapsed {
+    pub fn push(&mut self, more: &str) {
+        for (index, word) in more.split(|next: char| next.is_ascii_whitespace()).enumerate() {
+            self.space_is_due |= index > 0 && !self.text.is_empty();
+            if !word.is_empty() {
+                self.text.extend(std::mem::take(&mut self.space_is_due).then_some(' '));
+                self.text.push_str(word);
+            }
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
 }
 
 fn find_special(text: &str) -> Option<usize> {

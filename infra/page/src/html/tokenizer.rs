@@ -3,6 +3,8 @@
 //! General tokenizers decode and copy every name, value and run of text, which would be most of
 //! the cost of a crawl. This one only finds boundaries and lends slices. It works on the bytes of
 //! any encoding that is compatible with ASCII: none uses a delimiter as part of a longer sequence.
+//!
+//! The forced inlining is measured: it lets the scan keep each token in registers.
 
 use std::borrow::Cow;
 
@@ -55,7 +57,7 @@ pub(super) struct Attributes<'a> {
 impl<'a> Iterator for Attributes<'a> {
     type Item = (&'a [u8], &'a [u8]);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             match self.rest {
@@ -90,7 +92,7 @@ impl<'a> Tokenizer<'a> {
     }
 
     /// The next token. Outside SVG, MathML and XHTML, what looks like CDATA is a comment.
-    #[inline]
+    #[inline(always)]
     pub fn next_token(&mut self, allow_cdata: bool) -> Option<Token<'a>> {
         match self.rest {
             [] => None,
@@ -98,7 +100,7 @@ impl<'a> Tokenizer<'a> {
             [b'<', b'/', first, ..] if first.is_ascii_alphabetic() => self.tag(2).map(Token::End),
             [b'<', b'!' | b'?', ..] | [b'<', b'/', _, ..] => Some(self.declaration(allow_cdata)),
             [_, rest @ ..] => {
-                let length = 1 + memchr(b'<', rest).unwrap_or(rest.len());
+                let length = 1 + find_nearby(b'<', rest).unwrap_or(rest.len());
                 Some(Token::Text(self.take(length)))
             }
         }
@@ -141,19 +143,25 @@ impl<'a> Tokenizer<'a> {
     }
 
     /// A tag whose name starts at `name_start`. One that the input ends in is dropped.
-    #[inline]
+    #[inline(always)]
     fn tag(&mut self, name_start: usize) -> Option<Tag<'a>> {
         let rest = &self.remaining_text()[name_start..];
-        let (name, rest) = rest.split_at(length_until(rest, ends_name));
-        let mut attributes = Attributes { rest };
-        while attributes.next().is_some() {}
-        let self_closing = attributes.rest.starts_with(b"/");
-        self.rest = attributes.rest.get(1 + usize::from(self_closing)..)?;
-        let name = if name.iter().any(u8::is_ascii_uppercase) {
+        let plain = length_until(rest, |byte| !byte.is_ascii_lowercase() && !byte.is_ascii_digit());
+        // Most tags are a name in lower case and nothing else.
+        if let (name, [b'>', rest @ ..]) = rest.split_at(plain) {
+            self.rest = rest;
+            return Some(Tag { name: Cow::Borrowed(name), self_closing: false, attributes: &[] });
+        }
+        let (name, rest) = rest.split_at(plain + length_until(&rest[plain..], ends_name));
+        let name = if name[plain..].iter().any(u8::is_ascii_uppercase) {
             Cow::Owned(name.to_ascii_lowercase())
         } else {
             Cow::Borrowed(name)
         };
+        let mut attributes = Attributes { rest };
+        while attributes.next().is_some() {}
+        let self_closing = attributes.rest.starts_with(b"/");
+        self.rest = attributes.rest.get(1 + usize::from(self_closing)..)?;
         Some(Tag { name, self_closing, attributes: &rest[..rest.len() - attributes.rest.len()] })
     }
 
@@ -191,9 +199,23 @@ fn length_until(bytes: &[u8], ends: impl Fn(u8) -> bool) -> usize {
     bytes.iter().position(|&byte| ends(byte)).unwrap_or(bytes.len())
 }
 
+/// `memchr` for a byte that is usually a few places away, too few to be worth a call.
+#[inline(always)]
+fn find_nearby(needle: u8, bytes: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::from_le_bytes([1; 16]);
+    let Some((near, far)) = bytes.split_first_chunk() else { return memchr(needle, bytes) };
+    // Matches become zero bytes, and the lowest byte that a subtraction borrows from is the first.
+    let differences = u128::from_le_bytes(*near) ^ u128::from_le_bytes([needle; 16]);
+    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
+        0 => memchr(needle, far).map(|at| near.len() + at),
+        zeros => Some(zeros.trailing_zeros() as usize / 8),
+    }
+}
+
 /// What comes before and after the first `delimiter`; without one, everything is before.
+#[inline(always)]
 fn split_around(bytes: &[u8], delimiter: u8) -> (&[u8], &[u8]) {
-    memchr(delimiter, bytes).map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + 1..]))
+    find_nearby(delimiter, bytes).map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + 1..]))
 }
 
 fn starts_tag(bytes: &[u8], opener: &[u8], name: &[u8]) -> bool {

@@ -5,26 +5,27 @@
 //! feeding one token at a time lets us check the limits in between.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 
 use ego_tree::NodeId;
 use html5ever::tendril::StrTendril;
 use html5ever::tokenizer::states::RawKind;
 use html5ever::tokenizer::{self as tokens, TagKind, TokenSink, TokenSinkResult};
 use html5ever::tree_builder::{Tracer, TreeBuilder, TreeBuilderOpts, TreeSink};
-use html5ever::{Attribute, LocalName, QualName, local_name, ns};
+use html5ever::{Attribute, LocalName, QualName, ns};
 use scraper::{Html, HtmlTreeSink, Node};
 
 use super::foreign::is_void;
 use super::text::{self, Place};
 use super::tokenizer::{Tag, Token, Tokenizer};
 use super::{Source, Syntax};
-use crate::limits::{MAX_ATTRIBUTES, MAX_STEPS, MAX_TREE_BYTES, MAX_TREE_DEPTH};
+use crate::limits::{MAX_ATTRIBUTES, MAX_NAMES, MAX_STEPS, MAX_TREE_BYTES, MAX_TREE_DEPTH};
 
 /// A node with its five links, and an attribute with its interned name.
 const NODE_BYTES: usize = size_of::<Node>() + 5 * size_of::<NodeId>();
 const ATTRIBUTE_BYTES: usize = 2 * size_of::<Attribute>();
-/// Matching splits a `class` into interned names, each many times larger than its text.
-const CLASS_GROWTH: usize = 12;
+/// The builder copies and sorts attributes to compare two formatting elements.
+const STEPS_PER_COMPARED_ATTRIBUTE: usize = 4;
 
 pub(crate) struct Tree {
     pub html: Html,
@@ -63,11 +64,18 @@ struct Cost {
     bytes: usize,
     depth: usize,
     steps: usize,
+    /// Names are interned in a table of fixed size, which slows down as it fills.
+    names: HashSet<LocalName, foldhash::fast::RandomState>,
+    /// The most attributes that a formatting element has had.
+    formatting_attributes: usize,
 }
 
 impl Cost {
     fn is_over_limit(&self) -> bool {
-        self.bytes > MAX_TREE_BYTES || self.depth > MAX_TREE_DEPTH || self.steps > MAX_STEPS
+        self.bytes > MAX_TREE_BYTES
+            || self.depth > MAX_TREE_DEPTH
+            || self.steps > MAX_STEPS
+            || self.names.len() > MAX_NAMES
     }
 }
 
@@ -97,8 +105,11 @@ impl Feeder<'_> {
 
     fn start_tag(&mut self, tag: &Tag) {
         let attributes = self.attributes(tag);
-        // The builder compares a formatting element's attributes with those of all that are open.
-        self.cost.steps += attributes.len() * self.cost.depth;
+        if is_compared(&tag.name) {
+            let cost = &mut self.cost;
+            cost.formatting_attributes = cost.formatting_attributes.max(attributes.len());
+            cost.steps += cost.depth * cost.formatting_attributes * STEPS_PER_COMPARED_ATTRIBUTE;
+        }
         let is_empty_xml =
             self.source.syntax == Syntax::Xml && tag.self_closing && !is_void(&tag.name);
         let self_closing = tag.self_closing && !is_empty_xml;
@@ -120,7 +131,8 @@ impl Feeder<'_> {
     }
 
     fn end_tag(&mut self, tag: &Tag) {
-        let _ = self.send(tokens::TagToken(self.tag(TagKind::EndTag, tag)));
+        let token = self.tag(TagKind::EndTag, tag);
+        let _ = self.send(tokens::TagToken(token));
     }
 
     /// Text between tags, where the builder decides what becomes of a NUL.
@@ -139,7 +151,8 @@ impl Feeder<'_> {
     fn text(&mut self, raw: &[u8], place: Place) {
         let text = self.decode(raw, place);
         if !text.is_empty() {
-            self.cost.bytes += text.len();
+            // In a table, the builder queues the tokens themselves.
+            self.cost.bytes += size_of::<tokens::Token>() + text.len();
             let _ = self.send(tokens::CharacterTokens(text));
         }
     }
@@ -157,7 +170,7 @@ impl Feeder<'_> {
         let _ = self.send(tokens::DoctypeToken(doctype));
     }
 
-    fn tag(&self, kind: TagKind, tag: &Tag) -> tokens::Tag {
+    fn tag(&mut self, kind: TagKind, tag: &Tag) -> tokens::Tag {
         let name = self.name(&tag.name);
         tokens::Tag {
             kind,
@@ -185,8 +198,11 @@ impl Feeder<'_> {
         attributes
     }
 
-    fn name(&self, raw: &[u8]) -> LocalName {
-        LocalName::from(text::decode(raw, self.source.encoding, Place::Raw).to_ascii_lowercase())
+    fn name(&mut self, raw: &[u8]) -> LocalName {
+        let name = text::decode(raw, self.source.encoding, Place::Raw).to_ascii_lowercase();
+        let name = LocalName::from(name);
+        self.cost.names.insert(name.clone());
+        name
     }
 
     fn decode(&self, raw: &[u8], place: Place) -> StrTendril {
@@ -213,12 +229,20 @@ impl Feeder<'_> {
     }
 }
 
+/// The formatting elements, each of which the builder compares with all that are open.
+#[rustfmt::skip]
+fn is_compared(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"b" | b"big" | b"code" | b"em" | b"font" | b"i" | b"nobr" | b"s" | b"small" | b"strike"
+            | b"strong" | b"tt" | b"u"
+    )
+}
+
 fn estimated_bytes(node: &Node) -> usize {
     let Some(element) = node.as_element() else { return NODE_BYTES };
-    let attributes = element.attrs.iter().map(|(name, value)| {
-        let growth = if name.local == local_name!("class") { CLASS_GROWTH } else { 1 };
-        ATTRIBUTE_BYTES + name.local.len() + value.len() * growth
-    });
+    let attributes =
+        element.attrs().map(|(name, value)| ATTRIBUTE_BYTES + name.len() + value.len());
     NODE_BYTES + element.name().len() + attributes.sum::<usize>()
 }
 

@@ -2,11 +2,14 @@
 
 use std::cell::Cell;
 
-/// What a value costs besides its text, so that many empty ones are not free.
-pub(super) const VALUE_OVERHEAD: usize = 8;
+use serde_json::Value;
 
 /// Reading this much text takes about as long as moving to another node.
 pub(super) const BYTES_PER_STEP: usize = 8;
+
+/// Output is counted as JSON text, plus these amounts, so that many tiny values cannot fill memory.
+const VALUE_OVERHEAD: usize = 8;
+pub(super) const COLLECTION_OVERHEAD: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct Budget {
@@ -23,6 +26,32 @@ impl Budget {
     pub fn spend(&self, amount: usize) -> bool {
         self.left.update(|left| left?.checked_sub(amount));
         !self.is_exceeded()
+    }
+
+    /// Spends what `value` adds to the output. The JSON parser has limited its depth.
+    pub fn spend_on(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.spend_on_text(text),
+            Value::Array(values) => {
+                self.spend(COLLECTION_OVERHEAD) && values.iter().all(|value| self.spend_on(value))
+            }
+            Value::Object(members) => {
+                self.spend(COLLECTION_OVERHEAD)
+                    && members
+                        .iter()
+                        .all(|(key, value)| self.spend_on_text(key) && self.spend_on(value))
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => self.spend(2 * VALUE_OVERHEAD),
+        }
+    }
+
+    pub fn spend_on_text(&self, text: &str) -> bool {
+        let escaped_length = |byte| match byte {
+            b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+            0..0x20 => 6,
+            _ => 1,
+        };
+        self.spend(VALUE_OVERHEAD + text.bytes().map(escaped_length).sum::<usize>())
     }
 
     pub fn is_exceeded(&self) -> bool {

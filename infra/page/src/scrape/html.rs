@@ -7,11 +7,11 @@ use scraper::{ElementRef, Html, Node};
 use selectors::matching::SelectorCaches;
 use serde_json::Value;
 
-use super::budget::{BYTES_PER_STEP, Budget, VALUE_OVERHEAD};
+use super::budget::{BYTES_PER_STEP, Budget};
 use super::compile::Query;
 use super::{Body, matching};
 use crate::LinkKind;
-use crate::html::text::collapse_whitespace;
+use crate::html::text::Collapsed;
 use crate::html::values::source_set;
 use crate::limits::MAX_SCRAPED_BYTES;
 use crate::links::Links;
@@ -77,7 +77,7 @@ impl<'a> Body for HtmlBody<'a> {
             _ => self.text(node),
         };
         let is_whole = !self.steps.is_exceeded();
-        (is_whole && output.spend(text.len() + VALUE_OVERHEAD)).then_some(Value::String(text))
+        (is_whole && output.spend_on_text(&text)).then_some(Value::String(text))
     }
 
     fn add_links(&self, query: &Query, node: Self::Node, kind: LinkKind, links: &mut Links) {
@@ -132,16 +132,20 @@ impl<'a> HtmlBody<'a> {
         let is_code = |node: &Node| {
             node.as_element().is_some_and(|e| matches!(e.name(), "script" | "style" | "template"))
         };
-        let mut text = String::new();
+        let mut text = Collapsed::default();
         for edge in self.walk(node, is_code) {
             let (Edge::Open(node) | Edge::Close(node)) = edge;
             match (node.value(), edge) {
-                (Node::Text(run), Edge::Open(_)) if self.pay_for(run) => text.push_str(run),
-                (Node::Element(element), _) if breaks_line(element) => text.push(' '),
+                (Node::Text(run), Edge::Open(_)) if self.pay_for(run) => text.push(run),
+                (Node::Element(element), _) if breaks_line(element) => text.push(" "),
                 _ => {}
             }
+            // The caller will refuse it, so there is no point in letting it grow.
+            if text.as_str().len() > MAX_SCRAPED_BYTES {
+                break;
+            }
         }
-        collapse_whitespace(&text)
+        text.as_str().to_owned()
     }
 
     /// An attribute as a field holds it: absolute, if it is a link.
@@ -156,7 +160,6 @@ impl<'a> HtmlBody<'a> {
         }
         let mut set = String::new();
         for candidate in source_set(value) {
-            // The caller will refuse it, so there is no point in letting it grow.
             if set.len() > MAX_SCRAPED_BYTES {
                 break;
             }

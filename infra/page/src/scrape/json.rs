@@ -1,11 +1,9 @@
 //! Answers JSONPath queries (RFC 9535) from a JSON body.
 
-use std::io;
-
 use serde_json::Value;
 
 use super::Body;
-use super::budget::{Budget, VALUE_OVERHEAD};
+use super::budget::Budget;
 use super::compile::Query;
 use crate::LinkKind;
 use crate::limits::MAX_JSON_BYTES;
@@ -41,8 +39,7 @@ impl<'a> Body for JsonBody<'a> {
     }
 
     fn value(&self, _: &Query, node: &'a Value, output: &Budget) -> Option<Value> {
-        serde_json::to_writer(Meter(output), node).ok()?;
-        output.spend(VALUE_OVERHEAD).then(|| node.clone())
+        output.spend_on(node).then(|| node.clone())
     }
 
     /// A string is a link, and so is each string in an array. APIs end a list with `null` or `""`.
@@ -91,17 +88,4 @@ pub(super) fn fits_in_memory(text: &str, descents: u32) -> bool {
         }
     }
     memory.spend(text.len())
-}
-
-/// Charges for what is written to it, and fails as soon as that is too much.
-struct Meter<'a>(&'a Budget);
-
-impl io::Write for Meter<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.spend(bytes.len()).then_some(bytes.len()).ok_or(io::ErrorKind::StorageFull.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

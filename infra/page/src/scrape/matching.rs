@@ -87,7 +87,11 @@ impl Element for Metered<'_> {
     }
 
     fn has_class(&self, name: &CssLocalName, case: CaseSensitivity) -> bool {
-        self.pay_for_reading("class") && self.element.has_class(name, case)
+        // scraper's own method interns every class, which takes quadratic time if there are many.
+        let classes = self.element.value().attrs().find(|(name, _)| *name == "class");
+        let mut classes = classes.into_iter().flat_map(|(_, value)| value.split_ascii_whitespace());
+        self.pay_for_reading("class")
+            && classes.any(|class| case.eq(class.as_bytes(), name.0.as_bytes()))
     }
 
     // The rest take constant time.

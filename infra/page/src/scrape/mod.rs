@@ -124,9 +124,10 @@ impl Scraper {
     }
 
     fn row<B: Body>(&self, body: &B, scope: B::Node, output: &Budget) -> Map<String, Value> {
+        output.spend(budget::COLLECTION_OVERHEAD);
         let mut row = Map::with_capacity(self.fields.len());
         for Field { name, takes_all, query } in &self.fields {
-            output.spend(name.len() + budget::VALUE_OVERHEAD);
+            output.spend_on_text(name);
             let mut values = body
                 .select(query, scope)
                 .take_while(|_| !output.is_exceeded())

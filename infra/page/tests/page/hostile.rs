@@ -60,8 +60,23 @@ fn endless_attributes_are_passed_over() {
 }
 
 #[test]
+fn endless_new_names_cut_the_tree_short_but_endless_new_classes_do_not() {
+    let is_cut = |body| scrape(&fields(&["x=.x"]), "text/html", body).scrape_truncated;
+    assert!(is_cut(numbered(2 * MAX_NAMES, |n| format!("<br data-name-{n}>"))));
+    assert!(!is_cut(numbered(2 * MAX_NAMES, |n| format!("<br class=name-{n}>"))));
+}
+
+#[test]
+fn a_host_too_long_for_dns_is_counted() {
+    let long = "é".repeat(MAX_HOST_BYTES);
+    let page =
+        read_html(format!("<a href=//{long}><a href=https:{long}/><a href=//{long}@a.test>"));
+    assert_eq!((links(&page, LinkKind::Page), page.links_dropped), (vec!["/"], 2));
+}
+
+#[test]
 fn formatting_elements_cannot_multiply_the_tree() {
-    let open = numbered(200, |n| format!("<b id={n} class='{}'>", "c ".repeat(500)));
+    let open = numbered(200, |n| format!("<b id={n} class='{}'>", "c ".repeat(5000)));
     let body = format!("<p>{open}{}", "<p>x".repeat(100_000));
     assert!(scrape(&fields(&["h=h1"]), "text/html", body).scrape_truncated);
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,7 +19,8 @@ use crate::support::*;
 fn data(path: &str) -> Option<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
     if !root.exists() {
-        eprintln!("skipped: {} is absent", root.display());
+        // The test harness would hide what `eprintln!` writes.
+        writeln!(io::stderr(), "skipped: {} is absent", root.display()).unwrap();
         return None;
     }
     Some(root.join(path))
