@@ -99,13 +99,17 @@ async fn check_credentials(config: &SdkConfig, profile: Option<&str>) -> Result<
         (CredentialsError::CredentialsNotLoaded(_), Some(profile)) => {
             ConnectError::EmptyProfile { profile }
         }
-        // The SDK keeps the types of its SSO errors private.
-        (_, profile) if cause.to_lowercase().contains("sso") => {
+        (_, profile) if is_about_sso(&cause) => {
             let option = profile.map(|name| format!(" --profile {name}")).unwrap_or_default();
             ConnectError::SsoSession { login: format!("aws sso login{option}") }
         }
         _ => ConnectError::BadCredentials { cause },
     })
+}
+
+/// The SDK keeps the types of its SSO errors private.
+fn is_about_sso(cause: &str) -> bool {
+    cause.split(|letter: char| !letter.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("sso"))
 }
 
 async fn describe(config: &SdkConfig, stack: &str) -> Result<Stack, ConnectError> {

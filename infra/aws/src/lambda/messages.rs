@@ -23,8 +23,8 @@ pub async fn handle(
             Err(error) => Err(error),
         };
         match &handled {
-            Ok(handled) => handled.counts.iter().for_each(|counts| logs::count(hive, counts)),
-            Err(error) => tracing::error!(%error, "a message could not be handled"),
+            Ok(handled) => handled.counts.iter().for_each(logs::count),
+            Err(error) => logs::fault(error),
         }
         if !handled.is_ok_and(|handled| handled.acknowledge) {
             reply.add_failure(record.message_id.unwrap_or_default());

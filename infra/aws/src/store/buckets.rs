@@ -27,8 +27,7 @@ pub async fn open_s3(place: &str) -> Result<Arc<dyn Store>> {
 
 pub struct Buckets {
     home: Client,
-    /// For each bucket opened so far, a client for its region.
-    known: Mutex<HashMap<String, Client>>,
+    known: Mutex<HashMap<String, Arc<Bucket>>>,
 }
 
 impl Buckets {
@@ -44,36 +43,64 @@ impl Buckets {
         Self { home: Client::from_conf(config.build()), known: Mutex::default() }
     }
 
-    /// A bucket that is known to exist, in our own region.
-    pub fn own(&self, bucket: String) -> S3Store {
-        S3Store { client: self.home.clone(), bucket, prefix: String::new() }
+    /// A bucket that is known to be in our own region.
+    pub fn own(&self, name: String) -> S3Store {
+        let regional = OnceCell::from(self.home.clone());
+        let bucket = Arc::new(Bucket { name, home: self.home.clone(), regional });
+        S3Store { bucket, prefix: String::new() }
     }
+}
 
-    async fn client(&self, bucket: &str) -> Result<Client> {
+#[async_trait]
+impl Outside for Buckets {
+    /// Makes no request, so a stage may open a place that its role has no business in.
+    async fn open(&self, place: &str) -> Result<Arc<dyn Store>> {
+        let (name, prefix) = split(place).ok_or_else(|| {
+            let cure = "Give a place of the form s3://BUCKET/PREFIX";
+            Error::blocked(format!("open {place}"), "it names no bucket", cure)
+        })?;
         let mut known = self.known.lock().await;
-        if let Some(client) = known.get(bucket) {
-            return Ok(client.clone());
-        }
-        let client = match self.region_of(bucket).await? {
-            Some(region) => {
-                let config = self.home.config().to_builder().region(Region::new(region));
-                Client::from_conf(config.build())
-            }
-            None => self.home.clone(),
-        };
-        known.insert(bucket.to_owned(), client.clone());
-        Ok(client)
+        let bucket = known.entry(name.to_owned()).or_insert_with_key(|name| {
+            Arc::new(Bucket {
+                name: name.clone(),
+                home: self.home.clone(),
+                regional: OnceCell::new(),
+            })
+        });
+        Ok(Arc::new(S3Store { bucket: bucket.clone(), prefix }))
+    }
+}
+
+pub struct Bucket {
+    name: String,
+    home: Client,
+    regional: OnceCell<Client>,
+}
+
+impl Bucket {
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
-    /// The SDK follows no redirect to another region, but S3 names the right one even in a refusal.
-    async fn region_of(&self, bucket: &str) -> Result<Option<String>> {
-        let error = match self.home.head_bucket().bucket(bucket).send().await {
+    /// A client for the bucket's region, since the SDK follows no redirect to another.
+    pub async fn client(&self) -> Result<&Client> {
+        let find = || async {
+            let Some(region) = self.region().await? else { return Ok(self.home.clone()) };
+            let config = self.home.config().to_builder().region(Region::new(region));
+            Ok(Client::from_conf(config.build()))
+        };
+        self.regional.get_or_try_init(find).await
+    }
+
+    /// S3 names the region even in a refusal.
+    async fn region(&self) -> Result<Option<String>> {
+        let error = match self.home.head_bucket().bucket(&self.name).send().await {
             Ok(head) => return Ok(head.bucket_region),
             Err(error) => error,
         };
         let region = error.raw_response().and_then(|raw| raw.headers().get("x-amz-bucket-region"));
         let region = region.map(str::to_owned);
-        let action = format!("open s3://{bucket}");
+        let action = format!("open s3://{}", self.name);
         match Fault::from(error) {
             Fault { status: Some(404), .. } => {
                 Err(Error::blocked(action, "there is no such bucket", "Check its name, or make it"))
@@ -83,18 +110,6 @@ impl Buckets {
             Fault { kind: Kind::Denied, .. } => Ok(None),
             fault => Err(fault.during(action)),
         }
-    }
-}
-
-#[async_trait]
-impl Outside for Buckets {
-    async fn open(&self, place: &str) -> Result<Arc<dyn Store>> {
-        let (bucket, prefix) = split(place).ok_or_else(|| {
-            let cure = "Give a place of the form s3://BUCKET/PREFIX";
-            Error::blocked(format!("open {place}"), "it names no bucket", cure)
-        })?;
-        let client = self.client(bucket).await?;
-        Ok(Arc::new(S3Store { client, bucket: bucket.to_owned(), prefix }))
     }
 }
 

@@ -5,10 +5,10 @@ mod parts;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_sdk_s3::Client;
 use aws_sdk_s3::presigning::PresigningConfig;
 use aws_sdk_s3::types::{Delete, ObjectIdentifier};
 pub use buckets::{Buckets, open_s3};
@@ -17,6 +17,7 @@ use honeybee_hive::ids::JobId;
 use honeybee_hive::ports::{Draft, Label, MAX_OBJECTS, Placed, Stat, Store};
 use honeybee_hive::{Error, Result};
 
+use self::buckets::Bucket;
 use crate::fault::{Fault, explain};
 use crate::sdk;
 
@@ -27,8 +28,7 @@ const MARK: &str = "honeybee-mark";
 const TRIES: u32 = 3;
 
 pub struct S3Store {
-    client: Client,
-    bucket: String,
+    bucket: Arc<Bucket>,
     /// Empty, or ends with `/`.
     prefix: String,
 }
@@ -58,7 +58,7 @@ impl S3Store {
 #[async_trait]
 impl Store for S3Store {
     fn address(&self, key: &str) -> String {
-        format!("s3://{}/{}{key}", self.bucket, self.prefix)
+        format!("s3://{}/{}{key}", self.bucket.name(), self.prefix)
     }
 
     fn part_size(&self, parts: u32) -> usize {
@@ -73,7 +73,8 @@ impl Store for S3Store {
         }
         // S3 ignores a range that it cannot parse, and would send the whole object.
         let [first, last] = [range.start, range.end - 1].map(|offset| offset.min(i64::MAX as u64));
-        let request = (self.client.get_object().bucket(&self.bucket))
+        let client = self.bucket.client().await?;
+        let request = (client.get_object().bucket(self.bucket.name()))
             .key(self.locate(key)?)
             .range(format!("bytes={first}-{last}"));
         let mut tries = 1;
@@ -96,7 +97,8 @@ impl Store for S3Store {
     }
 
     async fn stat(&self, key: &str) -> Result<Option<Stat>> {
-        let request = self.client.head_object().bucket(&self.bucket).key(self.locate(key)?);
+        let client = self.bucket.client().await?;
+        let request = client.head_object().bucket(self.bucket.name()).key(self.locate(key)?);
         match request.send().await.map_err(Fault::from) {
             Ok(head) => Ok(Some(Stat {
                 size: head.content_length.unwrap_or(0).unsigned_abs(),
@@ -111,7 +113,8 @@ impl Store for S3Store {
         let located = self.locate(key)?;
         let mut tries = 1;
         loop {
-            let request = (self.client.put_object().bucket(&self.bucket).key(&located))
+            let client = self.bucket.client().await?;
+            let request = (client.put_object().bucket(self.bucket.name()).key(&located))
                 .if_none_match("*")
                 .set_content_type(content_type(label))
                 .set_metadata(metadata(label))
@@ -131,7 +134,8 @@ impl Store for S3Store {
         let lifetime = PresigningConfig::expires_in(valid_for).map_err(|error| {
             Error::blocked("sign an upload URL", error, "Ask for a shorter-lived one")
         })?;
-        let request = self.client.put_object().bucket(&self.bucket).key(self.locate(key)?);
+        let client = self.bucket.client().await?;
+        let request = client.put_object().bucket(self.bucket.name()).key(self.locate(key)?);
         let signed = request.presigned(lifetime).await;
         Ok(Some(signed.map_err(|e| self.failed("sign a URL for", key, e))?.uri().to_owned()))
     }
@@ -163,7 +167,8 @@ impl Store for S3Store {
     }
 
     async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Vec<String>> {
-        let mut pages = (self.client.list_objects_v2().bucket(&self.bucket))
+        let client = self.bucket.client().await?;
+        let mut pages = (client.list_objects_v2().bucket(self.bucket.name()))
             .prefix(format!("{}{prefix}", self.prefix))
             .set_start_after(after.map(|after| format!("{}{after}", self.prefix)))
             .into_paginator()
@@ -190,12 +195,14 @@ impl Store for S3Store {
             delete = delete.objects(object.build().expect("its key is set"));
         }
         let delete = delete.build().expect("it has objects");
-        let request = self.client.delete_objects().bucket(&self.bucket).delete(delete);
+        let client = self.bucket.client().await?;
+        let request = client.delete_objects().bucket(self.bucket.name()).delete(delete);
         let answer = request.send().await.map_err(|e| self.failed("delete", first, e))?;
 
         // The call succeeds even if every object in it fails.
         let Some(refusal) = answer.errors().first() else { return Ok(()) };
-        let action = format!("delete s3://{}/{}", self.bucket, refusal.key().unwrap_or_default());
+        let action =
+            format!("delete s3://{}/{}", self.bucket.name(), refusal.key().unwrap_or_default());
         Err(Fault::of_member(refusal.code(), refusal.message()).during(action))
     }
 }

@@ -23,7 +23,8 @@ pub fn size(parts_before: u32) -> usize {
 
 impl S3Store {
     pub(super) async fn create_upload(&self, key: &str, label: &Label) -> Result<Draft> {
-        let request = (self.client.create_multipart_upload().bucket(&self.bucket))
+        let client = self.bucket.client().await?;
+        let request = (client.create_multipart_upload().bucket(self.bucket.name()))
             .key(self.locate(key)?)
             .set_content_type(content_type(label))
             .set_metadata(metadata(label));
@@ -36,7 +37,8 @@ impl S3Store {
             return Err(Error::blocked(format!("write {}", self.address(key)), cause, cure));
         }
         let timeouts = time_to_send(&part);
-        let request = (self.client.upload_part().bucket(&self.bucket))
+        let client = self.bucket.client().await?;
+        let request = (client.upload_part().bucket(self.bucket.name()))
             .key(self.locate(key)?)
             .upload_id(&draft.id)
             .part_number(draft.parts as i32 + 1)
@@ -60,7 +62,8 @@ impl S3Store {
             }
             return Ok(placed);
         }
-        let request = (self.client.complete_multipart_upload().bucket(&self.bucket))
+        let client = self.bucket.client().await?;
+        let request = (client.complete_multipart_upload().bucket(self.bucket.name()))
             .key(self.locate(key)?)
             .upload_id(&draft.id)
             .if_none_match("*")
@@ -71,8 +74,10 @@ impl S3Store {
             Err(fault) if fault.status == Some(412) || fault.is("PreconditionFailed") => {
                 Ok(Placed::Taken)
             }
-            // We listed its parts a moment ago, so the SDK may have repeated a call that landed.
-            Err(fault) if fault.is("NoSuchUpload") && self.stat(key).await?.is_some() => {
+            // A rival finished first, or the SDK repeated a call of ours that had landed.
+            Err(fault)
+                if matches!(fault.status, Some(404 | 409)) && self.stat(key).await?.is_some() =>
+            {
                 Ok(Placed::Taken)
             }
             Err(fault) => Err(self.failed("write", key, fault)),
@@ -81,7 +86,8 @@ impl S3Store {
 
     /// The parts that `draft` counts. A worker that died may have written more.
     async fn counted_parts(&self, key: &str, draft: &Draft) -> Result<Vec<CompletedPart>> {
-        let request = self.client.list_parts().bucket(&self.bucket).key(self.locate(key)?);
+        let client = self.bucket.client().await?;
+        let request = client.list_parts().bucket(self.bucket.name()).key(self.locate(key)?);
         let listed = request.upload_id(&draft.id).into_paginator().items().send().try_collect();
         let mut parts: Vec<Part> = listed.await.map_err(|e| self.failed("write", key, e))?;
         parts.retain(|part| part.part_number.is_some_and(|number| number <= draft.parts as i32));
@@ -97,7 +103,8 @@ impl S3Store {
     }
 
     pub(super) async fn abort_upload(&self, key: &str, draft: &Draft) -> Result<()> {
-        let request = self.client.abort_multipart_upload().bucket(&self.bucket);
+        let client = self.bucket.client().await?;
+        let request = client.abort_multipart_upload().bucket(self.bucket.name());
         let sent = request.key(self.locate(key)?).upload_id(&draft.id).send().await;
         match sent.map_err(Fault::from) {
             Err(fault) if !fault.is("NoSuchUpload") => Err(self.failed("abandon", key, fault)),

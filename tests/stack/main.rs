@@ -1,0 +1,78 @@
+//! The contract of the ports, on DynamoDB, SQS and S3.
+//!
+//! `test_contract.py` runs this on the emulator, with a stack that has no functions to take the
+//! messages, and names that stack in `HONEYBEE_TEST_STACK`.
+
+use std::io::Write as _;
+
+use honeybee_hive::ports::{Item, Key, Label, Revision, Write, Written};
+use honeybee_hive::{Error, Hive};
+
+async fn hive() -> Option<Hive> {
+    let Ok(stack) = std::env::var("HONEYBEE_TEST_STACK") else {
+        // Straight to the stream, since the test runner hides what a passing test prints.
+        let notice = b"SKIPPED: this test needs the emulator. Run tests/run\n";
+        std::io::stderr().write_all(notice).unwrap();
+        return None;
+    };
+    Some(honeybee_aws::connect(&stack, None, None).await.unwrap())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn dynamodb_is_a_table() {
+    let Some(hive) = hive().await else { return };
+    honeybee_contract::table(hive.table).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sqs_is_a_queue() {
+    let Some(hive) = hive().await else { return };
+    honeybee_contract::queue(hive.queue).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn s3_is_a_store() {
+    let Some(hive) = hive().await else { return };
+    honeybee_contract::store(hive.store).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_of_many_workers_claims_a_step() {
+    let Some(hive) = hive().await else { return };
+    honeybee_contract::claims(hive).await;
+}
+
+#[tokio::test]
+async fn a_put_that_is_repeated_does_not_conflict_with_itself() {
+    let Some(hive) = hive().await else { return };
+    let put = |revision| {
+        let key = Key { partition: "repeated".into(), sort: "put".into() };
+        let item = Item { key, revision: Revision(revision), body: "{}".into() };
+        hive.table.write(vec![Write::Put { item, expect: None }])
+    };
+    assert_eq!(put(1).await.unwrap(), Written::Applied);
+    assert_eq!(put(1).await.unwrap(), Written::Applied);
+    assert_eq!(put(2).await.unwrap(), Written::Conflict);
+}
+
+#[tokio::test]
+async fn a_prefix_counts_towards_the_length_of_a_key_and_is_left_out_of_lists() {
+    let Some(hive) = hive().await else { return };
+    let folder = hive.outside.open(&hive.store.address("mine")).await.unwrap();
+    let longest = "k".repeat(1024 - "mine/".len());
+    let label = Label::default();
+    let _ = folder.put(&longest, "body".into(), &label).await.unwrap();
+    assert_eq!(hive.store.read(&format!("mine/{longest}"), 0..4).await.unwrap(), "body");
+
+    let refused = folder.put(&format!("{longest}k"), "body".into(), &label).await;
+    assert!(matches!(refused, Err(Error::Blocked { .. })), "{refused:?}");
+    assert_eq!(folder.list("", None).await.unwrap(), [longest]);
+}
+
+#[tokio::test]
+async fn a_bucket_that_does_not_exist_is_named() {
+    let Some(_) = hive().await else { return };
+    let store = honeybee_aws::open_s3("s3://no-such-bucket/out").await.unwrap();
+    let error = store.stat("file").await.unwrap_err();
+    assert!(error.to_string().contains("s3://no-such-bucket: there is no such bucket"), "{error}");
+}

@@ -1,0 +1,113 @@
+"""Web sites on loopback for a stack to crawl."""
+
+import contextlib
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+PATIENCE_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    headers: Message
+    at: float
+
+
+class Site:
+    """Serves `pages` by path, notes every request, and can hold requests back."""
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self.pages: dict[str, bytes] = {}
+        self.requests: list[Request] = []
+        self.seconds_per_request = 0.0
+        self.most_at_once = 0
+        self._at_once = 0
+        self._hold_after: int | None = None
+        self._changed = threading.Condition()
+
+    def url(self, path: str = "/0.html") -> str:
+        return self.origin + path
+
+    def add_folder(self, folder: Path) -> None:
+        self.pages |= {f"/{file.name}": file.read_bytes() for file in folder.iterdir()}
+
+    def add_tree(self, count: int) -> None:
+        """Pages from /0.html on, each linking to three more."""
+        for page in range(count):
+            children = range(3 * page + 1, min(3 * page + 4, count))
+            links = "".join(f'<a href="{child}.html">{child}</a>' for child in children)
+            self.pages[f"/{page}.html"] = f"<title>Page {page}</title>{links}".encode()
+
+    def hits(self) -> Counter[str]:
+        return Counter(request.path for request in self.requests if request.path != "/robots.txt")
+
+    def hold_after(self, requests: int | None) -> None:
+        """Answers that many requests in all and keeps the rest waiting; `None` lets all go."""
+        with self._changed:
+            self._hold_after = requests
+            self._changed.notify_all()
+
+    def wait_until_holding(self) -> None:
+        with self._changed:
+            assert self._changed.wait_for(self._is_holding, PATIENCE_SECONDS), "no request came"
+
+    def _is_holding(self) -> bool:
+        return self._hold_after is not None and len(self.requests) > self._hold_after
+
+    def answer(self, path: str, headers: Message) -> bytes | None:
+        with self._changed:
+            self.requests.append(Request(path, headers, time.monotonic()))
+            self._at_once += 1
+            self.most_at_once = max(self.most_at_once, self._at_once)
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._is_holding())
+        time.sleep(self.seconds_per_request)
+        with self._changed:
+            self._at_once -= 1
+        return self.pages.get(path)
+
+
+def handler(answer: Callable[[str, Message], bytes | None]) -> type[BaseHTTPRequestHandler]:
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def handle(self) -> None:
+            # Tests kill their clients.
+            with contextlib.suppress(ConnectionError):
+                super().handle()
+
+        def do_GET(self) -> None:
+            body = answer(self.path, self.headers)
+            is_html = self.path.endswith(".html")
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Type", "text/html" if is_html else "application/octet-stream")
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *_arguments: object) -> None:
+            pass
+
+    return Handler
+
+
+@contextlib.contextmanager
+def serve() -> Iterator[Site]:
+    answer = handler(lambda path, headers: site.answer(path, headers))
+    with ThreadingHTTPServer(("127.0.0.1", 0), answer) as server:
+        site = Site(f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield site
+        finally:
+            site.hold_after(None)
+            server.shutdown()
