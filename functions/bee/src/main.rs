@@ -1,1 +1,10 @@
-fn main() {}
+//! The Bee as a Lambda function.
+
+use honeybee_aws::lambda;
+use honeybee_bee::Bee;
+
+#[tokio::main]
+async fn main() -> Result<(), lambda::Error> {
+    let hive = lambda::start().await?;
+    lambda::run(&hive, &Bee::new(&hive.settings)).await
+}
