@@ -1,1 +1,125 @@
-//! The Bee stage: fetches a batch, stores the bodies, scrapes links and fields.
+//! The Bee: fetches a batch, stores the bodies, and scrapes links and fields.
+//!
+//! This file is the stage, which reads and writes the hive. The core is `flight`, which takes a
+//! batch and returns a manifest, and `fetch`, which makes one request.
+
+mod failure;
+mod fetch;
+mod flight;
+mod memory;
+mod pace;
+mod stored;
+mod turns;
+pub mod web;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use failure::Failure;
+pub use fetch::files::Files;
+use honeybee_hive::Result;
+use honeybee_hive::batch::{Batch, Found, Manifest, Visit};
+use honeybee_hive::lane::{Task, Turn};
+use honeybee_hive::record::{Reason, Record};
+use honeybee_hive::settings::Settings;
+use honeybee_hive::spec::{DeliveryMode, Spec};
+use honeybee_hive::step::{Commit, Stage, Step};
+pub use stored::read_body;
+use tokio::sync::Semaphore;
+
+use crate::fetch::Kit;
+use crate::flight::Flight;
+use crate::memory::Memory;
+use crate::turns::TableTurns;
+use crate::web::{HttpWeb, Web};
+
+/// One for each process. Its connections outlive a step, and its budgets span all steps at once.
+pub struct Bee {
+    web: Arc<dyn Web>,
+    requests: Arc<Semaphore>,
+    buffer_bytes: Arc<Semaphore>,
+}
+
+impl Bee {
+    pub fn new(settings: &Settings) -> Self {
+        Self::with_web(settings, Arc::new(HttpWeb::new(settings)))
+    }
+
+    pub fn with_web(settings: &Settings, web: Arc<dyn Web>) -> Self {
+        Self {
+            web,
+            // The other half is for connections that are kept alive.
+            requests: Arc::new(Semaphore::new(settings.sockets / 2)),
+            buffer_bytes: Arc::new(Semaphore::new(settings.buffer_bytes)),
+        }
+    }
+}
+
+#[async_trait]
+impl Stage for Bee {
+    async fn work(&self, step: &Step) -> Result<Commit> {
+        let Task::Crawl { batch, allowance } = &step.lane.task else {
+            return Err(step.misrouted());
+        };
+        let (batch, spec): (Batch, Spec) = futures::try_join!(batch.read(&step.hive), step.spec())?;
+
+        let (manifest, memory) = match verdict(&step.lane.turn, &batch, spec.delivery) {
+            Verdict::Fail(reason, error) => (fail_all(batch, reason, error), None),
+            Verdict::Split => (Manifest { poisoned: true, ..untouched(batch) }, None),
+            Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => (untouched(batch), None),
+            Verdict::Fetch => {
+                let mut memory = Memory::load(step).await?;
+                let kit = Arc::new(Kit::new(self, step, spec, &batch, &mut memory).await?);
+                let turns = TableTurns::new(step, &kit.spec, kit.layout);
+                let flight = Flight::new(step, kit.clone(), &turns, &mut memory, *allowance);
+                let manifest = flight.run(batch).await?;
+                kit.finish(&mut memory).await?;
+                (manifest, memory.save(step).await?)
+            }
+        };
+
+        let mut sheaf = step.sheaf();
+        let manifest = sheaf.add(&manifest).await?;
+        sheaf.finish().await?;
+        Ok(Commit::Crawled { manifest, memory: memory.or_else(|| step.lane.memory.clone()) })
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Verdict {
+    Fetch,
+    Split,
+    Fail(Reason, &'static str),
+}
+
+/// What to do with a batch, given what became of the workers that claimed it before.
+fn verdict(turn: &Turn, batch: &Batch, delivery: DeliveryMode) -> Verdict {
+    // Splitting costs a few steps, but failing a URL is final, so it takes more evidence.
+    const DEATHS_TO_SPLIT: u32 = 2;
+    const DEATHS_TO_FAIL: u32 = 5;
+    if delivery == DeliveryMode::AtMostOnce && turn.claims > 1 {
+        let error = "its worker stopped while it held this URL, which may have been requested";
+        return Verdict::Fail(Reason::WorkerDied, error);
+    }
+    match batch.entries.len() {
+        1 if turn.deaths >= DEATHS_TO_FAIL => {
+            Verdict::Fail(Reason::Poison, "every worker that fetched this URL died")
+        }
+        2.. if turn.deaths + u32::from(batch.suspect) >= DEATHS_TO_SPLIT => Verdict::Split,
+        _ => Verdict::Fetch,
+    }
+}
+
+fn untouched(batch: Batch) -> Manifest {
+    Manifest { unfinished: batch.entries, ..Manifest::default() }
+}
+
+fn fail_all(batch: Batch, reason: Reason, error: &str) -> Manifest {
+    let charged = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
+    let visits = batch.entries.into_iter().map(|mut entry| {
+        entry.progress.charged = true;
+        let record = Record::of(&entry).not_fetched(reason, error);
+        Visit { entry, record, found: Found::default() }
+    });
+    Manifest { visits: visits.collect(), charged, ..Manifest::default() }
+}

@@ -1,1 +1,140 @@
-//! The post-process stage: de-duplicates results, writes records, plans the next batch.
+//! Post-process: takes in what a lane's Bee fetched and what other lanes posted, writes the
+//! records, and plans the next batch.
+
+mod admit;
+mod bodies;
+mod frontier;
+mod pile;
+mod plan;
+mod records;
+
+use std::collections::VecDeque;
+
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt, stream};
+use honeybee_hive::Result;
+use honeybee_hive::batch::Manifest;
+use honeybee_hive::entry::Entry;
+use honeybee_hive::index::Index;
+use honeybee_hive::job::Seeds;
+use honeybee_hive::lane::{Parcel, Task};
+use honeybee_hive::step::{Commit, Processed, Stage, Step};
+use serde::{Deserialize, Serialize};
+
+use crate::frontier::Frontier;
+use crate::records::Records;
+
+/// A step stops taking in parcels once their entries take this much memory.
+const MAX_INTAKE_BYTES: usize = 32 << 20;
+const PARALLEL_POSTS: usize = 8;
+
+pub struct PostProcess;
+
+/// All that a lane knows. It changes only through a commit, so a crash or a fenced worker cannot
+/// mark a URL as seen without also queueing it.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    round: u32,
+    /// Parcels that have arrived and are still to be read, the user's own list first.
+    unread: VecDeque<Parcel>,
+    index: Index,
+    frontier: Frontier,
+}
+
+#[async_trait]
+impl Stage for PostProcess {
+    async fn work(&self, step: &Step) -> Result<Commit> {
+        let Task::PostProcess { crawled } = &step.lane.task else { return Err(step.misrouted()) };
+        let hive = &step.hive;
+        let manifest = async {
+            match crawled {
+                Some(crawled) => crawled.manifest.read(hive).await,
+                None => Ok(Manifest::default()),
+            }
+        };
+        let (spec, mut state, mut manifest) =
+            futures::try_join!(step.spec(), State::load(step), manifest)?;
+
+        let arrivals = state.read_parcels(step).await?;
+        let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
+        drop(std::mem::take(&mut manifest.links));
+
+        let mut sheaf = step.sheaf();
+        let mut records = Records::new(admitted.counts);
+        let State { frontier, index, .. } = &mut state;
+        manifest.visits.sort_by_key(|visit| (visit.entry.depth, visit.entry.seq));
+        let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
+        for (visit, original) in manifest.visits.into_iter().zip(originals) {
+            let section = records.add(&mut sheaf, &visit.record).await?;
+            admitted.facts.extend(original.map(|body| body.found_in(step, section)));
+            if visit.record.outcome.is_failure() {
+                frontier.keep_for_retry(visit.entry);
+            }
+        }
+        frontier.hold(manifest.holds, hive.now());
+        frontier.take_back(manifest.unfinished, manifest.poisoned, hive.now());
+        frontier.add(admitted.entries, hive.now());
+        index.add(hive, &mut sheaf, admitted.facts).await?;
+
+        let charged = manifest.charged;
+        let (plan, stopped_by) =
+            plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, charged).await?;
+        let (records, counts) = records.finish(&mut sheaf).await?;
+        state.frontier.store(hive, &mut sheaf).await?;
+        let state = sheaf.add(&state).await?;
+        let mut parcels = Vec::new();
+        for (lane, entries) in admitted.outbox {
+            for entries in entries.chunks(hive.settings.intake) {
+                parcels.push((lane, sheaf.add(entries).await?));
+            }
+        }
+        sheaf.finish().await?;
+
+        let posts = parcels
+            .into_iter()
+            .map(|(lane, parcel)| async move { step.post(lane, Some(&parcel)).await });
+        stream::iter(posts).buffer_unordered(PARALLEL_POSTS).try_collect::<()>().await?;
+
+        let taken = step.lane.inbox.clone();
+        let processed = Processed { state, taken, records, counts, charged, stopped_by, plan };
+        Ok(Commit::Processed(Box::new(processed)))
+    }
+}
+
+impl State {
+    async fn load(step: &Step) -> Result<Self> {
+        let mut state = match &step.lane.state {
+            Some(section) => section.read(&step.hive).await?,
+            None => {
+                let mut seeds: Seeds = step.registration()?.seeds.read(&step.hive).await?;
+                let own = seeds.remove(&step.lane_id).unwrap_or_default();
+                Self { unread: own.into_iter().map(Parcel::Entries).collect(), ..Self::default() }
+            }
+        };
+        if state.round < step.job.round {
+            state.round = step.job.round;
+            state.frontier.begin_round();
+        }
+        state.unread.extend(step.lane.inbox.iter().cloned());
+        Ok(state)
+    }
+
+    /// The entries of as many parcels as one step should hold.
+    async fn read_parcels(&mut self, step: &Step) -> Result<Vec<Entry>> {
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        while entries.len() < step.hive.settings.intake && bytes < MAX_INTAKE_BYTES {
+            match self.unread.pop_front() {
+                Some(Parcel::Entries(section)) => {
+                    let more: Vec<Entry> = section.read(&step.hive).await?;
+                    bytes += more.iter().map(Entry::weight).sum::<usize>();
+                    entries.extend(more);
+                }
+                Some(Parcel::Bundle(section)) => {
+                    self.unread.extend(section.read::<Vec<Parcel>>(&step.hive).await?);
+                }
+                None => break,
+            }
+        }
+        Ok(entries)
+    }
+}

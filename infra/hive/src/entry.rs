@@ -87,7 +87,7 @@ pub enum Role {
 }
 
 /// The start URL that led here, as far as secrets care: they go to its origin and no other.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Home {
     /// From [`Layout::origin`](crate::urls::Layout::origin).
     pub origin: u64,

@@ -12,9 +12,11 @@ pub fn packs(job: &JobId) -> String {
     format!("packs/{job}/")
 }
 
+pub const FILES: &str = "files/";
+
 /// Files, when the job names no other place for them.
 pub fn files(job: &JobId) -> String {
-    format!("files/{job}/")
+    format!("{FILES}{job}/")
 }
 
 /// Headers, cookies and passwords. Register writes here, and only the Bee reads.

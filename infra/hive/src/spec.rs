@@ -79,6 +79,8 @@ impl HostLimits {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ListSource {
+    /// URLs that were given one by one.
+    Urls(Section),
     /// An object of the hive's store, and what to call it in a message.
     Stored { key: String, name: String },
     /// An `s3://` object or prefix.

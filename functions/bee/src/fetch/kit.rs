@@ -1,0 +1,122 @@
+//! What all the requests of one step share.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use honeybee_hive::batch::Batch;
+use honeybee_hive::section::Section;
+use honeybee_hive::settings::PrivateAddresses;
+use honeybee_hive::spec::{Header, Secrets, Spec};
+use honeybee_hive::step::Step;
+use honeybee_hive::urls::Layout;
+use honeybee_hive::{Hive, Result, keys};
+use honeybee_page::{Reader, Selectors};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::sync::CancellationToken;
+
+use super::Halt;
+use super::cookies::Jar;
+use super::files::Files;
+use super::pack::Pack;
+use crate::Bee;
+use crate::memory::Memory;
+use crate::web::{Route, Web};
+
+pub struct Kit {
+    pub hive: Hive,
+    pub spec: Spec,
+    pub layout: Layout,
+    pub files: Files,
+    pub requests: Arc<Semaphore>,
+    /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
+    pub suspend: CancellationToken,
+    /// Cancelled to stop every request at once.
+    pub abort: CancellationToken,
+    pub(super) web: Arc<dyn Web>,
+    pub(super) route: Arc<Route>,
+    pub(super) reader: Reader,
+    pub(super) pack: Pack,
+    pub(super) cookies: Jar,
+    pub(super) headers: Vec<Header>,
+    pub(super) logins: BTreeMap<Section, String>,
+    buffer_bytes: Arc<Semaphore>,
+}
+
+impl Kit {
+    pub async fn new(
+        bee: &Bee,
+        step: &Step,
+        spec: Spec,
+        batch: &Batch,
+        memory: &mut Memory,
+    ) -> Result<Self> {
+        let (hive, job) = (&step.hive, &step.job.id);
+        let secrets: Secrets = match &spec.secrets {
+            Some(section) => section.read(hive).await?,
+            None => Secrets::default(),
+        };
+        let mut logins = BTreeMap::new();
+        for section in batch.entries.iter().filter_map(|entry| entry.home.login.as_ref()) {
+            if !logins.contains_key(section) {
+                logins.insert(section.clone(), section.read(hive).await?);
+            }
+        }
+        let selectors = Selectors {
+            fields: spec.fields.clone(),
+            each: spec.each.clone(),
+            follow: spec.follow.clone(),
+            next: spec.next.clone(),
+        };
+        let (store, prefix) = spec.open_files(hive, job).await?;
+        Ok(Self {
+            hive: hive.clone(),
+            layout: step.layout()?,
+            files: Files::new(store, prefix, job.clone()),
+            requests: bee.requests.clone(),
+            suspend: CancellationToken::new(),
+            abort: CancellationToken::new(),
+            web: bee.web.clone(),
+            route: Arc::new(Route { proxy: secrets.proxy, authorities: spec.authorities.clone() }),
+            reader: Reader::new(&selectors, spec.assets).map_err(|cause| step.damaged(cause))?,
+            pack: Pack::new(hive, job, format!("{}{}.warc.gz", keys::packs(job), step.name())),
+            cookies: Jar::new(secrets.cookies, memory.cookies()),
+            headers: secrets.headers,
+            logins,
+            buffer_bytes: bee.buffer_bytes.clone(),
+            spec,
+        })
+    }
+
+    /// Makes every body durable, which must come before the manifest that names them.
+    pub async fn finish(&self, memory: &mut Memory) -> Result<()> {
+        if let Some(cookies) = self.cookies.changed() {
+            memory.set_cookies(cookies);
+        }
+        self.pack.finish().await?;
+        self.files.sync().await
+    }
+
+    pub(super) fn allows_private(&self, may_be_private: bool) -> bool {
+        match self.hive.settings.private_addresses {
+            PrivateAddresses::Never => false,
+            PrivateAddresses::WhenGiven => may_be_private,
+            PrivateAddresses::Always => true,
+        }
+    }
+
+    /// The name by which robots.txt knows us: the start of the user agent, or of the `compatible`
+    /// remark in one that starts like a browser's.
+    pub(super) fn product_token(&self) -> &str {
+        let agent = self.spec.user_agent.as_str();
+        let product = agent.split_once("compatible;").map_or(agent, |(_, rest)| rest.trim_start());
+        let is_token = |c: char| c.is_ascii_alphabetic() || c == '-' || c == '_';
+        product.split(|c| !is_token(c)).next().unwrap_or_default()
+    }
+
+    /// Waits until the process has memory to spare for a large buffer.
+    pub(super) async fn reserve(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Halt> {
+        let bytes = bytes.min(self.hive.settings.buffer_bytes) as u32;
+        let permit = self.abort.run_until_cancelled(self.buffer_bytes.acquire_many(bytes)).await;
+        permit.and_then(Result::ok).ok_or(Halt::Stopped)
+    }
+}

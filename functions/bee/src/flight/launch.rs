@@ -1,0 +1,161 @@
+//! Which requests may start now.
+
+use std::time::Duration;
+
+use honeybee_hive::entry::Hop;
+use honeybee_hive::record::Reason;
+use honeybee_hive::spec::RobotsMode;
+use honeybee_hive::time::Timestamp;
+use tokio::sync::OwnedSemaphorePermit;
+use url::{Position, Url};
+
+use super::{Errand, Flight, Landed, Landing};
+use crate::memory::RobotsState;
+use crate::{Failure, fetch};
+
+/// How soon to look again when other steps of this process have all the sockets.
+const SOCKET_WAIT: Duration = Duration::from_millis(20);
+
+enum Next {
+    /// The line has moved, and may move again.
+    Moved,
+    NotBefore(Timestamp),
+    /// The line is empty, or waits for a request to end.
+    Nothing,
+}
+
+pub fn origin(url: &Url) -> &str {
+    &url[..Position::AfterPort]
+}
+
+impl Flight<'_> {
+    /// Starts all that can start. Returns the earliest time at which more could.
+    pub(super) fn launch(&mut self, now: Timestamp) -> Option<Timestamp> {
+        // Past its lease, a worker's turns at its hosts may have gone to another.
+        if now >= self.step.lease_until() {
+            return Some(now + SOCKET_WAIT);
+        }
+        let mut earliest = None;
+        let mut line = 0;
+        while line < self.lines.len() {
+            match self.advance(line, now) {
+                Next::Moved => continue,
+                Next::NotBefore(time) => earliest = Some(time.min(earliest.unwrap_or(time))),
+                Next::Nothing => {}
+            }
+            line += 1;
+        }
+        earliest
+    }
+
+    fn advance(&mut self, index: usize, now: Timestamp) -> Next {
+        let line = &self.lines[index];
+        let Some(first) = line.robots.front().or(line.pages.front()) else { return Next::Nothing };
+        let is_under_way = first.hop.redirects > 0 && self.schedule.follows_redirects(now);
+        if !is_under_way && !self.is_open(now) {
+            return Next::Nothing;
+        }
+        let Some(pace) = &line.pace else { return Next::NotBefore(line.ask_at) };
+        let ready_at = pace.ready_at();
+
+        let is_robots = !line.robots.is_empty();
+        if !is_robots && let Some(next) = self.clear_first_page(index, now) {
+            return next;
+        }
+        match ready_at
+            .map(|at| at.max(self.lines[index].pace.as_ref().map_or(at, |p| p.note.ready_at)))
+        {
+            None => return Next::Nothing,
+            Some(ready_at) if ready_at > now => return Next::NotBefore(ready_at),
+            Some(_) => {}
+        }
+        let Ok(socket) = self.kit.requests.clone().try_acquire_owned() else {
+            return Next::NotBefore(now + SOCKET_WAIT);
+        };
+        self.start(index, is_robots, socket, now);
+        Next::Moved
+    }
+
+    /// Deals with the first page of a line if it is not to be requested now. `None` if it is.
+    fn clear_first_page(&mut self, index: usize, now: Timestamp) -> Option<Next> {
+        let spec = &self.kit.spec;
+        let line = &mut self.lines[index];
+        let (errand, pace) = (line.pages.front()?, line.pace.as_mut()?);
+        if !errand.entry.progress.charged && self.allowance == 0 {
+            self.manifest.unfinished.extend(line.pages.pop_front().map(Errand::shelve));
+            return Some(Next::Moved);
+        }
+
+        let obeys = spec.robots == RobotsMode::Obey;
+        let wants_sitemaps = spec.sitemaps && errand.entry.seq.is_some();
+        let refusal = match self.memory.robots(origin(&errand.hop.url)) {
+            _ if pace.dead(now).is_some() => pace.dead(now).cloned(),
+            Some(RobotsState::Known(rules)) if obeys => {
+                if let Some(delay) = rules.crawl_delay() {
+                    pace.slow_to(delay * u32::from(self.kit.layout.split), Timestamp::EPOCH);
+                }
+                let disallowed = || Failure::new(Reason::Robots, "robots.txt disallows it");
+                (!rules.allows(&errand.hop.url)).then(disallowed)
+            }
+            Some(RobotsState::Unreachable(failure)) if obeys => Some(failure.clone()),
+            None | Some(RobotsState::Failing(_)) if obeys || wants_sitemaps => {
+                if !self.awaited_robots.insert(origin(&errand.hop.url).to_owned()) {
+                    return Some(Next::Nothing);
+                }
+                let url = errand.hop.url.join("/robots.txt").expect("an http URL is a base");
+                let mut entry = errand.entry.clone();
+                entry.url = url.clone();
+                let hop = Hop { url, redirects: 0, ..errand.hop.clone() };
+                line.robots.push_back(Errand { entry, hop, resumed: false });
+                return Some(Next::Moved);
+            }
+            _ => None,
+        };
+        let failure = refusal?;
+        let errand = line.pages.pop_front()?;
+        self.fail(errand, failure, None);
+        Some(Next::Moved)
+    }
+
+    fn start(
+        &mut self,
+        index: usize,
+        is_robots: bool,
+        socket: OwnedSemaphorePermit,
+        now: Timestamp,
+    ) {
+        let line = &mut self.lines[index];
+        let queue = if is_robots { &mut line.robots } else { &mut line.pages };
+        let (Some(mut errand), Some(pace)) = (queue.pop_front(), &mut line.pace) else { return };
+        pace.start(now);
+        // While a host is in doubt, it is tried on URLs from both ends of its line, so that one
+        // run of URLs that hang does not condemn it.
+        if pace.is_in_doubt() && !is_robots {
+            queue.make_contiguous().reverse();
+        }
+        if !is_robots && !std::mem::replace(&mut errand.entry.progress.charged, true) {
+            self.allowance -= 1;
+            self.manifest.charged += 1;
+        }
+
+        self.launched += 1;
+        let (number, kit) = (self.launched, self.kit.clone());
+        self.in_flight.insert(number, now);
+        self.tasks.spawn(async move {
+            let _socket = socket;
+            let what = if is_robots {
+                Landed::Robots(fetch::robots(&kit, &errand.entry, &errand.hop).await?)
+            } else {
+                let mut partial = errand.entry.progress.partial.take();
+                let before = partial.as_ref().map(|partial| partial.draft.clone());
+                let fetched = fetch::page(&kit, &errand.entry, &errand.hop, &mut partial).await?;
+                let advanced = before.zip(partial.as_ref()).is_some_and(|(before, after)| {
+                    before.id == after.draft.id && before.size < after.draft.size
+                });
+                errand.entry.progress.partial = partial;
+                Landed::Page { fetched: Box::new(fetched), advanced }
+            };
+            Ok(Landing { number, line: index, errand, what })
+        });
+    }
+}

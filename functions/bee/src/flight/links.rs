@@ -1,0 +1,106 @@
+//! The links that a step finds, and those of them that it goes on with itself.
+
+use std::collections::HashSet;
+
+use honeybee_hive::Result;
+use honeybee_hive::batch::{Batch, Link, LinkKind, Visit};
+use honeybee_hive::entry::Entry;
+use honeybee_hive::ids::LaneId;
+use honeybee_hive::index::{Index, Sketch};
+use honeybee_hive::step::Step;
+use honeybee_hive::urls::{Layout, Rules};
+use indexmap::IndexMap;
+use url::Url;
+
+use crate::fetch::Kit;
+
+#[derive(Default)]
+pub struct Links {
+    /// Each distinct link, and whether the follower has made up its mind about it.
+    table: IndexMap<Link, bool>,
+    pub follower: Option<Follower>,
+}
+
+/// Takes the links that are surely new, so that a chain of pages is not a step for each. Whatever
+/// it leaves, post-process finds in the manifest.
+pub struct Follower {
+    rules: Rules,
+    layout: Layout,
+    lane: LaneId,
+    seen: Sketch,
+    taken: HashSet<u128>,
+    room: usize,
+}
+
+impl Follower {
+    pub async fn new(step: &Step, kit: &Kit, seen: &Index, batch: &Batch) -> Result<Self> {
+        Ok(Self {
+            rules: Rules::new(&kit.spec).map_err(|cause| step.damaged(cause))?,
+            layout: kit.layout,
+            lane: step.lane_id,
+            seen: seen.sketch(&step.hive).await?,
+            taken: HashSet::new(),
+            room: step.hive.settings.batch_urls.saturating_sub(batch.entries.len()),
+        })
+    }
+
+    fn take(&mut self, url: &Url) -> bool {
+        let facts = [Some(self.layout.seen(url)), self.rules.file_name(&self.layout, url)];
+        let facts = facts.into_iter().flatten();
+        let is_new = |fact| !self.seen.may_hold(fact) && !self.taken.contains(&fact);
+        let takes = facts.clone().all(is_new) && self.layout.lane(url) == self.lane;
+        if takes {
+            self.taken.extend(facts);
+            self.room -= 1;
+        }
+        takes
+    }
+}
+
+impl Links {
+    /// The positions of the links in the table. The memory that new ones take is added to `bytes`.
+    pub fn number(
+        &mut self,
+        links: impl Iterator<Item = (Url, LinkKind)>,
+        bytes: &mut usize,
+    ) -> Vec<u32> {
+        let number = |(url, kind): (Url, LinkKind)| {
+            let size = size_of::<Link>() + url.as_str().len();
+            let slot = self.table.entry(Link(url, kind));
+            let position = slot.index();
+            slot.or_insert_with(|| {
+                *bytes += size;
+                false
+            });
+            position as u32
+        };
+        links.map(number).collect()
+    }
+
+    /// The entries that this step should add to its batch after `visit`.
+    pub fn follow(&mut self, visit: &Visit) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        let Some(follower) = &mut self.follower else { return entries };
+        let Some(source) = follower.rules.source(visit) else { return entries };
+        for &position in &visit.found.links {
+            let Some((link, settled @ false)) = self.table.get_index_mut(position as usize) else {
+                continue;
+            };
+            if follower.room == 0 {
+                break;
+            }
+            *settled = true;
+            if follower.rules.may_follow_on(link)
+                && follower.rules.check(&source, link).is_ok()
+                && follower.take(&link.0)
+            {
+                entries.push(source.entry(link));
+            }
+        }
+        entries
+    }
+
+    pub fn into_table(self) -> Vec<Link> {
+        self.table.into_keys().collect()
+    }
+}

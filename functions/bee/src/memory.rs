@@ -1,0 +1,115 @@
+//! What a lane's Bee carries from step to step: robots.txt rules, cookies, and which hosts are
+//! down. Cookies are secrets, so it is kept with those, and only written when it has changed.
+
+use std::collections::BTreeMap;
+
+use honeybee_hive::section::{Section, Sheaf};
+use honeybee_hive::step::Step;
+use honeybee_hive::time::Timestamp;
+use honeybee_hive::urls::Host;
+use honeybee_hive::{Result, keys};
+use honeybee_page::Robots;
+use serde::{Deserialize, Serialize};
+
+use crate::Failure;
+use crate::pace::Health;
+
+/// Beyond these, the rules that would expire first are forgotten, and fetched again if needed.
+const MAX_ORIGINS: usize = 4096;
+const MAX_ROBOTS_BYTES: usize = 8 << 20;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    round: u32,
+    robots: BTreeMap<String, (RobotsState, Timestamp)>,
+    health: BTreeMap<Host, Health>,
+    /// `None` until a server has changed the cookies that the job started with.
+    cookies: Option<Vec<cookie_store::Cookie<'static>>>,
+    #[serde(skip)]
+    changed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RobotsState {
+    Known(Robots),
+    /// It has failed this many times, and is to be tried again.
+    Failing(u32),
+    /// Nothing may be fetched, and this is why.
+    Unreachable(Failure),
+}
+
+impl Memory {
+    pub async fn load(step: &Step) -> Result<Self> {
+        let mut memory: Self = match &step.lane.memory {
+            Some(section) => section.read(&step.hive).await?,
+            None => Self::default(),
+        };
+        // What was down in the last round is the very thing that `retry` is to try again.
+        let (now, same_round) = (step.hive.now(), memory.round == step.job.round);
+        memory.robots.retain(|_, (state, until)| {
+            *until > now && (same_round || matches!(state, RobotsState::Known(_)))
+        });
+        memory.health.retain(|_, _| same_round);
+        memory.round = step.job.round;
+        Ok(memory)
+    }
+
+    /// Where it has been written, if it has changed.
+    pub async fn save(mut self, step: &Step) -> Result<Option<Section>> {
+        if !self.changed {
+            return Ok(None);
+        }
+        let mut robots: Vec<_> = std::mem::take(&mut self.robots).into_iter().collect();
+        // What is failing holds its host up, and would do so for ever if it were forgotten.
+        robots.sort_by_key(|(_, (state, until))| {
+            (matches!(state, RobotsState::Known(_)), std::cmp::Reverse(*until))
+        });
+        let mut bytes = 0;
+        let fits = |(_, (state, _)): &(String, (RobotsState, Timestamp))| {
+            bytes += if let RobotsState::Known(rules) = state { rules.size() } else { 0 };
+            bytes <= MAX_ROBOTS_BYTES
+        };
+        self.robots.extend(robots.into_iter().take(MAX_ORIGINS).take_while(fits));
+        while self.health.len() > MAX_ORIGINS {
+            self.health.pop_first();
+        }
+        let key = keys::secrets(&step.job.id) + &step.name();
+        Sheaf::single(&step.hive, &step.job.id, key, &self).await.map(Some)
+    }
+
+    pub fn robots(&self, origin: &str) -> Option<&RobotsState> {
+        self.robots.get(origin).map(|(state, _)| state)
+    }
+
+    pub fn set_robots(&mut self, origin: String, state: RobotsState, until: Timestamp) {
+        self.robots.insert(origin, (state, until));
+        self.changed = true;
+    }
+
+    pub fn health(&self, host: &Host) -> Health {
+        self.health.get(host).cloned().unwrap_or_default()
+    }
+
+    pub fn set_health(&mut self, host: &Host, health: Health) {
+        if self.health(host) == health {
+            return;
+        }
+        self.changed = true;
+        if health == Health::default() {
+            self.health.remove(host);
+        } else {
+            self.health.insert(host.clone(), health);
+        }
+    }
+
+    pub fn cookies(&self) -> Option<&[cookie_store::Cookie<'static>]> {
+        self.cookies.as_deref()
+    }
+
+    pub fn set_cookies(&mut self, cookies: Vec<cookie_store::Cookie<'static>>) {
+        self.cookies = Some(cookies);
+        self.changed = true;
+    }
+}

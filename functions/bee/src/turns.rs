@@ -1,0 +1,353 @@
+//! Taking turns at a host, across all the jobs and workers of a hive.
+//!
+//! Hosts are spread over a few items, and a step claims all its hosts in one item by one write, so
+//! the cost follows batches rather than hosts. A claim lasts as long as the lease of the step that
+//! made it, so it needs no heartbeat of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use honeybee_hive::Result;
+use honeybee_hive::ids::{JobId, LaneId, Token};
+use honeybee_hive::ports::Key;
+use honeybee_hive::spec::{HostLimits, Spec};
+use honeybee_hive::step::Step;
+use honeybee_hive::time::Timestamp;
+use honeybee_hive::urls::{Host, Layout, stable_hash};
+use serde::{Deserialize, Serialize};
+
+use crate::pace::Note;
+
+/// A multiple of the usual lane counts, so that a job's lanes do not share items.
+const SHARDS: u64 = 64;
+/// These keep an item under the table's limit.
+const MAX_HELD: usize = 6_000;
+const MAX_AWAITED: usize = 4_000;
+const MAX_NOTES: usize = 3_000;
+const KEEP_NOTES: Duration = Duration::from_secs(600);
+/// A claim this old is checked for life even if it is in no one's way.
+const OLD_CLAIM: Duration = Duration::from_secs(1200);
+
+/// Leave to use a host.
+pub struct Grant {
+    pub limits: HostLimits,
+    pub note: Note,
+}
+
+/// A host that a step has finished with.
+pub struct Return {
+    pub host: Host,
+    pub note: Note,
+    /// Whether the lane has more for it, and so takes a place at the back of the line.
+    pub wants_more: bool,
+}
+
+#[async_trait]
+pub trait Turns: Send + Sync {
+    /// Claims those of the hosts that are free, and joins the line for the others.
+    async fn ask(&self, hosts: Vec<Host>) -> Result<Vec<(Host, Grant)>>;
+
+    async fn give_back(&self, returns: Vec<Return>) -> Result<()>;
+}
+
+/// A host, and which part of its limits. Two hosts that hash alike merely take turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Seat(u32, u16);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Party {
+    job: JobId,
+    lane: LaneId,
+    limits: HostLimits,
+    split: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Claim {
+    party: Party,
+    standing: Standing,
+    since: Timestamp,
+    seats: BTreeSet<Seat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Standing {
+    Holding(Token),
+    Waiting { until: Timestamp },
+}
+
+impl Claim {
+    fn wants_host(&self, Seat(host, _): Seat) -> bool {
+        self.seats.range(Seat(host, 0)..=Seat(host, u16::MAX)).next().is_some()
+    }
+
+    fn is_wait_of(&self, party: &Party) -> bool {
+        self.party == *party && matches!(self.standing, Standing::Waiting { .. })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Shard {
+    /// The oldest first, which is the order of the line.
+    claims: Vec<Claim>,
+    notes: BTreeMap<u32, Note>,
+}
+
+impl Shard {
+    fn tidy(&mut self, now: Timestamp) {
+        self.claims.retain(|claim| match claim.standing {
+            Standing::Waiting { until } if until <= now => false,
+            _ => !claim.seats.is_empty(),
+        });
+        self.notes.retain(|_, note| note.ready_at + KEEP_NOTES > now);
+        if self.notes.len() > MAX_NOTES {
+            let mut notes: Vec<_> = std::mem::take(&mut self.notes).into_iter().collect();
+            notes.sort_by_key(|(_, note)| std::cmp::Reverse(note.ready_at));
+            self.notes.extend(notes.into_iter().take(MAX_NOTES));
+        }
+    }
+
+    fn seats(&self, holding: bool) -> usize {
+        let claims = self.claims.iter();
+        let chosen = claims.filter(|c| matches!(c.standing, Standing::Holding(_)) == holding);
+        chosen.map(|claim| claim.seats.len()).sum()
+    }
+
+    /// The limits under which `party` may take a seat now, if it may.
+    fn offer(&self, party: &Party, token: Token, seat: Seat) -> Option<HostLimits> {
+        let interested = || self.claims.iter().filter(|claim| claim.wants_host(seat));
+        let limits = interested().fold(party.limits, |all, one| all.strictest(one.party.limits));
+        let mut ahead = true;
+        for claim in interested() {
+            if claim.standing == Standing::Holding(token) {
+                return Some(limits.share(party.split));
+            }
+            ahead &= !claim.is_wait_of(party);
+            let can_share = claim.party.job == party.job
+                && !claim.seats.contains(&seat)
+                && limits.connections >= u32::from(party.split);
+            if !can_share && (ahead || matches!(claim.standing, Standing::Holding(_))) {
+                return None;
+            }
+        }
+        (self.seats(true) < MAX_HELD).then(|| limits.share(party.split))
+    }
+
+    fn seat(&mut self, party: &Party, token: Token, seat: Seat, now: Timestamp) {
+        for claim in self.claims.iter_mut().filter(|claim| claim.is_wait_of(party)) {
+            claim.seats.remove(&seat);
+        }
+        self.add(party, Standing::Holding(token), seat, now);
+    }
+
+    /// Joins the line, or keeps the place in it that `party` has.
+    fn wait(&mut self, party: &Party, seat: Seat, now: Timestamp, keep_for: Duration) {
+        let standing = Standing::Waiting { until: now + keep_for };
+        let full = self.seats(false) >= MAX_AWAITED;
+        match self.claims.iter_mut().find(|c| c.is_wait_of(party) && c.seats.contains(&seat)) {
+            Some(claim) => match claim.standing {
+                // Asking again soon changes nothing, and so writes nothing.
+                Standing::Waiting { until } if until.since(now) > keep_for * 3 / 4 => {}
+                _ => claim.standing = standing,
+            },
+            None if full => {}
+            None => self.add(party, standing, seat, now),
+        }
+    }
+
+    fn add(&mut self, party: &Party, standing: Standing, seat: Seat, now: Timestamp) {
+        match self.claims.iter_mut().find(|c| c.party == *party && c.standing == standing) {
+            Some(claim) => _ = claim.seats.insert(seat),
+            None => self.claims.push(Claim {
+                party: party.clone(),
+                standing,
+                since: now,
+                seats: BTreeSet::from([seat]),
+            }),
+        }
+    }
+
+    fn note(&mut self, Seat(host, _): Seat, mut note: Note) {
+        let before = self.notes.get(&host).copied().unwrap_or_default();
+        note.ready_at = note.ready_at.max(before.ready_at);
+        self.notes.insert(host, note);
+    }
+}
+
+pub struct TableTurns<'a> {
+    step: &'a Step,
+    party: Party,
+    layout: Layout,
+}
+
+impl<'a> TableTurns<'a> {
+    pub fn new(step: &'a Step, spec: &Spec, layout: Layout) -> Self {
+        let (job, lane) = (step.job.id.clone(), step.lane_id);
+        let party = Party { job, lane, limits: spec.host_limits, split: layout.split };
+        Self { step, party, layout }
+    }
+
+    fn seat(&self, host: &Host) -> Seat {
+        Seat(stable_hash(host.as_str()) as u32, self.layout.part_of_lane(host, self.party.lane))
+    }
+
+    /// Long enough for a lane that was turned away to come back.
+    fn keep_place_for(&self) -> Duration {
+        self.step.slice() / 2 + Duration::from_secs(2)
+    }
+
+    async fn ask_shard(&self, key: Key, hosts: Vec<Host>) -> Result<Vec<(Host, Grant)>> {
+        let (hive, token) = (&self.step.hive, self.step.token);
+        let seats: Vec<Seat> = hosts.iter().map(|host| self.seat(host)).collect();
+        hive.transact(|| async {
+            let mut shard = hive.item_or_default::<Shard>(key.clone()).await?;
+            let before = shard.value.clone();
+            self.evict_the_dead(&mut shard, &seats).await?;
+            let now = hive.now();
+            shard.tidy(now);
+            let mut grants = Vec::new();
+            for (host, &seat) in hosts.iter().zip(&seats) {
+                let Some(limits) = shard.offer(&self.party, token, seat) else {
+                    shard.wait(&self.party, seat, now, self.keep_place_for());
+                    continue;
+                };
+                shard.seat(&self.party, token, seat, now);
+                let note = shard.notes.get(&seat.0).copied().unwrap_or_default();
+                grants.push((host.clone(), Grant { limits, note }));
+            }
+            let writes = if shard.value == before { vec![] } else { vec![shard.put(hive)] };
+            Ok((writes, grants))
+        })
+        .await
+    }
+
+    async fn evict_the_dead(&self, shard: &mut Shard, wanted: &[Seat]) -> Result<()> {
+        let hive = &self.step.hive;
+        for position in 0..shard.claims.len() {
+            let claim = &shard.claims[position];
+            let Standing::Holding(token) = claim.standing else { continue };
+            let matters = wanted.iter().any(|&seat| claim.wants_host(seat))
+                || claim.since + OLD_CLAIM < hive.now();
+            if token == self.step.token || !matters {
+                continue;
+            }
+            let lease = hive.lane(&claim.party.job, claim.party.lane).await?.turn.lease;
+            if lease.is_some_and(|lease| lease.token == token && lease.until > hive.now()) {
+                continue;
+            }
+            // It could have started a request just now, and left no note of it.
+            let ready_at = hive.now() + claim.party.limits.interval;
+            for Seat(host, _) in std::mem::take(&mut shard.claims[position].seats) {
+                let note = shard.notes.entry(host).or_default();
+                note.ready_at = note.ready_at.max(ready_at);
+            }
+        }
+        Ok(())
+    }
+
+    async fn return_to_shard(&self, key: Key, returns: Vec<Return>) -> Result<()> {
+        let hive = &self.step.hive;
+        hive.transact(|| async {
+            let mut shard = hive.item_or_default::<Shard>(key.clone()).await?;
+            let now = hive.now();
+            shard.claims.retain(|claim| claim.standing != Standing::Holding(self.step.token));
+            for returned in &returns {
+                let seat = self.seat(&returned.host);
+                if returned.wants_more || returned.note.restrains(now) {
+                    shard.note(seat, returned.note);
+                } else if shard.notes.get(&seat.0).is_some_and(|note| note.ready_at <= now) {
+                    shard.notes.remove(&seat.0);
+                }
+                if returned.wants_more {
+                    shard.wait(&self.party, seat, now, self.keep_place_for());
+                }
+            }
+            shard.tidy(now);
+            Ok((vec![shard.put(hive)], ()))
+        })
+        .await
+    }
+}
+
+fn by_shard<T>(items: Vec<T>, host: impl Fn(&T) -> &Host) -> BTreeMap<Key, Vec<T>> {
+    let mut shards: BTreeMap<Key, Vec<T>> = BTreeMap::new();
+    for item in items {
+        let shard = stable_hash(host(&item).family()) % SHARDS;
+        let key = Key { partition: format!("hosts/{shard:02}"), sort: "turns".to_owned() };
+        shards.entry(key).or_default().push(item);
+    }
+    shards
+}
+
+#[async_trait]
+impl Turns for TableTurns<'_> {
+    async fn ask(&self, hosts: Vec<Host>) -> Result<Vec<(Host, Grant)>> {
+        let shards = by_shard(hosts, |host| host).into_iter();
+        let grants = try_join_all(shards.map(|(key, hosts)| self.ask_shard(key, hosts))).await?;
+        Ok(grants.into_iter().flatten().collect())
+    }
+
+    async fn give_back(&self, returns: Vec<Return>) -> Result<()> {
+        let shards = by_shard(returns, |returned| &returned.host).into_iter();
+        try_join_all(shards.map(|(key, returns)| self.return_to_shard(key, returns))).await?;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: Timestamp = Timestamp::EPOCH;
+    const WHILE: Duration = Duration::from_secs(3);
+    const SEAT: Seat = Seat(7, 0);
+
+    fn party(job: u64, lane: u16, connections: u32, split: u16) -> Party {
+        let limits = HostLimits { connections, interval: Duration::ZERO };
+        Party { job: JobId::new(NOW, job), lane: LaneId(lane), limits, split }
+    }
+
+    #[test]
+    fn jobs_take_turns_under_the_strictest_limits() {
+        let (lax, strict) = (party(1, 1, 8, 1), party(2, 1, 2, 1));
+        let mut shard = Shard::default();
+        shard.seat(&lax, Token(1), SEAT, NOW);
+        assert_eq!(shard.offer(&strict, Token(2), SEAT), None);
+        shard.wait(&strict, SEAT, NOW, WHILE);
+
+        shard.claims.remove(0);
+        shard.wait(&lax, SEAT, NOW, WHILE);
+        assert_eq!(shard.offer(&lax, Token(3), SEAT), None, "the other is first in line");
+        assert_eq!(shard.offer(&strict, Token(2), SEAT), Some(strict.limits));
+
+        shard.claims.swap(0, 1);
+        assert_eq!(shard.offer(&lax, Token(3), SEAT), Some(strict.limits));
+        shard.tidy(NOW + WHILE);
+        assert_eq!(shard.offer(&lax, Token(3), SEAT), Some(lax.limits));
+    }
+
+    #[test]
+    fn the_lanes_of_a_split_host_hold_their_shares_at_once() {
+        let mut shard = Shard::default();
+        shard.seat(&party(1, 1, 64, 2), Token(1), SEAT, NOW);
+        let second = party(1, 2, 64, 2);
+        assert_eq!(shard.offer(&second, Token(2), Seat(7, 1)).unwrap().connections, 32);
+        assert_eq!(shard.offer(&second, Token(2), SEAT), None);
+    }
+
+    #[test]
+    fn a_full_shard_fits_in_an_item() {
+        let seats = |count| (0..count as u32).map(|n| Seat(u32::MAX - n, 1023));
+        let mut shard = Shard::default();
+        seats(MAX_HELD).for_each(|seat| shard.seat(&party(1, 1, 4, 1), Token(1), seat, NOW));
+        seats(MAX_HELD).for_each(|seat| shard.wait(&party(2, 1, 4, 1), seat, NOW, WHILE));
+        let note = serde_json::from_str("[1800000000000000,[2000,30000,30000]]").unwrap();
+        seats(MAX_HELD).for_each(|seat| shard.note(seat, note));
+        shard.tidy(NOW);
+        let size = serde_json::to_string(&shard).unwrap().len();
+        assert!(size < honeybee_hive::ports::MAX_ITEM_BYTES * 9 / 10, "{size}");
+    }
+}

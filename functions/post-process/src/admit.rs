@@ -1,0 +1,219 @@
+//! Decides which URLs are new. A URL that is admitted here will get exactly one record.
+
+use std::collections::{BTreeMap, HashSet};
+
+use honeybee_hive::Result;
+use honeybee_hive::batch::{Link, Manifest};
+use honeybee_hive::counts::Counts;
+use honeybee_hive::entry::Entry;
+use honeybee_hive::ids::LaneId;
+use honeybee_hive::index::{Index, prefix};
+use honeybee_hive::spec::{Kind, Spec};
+use honeybee_hive::step::Step;
+use honeybee_hive::urls::{Fact, Layout, LeftOut, Rules, Source, canonical};
+use url::Url;
+
+#[derive(Default)]
+pub struct Admitted {
+    /// For this lane's queue.
+    pub entries: Vec<Entry>,
+    /// For other lanes. A lane posts a URL once, however many of its pages link to it.
+    pub outbox: BTreeMap<LaneId, Vec<Entry>>,
+    /// For the lane's index.
+    pub facts: Vec<u128>,
+    pub counts: Counts,
+}
+
+/// What the pages of a manifest make of one of its links.
+#[derive(Clone, Copy)]
+enum Fate {
+    /// Taken from this source, which is the nearest to the start that would take it.
+    Taken {
+        source: usize,
+        depth: u32,
+    },
+    LeftOut(LeftOut),
+}
+
+pub async fn admit(
+    step: &Step,
+    spec: &Spec,
+    index: &Index,
+    manifest: &Manifest,
+    arrivals: Vec<Entry>,
+) -> Result<Admitted> {
+    let rules = Rules::new(spec).map_err(|cause| step.damaged(cause))?;
+    let (sources, fates) = judge_links(&rules, manifest);
+    let visited = manifest.visits.iter().map(|visit| &visit.entry);
+    let followed = visited.chain(&manifest.unfinished).filter(|entry| entry.seq.is_none());
+    let links = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
+
+    let mut ledger = Ledger::new(step.layout()?, &rules, spec.kind);
+    let followed: Vec<Facts> = followed.map(|entry| ledger.ask_about(entry)).collect();
+    let arrivals: Vec<_> = arrivals.into_iter().map(|e| (ledger.ask_about(&e), e)).collect();
+    let links: Vec<_> =
+        links.map(|(link, fate)| (ledger.ask_about_link(link, fate), link, fate)).collect();
+    ledger.known.extend(index.find(&step.hive, std::mem::take(&mut ledger.questions)).await?);
+
+    // First those that the Bee took by itself: they are in the manifest already.
+    for facts in followed {
+        ledger.admit(&facts);
+    }
+    for (facts, entry) in arrivals {
+        ledger.queue(&facts, || entry);
+    }
+    let mut left_out = Vec::new();
+    for (facts, link, fate) in links {
+        let lane = ledger.layout.lane(&link.0);
+        match fate {
+            Fate::Taken { .. } if ledger.known.contains(&facts.identity) => {
+                left_out.extend(facts.left_out.map(|fact| (fact, LeftOut::Trap)));
+            }
+            Fate::Taken { source, .. } if lane == step.lane_id => {
+                ledger.queue(&facts, || sources[source].entry(link));
+            }
+            Fate::Taken { source, .. } => {
+                ledger.learn(facts.identity);
+                ledger.admitted.outbox.entry(lane).or_default().push(sources[source].entry(link));
+            }
+            Fate::LeftOut(_) if ledger.known.contains(&facts.identity) => {}
+            Fate::LeftOut(why) => left_out.extend(facts.left_out.map(|fact| (fact, why))),
+        }
+    }
+    for (fact, why) in left_out {
+        if ledger.learn(fact) {
+            ledger.leave_out(why, 1);
+        }
+    }
+    if spec.kind == Kind::Crawl {
+        let dropped = manifest.visits.iter().map(|visit| visit.found.dropped).sum();
+        ledger.leave_out(LeftOut::TooManyLinks, dropped);
+    }
+    ledger.admitted.entries.sort_by_key(|entry| entry.depth);
+    Ok(ledger.admitted)
+}
+
+fn judge_links<'a>(rules: &Rules, manifest: &'a Manifest) -> (Vec<Source<'a>>, Vec<Option<Fate>>) {
+    let mut sources = Vec::new();
+    let mut fates = vec![None; manifest.links.len()];
+    for visit in &manifest.visits {
+        let Some(source) = rules.source(visit) else { continue };
+        for &position in &visit.found.links {
+            let (link, fate) = (&manifest.links[position as usize], &mut fates[position as usize]);
+            let depth = source.depth_of(link);
+            if matches!(*fate, Some(Fate::Taken { depth: best, .. }) if best <= depth) {
+                continue;
+            }
+            match rules.check(&source, link) {
+                Ok(()) => *fate = Some(Fate::Taken { source: sources.len(), depth }),
+                Err(why) => *fate = fate.or(Some(Fate::LeftOut(why))),
+            }
+        }
+        sources.push(source);
+    }
+    (sources, fates)
+}
+
+/// The fingerprints that bear on one URL.
+struct Facts {
+    /// If this is known, the URL is not new.
+    identity: u128,
+    is_given: bool,
+    /// For a start URL of a crawl: what stops links to it from being admitted as well.
+    seen: Option<u128>,
+    file_name: Option<u128>,
+    /// If the URL is not admitted and this is not known, it is counted as left out.
+    left_out: Option<u128>,
+}
+
+/// The part of the index that this step needs, and what the step adds to it.
+struct Ledger<'a> {
+    layout: Layout,
+    rules: &'a Rules,
+    kind: Kind,
+    questions: Vec<u64>,
+    known: HashSet<u128>,
+    admitted: Admitted,
+}
+
+impl<'a> Ledger<'a> {
+    fn new(layout: Layout, rules: &'a Rules, kind: Kind) -> Self {
+        let (questions, known, admitted) = Default::default();
+        Self { layout, rules, kind, questions, known, admitted }
+    }
+
+    fn found(&self, url: &Url) -> Facts {
+        Facts {
+            identity: self.layout.seen(url),
+            is_given: false,
+            seen: None,
+            file_name: self.rules.file_name(&self.layout, url),
+            left_out: None,
+        }
+    }
+
+    /// Two URLs that the user gave are one only if they are the same to the letter.
+    fn ask_about(&mut self, entry: &Entry) -> Facts {
+        if entry.seq.is_none() {
+            return self.ask(self.found(&entry.url));
+        }
+        self.ask(Facts {
+            identity: self.layout.fingerprint(Fact::Given, entry.url.as_str()),
+            is_given: true,
+            seen: (self.kind == Kind::Crawl).then(|| self.layout.seen(&entry.url)),
+            file_name: self.rules.file_name(&self.layout, &entry.url),
+            left_out: None,
+        })
+    }
+
+    fn ask_about_link(&mut self, Link(url, _): &Link, fate: Fate) -> Facts {
+        let left_out = match fate {
+            Fate::LeftOut(_) => Some(self.layout.fingerprint(Fact::LeftOut, &canonical(url))),
+            Fate::Taken { .. } => Rules::is_session_trap(url)
+                .then(|| self.layout.fingerprint(Fact::LeftOut, url.as_str())),
+        };
+        self.ask(Facts { left_out, ..self.found(url) })
+    }
+
+    fn ask(&mut self, facts: Facts) -> Facts {
+        let all = [Some(facts.identity), facts.seen, facts.file_name, facts.left_out];
+        self.questions.extend(all.into_iter().flatten().map(prefix));
+        facts
+    }
+
+    /// Whether the fact is new.
+    fn learn(&mut self, fact: u128) -> bool {
+        let is_new = self.known.insert(fact);
+        if is_new {
+            self.admitted.facts.push(fact);
+        }
+        is_new
+    }
+
+    /// `None` if the URL is not new; otherwise, whether another has its file name.
+    fn admit(&mut self, facts: &Facts) -> Option<bool> {
+        if !self.learn(facts.identity) {
+            return None;
+        }
+        self.admitted.counts.admitted += 1;
+        self.admitted.counts.given += u64::from(facts.is_given);
+        if let Some(seen) = facts.seen {
+            self.learn(seen);
+        }
+        Some(facts.file_name.is_some_and(|name| !self.learn(name)))
+    }
+
+    fn queue(&mut self, facts: &Facts, entry: impl FnOnce() -> Entry) {
+        if let Some(name_taken) = self.admit(facts) {
+            let mut entry = entry();
+            entry.name_taken |= name_taken;
+            self.admitted.entries.push(entry);
+        }
+    }
+
+    fn leave_out(&mut self, why: LeftOut, links: u64) {
+        if links > 0 {
+            *self.admitted.counts.left_out.entry(why).or_default() += links;
+        }
+    }
+}

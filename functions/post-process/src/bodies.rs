@@ -1,0 +1,99 @@
+//! Finds bodies that a lane has fetched before.
+//!
+//! The index holds sixteen bytes for each distinct body: half a fingerprint of its digest, and
+//! where its record is. Only a repeat pays for reading that record.
+
+use std::collections::{BTreeSet, HashMap};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use honeybee_hive::Result;
+use honeybee_hive::batch::Visit;
+use honeybee_hive::index::{Index, prefix};
+use honeybee_hive::record::{Outcome, Record};
+use honeybee_hive::step::Step;
+use honeybee_hive::urls::Fact;
+use serde::Deserialize;
+
+const PARALLEL_READS: usize = 8;
+
+/// A body that the lane has not had before.
+pub struct NewBody(u64);
+
+impl NewBody {
+    /// The value for the index. The step's place in the log is not known before the commit, but it
+    /// is the lane's first from the length that the log has now.
+    pub fn found_in(self, step: &Step, section: usize) -> u128 {
+        u128::from(self.0) << 64 | u128::from(step.job.log_len) << 16 | section as u128
+    }
+}
+
+fn digest(record: &Record) -> Option<&String> {
+    record.sha256.as_ref().filter(|_| record.outcome == Outcome::Fetched)
+}
+
+/// Sets `duplicate_of` where it applies, and tells for each visit whether its body is new.
+pub async fn mark_duplicates(
+    step: &Step,
+    index: &Index,
+    visits: &mut [Visit],
+) -> Result<Vec<Option<NewBody>>> {
+    let layout = step.layout()?;
+    let key = |sha256: &String| prefix(layout.fingerprint(Fact::Body, sha256));
+    let keys = visits.iter().filter_map(|visit| digest(&visit.record)).map(key).collect();
+    let found = index.find(&step.hive, keys).await?;
+    let wanted: BTreeSet<u64> = found.iter().map(|&value| prefix(value)).collect();
+    let places: BTreeSet<u64> = found.iter().map(|&value| value as u64).collect();
+
+    let mut first_urls = HashMap::new();
+    let mut sections =
+        stream::iter(places).map(|place| originals(step, place)).buffered(PARALLEL_READS);
+    while let Some(originals) = sections.try_next().await? {
+        first_urls
+            .extend(originals.into_iter().filter(|(sha256, _)| wanted.contains(&key(sha256))));
+    }
+
+    let mark = |Visit { record, .. }: &mut Visit| {
+        let sha256 = digest(record)?.clone();
+        record.duplicate_of = first_urls.get(&sha256).cloned();
+        record.duplicate_of.is_none().then(|| {
+            let body = NewBody(key(&sha256));
+            first_urls.insert(sha256, record.url.clone());
+            body
+        })
+    };
+    Ok(visits.iter_mut().map(mark).collect())
+}
+
+/// The digest and URL of each record in a section that was the first with its body.
+async fn originals(step: &Step, place: u64) -> Result<Vec<(String, String)>> {
+    #[derive(Deserialize)]
+    struct Line {
+        url: String,
+        outcome: Outcome,
+        sha256: Option<String>,
+        duplicate_of: Option<String>,
+    }
+
+    let (hive, mut number) = (&step.hive, place >> 16);
+    let missing = || step.damaged("a record that the index names is not in the log");
+    let entry = loop {
+        let entries = hive.log(&step.job.id, number).await?;
+        number += entries.len() as u64;
+        if entries.is_empty() {
+            return Err(missing());
+        }
+        if let Some(entry) = entries.into_iter().find(|entry| entry.lane == step.lane_id) {
+            break entry;
+        }
+    };
+    let section = entry.records.get(usize::from(place as u16)).ok_or_else(missing)?;
+    let bytes = section.read_bytes(hive).await?;
+    let mut originals = Vec::new();
+    for line in serde_json::Deserializer::from_slice(&bytes).into_iter::<Line>() {
+        let line = line.map_err(|cause| section.damaged(hive, cause))?;
+        if line.outcome == Outcome::Fetched && line.duplicate_of.is_none() {
+            originals.extend(line.sha256.map(|sha256| (sha256, line.url)));
+        }
+    }
+    Ok(originals)
+}

@@ -1,0 +1,280 @@
+//! A lane's queue: breadth first, fair across hosts, with retries when they are due.
+//!
+//! A host with a long backlog has a pile of its own, so it neither blocks the others nor is
+//! rewritten while it waits. All other hosts share one.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use honeybee_hive::batch::MAX_HOSTS;
+use honeybee_hive::entry::{Entry, Progress};
+use honeybee_hive::section::Sheaf;
+use honeybee_hive::time::Timestamp;
+use honeybee_hive::urls::Host;
+use honeybee_hive::{Hive, Result};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::pile::Pile;
+
+/// The least that a host is given, if it has that many, so that a new connection is worth making.
+const MIN_SHARE: usize = 16;
+const SUSPECT_GROUPS: usize = 4;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frontier {
+    shared: Pile,
+    /// In the order in which they are next served.
+    #[serde(with = "in_order")]
+    backlogs: IndexMap<Host, Pile>,
+    /// Entries that are not due yet: each pile sorted by time, with the time of its first.
+    later: Vec<(Timestamp, Pile)>,
+    /// Downloads that would hold everything else up.
+    long: Pile,
+    /// Parts of a batch that killed its workers. Each is a batch by itself.
+    suspects: Vec<Pile>,
+    /// What the next round is to run again.
+    failed: Pile,
+    holds: BTreeMap<Host, Timestamp>,
+    /// Entries that this step has in hand, until [`Frontier::store`].
+    #[serde(skip)]
+    loose: IndexMap<Host, VecDeque<Entry>>,
+    #[serde(skip)]
+    not_due: Vec<Entry>,
+}
+
+/// How large a batch may be.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub urls: usize,
+    /// For a host that has the lane to itself, and for one that must stay busy while the step
+    /// waits for a slower one.
+    pub for_lone_host: usize,
+    pub for_each_host: usize,
+    /// A host with this many entries in hand gets a pile of its own.
+    pub backlog: usize,
+}
+
+impl Frontier {
+    pub fn begin_round(&mut self) {
+        self.shared.absorb(std::mem::take(&mut self.failed));
+    }
+
+    pub fn keep_for_retry(&mut self, mut entry: Entry) {
+        entry.progress = Progress { charged: entry.progress.charged, ..Progress::default() };
+        self.failed.push_back(entry);
+    }
+
+    pub fn hold(&mut self, holds: BTreeMap<Host, Timestamp>, now: Timestamp) {
+        self.holds.extend(holds);
+        self.holds.retain(|_, until| *until > now);
+    }
+
+    /// Puts what a batch did not finish back at the front.
+    pub fn take_back(&mut self, mut entries: Vec<Entry>, poisoned: bool, now: Timestamp) {
+        let group = entries.len().div_ceil(SUSPECT_GROUPS);
+        while poisoned && !entries.is_empty() {
+            self.suspects.push(entries.drain(entries.len().saturating_sub(group)..).collect());
+        }
+        for entry in entries.into_iter().rev() {
+            self.place(entry, now, Pile::push_front, VecDeque::push_front);
+        }
+    }
+
+    pub fn add(&mut self, entries: Vec<Entry>, now: Timestamp) {
+        for entry in entries {
+            self.place(entry, now, Pile::push_back, VecDeque::push_back);
+        }
+    }
+
+    /// Keeps an entry out of the ready queues until the next batch is planned.
+    pub fn postpone(&mut self, mut entry: Entry, until: Timestamp) {
+        entry.progress.due = entry.progress.due.max(Some(until));
+        self.not_due.push(entry);
+    }
+
+    fn place(
+        &mut self,
+        entry: Entry,
+        now: Timestamp,
+        onto_pile: fn(&mut Pile, Entry),
+        into_hand: fn(&mut VecDeque<Entry>, Entry),
+    ) {
+        let host = Host::of(entry.progress.hop.as_ref().map_or(&entry.url, |hop| &hop.url));
+        if entry.progress.due.is_some_and(|due| due > now) {
+            self.not_due.push(entry);
+        } else if let Some(&until) = self.holds.get(&host).filter(|_| entry.progress.long) {
+            self.postpone(entry, until);
+        } else if entry.progress.long {
+            onto_pile(&mut self.long, entry);
+        } else if let Some(pile) = self.backlogs.get_mut(&host) {
+            onto_pile(pile, entry);
+        } else {
+            into_hand(self.loose.entry(host).or_default(), entry);
+        }
+    }
+
+    /// Whether any entry could be fetched now, long downloads apart.
+    pub fn has_ready(&self) -> bool {
+        let is_free = |host| !self.holds.contains_key(host);
+        !self.shared.is_empty()
+            || !self.suspects.is_empty()
+            || self.loose.keys().any(is_free)
+            || self.backlogs.iter().any(|(host, pile)| is_free(host) && !pile.is_empty())
+    }
+
+    /// When there will next be something to fetch; `None` if the queue is empty.
+    pub fn next_due(&self, now: Timestamp) -> Option<Timestamp> {
+        let backlogs = self.backlogs.iter().filter(|(_, pile)| !pile.is_empty());
+        let hosts = backlogs.map(|(host, _)| host).chain(self.loose.keys());
+        let held = hosts.map(|host| self.holds.get(host).copied().unwrap_or(now));
+        let later = self.later.iter().map(|(due, _)| *due);
+        let not_due = self.not_due.iter().filter_map(|entry| entry.progress.due);
+        let ready = (self.has_ready() || !self.long.is_empty()).then_some(now);
+        held.chain(later).chain(not_due).chain(ready).min()
+    }
+
+    pub async fn take_suspects(&mut self, hive: &Hive) -> Result<Vec<Entry>> {
+        let Some(pile) = self.suspects.last_mut() else { return Ok(Vec::new()) };
+        let entries = pile.take(hive, usize::MAX).await?;
+        self.suspects.pop_if(|pile| pile.is_empty());
+        Ok(entries)
+    }
+
+    pub async fn take_long(&mut self, hive: &Hive) -> Result<Vec<Entry>> {
+        self.long.take(hive, MIN_SHARE).await
+    }
+
+    /// The next batch. It can be empty while [`Frontier::has_ready`] holds.
+    pub async fn take_batch(&mut self, hive: &Hive, room: Room) -> Result<Vec<Entry>> {
+        let now = hive.now();
+        self.wake_due(hive, room.urls, now).await?;
+        self.start_backlogs(room.backlog);
+
+        let is_alone = self.shared.is_empty() && self.loose.is_empty();
+        let mut batch = Vec::new();
+        let urls = if is_alone { room.urls } else { room.urls.div_ceil(2) };
+        let free = self.backlogs.keys().filter(|host| !self.holds.contains_key(host)).count();
+        let most = if is_alone && free == 1 { room.for_lone_host } else { room.for_each_host };
+        let share = (urls / free.max(1)).max(MIN_SHARE).min(most);
+        let (mut passed, mut hosts) = (0, 0);
+        for (host, pile) in &mut self.backlogs {
+            if batch.len() == urls || hosts == MAX_HOSTS / 2 {
+                break;
+            }
+            passed += 1;
+            if !self.holds.contains_key(host) {
+                hosts += 1;
+                batch.extend(pile.take(hive, share.min(urls - batch.len())).await?);
+            }
+        }
+        let waiting = self.backlogs.split_off(passed);
+        self.backlogs = waiting.into_iter().chain(std::mem::take(&mut self.backlogs)).collect();
+
+        // What has waited in the shared pile comes before what has just been found.
+        let older = self.shared.take(hive, room.urls - batch.len()).await?;
+        let newer = std::mem::take(&mut self.loose).into_values().flatten();
+        self.add(older.into_iter().chain(newer).collect(), now);
+        for (_, entries) in self.loose.iter_mut().filter(|(host, _)| !self.holds.contains_key(host))
+        {
+            if batch.len() == room.urls || hosts == MAX_HOSTS {
+                break;
+            }
+            hosts += 1;
+            entries.make_contiguous().sort_by_key(|entry| entry.depth);
+            let count = entries.len().min(room.for_each_host).min(room.urls - batch.len());
+            batch.extend(entries.drain(..count));
+        }
+        self.loose.retain(|_, entries| !entries.is_empty());
+        self.start_backlogs(room.backlog);
+        Ok(batch)
+    }
+
+    async fn wake_due(&mut self, hive: &Hive, limit: usize, now: Timestamp) -> Result<()> {
+        let mut woken = std::mem::take(&mut self.not_due);
+        for (_, pile) in self.later.iter_mut().filter(|(due, _)| *due <= now) {
+            woken.extend(pile.take(hive, limit.saturating_sub(woken.len()).max(1)).await?);
+        }
+        self.later.retain(|(_, pile)| !pile.is_empty());
+        self.take_back(woken, false, now);
+        Ok(())
+    }
+
+    pub fn start_backlogs(&mut self, size: usize) {
+        for (host, entries) in self.loose.extract_if(.., |_, entries| entries.len() >= size) {
+            self.backlogs.insert(host, entries.into_iter().collect());
+        }
+    }
+
+    /// Up to about `limit` entries whatever their host's state, to be recorded as skipped. It is
+    /// empty only if nothing is left. Without `everything`, it leaves suspects and what is not due.
+    pub async fn drain(
+        &mut self,
+        hive: &Hive,
+        limit: usize,
+        everything: bool,
+    ) -> Result<Vec<Entry>> {
+        let mut drained: Vec<Entry> =
+            std::mem::take(&mut self.loose).into_values().flatten().collect();
+        let mut piles: Vec<&mut Pile> = self.backlogs.values_mut().collect();
+        piles.extend([&mut self.shared, &mut self.long]);
+        if everything {
+            drained.append(&mut self.not_due);
+            piles.extend(self.later.iter_mut().map(|(_, pile)| pile).chain(&mut self.suspects));
+        }
+        for pile in piles {
+            drained.extend(pile.take(hive, limit.saturating_sub(drained.len())).await?);
+        }
+        self.backlogs.retain(|_, pile| !pile.is_empty());
+        self.later.retain(|(_, pile)| !pile.is_empty());
+        self.suspects.retain(|pile| !pile.is_empty());
+        Ok(drained)
+    }
+
+    /// Whether [`Frontier::drain`] would find more that is not kept for `everything`.
+    pub fn has_undrained(&self) -> bool {
+        !(self.shared.is_empty() && self.long.is_empty() && self.backlogs.is_empty())
+    }
+
+    pub async fn store(&mut self, hive: &Hive, sheaf: &mut Sheaf) -> Result<()> {
+        for (host, entries) in std::mem::take(&mut self.loose) {
+            match self.holds.get(&host).copied() {
+                Some(until) => entries.into_iter().for_each(|entry| self.postpone(entry, until)),
+                None => entries.into_iter().for_each(|entry| self.shared.push_back(entry)),
+            }
+        }
+        // Split where the wait doubles, so that waking the first does not mean rewriting the last.
+        self.not_due.sort_by_key(|entry| entry.progress.due);
+        let (now, mut waiting) = (hive.now(), std::mem::take(&mut self.not_due));
+        while let Some(first) = waiting.first().and_then(|entry| entry.progress.due) {
+            let count =
+                waiting.partition_point(|e| e.progress.due <= Some(first + first.since(now)));
+            self.later.push((first, waiting.drain(..count).collect()));
+        }
+        self.backlogs.retain(|_, pile| !pile.is_empty());
+
+        let later = self.later.iter_mut().map(|(_, pile)| pile);
+        let mut piles: Vec<&mut Pile> = self.backlogs.values_mut().chain(later).collect();
+        piles.extend([&mut self.shared, &mut self.long, &mut self.failed]);
+        piles.extend(&mut self.suspects);
+        for pile in piles {
+            pile.store(hive, sheaf).await?;
+        }
+        Ok(())
+    }
+}
+
+/// A map as a list of pairs, because JSON does not promise to keep the order of an object.
+mod in_order {
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(map: &IndexMap<Host, Pile>, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<IndexMap<Host, Pile>, D::Error> {
+        Vec::<(Host, Pile)>::deserialize(from).map(IndexMap::from_iter)
+    }
+}

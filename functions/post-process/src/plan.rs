@@ -1,0 +1,133 @@
+//! What a lane does next: fetch, wait, skip what a limit rules out, or rest.
+
+use std::time::Duration;
+
+use honeybee_hive::Result;
+use honeybee_hive::batch::Batch;
+use honeybee_hive::entry::Entry;
+use honeybee_hive::job::Budget;
+use honeybee_hive::lane::Task;
+use honeybee_hive::record::{Reason, Record};
+use honeybee_hive::section::Sheaf;
+use honeybee_hive::spec::{DeliveryMode, Kind, Spec};
+use honeybee_hive::step::{Plan, Step};
+
+use crate::State;
+use crate::frontier::Room;
+use crate::records::Records;
+
+/// A Bee that follows links reads all of the index, which is not worth it beyond this size.
+const MAX_INDEX_TO_FOLLOW: u64 = 1 << 20;
+
+/// The plan, and the limit for which URLs were skipped, if any were.
+pub async fn plan(
+    step: &Step,
+    spec: &Spec,
+    state: &mut State,
+    sheaf: &mut Sheaf,
+    records: &mut Records,
+    charged: u64,
+) -> Result<(Plan, Option<Reason>)> {
+    let (hive, now) = (&step.hive, step.hive.now());
+    let mut job = step.job.clone();
+    if let Task::PostProcess { crawled: Some(crawled) } = &step.lane.task {
+        job.settle(crawled.allowance, charged);
+    }
+    let (halt, budget) = (job.halt(now), job.budget());
+    let room = room(step, spec, budget)?;
+    state.frontier.start_backlogs(room.backlog);
+
+    let mut stopped_by = None;
+    if let Some(reason) = halt.or((budget == Budget::Spent).then_some(Reason::MaxPages)) {
+        for entry in state.frontier.drain(hive, hive.settings.intake, halt.is_some()).await? {
+            // A URL that the page limit has paid for still gets its retries.
+            if halt.is_none() && entry.progress.charged {
+                state.frontier.postpone(entry, now);
+            } else {
+                records.add(sheaf, &skipped(&entry, reason)).await?;
+                stopped_by = Some(reason);
+            }
+        }
+    }
+
+    // A link must not take the place of a URL further down the user's list, so all that has
+    // arrived is admitted before anything is fetched.
+    let is_draining = budget == Budget::Spent && state.frontier.has_undrained();
+    let plan = match state.frontier.next_due(now) {
+        _ if !state.unread.is_empty() => Plan::Again,
+        None => Plan::Idle,
+        Some(_) if halt.is_some() || is_draining => Plan::Again,
+        Some(due) if budget == Budget::Reserved => {
+            Plan::Wait { until: due.max(now + step.slice() / 2) }
+        }
+        Some(_) => next_batch(step, spec, state, sheaf, room).await?,
+    };
+    Ok((plan, stopped_by))
+}
+
+async fn next_batch(
+    step: &Step,
+    spec: &Spec,
+    State { frontier, index, .. }: &mut State,
+    sheaf: &mut Sheaf,
+    room: Room,
+) -> Result<Plan> {
+    let hive = &step.hive;
+    let mut batch = Batch { entries: frontier.take_suspects(hive).await?, ..Batch::default() };
+    batch.suspect = !batch.entries.is_empty();
+    if !batch.suspect {
+        batch.entries = frontier.take_batch(hive, room).await?;
+        batch.holds_others_up = frontier.has_ready();
+    }
+    if batch.entries.is_empty() && !batch.holds_others_up {
+        batch.entries = frontier.take_long(hive).await?;
+    }
+    if batch.entries.is_empty() {
+        return Ok(match frontier.next_due(hive.now()) {
+            Some(until) if until > hive.now() => Plan::Wait { until },
+            Some(_) => Plan::Again,
+            None => Plan::Idle,
+        });
+    }
+
+    let follows_on = spec.kind == Kind::Crawl
+        && spec.delivery == DeliveryMode::AtLeastOnce
+        && !batch.suspect
+        && !batch.holds_others_up
+        && index.values() <= MAX_INDEX_TO_FOLLOW;
+    batch.seen = follows_on.then(|| index.clone());
+    let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
+    let spare = if follows_on { hive.settings.batch_urls as u64 } else { 0 };
+    Ok(Plan::Crawl { batch: sheaf.add(&batch).await?, fresh, spare })
+}
+
+/// What a batch does not reach is written again, so it holds little more than a step can fetch.
+fn room(step: &Step, spec: &Spec, budget: Budget) -> Result<Room> {
+    let limits = spec.host_limits.share(step.layout()?.split);
+    let fetched_in = |time: Duration| {
+        (time.div_duration_f64(limits.interval) as usize)
+            .saturating_add(limits.connections as usize)
+    };
+    let most = step.hive.settings.batch_urls;
+    let for_lone_host = fetched_in(2 * step.slice());
+    let (urls, for_each_host) = match spec.delivery {
+        DeliveryMode::AtLeastOnce => (most, fetched_in(2 * step.slice() + spec.timeout)),
+        // All of it is lost if its worker dies.
+        DeliveryMode::AtMostOnce => (most.div_ceil(16), for_lone_host),
+    };
+    let urls = match budget {
+        Budget::Open(left) => urls.min(left.try_into().unwrap_or(usize::MAX)),
+        Budget::Reserved | Budget::Spent => urls,
+    };
+    Ok(Room { urls, for_lone_host, for_each_host, backlog: most.div_ceil(8) })
+}
+
+fn skipped(entry: &Entry, reason: Reason) -> Record {
+    let error = match reason {
+        Reason::MaxPages => "the job reached its page limit first",
+        Reason::MaxTime => "the job reached its time limit first",
+        Reason::MaxCost => "the job reached its cost limit first",
+        _ => "the job was cancelled first",
+    };
+    Record::of(entry).not_fetched(reason, error)
+}

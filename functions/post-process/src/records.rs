@@ -1,0 +1,46 @@
+//! Writes a step's records, in sections that are each a page of results, and counts them.
+
+use honeybee_hive::Result;
+use honeybee_hive::counts::Counts;
+use honeybee_hive::log::{SECTION_BYTES, SECTION_RECORDS};
+use honeybee_hive::record::Record;
+use honeybee_hive::section::{Section, Sheaf};
+
+pub struct Records {
+    sections: Vec<Section>,
+    lines: Vec<u8>,
+    line_count: usize,
+    counts: Counts,
+}
+
+impl Records {
+    pub fn new(counts: Counts) -> Self {
+        Self { sections: Vec::new(), lines: Vec::new(), line_count: 0, counts }
+    }
+
+    /// Returns the number of the section that the record is in.
+    pub async fn add(&mut self, sheaf: &mut Sheaf, record: &Record) -> Result<usize> {
+        if self.line_count >= SECTION_RECORDS || self.lines.len() >= SECTION_BYTES {
+            self.close_section(sheaf).await?;
+        }
+        serde_json::to_writer(&mut self.lines, record).expect("records have only string keys");
+        self.lines.push(b'\n');
+        self.line_count += 1;
+        self.counts.count(record);
+        Ok(self.sections.len())
+    }
+
+    async fn close_section(&mut self, sheaf: &mut Sheaf) -> Result<()> {
+        self.sections.push(sheaf.add_bytes(&self.lines).await?);
+        self.lines.clear();
+        self.line_count = 0;
+        Ok(())
+    }
+
+    pub async fn finish(mut self, sheaf: &mut Sheaf) -> Result<(Vec<Section>, Counts)> {
+        if self.line_count > 0 {
+            self.close_section(sheaf).await?;
+        }
+        Ok((self.sections, self.counts))
+    }
+}

@@ -1,0 +1,176 @@
+//! The routes under `/jobs`.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use honeybee_hive::Hive;
+use honeybee_hive::ids::JobId;
+use honeybee_hive::job::Job;
+use honeybee_hive::log::Cursor;
+use honeybee_hive::record::Record;
+use honeybee_lists::Source;
+use serde::{Deserialize, Serialize};
+
+use super::Problem;
+use crate::{Attachments, Error, JobRequest, List, Status, control, submit};
+
+const MAX_JOBS: usize = 1000;
+
+type Reply<T> = Result<Json<T>, Problem>;
+
+/// The job that the path names, by id or by name.
+pub struct Named(Job);
+
+impl FromRequestParts<Hive> for Named {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, hive: &Hive) -> Result<Self, Problem> {
+        let Path(reference) = Path::<String>::from_request_parts(parts, hive).await?;
+        Ok(Self(control::find(hive, Some(&reference)).await?))
+    }
+}
+
+pub async fn create(
+    State(hive): State<Hive>,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<impl IntoResponse, Problem> {
+    let body = body?;
+    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
+    let idempotency = key.map(|key| (key.into_owned(), body.clone()));
+    let (mut request, lists) = match job_in(&headers, &body)? {
+        Some(request) => (request, Vec::new()),
+        None => {
+            let list = List { name: "the request".to_owned(), source: Source::Memory(body) };
+            (JobRequest::default(), vec![list])
+        }
+    };
+    if hive.settings.has_folders {
+        request.output = request.output.map(confine).transpose()?;
+    }
+    let job = submit(&hive, request, Attachments { lists, idempotency }).await?;
+    let location = [(header::LOCATION, format!("/jobs/{}", job.id))];
+    Ok((StatusCode::CREATED, location, Json(Status::of(&job))))
+}
+
+/// `None` if the body is a list. `curl -d` calls everything a form, so the content decides too.
+fn job_in(headers: &HeaderMap, body: &[u8]) -> Result<Option<JobRequest>, Error> {
+    let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let is_called_json = content_type.is_some_and(|value| {
+        value
+            .split(';')
+            .next()
+            .is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json"))
+    });
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    match serde_json::from_slice::<serde_json::Value>(body) {
+        Ok(value) if value.is_array() => Ok(None),
+        Ok(value) if is_called_json || value.get("urls").or(value.get("input")).is_some() => {
+            JobRequest::from_json(value).map(Some)
+        }
+        Err(error) if is_called_json => Err(Error::Invalid(format!(
+            "the request is not JSON: {error}. Send a plain list as text/plain"
+        ))),
+        _ => Ok(None),
+    }
+}
+
+/// A caller is not the user at the terminal, and may write only under the server's own folder.
+fn confine(output: String) -> Result<String, Error> {
+    if output.starts_with("s3://") {
+        return Ok(output);
+    }
+    let here = std::env::current_dir().unwrap_or_default();
+    let folder = here.join(output);
+    let is_plain =
+        |part: std::path::Component| !part.as_os_str().to_string_lossy().starts_with('.');
+    let inside = folder.strip_prefix(&here).is_ok_and(|rest| rest.components().all(is_plain));
+    folder.to_str().filter(|_| inside).map(str::to_owned).ok_or_else(|| {
+        let error =
+            "output: a folder must be under the one that the server runs in, and not hidden";
+        Error::Invalid(error.to_owned())
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    before: Option<JobId>,
+    limit: Option<usize>,
+}
+
+pub async fn list(
+    State(hive): State<Hive>,
+    query: Result<Query<Listing>, QueryRejection>,
+) -> Reply<Vec<Status>> {
+    let Query(Listing { before, limit }) = query?;
+    let limit = limit.unwrap_or(100);
+    if !(1..=MAX_JOBS).contains(&limit) {
+        return Err(
+            Error::Invalid(format!("limit: {limit} is not between 1 and {MAX_JOBS}")).into()
+        );
+    }
+    let jobs = hive.jobs(before.as_ref(), limit).await?;
+    Ok(Json(jobs.iter().filter(|job| !job.deleting).map(Status::of).collect()))
+}
+
+pub async fn status(Named(job): Named) -> Json<Status> {
+    Json(Status::of(&job))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Position {
+    cursor: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Results {
+    records: Vec<Record>,
+    next: Option<String>,
+}
+
+pub async fn results(
+    State(hive): State<Hive>,
+    Named(job): Named,
+    query: Result<Query<Position>, QueryRejection>,
+) -> Reply<Results> {
+    let Query(Position { cursor }) = query?;
+    let mut cursor = match cursor.filter(|cursor| !cursor.is_empty()) {
+        None => Cursor::default(),
+        Some(text) => text.parse().map_err(|_| {
+            Error::Invalid("cursor: pass the \"next\" of the last page, or none to start".into())
+        })?,
+    };
+    let records = hive.records(&job, &mut cursor).await?;
+    let is_all = job.has_ended() && cursor.is_at_end_of(&job);
+    Ok(Json(Results { records, next: (!is_all).then(|| cursor.to_string()) }))
+}
+
+pub async fn pause(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
+    Ok(Json(Status::of(&control::pause(&hive, &job.id).await?)))
+}
+
+pub async fn resume(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
+    Ok(Json(Status::of(&control::resume(&hive, &job.id).await?)))
+}
+
+pub async fn cancel(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
+    Ok(Json(Status::of(&control::cancel(&hive, &job.id).await?)))
+}
+
+pub async fn retry(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
+    Ok(Json(Status::of(&control::retry(&hive, &job.id).await?)))
+}
+
+pub async fn delete(
+    State(hive): State<Hive>,
+    reference: Result<Path<String>, axum::extract::rejection::PathRejection>,
+) -> Result<StatusCode, Problem> {
+    control::delete(&hive, &control::find_to_delete(&hive, &reference?.0).await?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,35 @@
+//! The HTTP API, as `docs/openapi.json` describes it. API Gateway and `honeybee serve` both put
+//! their own authentication in front of this router.
+
+mod jobs;
+mod problem;
+mod uploads;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::routing::{get, post, put};
+use honeybee_hive::Hive;
+pub use problem::Problem;
+
+/// What Lambda can be handed, after the encoding that API Gateway adds.
+const MAX_BODY_BYTES: usize = 4 << 20;
+
+pub fn router(hive: Hive) -> Router {
+    Router::new()
+        .route("/jobs", get(jobs::list).post(jobs::create))
+        .route("/jobs/{id}", get(jobs::status).delete(jobs::delete))
+        .route("/jobs/{id}/results", get(jobs::results))
+        .route("/jobs/{id}/pause", post(jobs::pause))
+        .route("/jobs/{id}/resume", post(jobs::resume))
+        .route("/jobs/{id}/cancel", post(jobs::cancel))
+        .route("/jobs/{id}/retry", post(jobs::retry))
+        .route("/uploads", post(uploads::create))
+        .route("/uploads/{id}", put(uploads::receive))
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; try /jobs"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
+        })
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(hive)
+}

@@ -1,0 +1,177 @@
+//! What a user can do to a job. Each operation is one transaction, and then sends the messages
+//! that it makes necessary; if it fails between the two, repeating it is the cure.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use honeybee_hive::Hive;
+use honeybee_hive::ids::{JobId, LaneId};
+use honeybee_hive::job::{Job, Pause, Phase};
+use honeybee_hive::lane::Task;
+use honeybee_hive::record::{Outcome, Reason};
+
+use crate::Error;
+
+const PARALLEL_SENDS: usize = 16;
+const JOBS_PER_READ: usize = 100;
+
+/// The job with this id, or with this name (`NAME~1` is the run before), or else the newest.
+pub async fn find(hive: &Hive, reference: Option<&str>) -> Result<Job, Error> {
+    if let Some(id) = reference.and_then(|text| text.parse().ok())
+        && let Some(job) = hive.job(&id).await?.filter(|job| !job.deleting)
+    {
+        return Ok(job.value);
+    }
+    let runs_back = reference.and_then(|text| text.split_once('~'));
+    let (name, mut skip) = match runs_back.and_then(|(name, n)| Some((name, n.parse().ok()?))) {
+        Some((name, skip)) => (Some(name), skip),
+        None => (reference, 0_usize),
+    };
+    let mut before = None;
+    loop {
+        let jobs = hive.jobs(before.as_ref(), JOBS_PER_READ).await?;
+        before = jobs.get(JOBS_PER_READ - 1).map(|job| job.id.clone());
+        let is_match = |job: &Job| !job.deleting && (name.is_none() || job.name.as_deref() == name);
+        for job in jobs.into_iter().filter(is_match) {
+            match skip.checked_sub(1) {
+                Some(fewer) => skip = fewer,
+                None => return Ok(job),
+            }
+        }
+        if before.is_none() {
+            return Err(match reference {
+                Some(reference) => Error::NoSuchJob(reference.to_owned()),
+                None => Error::Invalid("there are no jobs yet. Start one with get or crawl".into()),
+            });
+        }
+    }
+}
+
+/// As [`find`], but a job that is half deleted is still found by its id, to finish the work.
+pub async fn find_to_delete(hive: &Hive, reference: &str) -> Result<JobId, Error> {
+    match reference.parse() {
+        Ok(id) if hive.job(&id).await?.is_some() => Ok(id),
+        _ => Ok(find(hive, Some(reference)).await?.id),
+    }
+}
+
+/// Workers stop at their next heartbeat, and keep what they have fetched.
+pub async fn pause(hive: &Hive, id: &JobId) -> Result<Job, Error> {
+    let job = change(hive, id, |job| {
+        if !job.has_ended() && !job.cancelled {
+            job.pause.get_or_insert(Pause { since: hive.now(), fault: None });
+        }
+        None
+    });
+    match job.await? {
+        job if job.pause.is_some() => Ok(job),
+        _ => Err(Error::Conflict(format!("job {id} is over, so there is nothing to pause"))),
+    }
+}
+
+/// Also revives a job whose messages were dead-lettered or purged.
+pub async fn resume(hive: &Hive, id: &JobId) -> Result<Job, Error> {
+    change(hive, id, |job| {
+        if let Some(pause) = job.pause.take() {
+            job.clock_started = job.clock_started + hive.now().since(pause.since);
+        }
+        None
+    })
+    .await?;
+    rouse(hive, id).await
+}
+
+/// What is still queued is recorded as skipped.
+pub async fn cancel(hive: &Hive, id: &JobId) -> Result<Job, Error> {
+    change(hive, id, |job| {
+        stop(job);
+        None
+    })
+    .await?;
+    rouse(hive, id).await
+}
+
+/// Runs the failed and lost URLs of an ended job again, as a new round.
+pub async fn retry(hive: &Hive, id: &JobId) -> Result<Job, Error> {
+    // What the job was at first sight tells a repeat of our own write from someone else's round.
+    let first_sight = OnceLock::new();
+    change(hive, id, |job| {
+        let has_ended = matches!(job.phase, Phase::Ended { .. });
+        let has_failures = job.counts.of(Outcome::Failed) + job.counts.of(Outcome::Lost) > 0;
+        let is_same_round = first_sight.get_or_init(|| (job.round, has_ended)).0 == job.round;
+        (has_ended && has_failures && is_same_round && !job.deleting).then(|| {
+            job.round += 1;
+            job.phase = Phase::Running;
+            job.cancelled = false;
+            job.clock_started = hive.now();
+            job.counts.forget_failures();
+            Task::Start
+        })
+    })
+    .await?;
+    let job = rouse(hive, id).await?;
+    match first_sight.get() {
+        Some((_, true)) => Ok(job),
+        _ if job.has_ended() && job.registration.is_none() => {
+            Err(Error::Conflict(format!("job {id} was refused. Mend its list and start it anew")))
+        }
+        _ => Err(Error::Conflict(format!("job {id} has not ended. Resume or cancel it first"))),
+    }
+}
+
+/// Cancels the job if need be, and has all of it removed but the files that `-o` named.
+pub async fn delete(hive: &Hive, id: &JobId) -> Result<(), Error> {
+    let marked = change(hive, id, |job| {
+        stop(job);
+        job.deleting = true;
+        job.pause = None;
+        // Otherwise, the last lane to rest takes it on.
+        (job.active_lanes == 0).then_some(Task::Delete)
+    });
+    match async { rouse(hive, &marked.await?.id).await }.await {
+        Ok(_) | Err(Error::NoSuchJob(_)) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+fn stop(job: &mut Job) {
+    if !job.has_ended() {
+        job.cancelled = true;
+        job.pause = None;
+        job.stopped_by.get_or_insert(Reason::Cancelled);
+    }
+}
+
+/// Changes the job and, if `decide` returns a task, wakes its idle control lane for that.
+async fn change(
+    hive: &Hive,
+    id: &JobId,
+    decide: impl Fn(&mut Job) -> Option<Task>,
+) -> Result<Job, Error> {
+    let changed = hive.transact(|| async {
+        let Some(mut job) = hive.job(id).await? else { return Ok((vec![], None)) };
+        let mut writes = Vec::new();
+        if let Some(task) = decide(&mut job) {
+            let mut control = hive.lane(id, LaneId::CONTROL).await?;
+            control.advance(task);
+            job.active_lanes += 1;
+            writes.push(control.put(hive));
+        }
+        writes.push(job.put(hive));
+        Ok((writes, Some(job.value)))
+    });
+    changed.await?.ok_or_else(|| Error::NoSuchJob(id.to_string()))
+}
+
+/// Sends the message of every lane that has work, whether or not it was sent before.
+pub(crate) async fn rouse(hive: &Hive, id: &JobId) -> Result<Job, Error> {
+    let job = hive.job(id).await?.ok_or_else(|| Error::NoSuchJob(id.to_string()))?;
+    let lanes = hive.lanes(id).await?;
+    let messages: Vec<_> =
+        lanes.iter().filter_map(|(number, lane)| lane.message(id, *number)).collect();
+    let sends = stream::iter(messages)
+        .map(|message| async move { hive.queue.send(&message, Duration::ZERO).await });
+    sends.buffer_unordered(PARALLEL_SENDS).try_collect::<()>().await?;
+    Ok(job.value)
+}

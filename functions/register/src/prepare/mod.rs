@@ -1,0 +1,82 @@
+//! Turns a job's lists into its lanes' first entries.
+//!
+//! Nothing that is written here is visible before the last step commits, so a job is queued whole
+//! or not at all. A compressed file or a workbook cannot be entered in the middle, so each step
+//! reads from the start, and goes at least twice as far as the one before.
+
+pub(crate) mod rows;
+mod seeds;
+mod sources;
+
+use honeybee_hive::job::{Registration, Seeds};
+use honeybee_hive::section::Section;
+use honeybee_hive::spec::ListSource;
+use honeybee_hive::step::{Commit, Step};
+use honeybee_hive::urls::Layout;
+use serde::{Deserialize, Serialize};
+
+use self::rows::Sieve;
+use self::seeds::SeedWriter;
+use crate::Error;
+
+/// The first step reads this many times the rows that are held in memory at once.
+const FIRST_STEP_LOTS: u64 = 5;
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    /// The job's lists, with each `s3://` prefix replaced by its objects.
+    lists: Vec<ListSource>,
+    /// How many URLs are in `seeds`.
+    urls: u64,
+    layout: Option<Layout>,
+    seeds: Seeds,
+}
+
+pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_hive::Result<Commit> {
+    if step.job.cancelled {
+        return Ok(Commit::Refused {
+            error: "it was cancelled before its list was read".to_owned(),
+        });
+    }
+    match read(step, checkpoint).await {
+        Ok(commit) => Ok(commit),
+        Err(Error::Hive(error)) => Err(error),
+        Err(refusal) => Ok(Commit::Refused { error: refusal.to_string() }),
+    }
+}
+
+async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error> {
+    let hive = &step.hive;
+    let spec = step.spec().await?;
+    let Checkpoint { lists, urls: done, layout, seeds } = match checkpoint {
+        Some(section) => section.read(hive).await?,
+        None => {
+            let lists = sources::expand(hive, &spec.lists).await?;
+            Checkpoint { lists, urls: 0, layout: None, seeds: Seeds::new() }
+        }
+    };
+    let stop_at = done + done.max(FIRST_STEP_LOTS * hive.settings.intake as u64);
+    let mut sieve = Sieve::new(&spec);
+    let mut writer = SeedWriter::new(step, &spec, layout, seeds);
+
+    for list in &lists {
+        let mut rows = sources::open(hive, &spec, list).await?;
+        while let Some(given) = sieve.next(&mut rows).await? {
+            let seq = given.seq;
+            if seq == stop_at {
+                let (layout, seeds, mut sheaf) = writer.finish(true).await?;
+                let checkpoint = Checkpoint { lists, urls: seq, layout: Some(layout), seeds };
+                let checkpoint = sheaf.add(&checkpoint).await?;
+                sheaf.finish().await?;
+                return Ok(Commit::Checkpoint { checkpoint, rows: seq });
+            }
+            writer.add(given, seq >= done).await?;
+        }
+    }
+
+    let invalid = sieve.finish()?;
+    let (layout, seeds, mut sheaf) = writer.finish(false).await?;
+    let registration = Registration { layout, seeds: sheaf.add(&seeds).await? };
+    sheaf.finish().await?;
+    Ok(Commit::Registered { registration, invalid })
+}

@@ -1,0 +1,74 @@
+//! A job's last steps: its end, and its removal.
+
+use honeybee_hive::ids::JobId;
+use honeybee_hive::lane::Lane;
+use honeybee_hive::log::LogEntry;
+use honeybee_hive::ports::{MAX_OBJECTS, Order, Write};
+use honeybee_hive::step::{Commit, Step};
+use honeybee_hive::{Hive, Result, keys};
+
+/// One step removes at most this many lots of objects or items, and leaves the rest to the next.
+const LOTS_PER_STEP: usize = 50;
+const ITEMS_PER_LOT: usize = 200;
+
+pub async fn finish(step: &Step) -> Result<Commit> {
+    let (hive, id) = (&step.hive, &step.job.id);
+    if step.job.registration.is_none() {
+        remove_lists(step).await?;
+    }
+    hive.store.sweep(id).await?;
+    // A job that is being deleted may be so damaged that even its options cannot be read.
+    match step.spec().await {
+        Ok(spec) if spec.output.is_some() => spec.open_files(hive, id).await?.0.sweep(id).await?,
+        Err(error) if !step.job.deleting => return Err(error),
+        _ => {}
+    }
+    Ok(Commit::Finished)
+}
+
+/// A list can hold passwords, so it is kept no longer than it is needed.
+pub async fn remove_lists(step: &Step) -> Result<()> {
+    while remove_objects(&step.hive, &keys::lists(&step.job.id)).await? {}
+    Ok(())
+}
+
+pub async fn delete(step: &Step) -> Result<Commit> {
+    for _ in 0..LOTS_PER_STEP {
+        if !remove_some(step, &step.job.id).await? {
+            return Ok(Commit::Deleted);
+        }
+    }
+    Ok(Commit::Deleting)
+}
+
+/// Whether there may be more to remove.
+async fn remove_some(step: &Step, id: &JobId) -> Result<bool> {
+    let hive = &step.hive;
+    for prefix in keys::all(id) {
+        if remove_objects(hive, &prefix).await? {
+            return Ok(true);
+        }
+    }
+    let own = Lane::key(id, step.lane_id);
+    for partition in [LogEntry::partition(id), Lane::partition(id)] {
+        let items = hive.table.list(&partition, Order::Ascending, None, ITEMS_PER_LOT).await?;
+        let has_more = items.len() == ITEMS_PER_LOT;
+        // One at a time, since a transaction costs double and these need none.
+        for key in items.into_iter().map(|item| item.key).filter(|key| *key != own) {
+            hive.transact(|| async { Ok((vec![Write::Delete { key: key.clone() }], ())) }).await?;
+        }
+        if has_more {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether there may be more under the prefix.
+async fn remove_objects(hive: &Hive, prefix: &str) -> Result<bool> {
+    let keys = hive.store.list(prefix, None).await?;
+    if !keys.is_empty() {
+        hive.store.delete(&keys).await?;
+    }
+    Ok(keys.len() == MAX_OBJECTS)
+}
