@@ -1,1 +1,35 @@
-fn main() {}
+//! The `honeybee` command.
+
+mod args;
+mod bring_down;
+mod commands;
+mod exit;
+mod inputs;
+mod place;
+mod print;
+mod summary;
+mod watch;
+mod worker;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::args::Cli;
+use crate::exit::Exit;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter =
+        EnvFilter::try_from_env("HONEYBEE_LOG").unwrap_or_else(|_| "honeybee=error".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+
+    let exit = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let exit = runtime.block_on(commands::run(cli));
+        // A name look-up cannot be stopped, and nothing depends on its end.
+        runtime.shutdown_background();
+        exit
+    });
+    exit.unwrap_or_else(Exit::report).into()
+}

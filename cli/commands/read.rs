@@ -1,0 +1,168 @@
+//! `jobs`, `status`, `results` and `cat`.
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use futures::TryStreamExt;
+use honeybee_hive::Hive;
+use honeybee_hive::job::Job;
+use honeybee_hive::log::Cursor;
+use honeybee_hive::record::Record;
+use honeybee_hive::spec::Kind;
+use honeybee_hive::urls::canonical;
+use honeybee_register::{State, Status, control};
+use indicatif::HumanBytes;
+use url::Url;
+
+use crate::args::{Format, PlaceArgs};
+use crate::exit::{Exit, refuse};
+use crate::print::{self, plain};
+use crate::summary::{cost, summary, tally};
+use crate::watch::{Watch, has_stopped};
+
+pub async fn all_jobs(hive: &Hive) -> Result<Vec<Job>> {
+    const PAGE: usize = 500;
+    let mut jobs: Vec<Job> = Vec::new();
+    loop {
+        let page = hive.jobs(jobs.last().map(|job| &job.id), PAGE).await?;
+        let is_all = page.len() < PAGE;
+        jobs.extend(page);
+        if is_all {
+            return Ok(jobs);
+        }
+    }
+}
+
+pub async fn jobs(args: &PlaceArgs, json: bool) -> Result<Exit> {
+    let mut jobs =
+        if args.is_absent() { Vec::new() } else { all_jobs(&args.open().await?.hive).await? };
+    jobs.retain(|job| !job.deleting);
+    let mut out = io::stdout().lock();
+    if json {
+        let statuses: Vec<Status> = jobs.iter().map(Status::of).collect();
+        writeln!(out, "{}", serde_json::to_string_pretty(&statuses)?)?;
+    } else if jobs.is_empty() {
+        print::note("There are no jobs yet. Start one with get or crawl.");
+    } else {
+        let names =
+            jobs.iter().filter_map(|job| job.name.as_ref()).map(|name| name.chars().count());
+        let widths = [15, names.max().unwrap_or(0).max(4), 5, 11, 16];
+        print::row(&mut out, &widths, &["ID", "NAME", "KIND", "STATE", "CREATED (UTC)", "URLS"])?;
+        for job in &jobs {
+            let kind = if job.kind == Kind::Get { "get" } else { "crawl" };
+            let (name, state) = (job.name.as_deref().unwrap_or("-"), State::of(job).to_string());
+            let created = job.created_at.to_string()[..16].replace('T', " ");
+            print::row(
+                &mut out,
+                &widths,
+                &[job.id.as_str(), name, kind, &state, &created, &tally(job)],
+            )?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn status(args: &PlaceArgs, job: Option<&str>, wait: bool, json: bool) -> Result<Exit> {
+    let place = args.open_existing().await?;
+    let mut job = control::find(&place.hive, job).await?;
+    if wait {
+        let stopped = Watch::new(&place, &job.id, None).until(has_stopped).await?;
+        job = stopped.ok_or_else(|| anyhow!("job {} was deleted", job.id))?;
+    }
+    let mut out = io::stdout().lock();
+    if json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&Status::of(&job))?)?;
+    } else {
+        for line in summary(&place, &job, None).lines().chain([cost(&place, &job).as_str()]) {
+            writeln!(out, "{}", plain(line))?;
+        }
+    }
+    Ok(if wait { Exit::of(&job) } else { Exit::Done })
+}
+
+pub async fn results(
+    args: &PlaceArgs,
+    job: Option<&str>,
+    format: Option<Format>,
+    output: Option<&Path>,
+) -> Result<Exit> {
+    const WIDTHS: [usize; 3] = [7, 15, 10];
+    let hive = args.open_existing().await?.hive;
+    let job = control::find(&hive, job).await?;
+    let is_terminal = output.is_none() && io::stdout().is_terminal();
+    let format = format.unwrap_or(if is_terminal { Format::Table } else { Format::Jsonl });
+    let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match output {
+        Some(path) => Box::new(File::create(path).map_err(|cause| {
+            refuse(format!(
+                "could not write {}: {cause}. Name another file with -o",
+                path.display()
+            ))
+        })?),
+        None => Box::new(io::stdout()),
+    });
+
+    if format == Format::Table {
+        print::row(&mut out, &WIDTHS, &["OUTCOME", "STATUS", "SIZE", "URL"])?;
+    }
+    let mut cursor = Cursor::default();
+    while !cursor.is_at_end_of(&job) {
+        for record in hive.records(&job, &mut cursor).await? {
+            if format == Format::Jsonl {
+                writeln!(out, "{}", serde_json::to_string(&record)?)?;
+                continue;
+            }
+            let status = match (record.status, record.reason) {
+                (Some(status @ 400..), _) | (Some(status), None) => status.to_string(),
+                (_, reason) => reason.map(|reason| reason.to_string()).unwrap_or_default(),
+            };
+            let size = record.bytes.map(|bytes| HumanBytes(bytes).to_string()).unwrap_or_default();
+            let (outcome, title) = (record.outcome.to_string(), record.title.unwrap_or_default());
+            print::row(&mut out, &WIDTHS, &[&outcome, &status, &size, &record.url, &title])?;
+        }
+    }
+    out.flush()?;
+    Ok(Exit::Done)
+}
+
+pub async fn cat(args: &PlaceArgs, url: &str, job: Option<&str>) -> Result<Exit> {
+    let url = honeybee_lists::parse_address(url).map_err(refuse)?;
+    let place = args.open_existing().await?;
+    let job = control::find(&place.hive, job).await?;
+    let (id, flags) = (&job.id, &place.flags);
+    let Some(record) = find_record(&place.hive, &job, url).await? else {
+        bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
+    };
+    let Some(mut body) = honeybee_bee::read_body(&place.hive, &record).await? else {
+        let why = record.error.as_deref().unwrap_or("the job ran with --store none");
+        bail!("job {id} has no body for {}: {why}", record.url);
+    };
+    let mut out = io::stdout();
+    while let Some(piece) =
+        body.try_next().await.with_context(|| format!("the body of {}", record.url))?
+    {
+        out.write_all(&piece)?;
+    }
+    out.flush()?;
+    Ok(Exit::Done)
+}
+
+/// The URL's own record; or else that of one which redirected to it, or is the same page.
+async fn find_record(hive: &Hive, job: &Job, mut url: Url) -> Result<Option<Record>> {
+    url.set_username("").and(url.set_password(None)).expect("an http URL has a host");
+    let key = canonical(&url);
+    let is_same = |other: &String| other.parse().is_ok_and(|other| canonical(&other) == key);
+    let (mut cursor, mut near) = (Cursor::default(), None);
+    while !cursor.is_at_end_of(job) {
+        for record in hive.records(job, &mut cursor).await? {
+            if record.url == url.as_str() {
+                return Ok(Some(record));
+            }
+            if near.is_none() && record.final_url.iter().chain([&record.url]).any(is_same) {
+                near = Some(record);
+            }
+        }
+    }
+    Ok(near)
+}

@@ -1,0 +1,92 @@
+//! `work`: one of any number of processes that compete for a hive's messages.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use honeybee_hive::Hive;
+use honeybee_hive::log::LogEntry;
+use tokio::time::{Instant, timeout};
+
+use super::read::all_jobs;
+use crate::args::PlaceArgs;
+use crate::exit::{Exit, refuse};
+use crate::print;
+use crate::worker::{Interrupts, Worker};
+
+const TICK: Duration = Duration::from_millis(100);
+
+pub async fn work(args: &PlaceArgs, idle_exit: f64) -> Result<Exit> {
+    let idle_exit = Duration::try_from_secs_f64(idle_exit)
+        .map_err(|_| refuse("--idle-exit takes a number of seconds, from zero up"))?;
+    let place = args.open().await?;
+    let mut interrupts = Interrupts::listen()?;
+    let mut worker = Worker::start(place.hive.clone());
+
+    let exit = match interrupts.or(until_idle(&place.hive, &mut worker, idle_exit)).await {
+        Some(idle) => idle.map(|()| Exit::Done)?,
+        None => Exit::Interrupted,
+    };
+    interrupts.or(worker.stop()).await;
+    while let Ok(report) = worker.reports.try_recv() {
+        list_files(&place.hive, report?).await?;
+    }
+    if exit == Exit::Interrupted {
+        print::note(format!(
+            "Stopped. The rest stays queued. To go on: honeybee work{}",
+            place.flags
+        ));
+        return Ok(exit);
+    }
+    let faults = all_jobs(&place.hive)
+        .await?
+        .into_iter()
+        .filter_map(|job| Some((job.id, job.pause?.fault?)));
+    for (id, fault) in faults {
+        print::note(format!(
+            "Job {id} is paused: {fault}\nTo go on: honeybee resume {id}{}",
+            place.flags
+        ));
+    }
+    Ok(exit)
+}
+
+async fn until_idle(hive: &Hive, worker: &mut Worker, idle_exit: Duration) -> Result<()> {
+    let mut idle_since = Instant::now();
+    loop {
+        match timeout(TICK, worker.reports.recv()).await {
+            Ok(Some(report)) => list_files(hive, report?).await?,
+            _ if worker.is_busy() => {}
+            _ if idle_since.elapsed() < idle_exit => continue,
+            _ if !is_work_coming(hive).await? => return Ok(()),
+            _ => tokio::time::sleep(5 * TICK).await,
+        }
+        idle_since = Instant::now();
+    }
+}
+
+/// A retry that is not due yet is still work, and so is a batch whose holder may be dead.
+async fn is_work_coming(hive: &Hive) -> Result<bool> {
+    for job in
+        all_jobs(hive).await?.iter().filter(|job| job.active_lanes > 0 && job.pause.is_none())
+    {
+        for (_, lane) in hive.lanes(&job.id).await? {
+            let expected = lane.turn.lease.map(|lease| lease.until).or(lane.turn.due);
+            if expected.is_some_and(|time| time + hive.settings.lease > hive.now()) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+async fn list_files(hive: &Hive, logged: Option<LogEntry>) -> Result<()> {
+    for section in logged.iter().flat_map(|entry| &entry.records) {
+        match hive.read_records(section).await {
+            Ok((records, _)) => print::file_lines(&records),
+            // The job has been deleted since.
+            Err(honeybee_hive::Error::Missing(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! The files on this machine that a job names. A hive is given their content, never their paths.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+
+use anyhow::Result;
+use honeybee_lists::Source;
+use honeybee_register::{JobRequest, List};
+
+use crate::exit::refuse;
+use crate::print;
+
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+/// One more byte than a list may have, so that an endless pipe is refused and not stored.
+const MAX_PIPED_BYTES: u64 = (4 << 30) + 1;
+
+/// Takes the local lists out of a request, and puts the text of its other files into it.
+pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
+    for path in [&mut request.cookies, &mut request.ca_cert].into_iter().flatten() {
+        *path = text(Path::new(path))?;
+    }
+    let is_a_file = |url: &&String| !url.contains("://") && Path::new(url).is_file();
+    if let Some(path) = request.urls.iter().find(is_a_file) {
+        return Err(refuse(format!("{path} is a file. To read it as a list, put -i before it")));
+    }
+    let local = request.input.extract_if(.., |input| !input.starts_with("s3://"));
+    local.map(|path| list(&path)).collect()
+}
+
+fn unreadable(path: impl std::fmt::Display, cause: io::Error) -> anyhow::Error {
+    refuse(format!("could not read {path}: {cause}. Check the path and its permissions"))
+}
+
+fn list(path: &str) -> Result<List> {
+    if path == "-" {
+        if io::stdin().is_terminal() {
+            print::note("Reading URLs from standard input, one a line. End with Ctrl-D.");
+        }
+        return spool("standard input", io::stdin());
+    }
+    let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+    match file.metadata().map_err(|cause| unreadable(path, cause))? {
+        kind if kind.is_dir() => Err(refuse(format!("{path} is a folder. Name a list inside it"))),
+        kind if kind.is_file() => Ok(List { name: path.to_owned(), source: Source::File(file) }),
+        _ => spool(path, file),
+    }
+}
+
+/// A list is read twice, once to check it, and a pipe can be read only once.
+fn spool(name: &str, pipe: impl Read) -> Result<List> {
+    let copied = tempfile::tempfile()
+        .and_then(|mut file| io::copy(&mut pipe.take(MAX_PIPED_BYTES), &mut file).map(|_| file));
+    let file = copied.map_err(|cause| {
+        refuse(format!("could not copy {name} to a temporary file: {cause}. See TMPDIR"))
+    })?;
+    Ok(List { name: name.to_owned(), source: Source::File(file) })
+}
+
+fn text(path: &Path) -> Result<String> {
+    let (name, mut bytes) = (path.display(), Vec::new());
+    File::open(path)
+        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| unreadable(&name, cause))?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        return Err(refuse(format!(
+            "{name} is over 16 MiB. Put long lists in a file of their own"
+        )));
+    }
+    honeybee_lists::decode_text(&bytes).map_err(|error| refuse(format!("{name}: {error}")))
+}
+
+/// The job in a TOML or JSON file, and whether it says to detach.
+pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
+    let invalid = |complaint: String| refuse(format!("{}: {complaint}", path.display()));
+    let mut keys = parse(&text(path)?).map_err(invalid)?;
+    let detach = match keys.as_object_mut().and_then(|keys| keys.remove("detach")) {
+        Some(value) => {
+            value.as_bool().ok_or_else(|| invalid("detach: expected true or false".into()))?
+        }
+        None => false,
+    };
+    let mut request = JobRequest::from_json(keys).map_err(|error| invalid(error.to_string()))?;
+
+    // What a job reads may travel with its file. What it writes goes where it is run.
+    let folder = path.parent().unwrap_or(Path::new(""));
+    for file in request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert) {
+        if let Some(beside) = folder.join(&file).to_str().filter(|path| Path::new(path).exists()) {
+            *file = beside.to_owned();
+        }
+    }
+    Ok((request, detach))
+}
+
+/// An error names the line, and does not quote it, since it may hold a secret.
+fn parse(text: &str) -> Result<serde_json::Value, String> {
+    if text.trim_start().starts_with('{') {
+        return serde_json::from_str(text).map_err(|error| error.to_string());
+    }
+    toml::from_str(text).map_err(|error| {
+        let start = error.span().map_or(0, |span| text.floor_char_boundary(span.start));
+        let number = text[..start].matches('\n').count();
+        let line = text.lines().nth(number).unwrap_or_default();
+        let cure = if line.contains(['“', '”', '‘', '’']) {
+            "Use straight quotes in place of the curly ones"
+        } else if line.contains('\u{a0}') {
+            "Retype its spaces, of which one is a no-break space"
+        } else if line.contains('\\') {
+            "Put text that has backslashes between 'single quotes'"
+        } else {
+            "A job file is TOML, with lines such as: urls = [\"https://example.com/\"]"
+        };
+        format!("line {}: {}. {cure}", number + 1, error.message().trim_end())
+    })
+}
+
+/// The whole path of an output folder, which is made if need be and must take files.
+pub fn output_folder(path: &str) -> Result<String> {
+    let folder = std::fs::create_dir_all(path)
+        .and_then(|()| tempfile::tempfile_in(path))
+        .and_then(|_| std::fs::canonicalize(path))
+        .map_err(|cause| {
+            refuse(format!("could not write to {path}: {cause}. Name another folder with -o"))
+        })?;
+    let not_text =
+        |_| refuse(format!("the path of {path} is not UTF-8. Name another folder with -o"));
+    folder.into_os_string().into_string().map_err(not_text)
+}

@@ -1,0 +1,131 @@
+//! Where a command runs: a local hive or a deployed stack. Past this file, both are a [`Hive`].
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use honeybee_hive::Hive;
+use honeybee_hive::ids::JobId;
+use honeybee_hive::ports::{Outside, Store};
+use honeybee_hive::settings::{PrivateAddresses, Settings};
+use honeybee_local::LocalHive;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::sync::Mutex;
+
+use crate::args::PlaceArgs;
+use crate::exit::refuse;
+use crate::print::shell_word;
+use crate::worker::Worker;
+
+pub struct Place {
+    pub hive: Hive,
+    local: Option<LocalHive>,
+    /// The flags that lead another command here, each with a space before it.
+    pub flags: String,
+}
+
+impl PlaceArgs {
+    fn folder(&self) -> PathBuf {
+        self.hive.clone().unwrap_or_else(|| ".honeybee".into())
+    }
+
+    /// Whether this names a local hive that no command has made yet.
+    pub fn is_absent(&self) -> bool {
+        self.stack.is_none() && !LocalHive::exists(&self.folder())
+    }
+
+    /// For commands that only make sense on a hive that has jobs, and so should not make one.
+    pub async fn open_existing(&self) -> Result<Place> {
+        if self.is_absent() {
+            let folder = self.folder();
+            return Err(refuse(format!(
+                "there is no hive in {}, and so no job. Start one with get or crawl, or name \
+                 another place with --hive or --stack",
+                folder.display()
+            )));
+        }
+        self.open().await
+    }
+
+    pub async fn open(&self) -> Result<Place> {
+        let hive = self.hive.as_ref().map(|folder| folder.display().to_string());
+        let flags = [
+            ("hive", &hive),
+            ("stack", &self.stack),
+            ("profile", &self.profile),
+            ("region", &self.region),
+        ];
+        let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
+        let flags = given.map(|(flag, value)| format!(" --{flag} {}", shell_word(value))).collect();
+        let Some(stack) = &self.stack else {
+            return Ok(Place { flags, ..Place::local(&self.folder())? });
+        };
+        let connected =
+            honeybee_aws::connect(stack, self.profile.as_deref(), self.region.as_deref());
+        let hive = connected.await.map_err(refuse)?;
+        raise_descriptor_limit();
+        Ok(Place { hive, local: None, flags })
+    }
+}
+
+impl Place {
+    pub fn local(folder: &Path) -> Result<Self> {
+        let local = LocalHive::open(folder).map_err(refuse)?;
+        let mut settings = Settings::local();
+        if std::env::var_os("HONEYBEE_ALLOW_PRIVATE").is_some_and(|value| value == "1") {
+            settings.private_addresses = PrivateAddresses::Always;
+        }
+        // A request can have a file open as well as its socket.
+        let spare = raise_descriptor_limit().saturating_sub(64) / 3 * 2;
+        settings.sockets = settings.sockets.min(spare.max(8));
+        let outside = Arc::new(FoldersAndBuckets::default());
+        let hive = Hive::new(local.table(), local.queue(None), local.store(), outside, settings);
+        Ok(Self { hive, local: Some(local), flags: String::new() })
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.local.is_some()
+    }
+
+    /// The hive with a queue that receives only one job's messages. `None` on a stack, whose
+    /// functions do the work.
+    pub fn hive_for(&self, job: &JobId) -> Option<Hive> {
+        let queue = self.local.as_ref()?.queue(Some(job.clone()));
+        Some(Hive { queue, ..self.hive.clone() })
+    }
+
+    /// Starts on one job's work, if that is this process's to do.
+    pub fn work_on(&self, job: &JobId) -> Option<Worker> {
+        self.hive_for(job).map(Worker::start)
+    }
+}
+
+/// Returns the limit. macOS starts programs with 256.
+fn raise_descriptor_limit() -> usize {
+    const WANTED: u64 = 4096;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let (current, raised) = (current.unwrap_or(WANTED), maximum.unwrap_or(WANTED).min(WANTED));
+    let is_raised = current < raised
+        && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).is_ok();
+    (if is_raised { raised } else { current }) as usize
+}
+
+/// Each place is opened once, so that steps share a bucket's connections.
+#[derive(Default)]
+struct FoldersAndBuckets(Mutex<HashMap<String, Arc<dyn Store>>>);
+
+#[async_trait]
+impl Outside for FoldersAndBuckets {
+    async fn open(&self, place: &str) -> honeybee_hive::Result<Arc<dyn Store>> {
+        if !place.starts_with("s3://") {
+            return honeybee_local::folder(Path::new(place));
+        }
+        let mut buckets = self.0.lock().await;
+        if !buckets.contains_key(place) {
+            buckets.insert(place.to_owned(), honeybee_aws::open_s3(place).await?);
+        }
+        Ok(buckets[place].clone())
+    }
+}

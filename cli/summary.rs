@@ -1,0 +1,144 @@
+//! A job in a few lines: what was fetched, what was not and why, and where it is.
+
+use std::time::Duration;
+
+use honeybee_hive::job::{Job, Phase};
+use honeybee_hive::record::{Outcome, Reason};
+use honeybee_hive::urls::LeftOut;
+use honeybee_register::{State, Status};
+use indicatif::HumanBytes;
+
+use crate::place::Place;
+use crate::print::count;
+
+/// `1,168 fetched (15.3 MiB), 2 failed, 40 queued`.
+pub fn tally(job: &Job) -> String {
+    if let Phase::Registering { rows } = job.phase {
+        return format!("{} URLs read", count(rows));
+    }
+    let counts = &job.counts;
+    let mut parts =
+        vec![format!("{} fetched ({})", count(counts.fetched), HumanBytes(counts.bytes))];
+    for outcome in [Outcome::Failed, Outcome::Skipped, Outcome::Lost] {
+        if let number @ 1.. = counts.of(outcome) {
+            parts.push(format!("{} {outcome}", count(number)));
+        }
+    }
+    if let queued @ 1.. = counts.admitted - counts.recorded() {
+        parts.push(format!("{} queued", count(queued)));
+    }
+    parts.join(", ")
+}
+
+/// `files` is where the bodies are, if they have been brought down from a stack.
+pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
+    let (id, flags, counts) = (&job.id, &place.flags, &job.counts);
+    let name = job.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let state = State::of(job);
+    if state == State::Refused {
+        return format!("Job {id}{name} was refused: {}", Status::error(job).unwrap_or_default());
+    }
+    let state = match job.phase {
+        Phase::Ended { at } if state == State::Finished => {
+            format!("finished in {}", time(at.since(job.clock_started)))
+        }
+        Phase::Ended { .. } | Phase::Refused { .. } => format!("was {state}"),
+        Phase::Registering { .. } | Phase::Running => format!("is {state}"),
+    };
+    let mut lines = vec![format!("Job {id}{name} {state}: {}", tally(job))];
+    let mut say = |label: &str, text: String| lines.push(format!("  {label:<10} {text}"));
+
+    for (&reason, &number) in &counts.reasons {
+        say(
+            &reason.outcome().to_string(),
+            format!("{} {reason}: {}", count(number), meaning(reason)),
+        );
+    }
+    for (&why, &number) in &counts.left_out {
+        let links = if number == 1 { "link" } else { "links" };
+        say("left out", format!("{} {links} {}", count(number), left_out(why)));
+    }
+    if counts.invalid > 0 {
+        say("invalid", format!("{} of the list's lines, passed over", count(counts.invalid)));
+    }
+    if counts.duplicates > 0 {
+        say("duplicates", format!("{} with the body of an earlier URL", count(counts.duplicates)));
+    }
+    if job.stopped_by_default() {
+        say("stopped by", "the stack's default limit; set your own with the flag above".to_owned());
+    }
+    if let Some(error) = Status::error(job) {
+        say("because", error.to_owned());
+    }
+    if let Some(location) = files.or(job.location.as_deref()).filter(|_| counts.fetched > 0) {
+        say("bodies", location.to_owned());
+    }
+    if counts.recorded() > 0 {
+        say("records", format!("honeybee results {id}{flags}"));
+    }
+    if job.pause.is_some() {
+        say("to go on", format!("honeybee resume {id}{flags}"));
+    } else if job.has_ended() && counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
+        say("to retry", format!("honeybee retry {id}{flags}"));
+    }
+    lines.join("\n")
+}
+
+pub fn cost(place: &Place, job: &Job) -> String {
+    let had_it_run = if place.is_local() { ", had it run on a stack" } else { "" };
+    format!(
+        "  {:<10} about ${:.4}{had_it_run} (an estimate, storage apart)",
+        "cost",
+        job.usage.usd()
+    )
+}
+
+fn time(time: Duration) -> String {
+    match time.as_secs() {
+        0..60 => format!("{:.1}s", time.as_secs_f64()),
+        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+fn meaning(reason: Reason) -> &'static str {
+    match reason {
+        Reason::HttpStatus => "the server answered with an error",
+        Reason::Timeout => "too slow for --timeout",
+        Reason::TooLarge => "over --max-size",
+        Reason::Dns => "the host's name was not found",
+        Reason::Connect => "the host could not be reached",
+        Reason::Certificate => "the certificate is not trusted (--ca-cert adds an authority)",
+        Reason::Tls => "no secure connection could be made",
+        Reason::Network => "no valid response came",
+        Reason::Truncated => "the body broke off",
+        Reason::Decoding => "the body's compression is damaged",
+        Reason::Redirect => "the redirects lead nowhere",
+        Reason::Checksum => "not the body that the list describes",
+        Reason::FileName => "no name was free for the file",
+        Reason::Poison => "it killed every worker that fetched it",
+        Reason::Robots => "forbidden by robots.txt (--robots ignore takes them)",
+        Reason::PrivateAddress => "not on the public internet (HONEYBEE_ALLOW_PRIVATE=1 allows it)",
+        Reason::Exists => "downloaded by an earlier job",
+        Reason::MaxPages => "beyond --max-pages",
+        Reason::MaxTime => "beyond --max-time",
+        Reason::MaxCost => "beyond --max-cost",
+        Reason::Cancelled => "still queued at the cancel",
+        Reason::WorkerDied => "held by a worker that died, under at-most-once",
+    }
+}
+
+fn left_out(why: LeftOut) -> &'static str {
+    match why {
+        LeftOut::OutsidePath => "outside the start URL's folder (--scope host takes them)",
+        LeftOut::OutsideHost => "to the site's other hosts (--scope domain takes them)",
+        LeftOut::OutsideDomain => "to other sites (--scope any takes them)",
+        LeftOut::Depth => "beyond --depth",
+        LeftOut::Excluded => "matching --exclude",
+        LeftOut::NotIncluded => "matching no --include",
+        LeftOut::NotSelected => "not selected by --follow or --next",
+        LeftOut::Nofollow => "on pages marked nofollow (--robots ignore takes them)",
+        LeftOut::Trap => "into traps: growing addresses, or new session ids",
+        LeftOut::TooManyLinks => "beyond the limit for one page",
+    }
+}

@@ -1,0 +1,175 @@
+//! Waiting for a job: doing its work if it is local, showing progress, and taking Ctrl-C.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use honeybee_hive::ids::JobId;
+use honeybee_hive::job::Job;
+use honeybee_hive::lane::Task;
+use honeybee_hive::log::Cursor;
+use honeybee_hive::spec::Kind;
+use honeybee_register::control;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::bring_down::BringDown;
+use crate::exit::Exit;
+use crate::place::Place;
+use crate::print::{self, shell_word};
+use crate::summary::{summary, tally};
+use crate::worker::{Interrupts, Worker};
+
+pub struct Watch<'a> {
+    place: &'a Place,
+    id: JobId,
+    worker: Option<Worker>,
+    bar: ProgressBar,
+    /// How far the job's files have been listed, if they are to be.
+    listed: Option<Cursor>,
+    bring_down: Option<BringDown>,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(place: &'a Place, id: &JobId, worker: Option<Worker>) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>4} [{bar:24}] {wide_msg}");
+        let style = style.expect("the template is well formed").progress_chars("=> ");
+        let bar = ProgressBar::new(1).with_style(style);
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self { place, id: id.clone(), worker, bar, listed: None, bring_down: None }
+    }
+
+    /// Runs a job to its end, lists its files from `from` on, and sums it up.
+    pub async fn run(
+        place: &'a Place,
+        job: &Job,
+        from: Cursor,
+        bring_down: Option<BringDown>,
+        mut interrupts: Interrupts,
+    ) -> Result<Exit> {
+        let mut watch = Self::new(place, &job.id, place.work_on(&job.id));
+        watch.listed = (job.kind == Kind::Get || bring_down.is_some()).then_some(from);
+        watch.bring_down = bring_down;
+        let (id, flags) = (&job.id, &place.flags);
+        let ended = match interrupts.or(watch.until(has_stopped)).await {
+            Some(Ok(Some(job))) if job.has_ended() => Ok(job),
+            Some(Ok(Some(_))) => watch.settle().await,
+            Some(Ok(None)) => return Err(anyhow!("job {id} was deleted")),
+            Some(Err(error)) => Err(error),
+            None if place.is_local() => match interrupts.or(watch.pause()).await {
+                Some(paused) => paused,
+                None => {
+                    watch.say(format!("Stopped. To go on: honeybee resume {id}{flags}"));
+                    return Ok(Exit::Interrupted);
+                }
+            },
+            None => {
+                let folder = watch.bring_down.as_ref().map(|down| shell_word(&down.folder));
+                let output = folder.map(|folder| format!(" -o {folder}")).unwrap_or_default();
+                watch.say(format!(
+                    "Job {id} goes on in the stack.\n  to wait again  honeybee resume {id}{output}\
+                     {flags}\n  to stop it     honeybee cancel {id}{flags}"
+                ));
+                return Ok(Exit::Interrupted);
+            }
+        };
+        let job = ended.map_err(|error| {
+            anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{flags}")
+        })?;
+        let folder = watch.bring_down.as_ref().map(|down| down.folder.as_str());
+        watch.say(summary(place, &job, folder));
+        Ok(Exit::of(&job))
+    }
+
+    fn say(&self, text: String) {
+        self.bar.finish_and_clear();
+        print::note(text);
+    }
+
+    /// The job once `is_done` holds for it; `None` once it is gone.
+    pub async fn until(&mut self, is_done: impl Fn(&Job) -> bool) -> Result<Option<Job>> {
+        loop {
+            let Some(job) = self.place.hive.job(&self.id).await? else { return Ok(None) };
+            self.show(&job).await?;
+            if is_done(&job) {
+                if let Some(worker) = self.worker.as_ref().filter(|_| job.pause.is_none()) {
+                    worker.stop().await;
+                }
+                return Ok(Some(job.value));
+            }
+            self.wait_for_news().await?;
+        }
+    }
+
+    async fn show(&mut self, job: &Job) -> Result<()> {
+        self.bar.set_length(job.counts.admitted.max(1));
+        self.bar.set_position(job.counts.recorded());
+        self.bar.set_message(tally(job));
+        let Some(cursor) = self.listed.as_mut().filter(|_| !job.deleting) else { return Ok(()) };
+        while !cursor.is_at_end_of(job) {
+            // Ctrl-C can drop this at any wait, so the cursor moves only once the lines are out.
+            let mut next = *cursor;
+            let mut records = self.place.hive.records(job, &mut next).await?;
+            if let Some(bring_down) = &self.bring_down {
+                bring_down.copy(&mut records).await?;
+            }
+            self.bar.suspend(|| print::file_lines(&records));
+            *cursor = next;
+        }
+        Ok(())
+    }
+
+    async fn wait_for_news(&mut self) -> Result<()> {
+        let tick = Duration::from_millis(if self.place.is_local() { 100 } else { 1000 });
+        let Some(worker) = &mut self.worker else {
+            tokio::time::sleep(tick).await;
+            return Ok(());
+        };
+        let mut reports = Vec::new();
+        let _ = tokio::time::timeout(tick, worker.reports.recv_many(&mut reports, 1000)).await;
+        Ok(reports.into_iter().try_for_each(|report| report.map(drop))?)
+    }
+
+    /// Pauses the job, unless it has just ended, and waits for it to settle.
+    async fn pause(&mut self) -> Result<Job> {
+        match control::pause(&self.place.hive, &self.id).await {
+            Ok(_) | Err(honeybee_register::Error::Conflict(_)) => self.settle().await,
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Waits until a paused job has no request in flight and has recorded what it fetched.
+    pub async fn settle(&mut self) -> Result<Job> {
+        let hive = &self.place.hive;
+        self.worker.iter().for_each(Worker::stop_fetching);
+        let give_up_at = hive.now() + 2 * hive.settings.lease;
+        loop {
+            let lanes = hive.lanes(&self.id).await?;
+            let job = hive.job(&self.id).await?.ok_or_else(|| anyhow!("the job was deleted"))?;
+            let has_fault = job.pause.as_ref().is_some_and(|pause| pause.fault.is_some());
+            let is_moving = lanes.iter().any(|(_, lane)| {
+                lane.turn.lease.is_some_and(|lease| lease.until > hive.now())
+                    || (matches!(lane.task, Task::PostProcess { crawled: Some(_) }) && !has_fault)
+            });
+            if !is_moving || hive.now() >= give_up_at {
+                if let Some(worker) = self.worker.as_ref().filter(|_| !is_moving) {
+                    worker.stop().await;
+                }
+                self.show(&job).await?;
+                return Ok(job.value);
+            }
+            self.wait_for_news().await?;
+        }
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+/// Whether waiting any longer could be for ever.
+pub fn has_stopped(job: &Job) -> bool {
+    (job.has_ended() && job.active_lanes == 0) || job.pause.is_some()
+}

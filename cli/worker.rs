@@ -1,0 +1,157 @@
+//! What Lambda's event sources do on a stack: takes messages and hands each to its stage.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use honeybee_bee::Bee;
+use honeybee_hive::log::LogEntry;
+use honeybee_hive::message::Event;
+use honeybee_hive::ports::Delivery;
+use honeybee_hive::step::{self, Invocation, Stage};
+use honeybee_hive::{Error, Hive, Result};
+use honeybee_post_process::PostProcess;
+use honeybee_register::Register;
+use tokio::sync::{RwLock, Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+
+/// How many steps of a stage run at once. A Bee mostly waits; the others compute, and each holds
+/// its share of a lane in memory.
+fn capacity(event: Event) -> usize {
+    match event {
+        Event::Crawl => 64,
+        Event::PrepareCrawl | Event::PostProcess => 2,
+    }
+}
+
+pub struct Worker {
+    /// One for each message that has been dealt with: what it added to its job's log, or an error
+    /// that will not pass by itself.
+    pub reports: mpsc::UnboundedReceiver<Result<Option<LogEntry>>>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    hive: Hive,
+    reports: mpsc::UnboundedSender<Result<Option<LogEntry>>>,
+    /// Each step holds this for reading, so it can be written only when there is none.
+    steps: Arc<RwLock<()>>,
+    stop: CancellationToken,
+    /// A child of `stop`.
+    stop_fetching: CancellationToken,
+}
+
+impl Worker {
+    pub fn start(hive: Hive) -> Self {
+        Self::start_for(hive, &Event::ALL)
+    }
+
+    pub fn start_for(hive: Hive, events: &[Event]) -> Self {
+        let (sender, reports) = mpsc::unbounded_channel();
+        let stop = CancellationToken::new();
+        let (steps, stop_fetching) = (Arc::default(), stop.child_token());
+        let shared = Arc::new(Shared { hive, reports: sender, steps, stop, stop_fetching });
+        for &event in events {
+            let stage: Arc<dyn Stage> = match event {
+                Event::PrepareCrawl => Arc::new(Register),
+                Event::Crawl => Arc::new(Bee::new(&shared.hive.settings)),
+                Event::PostProcess => Arc::new(PostProcess),
+            };
+            tokio::spawn(shared.clone().poll(event, stage));
+        }
+        Self { reports, shared }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.shared.steps.try_write().is_err()
+    }
+
+    /// Has the Bees commit what they hold, and take no more. Records are still written.
+    pub fn stop_fetching(&self) {
+        self.shared.stop_fetching.cancel();
+    }
+
+    /// Takes no more messages, and waits for the steps in hand.
+    pub async fn stop(&self) {
+        self.shared.stop.cancel();
+        drop(self.shared.steps.write().await);
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.shared.stop.cancel();
+    }
+}
+
+impl Shared {
+    async fn poll(self: Arc<Self>, event: Event, stage: Arc<dyn Stage>) {
+        let stop = if event == Event::Crawl { &self.stop_fetching } else { &self.stop };
+        let room = Arc::new(Semaphore::new(capacity(event)));
+        let next = async || {
+            let place = room.clone().acquire_owned().await;
+            (place, self.hive.queue.receive(event, self.hive.settings.lease).await)
+        };
+        while let Some((place, received)) = stop.run_until_cancelled(next()).await {
+            match received {
+                Ok(Some(delivery)) => {
+                    let (shared, stage) = (self.clone(), stage.clone());
+                    let running = self.steps.clone().read_owned().await;
+                    tokio::spawn(async move {
+                        shared.report(shared.handle(&*stage, &delivery).await);
+                        drop((place, running));
+                    });
+                }
+                Ok(None) => {}
+                Err(error) => {
+                    self.report(Err(error));
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            }
+        }
+    }
+
+    async fn handle(&self, stage: &dyn Stage, delivery: &Delivery) -> Result<Option<LogEntry>> {
+        let invocation = Invocation { deadline: None, shutdown: self.stop_fetching.clone() };
+        let handled = step::handle(&self.hive, stage, delivery, &invocation).await?;
+        if handled.acknowledge {
+            self.hive.queue.delete(delivery).await?;
+        }
+        Ok(handled.logged)
+    }
+
+    fn report(&self, result: Result<Option<LogEntry>>) {
+        match result {
+            Err(error @ (Error::Unavailable { .. } | Error::LeaseLost)) => {
+                tracing::warn!(%error, "a message will come again");
+            }
+            // No one listens once the command is on its way out.
+            result => _ = self.reports.send(result),
+        }
+    }
+}
+
+/// Ctrl-C, or the signal that a service manager stops a program with.
+pub struct Interrupts([tokio::signal::unix::Signal; 2]);
+
+impl Interrupts {
+    pub fn listen() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    pub async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+
+    /// `None` if an interrupt comes first.
+    pub async fn or<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            value = work => Some(value),
+            () = self.next() => None,
+        }
+    }
+}
