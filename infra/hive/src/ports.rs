@@ -101,7 +101,8 @@ pub trait Queue: Send + Sync {
     /// Hides the message until `hide` from now. A message that is gone is no error.
     async fn hide(&self, delivery: &Delivery, hide: Duration) -> Result<()>;
 
-    /// Removes the message, whoever holds it now. A message that is gone is no error.
+    /// Removes the message. If another has received it since, it may or may not be removed. A
+    /// message that is gone is no error.
     async fn delete(&self, delivery: &Delivery) -> Result<()>;
 }
 

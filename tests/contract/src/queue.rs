@@ -26,7 +26,7 @@ pub async fn queue(queue: Arc<dyn Queue>) {
     a_delayed_message_waits(fresh()).await;
     a_received_message_comes_back_when_its_time_is_up(fresh()).await;
     hiding_counts_from_now(fresh()).await;
-    any_receipt_deletes_a_message(fresh()).await;
+    a_stale_receipt_is_no_error_and_the_newest_deletes(fresh()).await;
     a_message_that_is_gone_is_no_error_and_hits_no_other(fresh()).await;
     racing_receivers_get_a_message_each(fresh()).await;
 }
@@ -116,11 +116,12 @@ async fn hiding_counts_from_now(mail: Mail) {
     mail.queue.delete(&delivery).await.unwrap();
 }
 
-async fn any_receipt_deletes_a_message(mail: Mail) {
+async fn a_stale_receipt_is_no_error_and_the_newest_deletes(mail: Mail) {
     mail.send(1, Duration::ZERO).await;
     let stale = mail.receive(1, SECOND).await;
     let current = mail.receive(1, LONG).await;
     mail.queue.delete(&stale).await.unwrap();
+    mail.queue.delete(&current).await.unwrap();
     mail.queue.hide(&current, Duration::ZERO).await.unwrap();
     mail.assert_quiet().await;
 }
