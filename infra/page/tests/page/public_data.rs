@@ -20,7 +20,7 @@ fn data(path: &str) -> Option<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
     if !root.exists() {
         // The test harness would hide what `eprintln!` writes.
-        writeln!(io::stderr(), "skipped: {} is absent", root.display()).unwrap();
+        let _ = writeln!(io::stderr(), "skipped: {} is absent", root.display());
         return None;
     }
     Some(root.join(path))
