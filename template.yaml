@@ -518,7 +518,7 @@ Resources:
         Statement:
           - Effect: Allow
             Action: cloudformation:DescribeStacks
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
           - Effect: Allow
             Action: execute-api:Invoke
             Resource:
@@ -584,7 +584,7 @@ Resources:
         Statement:
           - Effect: Allow
             Action: cloudformation:DescribeStacks
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
           - Effect: Allow
             Action:
               - dynamodb:GetItem

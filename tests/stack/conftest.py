@@ -40,7 +40,7 @@ def stack(deployed: Stack) -> Iterator[Stack]:
     with deployed.aws.log.open(errors="replace") as log:
         log.read()
         yield deployed
-        print(log.read()[-10_000:])
+        print(log.read()[-5_000:])
 
 
 @pytest.fixture

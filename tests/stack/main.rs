@@ -5,6 +5,7 @@
 
 use std::io::Write as _;
 
+use honeybee_hive::ids::JobId;
 use honeybee_hive::ports::{Item, Key, Label, Revision, Write, Written};
 use honeybee_hive::{Error, Hive};
 
@@ -67,6 +68,18 @@ async fn a_prefix_counts_towards_the_length_of_a_key_and_is_left_out_of_lists() 
     let refused = folder.put(&format!("{longest}k"), "body".into(), &label).await;
     assert!(matches!(refused, Err(Error::Blocked { .. })), "{refused:?}");
     assert_eq!(folder.list("", None).await.unwrap(), [longest]);
+}
+
+#[tokio::test]
+async fn only_the_last_part_may_be_short() {
+    let Some(Hive { store, clock, .. }) = hive().await else { return };
+    let (owner, label) = (JobId::new(clock.now(), 0), Label::default());
+    let mut draft = store.begin("short", &owner, &label).await.unwrap();
+    for part in ["first", "last"] {
+        draft.append(&*store, "short", part.into()).await.unwrap();
+    }
+    let refused = store.finish("short", &draft, &label).await;
+    assert!(matches!(refused, Err(Error::Damaged { .. })), "{refused:?}");
 }
 
 #[tokio::test]

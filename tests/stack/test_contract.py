@@ -12,7 +12,7 @@ def test_the_adapters_keep_the_contract_of_the_ports(aws: Emulator) -> None:
     cargo = subprocess.run(
         ["cargo", "test", "--workspace", "--test", "stack"],
         cwd=project.ROOT,
-        env=aws.environment | {"HONEYBEE_TEST_STACK": "contract"},
+        env=aws.environment | {"HONEYBEE_TEST_STACK": "contract", "RUST_BACKTRACE": "0"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

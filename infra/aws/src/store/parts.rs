@@ -11,7 +11,8 @@ use super::{S3Store, content_type, metadata, time_to_send, within};
 use crate::fault::Fault;
 
 const MAX_PARTS: u32 = 10_000;
-const MIN_PART_BYTES: u64 = 5 << 20;
+const TOO_LARGE: &str = "it is over 429 GiB, the most that 10,000 parts hold";
+const MIN_PART_BYTES: i64 = 5 << 20;
 /// S3 may take minutes to join the parts.
 const TIME_TO_COMPLETE: Duration = Duration::from_secs(300);
 
@@ -33,8 +34,9 @@ impl S3Store {
     }
 
     pub(super) async fn upload_part(&self, key: &str, draft: &Draft, part: Bytes) -> Result<()> {
-        if let Some((cause, cure)) = why_no_more(draft) {
-            return Err(Error::blocked(format!("write {}", self.address(key)), cause, cure));
+        if draft.parts >= MAX_PARTS {
+            let cure = "Set --max-size below that, or download it to a folder";
+            return Err(Error::blocked(format!("write {}", self.address(key)), TOO_LARGE, cure));
         }
         let timeouts = time_to_send(&part);
         let client = self.bucket.client().await?;
@@ -96,6 +98,10 @@ impl S3Store {
         if parts.len() != draft.parts as usize || size.unsigned_abs() != draft.size {
             return Err(Error::Missing(format!("a part of {}", self.address(key))));
         }
+        // S3 refuses this too, but not every server that speaks its protocol does.
+        if parts.iter().rev().skip(1).filter_map(Part::size).any(|size| size < MIN_PART_BYTES) {
+            return Err(Error::damaged(self.address(key), "a part before its last is under 5 MiB"));
+        }
         let completed = |part: Part| {
             CompletedPart::builder().set_part_number(part.part_number).set_e_tag(part.e_tag).build()
         };
@@ -113,40 +119,13 @@ impl S3Store {
     }
 }
 
-/// Why a draft can take no further part, and the cure. S3 would tell of a short part only at the
-/// very end.
-fn why_no_more(draft: &Draft) -> Option<(&'static str, &'static str)> {
-    let least = |parts: u32| (0..parts - 1).map(|n| size(n) as u64).sum::<u64>() + MIN_PART_BYTES;
-    if draft.parts >= MAX_PARTS {
-        Some(("it is over 429 GiB", "Set --max-size below that, or download it to a folder"))
-    } else if draft.parts > 0 && draft.size < least(draft.parts) {
-        Some(("only its last part may be under 5 MiB", "This is a bug in Honeybee; report it"))
-    } else {
-        None
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn draft(full_parts: u32, then: Option<u64>) -> Draft {
-        let size = (0..full_parts).map(|n| size(n) as u64).sum::<u64>() + then.unwrap_or(0);
-        Draft { id: String::new(), parts: full_parts + u32::from(then.is_some()), size }
-    }
-
     #[test]
-    fn a_draft_is_full_at_the_size_that_its_refusal_names() {
-        assert_eq!(why_no_more(&draft(MAX_PARTS - 1, None)), None);
-        let full = draft(MAX_PARTS, None);
-        let (cause, _) = why_no_more(&full).unwrap();
-        assert!(cause.contains(&format!("{} GiB", full.size >> 30)), "{cause}");
-    }
-
-    #[test]
-    fn nothing_follows_a_short_part() {
-        assert_eq!(why_no_more(&draft(0, None)), None);
-        assert_eq!(why_no_more(&draft(3, Some(MIN_PART_BYTES))), None);
-        assert!(why_no_more(&draft(3, Some(MIN_PART_BYTES - 1))).is_some());
+    fn the_parts_hold_as_much_as_the_refusal_of_one_more_says() {
+        let gib = (0..MAX_PARTS).map(|before| size(before) as u64).sum::<u64>() >> 30;
+        assert!(TOO_LARGE.contains(&format!(" {gib} GiB")), "{gib}");
     }
 }
