@@ -94,6 +94,11 @@ impl Step {
         let hive = &self.hive;
         hive.transact(|| async {
             let mut handled = Handled { acknowledge: true, ..Handled::default() };
+            // The job first: if the lane is still ours afterwards, the job still counts this step.
+            let job = match commit {
+                Commit::Crawled { .. } => None,
+                _ => hive.job(&self.job.id).await?,
+            };
             let mut lane = hive.lane(&self.job.id, self.lane_id).await?;
             if lane.step != self.lane.step {
                 // An earlier try of ours landed, or a successor has done the step.
@@ -114,7 +119,7 @@ impl Step {
                 return Ok((vec![lane.put(hive)], (lane.value, handled)));
             }
 
-            let mut job = self.current_job().await?;
+            let mut job = job.ok_or(crate::Error::LeaseLost)?;
             if let Commit::Deleted = commit {
                 return Ok((vec![lane.delete(), job.delete()], (Lane::default(), handled)));
             }
