@@ -72,7 +72,13 @@ impl Stage for Bee {
                 let kit = Arc::new(Kit::new(self, step, spec, &batch, &mut memory).await?);
                 let turns = TableTurns::new(step, &kit.spec, kit.layout);
                 let flight = Flight::new(step, kit.clone(), &turns, &mut memory, *allowance);
+                let is_on_trial = batch.suspect || step.lane.turn.deaths > 0;
                 let manifest = flight.run(batch).await?;
+                // Handing the batch back untried would clear it, and its poison would kill for ever.
+                if is_on_trial && manifest.turned_away {
+                    let until = manifest.holds.into_values().min();
+                    return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
+                }
                 kit.finish(&mut memory).await?;
                 (manifest, memory.save(step).await?)
             }

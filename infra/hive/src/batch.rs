@@ -40,6 +40,9 @@ pub struct Manifest {
     pub charged: u64,
     /// Whether the batch keeps killing its workers, and `unfinished` should be split.
     pub poisoned: bool,
+    /// Whether nothing was done, because none of the batch's hosts could be asked in time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turned_away: bool,
 }
 
 /// A URL that has its record.

@@ -249,6 +249,10 @@ impl<'a> Flight<'a> {
 
     async fn finish(mut self) -> Result<Manifest> {
         let now = self.step.hive.now();
+        self.manifest.turned_away = self.launched == 0
+            && self.manifest.visits.is_empty()
+            && !self.schedule.is_winding_down()
+            && self.lines.values().any(|line| !line.pages.is_empty());
         let mut returns = Vec::new();
         for (host, line) in self.lines {
             let ready_at = match &line.pace {

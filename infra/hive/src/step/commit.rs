@@ -36,6 +36,10 @@ pub enum Commit {
         manifest: Section,
         memory: Option<Section>,
     },
+    /// Nothing of the batch could be fetched yet. It stays out, and keeps its count of deaths.
+    Postponed {
+        until: Timestamp,
+    },
     Processed(Box<Processed>),
     Finished,
     /// Some of the job is gone, and there is more.
@@ -171,6 +175,12 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             rest(job, lane);
         }
         Commit::Started => rest(job, lane),
+        Commit::Postponed { until } => {
+            let deaths = lane.turn.deaths;
+            lane.advance(lane.task.clone());
+            lane.turn.deaths = deaths;
+            lane.turn.due = Some(due(job, *until, now));
+        }
         Commit::Processed(processed) => apply_processed(processed, job, lane, now),
         Commit::Finished | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
         Commit::Finished => {
@@ -207,12 +217,16 @@ fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: T
         _ if !lane.inbox.is_empty() => lane.advance(again),
         Plan::Wait { until } if job.halt(now).is_none() => {
             lane.advance(again);
-            let latest = (now + MAX_DELAY).min(job.deadline().unwrap_or(*until));
-            lane.turn.due = Some(latest.min(*until));
+            lane.turn.due = Some(due(job, *until, now));
         }
         Plan::Wait { .. } | Plan::Again => lane.advance(again),
         Plan::Idle => rest(job, lane),
     }
+}
+
+/// No later than a message can be delayed, or than the job's time limit.
+fn due(job: &Job, until: Timestamp, now: Timestamp) -> Timestamp {
+    until.min(now + MAX_DELAY).min(job.deadline().unwrap_or(until))
 }
 
 /// URLs in hand come first; what the Bee might find gets a fair share of the rest.

@@ -20,7 +20,9 @@ impl Step {
         let posted = hive.transact(|| async {
             let mut lane = hive.lane(job_id, to).await?;
             let mut writes = Vec::new();
-            if lane.task == Task::Idle || lane.turn.due.is_some() {
+            let waits_to_plan =
+                lane.turn.due.is_some() && matches!(lane.task, Task::PostProcess { .. });
+            if lane.task == Task::Idle || waits_to_plan {
                 // No one would send the message that a fenced worker owed, so it may not wake.
                 writes.extend(self.held_lane().await?.unchanged());
                 if lane.task == Task::Idle {
