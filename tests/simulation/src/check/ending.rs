@@ -1,0 +1,67 @@
+//! Every job ends, keeps to its limits, and leaves nothing behind that it should not.
+
+use std::collections::BTreeSet;
+
+use honeybee_hive::ids::JobId;
+
+use super::{Verdict, ensure};
+use crate::history::History;
+use crate::scenario::Act;
+use crate::weather::Fault;
+use crate::world::World;
+
+pub fn check(world: &World, history: &History) -> Verdict {
+    for (id, &number) in &history.plans {
+        let plan = &world.scenario.plans[number];
+        match history.jobs.get(id) {
+            Some(job) => {
+                let has_ended = job.has_ended() && !job.deleting;
+                ensure!(has_ended, "job {id} has stalled with no message, at {:?}", job.phase);
+                ensure!(!plan.has(Act::Delete), "job {id} outlived its deletion");
+            }
+            None => {
+                ensure!(plan.has(Act::Delete), "job {id} vanished");
+                left_no_items(world, id)?;
+            }
+        }
+        if !history.processes.iter().flat_map(|life| &life.faults).any(can_write_late) {
+            left_no_objects(world, id, history.jobs.contains_key(id))?;
+        }
+
+        // Only committed work is counted against a limit, or a crash would use the limit up.
+        let counted = history.exchanges_of(id).filter(|e| history.life(e.worker).committed);
+        let pages: BTreeSet<_> = counted
+            .map(|e| &e.url)
+            .filter(|url| world.scenario.site.linked.contains(url))
+            .collect();
+        let is_within = plan.max_pages.is_none_or(|max| pages.len() <= max);
+        ensure!(is_within, "job {id} asked for {} pages, which is over its limit", pages.len());
+    }
+    for exchange in history.exchanges.iter().filter(|exchange| !exchange.is_stale) {
+        let (claim, url) = (history.claim(exchange), &exchange.url);
+        ensure!(!claim.is_after_stop, "a stopped job began a batch with {url}");
+        let is_in_time = claim.job.deadline().is_none_or(|deadline| exchange.started <= deadline);
+        ensure!(is_in_time, "{url} was requested after the time limit");
+    }
+    Ok(())
+}
+
+/// The store has no fence, so a write that is held up can land after the job has tidied up.
+fn can_write_late(fault: &Fault) -> bool {
+    use Fault::*;
+    matches!(fault, FreezeBefore | FreezeAfter | Stall | FailThenLand | Repeat | Outage)
+}
+
+fn left_no_items(world: &World, job: &JobId) -> Verdict {
+    let left = world.table.keys().into_iter().find(|key| key.partition.contains(job.as_str()));
+    ensure!(left.is_none(), "the deleted job {job} left {left:?}");
+    Ok(())
+}
+
+fn left_no_objects(world: &World, job: &JobId, exists: bool) -> Verdict {
+    let (objects, drafts) = world.store.contents();
+    let objects = objects.into_iter().filter(|_| !exists);
+    let left = objects.chain(drafts).find(|name| name.contains(job.as_str()));
+    ensure!(left.is_none(), "job {job} left {left:?}");
+    Ok(())
+}

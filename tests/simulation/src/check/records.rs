@@ -1,0 +1,131 @@
+//! Each URL has one record, the record is true, and its body is whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::TryStreamExt;
+use honeybee_hive::Hive;
+use honeybee_hive::counts::Counts;
+use honeybee_hive::job::Job;
+use honeybee_hive::log::Cursor;
+use honeybee_hive::record::{Outcome, Reason, Record};
+use url::Url;
+
+use super::{Breach, Verdict, ensure};
+use crate::history::History;
+use crate::scenario::{Act, Plan};
+use crate::weather::Fault;
+use crate::web::site::{Resource, Site};
+use crate::world::World;
+
+pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {
+    let (hive, site) = (world.hive(), &world.scenario.site);
+    let plan = &world.scenario.plans[history.plans[&job.id]];
+    let records = read(&hive, job).await?;
+    // A job that is cancelled before its list has been read admits nothing.
+    if job.registration.is_some() || !plan.has(Act::Cancel) {
+        cover_what_was_found(&records, plan, site)?;
+    }
+    add_up_to_the_counts(&records, job)?;
+
+    let mut paths = BTreeSet::new();
+    for (url, record) in &records {
+        let (_, resource) = site.resolve(url);
+        ensure!(is_true(record, resource, plan, history), "{url} is {resource}, not {record:?}");
+        let seq = plan.urls.iter().position(|given| given == url).map(|place| place as u64);
+        ensure!(record.seq == seq, "{url} has the place {:?} in the list, not {seq:?}", record.seq);
+        if record.outcome == Outcome::Fetched {
+            let body = honeybee_bee::read_body(&hive, record).await?;
+            let body = body.ok_or_else(|| Breach::new(format!("{url} has no body")))?;
+            let body = body.try_collect::<Vec<_>>().await?.concat();
+            ensure!(record.bytes == Some(body.len() as u64), "{url} has the wrong size");
+            ensure!(resource.versions().contains(&body.into()), "{url} has a body never served");
+        }
+        // Two URLs may share a file only because they have the same bytes, which is checked above.
+        paths.extend(&record.path);
+    }
+    no_file_is_there_twice(world, job, &records, &paths)
+}
+
+async fn read(hive: &Hive, job: &Job) -> Result<BTreeMap<Url, Record>, Breach> {
+    let (mut records, mut cursor) = (BTreeMap::new(), Cursor::default());
+    while !cursor.is_at_end_of(job) {
+        for record in hive.records(job, &mut cursor).await? {
+            let url: Url = record.url.parse().unwrap();
+            ensure!(records.insert(url.clone(), record).is_none(), "{url} has two records");
+        }
+    }
+    Ok(records)
+}
+
+fn cover_what_was_found(records: &BTreeMap<Url, Record>, plan: &Plan, site: &Site) -> Verdict {
+    let fetched = records.iter().filter(|(_, record)| record.outcome == Outcome::Fetched);
+    let links = fetched.filter(|_| plan.is_crawl).flat_map(|(url, _)| site.resolve(url).1.links());
+    let found: BTreeSet<&Url> = plan.urls.iter().chain(links).collect();
+    for url in &found {
+        ensure!(records.contains_key(url), "{url} was listed or linked to, and has no record");
+    }
+    for url in records.keys() {
+        ensure!(found.contains(url), "{url} has a record, and no fetched page links to it");
+    }
+    Ok(())
+}
+
+fn add_up_to_the_counts(records: &BTreeMap<Url, Record>, job: &Job) -> Verdict {
+    let mut counts = Counts {
+        admitted: records.len() as u64,
+        given: records.values().filter(|record| record.seq.is_some()).count() as u64,
+        ..Counts::default()
+    };
+    records.values().for_each(|record| counts.count(record));
+    ensure!(job.counts == counts, "the job has {:?}, and its records {counts:?}", job.counts);
+    Ok(())
+}
+
+/// Whether the resource, the job's options or the run's faults account for the record.
+fn is_true(record: &Record, resource: &Resource, plan: &Plan, history: &History) -> bool {
+    let faults = || history.processes.iter().flat_map(|life| &life.faults);
+    let Some(reason) = record.reason else {
+        return match resource {
+            Resource::Private => !plan.obeys_robots,
+            Resource::Page { .. } | Resource::Flaky { .. } | Resource::Large { .. } => true,
+            _ => false,
+        };
+    };
+    let froze = faults().any(|fault| matches!(fault, Fault::FreezeBefore | Fault::FreezeAfter));
+    let anyone_died = history.processes.iter().any(|life| life.died.is_some());
+    let was_stopped = !plan.acts.is_empty() || plan.max_seconds.is_some();
+    match (reason, resource) {
+        (Reason::HttpStatus, Resource::NotFound) => true,
+        (Reason::HttpStatus | Reason::Truncated, Resource::Flaky { times, .. }) => {
+            record.attempts as usize > plan.retries && (*times > plan.retries || froze)
+        }
+        (Reason::Timeout, _) => *resource == Resource::Hangs || froze,
+        (Reason::Robots, Resource::Private) => plan.obeys_robots,
+        // An innocent URL is blamed only if it was alone in a batch whose workers kept dying.
+        (Reason::Poison, _) => *resource == Resource::Poison || history.casualties() >= 4,
+        (Reason::WorkerDied, _) => {
+            plan.at_most_once && (history.casualties() > 0 || was_stopped || anyone_died)
+        }
+        (Reason::MaxPages, _) => plan.max_pages.is_some(),
+        (Reason::MaxTime, _) => plan.max_seconds.is_some(),
+        (Reason::Cancelled, _) => plan.has(Act::Cancel),
+        _ => false,
+    }
+}
+
+/// A worker that is taken over leaves files, which its successor must adopt rather than repeat.
+fn no_file_is_there_twice(
+    world: &World,
+    job: &Job,
+    records: &BTreeMap<Url, Record>,
+    paths: &BTreeSet<&String>,
+) -> Verdict {
+    let Some(folder) = job.location.as_ref().filter(|_| !paths.is_empty()) else { return Ok(()) };
+    let (objects, _) = world.store.contents();
+    let strays = objects.iter().filter(|file| file.starts_with(folder) && !paths.contains(file));
+    // A URL may have been stored, and then been skipped or lost before that was committed.
+    let unfetched = records.values().filter(|record| record.path.is_none()).count();
+    let strays: Vec<_> = strays.collect();
+    ensure!(strays.len() <= unfetched, "no record names the files {strays:?}");
+    Ok(())
+}

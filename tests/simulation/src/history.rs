@@ -1,0 +1,147 @@
+//! What happened in a run, as the table, the queue and the web saw it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use honeybee_hive::ids::{JobId, LaneId};
+use honeybee_hive::job::Job;
+use honeybee_hive::lane::Lane;
+use honeybee_hive::message::{Args, Message};
+use honeybee_hive::time::Timestamp;
+use url::Url;
+
+use crate::scenario::Act;
+use crate::weather::Fault;
+
+#[derive(Clone, Default)]
+pub struct History {
+    pub processes: Vec<Life>,
+    pub exchanges: Vec<Exchange>,
+    pub sends: Vec<(ProcessId, Args)>,
+    /// The table as it is now.
+    pub jobs: BTreeMap<JobId, Job>,
+    pub lanes: BTreeMap<(JobId, LaneId), Lane>,
+    /// Every step that a lane has been at, and when its message was known to have been sent.
+    pub steps: BTreeMap<(JobId, LaneId, u64), Option<Timestamp>>,
+    /// Since when each job has been paused or cancelled, if it is.
+    pub stops: BTreeMap<JobId, Timestamp>,
+    /// The number of each job's plan, also of jobs that are gone.
+    pub plans: BTreeMap<JobId, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProcessId(pub usize);
+
+impl fmt::Display for ProcessId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{}", self.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Actor {
+    Worker,
+    Submitter,
+    User(Act),
+}
+
+#[derive(Clone)]
+pub struct Life {
+    pub actor: Actor,
+    pub started: Timestamp,
+    pub faults: Vec<Fault>,
+    pub died: Option<Timestamp>,
+    pub claim: Option<Claim>,
+    pub committed: bool,
+}
+
+#[derive(Clone)]
+pub struct Claim {
+    /// The job as it was then.
+    pub job: Job,
+    pub lane: LaneId,
+    pub step: u64,
+    pub at: Timestamp,
+    /// Whether the job was paused or cancelled before the worker started, and still was.
+    pub is_after_stop: bool,
+}
+
+/// One request and its response.
+#[derive(Clone)]
+pub struct Exchange {
+    pub worker: ProcessId,
+    pub url: Url,
+    pub started: Timestamp,
+    /// When the connection was closed, or its process froze and stopped reading from it.
+    pub ended: Option<Timestamp>,
+    /// It was on its way out when its process froze, so nothing could call it back.
+    pub is_stale: bool,
+    /// When it was answered with a 429.
+    pub refused: Option<Timestamp>,
+    /// Whether a successful response was read to its end.
+    pub delivered: bool,
+}
+
+impl History {
+    pub fn start(&mut self, actor: Actor, now: Timestamp) -> ProcessId {
+        self.processes.push(Life {
+            actor,
+            started: now,
+            faults: Vec::new(),
+            died: None,
+            claim: None,
+            committed: false,
+        });
+        ProcessId(self.processes.len() - 1)
+    }
+
+    pub fn life(&self, process: ProcessId) -> &Life {
+        &self.processes[process.0]
+    }
+
+    pub fn claim(&self, exchange: &Exchange) -> &Claim {
+        self.life(exchange.worker).claim.as_ref().expect("a worker fetched without a claim")
+    }
+
+    pub fn exchanges_of(&self, job: &JobId) -> impl Iterator<Item = &Exchange> {
+        self.exchanges.iter().filter(move |exchange| self.claim(exchange).job.id == *job)
+    }
+
+    /// How many processes have met a fault.
+    pub fn casualties(&self) -> usize {
+        self.processes.iter().filter(|life| !life.faults.is_empty()).count()
+    }
+
+    pub fn send(&mut self, sender: ProcessId, message: &Message) {
+        self.sends.push((sender, message.args.clone()));
+    }
+
+    pub fn freeze(&mut self, process: ProcessId, now: Timestamp) {
+        for exchange in self.exchanges.iter_mut().filter(|exchange| exchange.worker == process) {
+            exchange.ended.get_or_insert(now);
+        }
+    }
+
+    /// Returns the exchange's number, and how often its job has asked for the URL before.
+    pub fn request(
+        &mut self,
+        worker: ProcessId,
+        url: &Url,
+        is_stale: bool,
+        now: Timestamp,
+    ) -> (usize, usize) {
+        let exchange = Exchange {
+            worker,
+            url: url.clone(),
+            started: now,
+            ended: None,
+            is_stale,
+            refused: None,
+            delivered: false,
+        };
+        let job = &self.claim(&exchange).job.id;
+        let earlier = self.exchanges_of(job).filter(|other| other.url == *url).count();
+        self.exchanges.push(exchange);
+        (self.exchanges.len() - 1, earlier)
+    }
+}

@@ -1,0 +1,97 @@
+//! A deterministic simulation: the three real stages, on ports in memory and a virtual clock.
+//!
+//! A seed decides a [`scenario`] and all its [`weather`]. The [`world`] runs it, and [`check`]
+//! holds the outcome to the guarantees. `docs/guarantees.md` tells how to run and replay it.
+
+mod check;
+mod clock;
+mod dice;
+mod faulty;
+mod history;
+mod memory;
+mod process;
+mod scenario;
+mod user;
+mod weather;
+mod web;
+mod worker;
+mod world;
+
+use std::ops::Range;
+
+use crate::scenario::Scenario;
+use crate::weather::{Fault, Weather};
+use crate::web::site::Site;
+
+const QUICK_SEEDS: Range<u64> = 0..400;
+
+/// `SEEDS` is one seed, which is then traced, or a range such as `0..100000`.
+fn seeds() -> Range<u64> {
+    let Ok(seeds) = std::env::var("SEEDS") else { return QUICK_SEEDS };
+    let number = |text: &str| text.parse().expect("SEEDS is a number, or two with `..` between");
+    match seeds.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(&seeds)..number(&seeds) + 1,
+    }
+}
+
+#[test]
+fn the_guarantees_hold_in_every_schedule() {
+    let seeds = seeds();
+    let traced = seeds.end - seeds.start == 1;
+    let (mut calls, mut faults, mut requests, mut failures) = (0, 0, 0, Vec::new());
+    for seed in seeds.clone() {
+        let scenario = Scenario::generate(seed);
+        if traced {
+            println!("{scenario}");
+        }
+        let run = world::run(scenario, traced);
+        run.trace.iter().for_each(|line| println!("{line}"));
+        calls += run.calls;
+        faults += run.history.processes.iter().map(|life| life.faults.len()).sum::<usize>();
+        requests += run.history.exchanges.len();
+        failures.extend(run.verdict.err().map(|breach| format!("SEEDS={seed}: {breach}")));
+    }
+    println!("seeds {seeds:?}: {calls} port calls, {faults} faults, {requests} requests");
+    assert!(
+        failures.is_empty(),
+        "{} schedules failed. Run this test with one's SEEDS to replay it.\n{}",
+        failures.len(),
+        failures.join("\n")
+    );
+}
+
+#[test]
+fn a_seed_replays_identically() {
+    for seed in 0..20 {
+        let [first, second] = [(); 2].map(|()| world::run(Scenario::generate(seed), true).trace);
+        assert!(!first.is_empty());
+        assert_eq!(first.iter().zip(&second).find(|(a, b)| a != b), None, "seed {seed}");
+        assert_eq!(first.len(), second.len(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_crash_or_a_freeze_at_any_port_call_is_harmless() {
+    let mut calm = Scenario::plain(Site::ring(3, 2));
+    calm.settings.batch_urls = 1;
+    let calls = world::run(calm.clone(), false).calls;
+    for call in 1..=calls {
+        for fault in [Fault::CrashBefore, Fault::CrashAfter, Fault::FreezeBefore] {
+            let scenario = Scenario { weather: Weather::Once { call, fault }, ..calm.clone() };
+            assert_eq!(world::run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");
+        }
+    }
+}
+
+#[test]
+fn cost_follows_batches_and_not_pages() {
+    let [few, many] = [10, 150].map(|pages| {
+        let mut scenario = Scenario::plain(Site::ring(pages, 1));
+        scenario.plans[0].rate = 0;
+        let run = world::run(scenario, false);
+        assert_eq!(run.verdict, Ok(()));
+        run.calls
+    });
+    assert!(many < 2 * few, "15 times the pages took {many} port calls, against {few}");
+}

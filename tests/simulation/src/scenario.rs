@@ -1,0 +1,205 @@
+//! All that a seed decides before a run starts: the web, the jobs, the users and the weather.
+
+use std::fmt;
+use std::time::Duration;
+
+use honeybee_hive::settings::Settings;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::dice::Dice;
+use crate::weather::Weather;
+use crate::web::site::Site;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub seed: u64,
+    pub settings: Settings,
+    pub first_part_bytes: usize,
+    /// How long a worker may run, as on Lambda.
+    pub invocation: Option<Duration>,
+    pub longest_call_ms: u64,
+    pub slowest_page_ms: u64,
+    pub site: Site,
+    pub plans: Vec<Plan>,
+    pub weather: Weather,
+}
+
+/// One user's job, and what they do to it.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub urls: Vec<Url>,
+    pub is_crawl: bool,
+    pub keeps_files: bool,
+    pub has_folder: bool,
+    pub obeys_robots: bool,
+    pub at_most_once: bool,
+    pub per_host: u32,
+    pub rate: u32,
+    pub retries: usize,
+    pub max_pages: Option<usize>,
+    pub max_seconds: Option<u64>,
+    pub submitted_after: Duration,
+    /// Each follows the one before by its wait.
+    pub acts: Vec<(Duration, Act)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Act {
+    Pause,
+    Resume,
+    Cancel,
+    Retry,
+    Delete,
+    /// The job's messages are purged or dead-lettered.
+    LoseMessages,
+}
+
+impl Scenario {
+    pub fn generate(seed: u64) -> Self {
+        let dice = Dice::new(!seed);
+        let site = Site::generate(&dice);
+        let lanes = dice.roll(1..=4) as u16;
+        Self {
+            seed,
+            settings: Settings {
+                batch_urls: dice.pick(&[1, 2, 3, 5, 20]),
+                intake: dice.pick(&[1, 3, 8, 100]),
+                lanes,
+                fewest_lanes: lanes,
+                ..Settings::local()
+            },
+            first_part_bytes: dice.pick(&[512, 8192, 8192]),
+            invocation: dice.one_in(3).then_some(Duration::from_secs(120)),
+            longest_call_ms: dice.pick(&[2, 20, 80]),
+            slowest_page_ms: dice.pick(&[20, 300, 1500]),
+            plans: (0..dice.pick(&[1, 1, 2])).map(|_| Plan::generate(&site, &dice)).collect(),
+            site,
+            weather: Weather::generate(&dice),
+        }
+    }
+
+    /// One job with the default options, and nothing that goes wrong.
+    pub fn plain(site: Site) -> Self {
+        Self {
+            seed: 0,
+            settings: Settings::local(),
+            first_part_bytes: 64 << 10,
+            invocation: None,
+            longest_call_ms: 10,
+            slowest_page_ms: 5,
+            plans: vec![Plan::crawl(vec![site.linked[0].clone()])],
+            site,
+            weather: Weather::Calm,
+        }
+    }
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:?}\n{:?}", self.settings, self.weather)?;
+        for (url, resource) in &self.site.resources {
+            writeln!(f, "{url}: {resource}")?;
+        }
+        for (number, plan) in self.plans.iter().enumerate() {
+            writeln!(f, "{} {:?}", plan.request(number), plan.acts)?;
+        }
+        Ok(())
+    }
+}
+
+impl Plan {
+    fn crawl(urls: Vec<Url>) -> Self {
+        Self {
+            urls,
+            is_crawl: true,
+            keeps_files: false,
+            has_folder: false,
+            obeys_robots: true,
+            at_most_once: false,
+            per_host: 4,
+            rate: 10,
+            retries: 3,
+            max_pages: None,
+            max_seconds: None,
+            submitted_after: Duration::ZERO,
+            acts: Vec::new(),
+        }
+    }
+
+    fn generate(site: &Site, dice: &Dice) -> Self {
+        let (is_crawl, keeps_files, at_most_once) =
+            (!dice.one_in(4), dice.one_in(2), dice.one_in(5));
+        let listed = dice.roll(1..=if is_crawl { 4 } else { 10 });
+        let mut urls: Vec<Url> = (0..listed).map(|_| dice.pick(&site.linked)).collect();
+        if keeps_files {
+            urls.extend_from_slice(&site.large);
+        }
+        Self {
+            urls,
+            is_crawl,
+            keeps_files,
+            has_folder: keeps_files && dice.one_in(2),
+            obeys_robots: dice.one_in(2),
+            at_most_once,
+            per_host: dice.pick(&[1, 2, 4, 4, 128]),
+            rate: dice.pick(&[0, 1, 4, 20]),
+            // With retries, a second request would prove nothing against at-most-once.
+            retries: if at_most_once { 0 } else { dice.pick(&[0, 1, 3]) },
+            max_pages: dice.one_in(5).then(|| dice.roll(1..=8) as usize),
+            max_seconds: dice.one_in(8).then(|| dice.roll(1..=20)),
+            submitted_after: dice.millis(0..=2000),
+            acts: acts(dice),
+        }
+    }
+
+    /// The job file. The job's name is the plan's number.
+    pub fn request(&self, number: usize) -> Value {
+        let mut request = json!({
+            "name": format!("plan{number}"),
+            "kind": if self.is_crawl { "crawl" } else { "get" },
+            "urls": self.urls,
+            "scope": self.is_crawl.then_some("any"),
+            "store": if self.keeps_files { "files" } else { "warc" },
+            "output": self.has_folder.then(|| format!("/out{number}")),
+            "robots": if self.obeys_robots { "obey" } else { "ignore" },
+            "delivery": if self.at_most_once { "at-most-once" } else { "at-least-once" },
+            "per_host": self.per_host,
+            "rate": self.rate,
+            "retries": self.retries,
+            "timeout": "4s",
+            "max_pages": self.max_pages,
+            "max_time": self.max_seconds.map(|seconds| format!("{seconds}s")),
+        });
+        request.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        request
+    }
+
+    pub fn interval(&self) -> Duration {
+        Duration::from_secs(1).checked_div(self.rate).unwrap_or_default()
+    }
+
+    pub fn has(&self, act: Act) -> bool {
+        self.acts.iter().any(|(_, other)| *other == act)
+    }
+}
+
+/// Nothing here leaves a job paused or without its messages, so every job must end.
+fn acts(dice: &Dice) -> Vec<(Duration, Act)> {
+    use Act::*;
+    let stories: [&[Act]; 11] = [
+        &[Pause, Resume],
+        &[Pause, Resume, Pause, Resume],
+        &[Pause, Cancel],
+        &[Pause, Delete],
+        &[Resume],
+        &[LoseMessages, Resume],
+        &[LoseMessages, Cancel],
+        &[Cancel],
+        &[Retry],
+        &[Retry, Retry],
+        &[Delete],
+    ];
+    let acts = (0..dice.pick(&[0, 0, 1, 1, 2, 3])).flat_map(|_| dice.pick(&stories));
+    acts.map(|&act| (dice.millis(0..=dice.pick(&[300, 3000, 3000, 30_000])), act)).collect()
+}

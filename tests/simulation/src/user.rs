@@ -1,0 +1,93 @@
+//! The users. Their commands meet the same faults as workers do, and they repeat one that fails.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use honeybee_hive::Hive;
+use honeybee_hive::ids::JobId;
+use honeybee_register::{Attachments, Error, control, submit};
+use tokio::time::sleep;
+
+use crate::check::{Breach, ensure};
+use crate::faulty;
+use crate::history::Actor;
+use crate::process::{DISK_FULL, Process};
+use crate::scenario::Act;
+use crate::world::World;
+
+/// Fewer faults than this are no reason for the engine to give up on a step.
+const FAULTS_TO_GIVE_UP: usize = 3;
+
+pub async fn follow_plan(world: Arc<World>, number: usize) {
+    let plan = &world.scenario.plans[number];
+    sleep(plan.submitted_after).await;
+    let request = &plan.request(number);
+    let submitted = insist(&world, Actor::Submitter, |hive| async move {
+        let idempotency = Some((number.to_string(), request.to_string().into()));
+        let attached = Attachments { idempotency, ..Attachments::default() };
+        submit(&hive, serde_json::from_value(request.clone()).unwrap(), attached).await
+    });
+    let job = submitted.await.expect("the job is valid").id;
+    for &(wait, act) in &plan.acts {
+        sleep(wait).await;
+        perform(&world, &job, act).await;
+    }
+}
+
+/// Resumes each job that the engine has paused for a fault. Returns whether there was one.
+pub fn mend_faults(world: &Arc<World>) -> Result<bool, Breach> {
+    let history = world.history();
+    let mut mended = false;
+    for (id, job) in &history.jobs {
+        let Some(fault) = job.pause.as_ref().and_then(|pause| pause.fault.as_ref()) else {
+            continue;
+        };
+        let is_due = fault.contains(DISK_FULL) || history.casualties() >= FAULTS_TO_GIVE_UP;
+        let is_damage = fault.contains("is missing") || fault.contains("is damaged");
+        ensure!(is_due && !is_damage, "job {id} was paused without cause: {fault}");
+        let (shared, id) = (world.clone(), id.clone());
+        world.spawn(async move { perform(&shared, &id, Act::Resume).await });
+        mended = true;
+    }
+    Ok(mended)
+}
+
+async fn perform(world: &Arc<World>, job: &JobId, act: Act) {
+    let command = |hive: Hive| async move {
+        match act {
+            Act::Pause => control::pause(&hive, job).await.map(drop),
+            Act::Resume => control::resume(&hive, job).await.map(drop),
+            Act::Cancel => control::cancel(&hive, job).await.map(drop),
+            Act::Retry => control::retry(&hive, job).await.map(drop),
+            Act::Delete => control::delete(&hive, job).await,
+            Act::LoseMessages => {
+                world.queue.purge(job);
+                Ok(())
+            }
+        }
+    };
+    match insist(world, Actor::User(act), command).await {
+        // The job was not in a state for it.
+        Ok(()) | Err(Error::Conflict(_) | Error::NoSuchJob(_)) => {}
+        Err(error) => world.report(Breach::new(format!("{act:?} failed: {error}"))),
+    }
+}
+
+/// Runs a command, each time in a new process, until the hive gives it an answer.
+async fn insist<T, F>(
+    world: &Arc<World>,
+    actor: Actor,
+    command: impl Fn(Hive) -> F,
+) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    loop {
+        let process = Process::start(world, actor);
+        process.note(|| format!("starts as {actor:?}"));
+        match process.run(command(faulty::hive(&process))).await {
+            None | Some(Err(Error::Hive(_))) => sleep(Duration::from_secs(1)).await,
+            Some(answer) => return answer,
+        }
+    }
+}

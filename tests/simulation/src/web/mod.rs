@@ -1,0 +1,159 @@
+//! The simulated web, as one worker reaches it. Every request goes into the history.
+
+pub mod site;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use honeybee_bee::Failure;
+use honeybee_bee::web::{Request, Response, Web};
+use honeybee_hive::record::Reason;
+use http::header::{
+    ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, IF_RANGE, LOCATION, RANGE,
+    RETRY_AFTER,
+};
+use http::{HeaderMap, HeaderName, StatusCode};
+use tokio::time::sleep;
+
+use self::site::{LARGE_BYTES, ROBOTS, Resource, Trouble};
+use crate::history::Exchange;
+use crate::process::Process;
+
+/// What a 429 asks for.
+pub const BACK_OFF: Duration = Duration::from_secs(3);
+
+const PIECE_BYTES: usize = 48 << 10;
+/// A large file takes several slices at this pace.
+const PIECE_TIME: Duration = Duration::from_millis(450);
+
+pub struct SimulatedWeb(pub Arc<Process>);
+
+#[async_trait]
+impl Web for SimulatedWeb {
+    async fn send(&self, request: Request) -> Result<Response, Failure> {
+        let (process, world) = (&self.0, &self.0.world);
+        let is_stale = process.is_frozen();
+        process.awake().await;
+        process.note(|| format!("GET {} {:?}", request.url, request.headers.get(RANGE)));
+        let (number, earlier) =
+            world.history().request(process.id, &request.url, is_stale, world.now());
+        let connection = Connection { process: process.clone(), number };
+        sleep(world.dice.millis(5..=world.scenario.slowest_page_ms)).await;
+        process.awake().await;
+
+        if request.url.path() == "/robots.txt" {
+            return Ok(Answer::ok("text/plain", ROBOTS.into()).over(connection));
+        }
+        let resource = &world.scenario.site.resources[&request.url];
+        let page = || Answer::ok("text/html", resource.versions().remove(0));
+        let answer = match resource {
+            Resource::Flaky { trouble, times, .. } if earlier < *times => match trouble {
+                Trouble::ServerError => Answer::bare(StatusCode::INTERNAL_SERVER_ERROR),
+                Trouble::CutShort => Answer { is_cut_short: true, ..page() },
+                Trouble::TooManyRequests => {
+                    connection.update(|exchange| exchange.refused = Some(world.now()));
+                    Answer::bare(StatusCode::TOO_MANY_REQUESTS)
+                        .with(RETRY_AFTER, BACK_OFF.as_secs())
+                }
+            },
+            Resource::Page { .. } | Resource::Flaky { .. } | Resource::Private => page(),
+            Resource::Redirect(target) => Answer::bare(StatusCode::FOUND).with(LOCATION, target),
+            Resource::NotFound => Answer::bare(StatusCode::NOT_FOUND),
+            Resource::Hangs => std::future::pending().await,
+            Resource::Poison => process.die().await,
+            Resource::Large { resumable, changes_after } => {
+                let version = usize::from(world.clock.elapsed() >= *changes_after);
+                large(resource.versions().remove(version), version, *resumable, &request.headers)
+            }
+        };
+        Ok(answer.over(connection))
+    }
+}
+
+fn large(body: Bytes, version: usize, resumable: bool, request: &HeaderMap) -> Answer {
+    let (content_type, etag) = ("application/octet-stream", format!("\"{version}\""));
+    if !resumable {
+        return Answer::ok(content_type, body);
+    }
+    let is_unchanged = request.get(IF_RANGE).is_none_or(|validator| *validator == *etag);
+    let range = request.get(RANGE).filter(|_| is_unchanged).map(|range| range.to_str().unwrap());
+    let answer = match range.map(|range| range["bytes=".len()..].trim_end_matches('-')) {
+        None => Answer::ok(content_type, body),
+        Some(start) => {
+            let rest = Answer::ok(content_type, body.slice(start.parse::<usize>().unwrap()..));
+            let range = format!("bytes {start}-{}/{LARGE_BYTES}", LARGE_BYTES - 1);
+            Answer { status: StatusCode::PARTIAL_CONTENT, ..rest.with(CONTENT_RANGE, range) }
+        }
+    };
+    answer.with(ETAG, etag).with(ACCEPT_RANGES, "bytes")
+}
+
+#[derive(Default)]
+struct Answer {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Bytes,
+    is_cut_short: bool,
+}
+
+impl Answer {
+    fn bare(status: StatusCode) -> Self {
+        Self { status, ..Self::default() }
+    }
+
+    fn ok(content_type: &str, body: Bytes) -> Self {
+        let head =
+            Self::default().with(CONTENT_TYPE, content_type).with(CONTENT_LENGTH, body.len());
+        Self { body, ..head }
+    }
+
+    fn with(mut self, name: HeaderName, value: impl ToString) -> Self {
+        self.headers.insert(name, value.to_string().parse().unwrap());
+        self
+    }
+
+    fn over(self, connection: Connection) -> Response {
+        let Self { status, headers, body, is_cut_short } = self;
+        let sent = if is_cut_short { body.slice(..body.len() / 2) } else { body };
+        let pieces =
+            stream::try_unfold((sent, connection), move |(mut left, connection)| async move {
+                if left.len() > PIECE_BYTES {
+                    sleep(PIECE_TIME).await;
+                }
+                connection.process.awake().await;
+                if !left.is_empty() {
+                    return Ok(Some((
+                        left.split_to(left.len().min(PIECE_BYTES)),
+                        (left, connection),
+                    )));
+                }
+                if is_cut_short {
+                    return Err(Failure::new(Reason::Truncated, "the connection broke"));
+                }
+                connection.update(|exchange| exchange.delivered = status.is_success());
+                Ok(None)
+            });
+        Response { status, headers, private: false, body: pieces.boxed() }
+    }
+}
+
+/// Open until it is dropped.
+struct Connection {
+    process: Arc<Process>,
+    number: usize,
+}
+
+impl Connection {
+    fn update(&self, change: impl FnOnce(&mut Exchange)) {
+        change(&mut self.process.world.history().exchanges[self.number]);
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.update(|exchange| _ = exchange.ended.get_or_insert(self.process.world.now()));
+    }
+}
