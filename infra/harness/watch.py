@@ -47,7 +47,10 @@ def main() -> int:
         environment["HONEYBEE_BINARIES"] = str(project.binaries())
         command: list[str | Path] = [project.tool("cargo-lambda"), "lambda", "watch"]
         command += ["--invoke-address", servers.LOOPBACK, "--invoke-port", str(options.port)]
-        command += ["--disable-cors", "--wait", "--concurrency", outputs["Concurrency"], *passed_on]
+        command += ["--disable-cors", "--wait", *passed_on]
+        if "--concurrency" not in passed_on:
+            # With one register, the API would wait while a list is read.
+            command += ["--concurrency", "2"]
 
         with servers.serve(command, options.port, env=environment, cwd=project.ROOT) as watch:
             address = f"http://{servers.LOOPBACK}:{options.port}"

@@ -128,14 +128,11 @@ def test_a_machine_with_the_workers_policy_runs_every_stage(
 ) -> None:
     site.add_tree(10)
     stack.set_polling(False)
+    worker = user.but(**stack.keys_for("WorkerPolicy")).start("work", "--idle-exit", "600")
     try:
-        job = user.detach("crawl", site.url(), "--rate", "0")
-        worker = user.but(**stack.keys_for("WorkerPolicy")).start("work", "--idle-exit", "600")
-        try:
-            user.wait(job)
-        finally:
-            worker.kill()
-            worker.communicate()
+        user.run("crawl", site.url(), "--rate", "0")
     finally:
+        worker.kill()
+        worker.communicate()
         stack.set_polling(True)
-    assert_one_true_record_a_page(user.records(job), site)
+    assert_one_true_record_a_page(user.records(), site)

@@ -15,7 +15,9 @@ pub async fn handle(
     event: SqsEvent,
     context: &Context,
 ) -> SqsBatchResponse {
-    let invocation = Invocation { deadline: Some(context.deadline().into()), ..Default::default() };
+    // `cargo lambda watch` ends no invocation, and gives each a deadline in 1970.
+    let deadline = Some(context.deadline().into()).filter(|&deadline| deadline > hive.now());
+    let invocation = Invocation { deadline, ..Invocation::default() };
     let mut reply = SqsBatchResponse::default();
     for record in event.records {
         let handled = match queue::delivery(record.body, record.receipt_handle) {
