@@ -81,7 +81,7 @@ impl Place {
         let spare = raise_descriptor_limit().saturating_sub(64) / 3 * 2;
         settings.sockets = settings.sockets.min(spare.max(8));
         let outside = Arc::new(FoldersAndBuckets::default());
-        let hive = Hive::new(local.table(), local.queue(None), local.store(), outside, settings);
+        let hive = Hive { outside, ..local.hive(settings) };
         Ok(Self { hive, local: Some(local), flags: String::new() })
     }
 

@@ -8,7 +8,7 @@ use honeybee_hive::upload::download;
 use honeybee_hive::{Error, Hive, Result, keys};
 use sha2::{Digest, Sha256};
 
-use crate::fetch::{coding, pack};
+use crate::fetch::{coding, unpack};
 
 /// The decoded body, or `None` if none was stored. The stream ends with an error if the body is
 /// not the one that the record describes.
@@ -21,7 +21,7 @@ pub async fn read_body(
         let range = place.offset..place.offset + place.length;
         let member = hive.store.read(&place.key, range).await?;
         let (headers, payload) =
-            pack::read_member(&member).map_err(|cause| Error::damaged(&address, cause))?;
+            unpack::read_member(&member).map_err(|cause| Error::damaged(&address, cause))?;
         let decoded = coding::decode(&headers, stream::iter([Ok(payload)]).boxed());
         (address.clone(), decoded.map_err(move |cause| Error::damaged(&address, cause)).boxed())
     } else if let Some(path) = &record.path {

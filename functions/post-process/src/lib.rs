@@ -138,3 +138,6 @@ impl State {
         Ok(entries)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -132,6 +132,8 @@ pub struct Record {
     pub fields: Option<Map<String, Value>>,
     #[serde(skip_serializing_if = "is_default")]
     pub items: Option<Vec<Map<String, Value>>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub scrape_truncated: bool,
 }
 
 impl Record {

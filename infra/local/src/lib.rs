@@ -14,9 +14,11 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::{Queue, Store, Table};
-use honeybee_hive::{Error, Result};
+use honeybee_hive::ports::{Outside, Queue, Store, Table};
+use honeybee_hive::settings::Settings;
+use honeybee_hive::{Error, Hive, Result};
 use tokio::sync::Notify;
 use tokio::task::JoinError;
 
@@ -61,6 +63,20 @@ impl LocalHive {
     /// A queue that receives the messages of `only` that job, or of every job.
     pub fn queue(&self, only: Option<JobId>) -> Arc<dyn Queue> {
         Arc::new(SqliteQueue::new(self.database.clone(), only, self.sent.clone()))
+    }
+
+    /// All the ports together, with this machine's folders as the outside.
+    pub fn hive(&self, settings: Settings) -> Hive {
+        Hive::new(self.table(), self.queue(None), self.store(), Arc::new(Folders), settings)
+    }
+}
+
+struct Folders;
+
+#[async_trait]
+impl Outside for Folders {
+    async fn open(&self, place: &str) -> Result<Arc<dyn Store>> {
+        folder(Path::new(place))
     }
 }
 

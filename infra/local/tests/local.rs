@@ -9,10 +9,10 @@ use std::time::Duration;
 use futures::FutureExt;
 use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::message::{Args, Event, Message};
-use honeybee_hive::ports::{Delivery, Draft, Label, Outside, Placed, Queue, Store};
+use honeybee_hive::ports::{Delivery, Draft, Label, Placed, Queue, Store};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Error, FORMAT, Hive, Result};
+use honeybee_hive::{Error, FORMAT};
 use honeybee_local::{LocalHive, folder};
 use tempfile::{TempDir, tempdir};
 
@@ -70,18 +70,8 @@ async fn the_store_keeps_the_contract() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn racing_claims_have_one_winner() {
-    struct Folders;
-
-    #[async_trait::async_trait]
-    impl Outside for Folders {
-        async fn open(&self, place: &str) -> Result<std::sync::Arc<dyn Store>> {
-            folder(Path::new(place))
-        }
-    }
-
     let (_dir, local) = hive();
-    let (table, queue, store) = (local.table(), local.queue(None), local.store());
-    let hive = Hive::new(table, queue, store, std::sync::Arc::new(Folders), Settings::local());
+    let hive = local.hive(Settings::local());
     honeybee_contract::claims(hive).await;
 }
 

@@ -88,7 +88,7 @@ mod tests {
     fn a_saved_state_has_a_fixed_form_and_goes_on_to_the_right_digest() {
         let md5 = Checksum::Md5(hex::decode("900150983cd24fb0d6963f7d28e17f72").unwrap());
         let sha1 = Checksum::Sha1(hex::decode("a9993e364706816aba3e25717850c26c9cd0d89d").unwrap());
-        for (checksum, form) in [(md5, "MD5FORM"), (sha1, "SHA1FORM")] {
+        for (checksum, form) in [(md5, "65acf2f6c1adb1a4"), (sha1, "e135f6c09cfa8173")] {
             let mut digests = Digests::new(Some(&checksum));
             digests.update(b"a");
             let state = digests.save();

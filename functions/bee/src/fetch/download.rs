@@ -29,7 +29,7 @@ use crate::web::Response;
 /// Every request may hold this much without asking.
 const SMALL_BYTES: usize = 256 << 10;
 /// The largest body that is scraped or packed. A larger one is kept as a file.
-pub const MAX_HELD_BYTES: usize = 32 << 20;
+const MAX_HELD_BYTES: usize = 32 << 20;
 
 struct Download<'a> {
     kit: &'a Kit,

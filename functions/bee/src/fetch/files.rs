@@ -104,11 +104,12 @@ impl Files {
     /// The record of a URL whose file an earlier job has put here.
     pub(crate) async fn find_earlier(&self, entry: &Entry, name: &str) -> Result<Option<Record>> {
         let ours = self.mark(entry, None);
-        // The earlier list may have had another order, and so have given it the plain name.
+        // The earlier list may have had another order, and so have given it the plain name, or
+        // the one with a suffix.
         let first_in_line = Entry { name_taken: false, ..entry.clone() };
         for (position, key) in self.keys(&first_in_line, name).enumerate() {
             let Some(stat) = self.store.stat(&key).await? else {
-                if position == 0 && entry.name_taken {
+                if position == 0 {
                     continue;
                 }
                 break;

@@ -8,7 +8,8 @@ mod download;
 pub mod files;
 mod headers;
 mod kit;
-pub mod pack;
+mod pack;
+pub mod unpack;
 
 use std::time::Duration;
 

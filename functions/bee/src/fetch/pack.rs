@@ -1,9 +1,8 @@
 //! A step's pack: a WARC 1.1 file with one gzip member for each record, so that any one body can
 //! be read by range.
 
-use std::io::{self, Read, Write};
+use std::io::Write;
 
-use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use honeybee_hive::ids::JobId;
@@ -11,16 +10,12 @@ use honeybee_hive::record::WarcPlace;
 use honeybee_hive::upload::Upload;
 use honeybee_hive::{FORMAT, Hive, Result};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 use url::Url;
 
 use super::digests::Sha256Digest;
-use super::download::MAX_HELD_BYTES;
-
-/// A record holds one body, and headers that are far smaller.
-const MAX_RECORD_BYTES: u64 = 2 * MAX_HELD_BYTES as u64;
 
 pub struct Pack {
     hive: Hive,
@@ -139,36 +134,13 @@ fn member(fields: &str, head: &[u8], payload: &[u8], level: Compression) -> Vec<
         .expect("writing to memory cannot fail")
 }
 
-/// The HTTP headers and the payload of a member that [`Pack::add`] wrote.
-pub fn read_member(member: &[u8]) -> io::Result<(HeaderMap, Bytes)> {
-    let mut record = Vec::new();
-    flate2::bufread::GzDecoder::new(member).take(MAX_RECORD_BYTES).read_to_end(&mut record)?;
-    parse_record(&record.into()).ok_or_else(|| io::Error::other("no WARC response is there"))
-}
-
-fn parse_record(record: &Bytes) -> Option<(HeaderMap, Bytes)> {
-    let (_, block) = split_head(record.strip_prefix(b"WARC/1.")?.strip_suffix(b"\r\n\r\n")?)?;
-    let (head, payload) = split_head(block.strip_prefix(b"HTTP/")?)?;
-    let mut headers = HeaderMap::new();
-    for line in head.split(|&byte| byte == b'\n').skip(1) {
-        let (name, value) = line.split_at(line.iter().position(|&byte| byte == b':')?);
-        let value = HeaderValue::from_bytes(value[1..].trim_ascii()).ok()?;
-        headers.try_append(HeaderName::from_bytes(name).ok()?, value).ok()?;
-    }
-    Some((headers, record.slice_ref(payload)))
-}
-
-fn split_head(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let end = bytes.windows(4).position(|window| window == b"\r\n\r\n")?;
-    Some((&bytes[..end], &bytes[end + 4..]))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
+    use crate::fetch::unpack::read_member;
 
     fn packed(body: &[u8]) -> Vec<u8> {
         let pairs = [("set-cookie", "id=secret"), ("content-encoding", "br"), ("etag", "\"1\"")];

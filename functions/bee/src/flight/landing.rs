@@ -140,6 +140,7 @@ impl Flight<'_> {
             title: page.title,
             fields: page.fields,
             items: page.items,
+            scrape_truncated: page.scrape_truncated,
             ..self.record(&errand)
         };
         let spec = &self.kit.spec;

@@ -14,7 +14,7 @@ use honeybee_hive::settings::{PrivateAddresses, Settings};
 use indexmap::IndexMap;
 use url::{Position, Url};
 
-use super::dns::{Dns, Resolver};
+use super::dns::{Dns, Resolver, is_localhost};
 use super::{Request, Response, Route, Web, guard, tls};
 use crate::Failure;
 
@@ -112,11 +112,14 @@ impl HttpWeb {
         }
     }
 
-    /// A proxy looks the name up itself, so this is only as good as our own resolver's answer.
+    /// A proxy looks names up itself. Asking our own resolver as well tells it where the user is
+    /// going, so that is done only where the operator forbids all private addresses.
     async fn is_private_behind_proxy(&self, url: &Url) -> bool {
+        let name = url.host_str().unwrap_or_default();
         let addresses = match guard::literal(url) {
             Some(address) => vec![address],
-            None => self.dns.look_up(url.host_str().unwrap_or_default()).await.unwrap_or_default(),
+            None if self.allow_private_proxy => return is_localhost(name),
+            None => self.dns.look_up(name).await.unwrap_or_default(),
         };
         !addresses.into_iter().all(guard::is_public)
     }

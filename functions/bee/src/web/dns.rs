@@ -64,9 +64,13 @@ impl Dns {
     }
 }
 
+/// RFC 6761: these names are loopback, and no resolver is to be asked.
+pub fn is_localhost(name: &str) -> bool {
+    name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+}
+
 fn ask_system(name: &str) -> Answer {
-    // RFC 6761: these are loopback, and no resolver is to be asked.
-    if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") {
+    if is_localhost(name) {
         return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
     }
     let hints = AddrInfoHints { socktype: SockType::Stream.into(), ..AddrInfoHints::default() };

@@ -1,0 +1,151 @@
+//! The stored structures against models in memory, through a real store and many steps.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use honeybee_hive::Hive;
+use honeybee_hive::entry::{Entry, Home};
+use honeybee_hive::ids::JobId;
+use honeybee_hive::index::{Index, prefix};
+use honeybee_hive::section::{self, Sheaf};
+use honeybee_hive::settings::Settings;
+use honeybee_hive::urls::Host;
+use honeybee_local::LocalHive;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::frontier::{Frontier, Room};
+use crate::pile::Pile;
+
+fn with_hive<T>(test: impl AsyncFnOnce(&Hive) -> T) -> T {
+    let folder = tempfile::tempdir().unwrap();
+    let hive = LocalHive::open(folder.path()).unwrap().hive(Settings::local());
+    tokio::runtime::Runtime::new().unwrap().block_on(test(&hive))
+}
+
+fn sheaf(hive: &Hive) -> Sheaf {
+    Sheaf::new(hive, &JobId::new(hive.now(), 0), hive.entropy.next().to_string())
+}
+
+/// What the next step would read, and how many bytes that is.
+async fn commit<T: Serialize + DeserializeOwned>(sheaf: Sheaf, state: &T) -> (T, usize) {
+    sheaf.finish().await.unwrap();
+    let stored = serde_json::to_vec(state).unwrap();
+    (serde_json::from_slice(&stored).unwrap(), stored.len())
+}
+
+fn entry(host: u64, seq: u64) -> Entry {
+    Entry::given(format!("http://h{host}.test/{seq}").parse().unwrap(), seq, Home::default())
+}
+
+/// Spread like a fingerprint, except that each two in a row share a prefix.
+fn value(number: u64) -> u128 {
+    u128::from((number / 2).wrapping_mul(0x9E37_79B9_7F4A_7C15)) << 64 | u128::from(number)
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn an_index_finds_all_that_was_added_and_nothing_else(
+        lots in vec(prop_oneof![9 => 0..40u64, 1 => 60_000..70_000u64], 1..10),
+    ) {
+        with_hive(async |hive| {
+            let (mut index, mut added) = (Index::default(), 0);
+            for lot in lots {
+                let mut sheaf = sheaf(hive);
+                index.add(hive, &mut sheaf, (added..added + lot).map(value).collect()).await.unwrap();
+                added += lot;
+                (index, _) = commit(sheaf, &index).await;
+
+                let asked: Vec<u64> = (0..added + 50).step_by(2 + added as usize / 200 * 2).collect();
+                let found = index.find(hive, asked.iter().map(|&n| prefix(value(n))).collect()).await;
+                let expected = asked.iter().flat_map(|&n| [n, n + 1]).filter(|&n| n < added).map(value);
+                assert_eq!(BTreeSet::from_iter(found.unwrap()), expected.collect());
+            }
+            let sketch = index.sketch(hive).await.unwrap();
+            assert_eq!(index.values(), added);
+            assert!((0..added).all(|number| sketch.may_hold(value(number))));
+        });
+    }
+
+    #[test]
+    fn a_pile_is_a_queue(steps in vec((0..2500usize, 0..30usize, prop_oneof![0..9u64, 0..3000u64]), 1..12)) {
+        with_hive(async |hive| {
+            let (mut pile, mut model, mut next) = (Pile::default(), VecDeque::new(), 0);
+            for (take, give_back, add) in steps {
+                for seq in next..next + add {
+                    pile.push_back(entry(0, seq));
+                    model.push_back(entry(0, seq));
+                }
+                next += add;
+                let taken = pile.take(hive, take).await.unwrap();
+                assert_eq!(taken, model.drain(..take.min(model.len())).collect::<Vec<_>>());
+                for entry in taken.into_iter().rev().take(give_back) {
+                    model.push_front(entry.clone());
+                    pile.push_front(entry);
+                }
+                let mut sheaf = sheaf(hive);
+                pile.store(hive, &mut sheaf).await.unwrap();
+                (pile, _) = commit(sheaf, &pile).await;
+            }
+            assert_eq!(pile.take(hive, usize::MAX).await.unwrap(), Vec::from(model));
+        });
+    }
+
+    #[test]
+    fn a_damaged_section_is_never_read_as_another(content in vec(any::<u8>(), 1..200)) {
+        let stored = with_hive(async |hive| {
+            let mut sheaf = Sheaf::new(hive, &JobId::new(hive.now(), 0), "one".to_owned());
+            sheaf.add_bytes(&content).await.unwrap();
+            sheaf.finish().await.unwrap();
+            hive.store.read("one", 0..1000).await.unwrap()
+        });
+        for at in 0..stored.len() {
+            let mut flipped = stored.to_vec();
+            flipped[at] ^= 0x10;
+            for damaged in [&flipped, &stored[..at]] {
+                prop_assert!(section::decode(damaged, String::new).ok().is_none_or(|read| read == content));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_trickle_of_entries_leaves_a_small_state() {
+    with_hive(async |hive| {
+        let (mut pile, mut size) = (Pile::default(), 0);
+        for seq in 0..100 {
+            let mut sheaf = sheaf(hive);
+            pile.push_back(entry(0, seq));
+            pile.store(hive, &mut sheaf).await.unwrap();
+            (pile, size) = commit(sheaf, &pile).await;
+        }
+        assert!(size < 800, "{size}");
+    });
+}
+
+#[test]
+fn a_host_at_the_end_of_a_sorted_list_is_in_the_first_batch() {
+    with_hive(async |hive| {
+        let mut frontier = Frontier::default();
+        for host in 0..3 {
+            let mut sheaf = sheaf(hive);
+            frontier.add(
+                (0..[3000, 3000, 5][host as usize]).map(|seq| entry(host, seq)).collect(),
+                hive.now(),
+            );
+            frontier.start_backlogs(250);
+            frontier.store(hive, &mut sheaf).await.unwrap();
+            (frontier, _) = commit(sheaf, &frontier).await;
+        }
+        let room = Room { urls: 100, for_lone_host: 20, for_each_host: 300, backlog: 250 };
+        let mut shares = BTreeMap::new();
+        for entry in frontier.take_batch(hive, room).await.unwrap() {
+            *shares.entry(Host::of(&entry.url)).or_insert(0) += 1;
+        }
+        assert_eq!(shares.into_values().collect::<Vec<_>>(), [25, 25, 5]);
+    });
+}

@@ -1,0 +1,42 @@
+//! The real binary, on a local hive, against sites on loopback.
+//!
+//! Where time matters, these tests assert only that Honeybee waited, which a slow machine cannot
+//! make false.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod api;
+mod crashes;
+mod crawling;
+mod downloading;
+mod faults;
+mod guard;
+mod hostile;
+mod large;
+mod manual;
+mod politeness;
+mod real_site;
+mod secrets;
+mod steering;
+mod tls;
+mod url_data;
+mod web;
+
+use std::io::Write;
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// One URL a line, for the paths `/0` to `/{count - 1}`.
+fn list(site: &support::Site, count: usize) -> String {
+    (0..count).map(|number| site.url(format!("/{number}\n"))).collect()
+}
+
+/// Says so past the test harness, which would hide it.
+fn skip(why: &str) {
+    writeln!(std::io::stderr(), "skipped: {why}").unwrap();
+}

@@ -1,0 +1,85 @@
+//! The manual says what the binary does.
+
+use std::collections::BTreeSet;
+
+use crate::api::OPENAPI;
+use crate::support::{Sandbox, Site};
+
+const REFERENCE: &str = include_str!("../../docs/reference.md");
+
+fn flags(text: &str) -> BTreeSet<String> {
+    let words = text.split(|c: char| !c.is_ascii_lowercase() && c != '-');
+    words
+        .filter_map(|word| word.strip_prefix("--"))
+        .filter(|name| !name.starts_with('-') && !name.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+#[test]
+fn the_reference_has_every_command_and_flag_and_no_other() {
+    let sandbox = Sandbox::new();
+    let mut help = sandbox.run("--help", 0).stdout;
+    let listing =
+        help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().to_owned();
+    let commands = listing.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    for command in commands.filter(|name| !["", "help"].contains(name)) {
+        assert!(REFERENCE.contains(&format!("| `{command}")), "{command}");
+        help += &sandbox.run(&format!("{command} --help"), 0).stdout;
+    }
+    assert_eq!(flags(REFERENCE), flags(&help));
+}
+
+#[test]
+fn the_apis_keys_are_the_flags_and_its_fields_are_in_the_reference() {
+    let schemas = &OPENAPI["components"]["schemas"];
+    let names = |schema: &str| schemas[schema]["properties"].as_object().unwrap().keys();
+    let mut keys: BTreeSet<String> = names("JobRequest").map(|key| key.replace('_', "-")).collect();
+    assert!(keys.remove("kind") && keys.remove("urls"));
+    keys.extend(["detach", "help", "hive", "stack", "profile", "region"].map(String::from));
+    assert_eq!(keys, flags(&Sandbox::new().run("crawl --help", 0).stdout));
+
+    let reasons = schemas["Record"]["properties"]["reason"]["enum"].as_array().unwrap();
+    for word in
+        names("Record").map(String::as_str).chain(reasons.iter().map(|word| word.as_str().unwrap()))
+    {
+        assert!(REFERENCE.contains(&format!("`{word}`")), "{word}");
+    }
+}
+
+#[test]
+fn every_example_runs() {
+    let site = Site::tree(3);
+    let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
+    let files: Vec<_> =
+        std::fs::read_dir(examples).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let sandbox = Sandbox::new();
+    let name = |file: &std::path::Path| file.file_name().unwrap().to_str().unwrap().to_owned();
+    for file in &files {
+        let text =
+            std::fs::read_to_string(file).unwrap().replace("https://example.com", &site.url(""));
+        sandbox.write(&format!("examples/{}", name(file)), text);
+    }
+    let jobs: Vec<String> =
+        files.iter().map(|file| name(file)).filter(|name| name.ends_with(".toml")).collect();
+    assert!(!jobs.is_empty());
+    for job in jobs {
+        sandbox.run(&format!("run examples/{job}"), 0);
+        assert_ne!(sandbox.status()["counts"]["fetched"], 0, "{job}");
+    }
+}
+
+#[test]
+fn it_has_a_version_and_completions() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox.run("--version", 0).stdout,
+        format!("honeybee {}\n", env!("CARGO_PKG_VERSION"))
+    );
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(
+            sandbox.run(&format!("completions {shell}"), 0).stdout.contains("per-host"),
+            "{shell}"
+        );
+    }
+}

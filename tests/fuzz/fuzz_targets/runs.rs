@@ -1,0 +1,49 @@
+//! Reading stored runs: a section as it is, and a sound section of anything as a block of an index,
+//! a chunk of a queue and a page of records.
+#![no_main]
+#![allow(dead_code)]
+
+#[path = "../../simulation/src/memory/mod.rs"]
+mod memory;
+#[path = "../../../functions/post-process/src/pile.rs"]
+mod pile;
+
+use std::sync::Arc;
+
+use honeybee_hive::Hive;
+use honeybee_hive::ids::JobId;
+use honeybee_hive::index::Index;
+use honeybee_hive::section::{self, Sheaf};
+use honeybee_hive::settings::Settings;
+use memory::{MemoryQueue, MemoryStore, MemoryTable};
+use serde_json::{from_value, json};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| futures::executor::block_on(read(bytes)));
+
+async fn read(bytes: &[u8]) {
+    let _ = section::decode(bytes, String::new);
+
+    let store = Arc::new(MemoryStore::new("/hive", 1 << 20));
+    let (table, queue) = (Arc::new(MemoryTable::default()), Arc::new(MemoryQueue::default()));
+    let hive = &Hive::new(table, queue, store.clone(), store, Settings::local());
+    let sheaf = |key: &str| Sheaf::new(hive, &JobId::new(hive.now(), 0), key.to_owned());
+    let mut first = sheaf("first");
+    let section = first.add_bytes(bytes).await.unwrap();
+    first.finish().await.unwrap();
+    assert_eq!(section.read_bytes(hive).await.unwrap(), bytes);
+    let _ = hive.read_records(&section).await;
+
+    let block = json!({"first": 0, "last": u64::MAX, "section": section});
+    let run = json!({"values": 2, "blocks": [block, block]});
+    let mut index: Index = from_value(json!({"runs": [run]})).unwrap();
+    let _ = index.find(hive, vec![0, 1 << 63, u64::MAX]).await;
+    let _ = index.sketch(hive).await;
+    let _ = index.add(hive, &mut sheaf("second"), vec![1 << 100]).await;
+
+    let chunk = json!({"section": section, "start": bytes.len() % 2, "end": 2});
+    let mut pile: pile::Pile = from_value(json!({"chunks": [chunk]})).unwrap();
+    if let Ok(entries) = pile.take(hive, 1).await {
+        entries.into_iter().for_each(|entry| pile.push_back(entry));
+        let _ = pile.store(hive, &mut sheaf("third")).await;
+    }
+}
