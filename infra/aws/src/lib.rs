@@ -11,6 +11,8 @@ mod queue;
 mod sdk;
 mod store;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use connect::{ConnectError, connect};
 pub use store::open_s3;
