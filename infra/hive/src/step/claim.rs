@@ -106,19 +106,22 @@ impl Step {
         self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)
     }
 
-    /// The heartbeat. It returns only when the lease is lost.
+    /// The heartbeat. It returns when the lease is lost, and at the latest when it runs out, since
+    /// from then on another worker may have this one's turns at its hosts.
     pub(super) async fn keep_lease(&self, delivery: &Delivery) -> Error {
         let beat = self.hive.settings.lease / 3;
+        let left = || self.lease_until().since(self.hive.now());
         loop {
-            tokio::time::sleep(beat).await;
-            match tokio::time::timeout(beat, self.renew(delivery)).await {
-                Ok(Ok(())) => continue,
+            let pause = left().saturating_sub(2 * beat).max(beat / 4);
+            tokio::time::sleep(pause.min(left())).await;
+            if left().is_zero() {
+                return Error::LeaseLost;
+            }
+            match tokio::time::timeout(beat.min(left()), self.renew(delivery)).await {
+                Ok(Ok(())) => {}
                 Ok(Err(Error::LeaseLost)) => return Error::LeaseLost,
                 Ok(Err(error)) => tracing::warn!(%error, "a heartbeat failed"),
                 Err(_) => tracing::warn!("a heartbeat timed out"),
-            }
-            if self.hive.now() >= self.lease_until() {
-                return Error::LeaseLost;
             }
         }
     }
