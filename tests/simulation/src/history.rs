@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use honeybee_hive::ids::{JobId, LaneId};
+use honeybee_hive::ids::{JobId, LaneId, Token};
 use honeybee_hive::job::Job;
-use honeybee_hive::lane::Lane;
+use honeybee_hive::lane::{Lane, Task};
 use honeybee_hive::message::{Args, Message};
 use honeybee_hive::time::Timestamp;
 use url::Url;
@@ -61,7 +61,11 @@ pub struct Claim {
     pub job: Job,
     pub lane: LaneId,
     pub step: u64,
+    pub task: Task,
+    pub token: Token,
     pub at: Timestamp,
+    /// Whether it took the place of another worker's.
+    pub is_takeover: bool,
     /// Whether the job was paused or cancelled before the worker started, and still was.
     pub is_after_stop: bool,
 }
@@ -78,6 +82,8 @@ pub struct Exchange {
     pub is_stale: bool,
     /// When it was answered with a 429.
     pub refused: Option<Timestamp>,
+    /// Whether it was answered with the rest of a file.
+    pub is_resumed: bool,
     /// Whether a successful response was read to its end.
     pub delivered: bool,
 }
@@ -137,6 +143,7 @@ impl History {
             ended: None,
             is_stale,
             refused: None,
+            is_resumed: false,
             delivered: false,
         };
         let job = &self.claim(&exchange).job.id;

@@ -5,6 +5,7 @@
 
 mod check;
 mod clock;
+mod coverage;
 mod dice;
 mod faulty;
 mod history;
@@ -19,6 +20,7 @@ mod world;
 
 use std::ops::Range;
 
+use crate::coverage::Coverage;
 use crate::scenario::Scenario;
 use crate::weather::{Fault, Weather};
 use crate::web::site::Site;
@@ -39,7 +41,7 @@ fn seeds() -> Range<u64> {
 fn the_guarantees_hold_in_every_schedule() {
     let seeds = seeds();
     let traced = seeds.end - seeds.start == 1;
-    let (mut calls, mut faults, mut requests, mut failures) = (0, 0, 0, Vec::new());
+    let (mut coverage, mut failures) = (Coverage::default(), Vec::new());
     for seed in seeds.clone() {
         let scenario = Scenario::generate(seed);
         if traced {
@@ -47,18 +49,19 @@ fn the_guarantees_hold_in_every_schedule() {
         }
         let run = world::run(scenario, traced);
         run.trace.iter().for_each(|line| println!("{line}"));
-        calls += run.calls;
-        faults += run.history.processes.iter().map(|life| life.faults.len()).sum::<usize>();
-        requests += run.history.exchanges.len();
+        coverage.add(&run);
         failures.extend(run.verdict.err().map(|breach| format!("SEEDS={seed}: {breach}")));
     }
-    println!("seeds {seeds:?}: {calls} port calls, {faults} faults, {requests} requests");
+    println!("seeds {seeds:?}: {coverage}");
     assert!(
         failures.is_empty(),
         "{} schedules failed. Run this test with one's SEEDS to replay it.\n{}",
         failures.len(),
         failures.join("\n")
     );
+    if seeds == QUICK_SEEDS {
+        assert_eq!(coverage.missed(), [""; 0], "no schedule reached these");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One process, a worker's or a user's, and the faults that strike it through its calls.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::Duration;
@@ -27,6 +28,7 @@ pub struct Process {
     pub shutdown: CancellationToken,
     dead: CancellationToken,
     frozen_until: Mutex<Instant>,
+    has_frozen: AtomicBool,
     cut_off_until: Mutex<Instant>,
 }
 
@@ -39,6 +41,7 @@ impl Process {
             shutdown: CancellationToken::new(),
             dead: CancellationToken::new(),
             frozen_until: Instant::now().into(),
+            has_frozen: AtomicBool::new(false),
             cut_off_until: Instant::now().into(),
         })
     }
@@ -94,7 +97,7 @@ impl Process {
         F: Future<Output = Result<T>> + Send + 'static,
     {
         self.awake().await;
-        sleep(self.world.dice.millis(1..=self.world.scenario.longest_call_ms)).await;
+        sleep(self.latency()).await;
         self.awake().await;
         let fault = self.world.next_fault();
         self.note(|| fault.map_or_else(&name, |fault| format!("{} [{fault:?}]", name())));
@@ -105,6 +108,14 @@ impl Process {
         };
         self.awake().await;
         result
+    }
+
+    /// A zombie's connections have gone cold, so its work may well outrun the heartbeat that would
+    /// have stopped it.
+    fn latency(&self) -> Duration {
+        let dice = &self.world.dice;
+        let is_cold = self.has_frozen.load(Ordering::Relaxed) && dice.one_in(4);
+        dice.millis(1..=if is_cold { 1500 } else { self.world.scenario.longest_call_ms })
     }
 
     async fn suffer<T, F>(&self, fault: Fault, access: Access, effect: impl Fn() -> F) -> Result<T>
@@ -163,6 +174,7 @@ impl Process {
 
     fn freeze(&self, spell: Duration) {
         *self.frozen_until.lock().unwrap() = Instant::now() + spell;
+        self.has_frozen.store(true, Ordering::Relaxed);
         self.world.history().freeze(self.id, self.world.now());
     }
 }

@@ -2,7 +2,7 @@
 
 use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::job::Job;
-use honeybee_hive::lane::{Lane, Task};
+use honeybee_hive::lane::{Lane, Lease, Task};
 use honeybee_hive::ports::Write;
 use honeybee_hive::time::Timestamp;
 use serde::Deserialize;
@@ -87,14 +87,27 @@ fn change_lane(
     let Some(new) = new else { return Ok(()) };
 
     let (before, after) = (old.turn.lease, new.turn.lease);
-    if after.is_some_and(|lease| !old.is_held_by(lease.token)) {
+    if let Some(lease) = before.filter(|_| new.step > old.step) {
+        let is_holder = life.claim.as_ref().is_some_and(|claim| claim.token == lease.token);
+        ensure!(is_holder, "{writer} ended a step of lane {lane} that another worker held");
+    }
+    if let Some(Lease { token, .. }) = after.filter(|lease| !old.is_held_by(lease.token)) {
         let is_free = before.is_none_or(|lease| lease.until <= now);
         ensure!(is_free, "{writer} claimed lane {lane} of {job} during another worker's lease");
         let Some(job) = history.jobs.get(&job).cloned() else {
             return Err(super::Breach::new(format!("{writer} claimed a lane of a deleted job")));
         };
         let is_after_stop = history.stops.get(&job.id).is_some_and(|&since| since < life.started);
-        life.claim = Some(Claim { job, lane, step: new.step, at: now, is_after_stop });
+        life.claim = Some(Claim {
+            job,
+            lane,
+            step: new.step,
+            task: new.task.clone(),
+            token,
+            at: now,
+            is_takeover: before.is_some(),
+            is_after_stop,
+        });
     }
     let sent = history.steps.entry((job, lane, new.step)).or_default();
     *sent = new.turn.sent.then(|| sent.unwrap_or(now));

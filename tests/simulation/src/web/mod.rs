@@ -117,6 +117,7 @@ impl Answer {
 
     fn over(self, connection: Connection) -> Response {
         let Self { status, headers, body, is_cut_short } = self;
+        connection.update(|exchange| exchange.is_resumed = status == StatusCode::PARTIAL_CONTENT);
         let sent = if is_cut_short { body.slice(..body.len() / 2) } else { body };
         let pieces =
             stream::try_unfold((sent, connection), move |(mut left, connection)| async move {
