@@ -48,7 +48,7 @@ pub async fn admit(
     let followed = visited.chain(&manifest.unfinished).filter(|entry| entry.seq.is_none());
     let links = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
 
-    let mut ledger = Ledger::new(step.layout()?, &rules, spec.kind);
+    let mut ledger = Ledger::new(step.layout()?, step.lane_id, &rules, spec.kind);
     let followed: Vec<Facts> = followed.map(|entry| ledger.ask_about(entry)).collect();
     let arrivals: Vec<_> = arrivals.into_iter().map(|e| (ledger.ask_about(&e), e)).collect();
     let links: Vec<_> =
@@ -60,21 +60,16 @@ pub async fn admit(
         ledger.admit(&facts);
     }
     for (facts, entry) in arrivals {
-        ledger.queue(&facts, || entry);
+        ledger.take(&facts, ledger.layout.lane(&entry.url), || entry);
     }
     let mut left_out = Vec::new();
     for (facts, link, fate) in links {
-        let lane = ledger.layout.lane(&link.0);
         match fate {
             Fate::Taken { .. } if ledger.known.contains(&facts.identity) => {
                 left_out.extend(facts.left_out.map(|fact| (fact, LeftOut::Trap)));
             }
-            Fate::Taken { source, .. } if lane == step.lane_id => {
-                ledger.queue(&facts, || sources[source].entry(link));
-            }
             Fate::Taken { source, .. } => {
-                ledger.learn(facts.identity);
-                ledger.admitted.outbox.entry(lane).or_default().push(sources[source].entry(link));
+                ledger.take(&facts, ledger.layout.lane(&link.0), || sources[source].entry(link));
             }
             Fate::LeftOut(_) if ledger.known.contains(&facts.identity) => {}
             Fate::LeftOut(why) => left_out.extend(facts.left_out.map(|fact| (fact, why))),
@@ -129,6 +124,7 @@ struct Facts {
 /// The part of the index that this step needs, and what the step adds to it.
 struct Ledger<'a> {
     layout: Layout,
+    lane: LaneId,
     rules: &'a Rules,
     kind: Kind,
     questions: Vec<u64>,
@@ -137,9 +133,9 @@ struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    fn new(layout: Layout, rules: &'a Rules, kind: Kind) -> Self {
+    fn new(layout: Layout, lane: LaneId, rules: &'a Rules, kind: Kind) -> Self {
         let (questions, known, admitted) = Default::default();
-        Self { layout, rules, kind, questions, known, admitted }
+        Self { layout, lane, rules, kind, questions, known, admitted }
     }
 
     fn found(&self, url: &Url) -> Facts {
@@ -203,8 +199,14 @@ impl<'a> Ledger<'a> {
         Some(facts.file_name.is_some_and(|name| !self.learn(name)))
     }
 
-    fn queue(&mut self, facts: &Facts, entry: impl FnOnce() -> Entry) {
-        if let Some(name_taken) = self.admit(facts) {
+    /// Queues a new URL, or sends it on its way to the lane that it belongs to.
+    fn take(&mut self, facts: &Facts, lane: LaneId, entry: impl FnOnce() -> Entry) {
+        if lane != self.lane {
+            if self.learn(facts.identity) {
+                let hop = self.layout.next_hop(self.lane, lane);
+                self.admitted.outbox.entry(hop).or_default().push(entry());
+            }
+        } else if let Some(name_taken) = self.admit(facts) {
             let mut entry = entry();
             entry.name_taken |= name_taken;
             self.admitted.entries.push(entry);

@@ -103,7 +103,11 @@ impl Status {
                 invalid_lines: counts.invalid,
                 links_left_out: counts.left_out.clone(),
             },
-            cost: Cost { estimated_usd: job.usage.usd(), prices: PRICES, usage: job.usage },
+            cost: Cost {
+                estimated_usd: job.usage.usd(),
+                prices: PRICES,
+                usage: job.usage.rounded(),
+            },
         }
     }
 

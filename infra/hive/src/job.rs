@@ -79,6 +79,8 @@ pub struct Registration {
     pub layout: Layout,
     /// Where the [`Seeds`] are.
     pub seeds: Section,
+    /// For a local job's estimate of its cost: how many lanes a stack would have given it.
+    pub lanes_on_a_stack: Option<u16>,
 }
 
 /// For each lane, the sections that hold its entries of the list, in the list's order.

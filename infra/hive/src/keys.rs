@@ -38,3 +38,8 @@ pub fn upload(id: &str) -> String {
 pub fn all(job: &JobId) -> [String; 5] {
     [secrets(job), lists(job), files(job), packs(job), work(job)]
 }
+
+/// Whether a key is of an object that a step writes one of, rather than of a file.
+pub(crate) fn is_a_steps_own(key: &str) -> bool {
+    ["work/", "packs/", "secrets/", "lists/"].iter().any(|prefix| key.starts_with(prefix))
+}

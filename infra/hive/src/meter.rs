@@ -14,13 +14,24 @@ use crate::ports::{
     Written,
 };
 use crate::usage::Usage;
-use crate::{Hive, Result};
+use crate::{Hive, Result, keys};
+
+/// The size of the first thousand parts of an S3 upload.
+const STACK_PART_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Default)]
-pub struct Meter(Arc<Mutex<Usage>>);
+pub struct Meter(Arc<Mutex<Reading>>);
+
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// What any step uses, whatever it fetched.
+    pub step: Usage,
+    /// What follows the files and the bytes, however they are divided into steps.
+    pub bodies: Usage,
+}
 
 impl Meter {
-    pub fn usage(&self) -> MutexGuard<'_, Usage> {
+    pub fn reading(&self) -> MutexGuard<'_, Reading> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -45,19 +56,19 @@ struct Metered<P: ?Sized> {
     meter: Meter,
 }
 
-fn units<'a>(items: impl IntoIterator<Item = &'a Item>, unit_bytes: usize) -> u64 {
+fn units<'a>(items: impl IntoIterator<Item = &'a Item>, unit_bytes: usize) -> f64 {
     const NAMES_AND_REVISION: usize = 40;
     let size = |item: &Item| {
         item.key.partition.len() + item.key.sort.len() + item.body.len() + NAMES_AND_REVISION
     };
-    items.into_iter().map(size).sum::<usize>().div_ceil(unit_bytes).max(1) as u64
+    items.into_iter().map(size).sum::<usize>().div_ceil(unit_bytes).max(1) as f64
 }
 
 #[async_trait]
 impl Table for Metered<dyn Table> {
     async fn get(&self, key: &Key) -> Result<Option<Item>> {
         let item = self.port.get(key).await?;
-        self.meter.usage().table_read_units += units(&item, 4096);
+        self.meter.reading().step.table_read_units += units(&item, 4096);
         Ok(item)
     }
 
@@ -69,24 +80,24 @@ impl Table for Metered<dyn Table> {
         limit: usize,
     ) -> Result<Vec<Item>> {
         let items = self.port.list(partition, order, after, limit).await?;
-        self.meter.usage().table_read_units += units(&items, 4096);
+        self.meter.reading().step.table_read_units += units(&items, 4096);
         Ok(items)
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<Written> {
         let each = writes.iter().map(|write| match write {
             Write::Put { item, .. } => units([item], 1024),
-            Write::Check { .. } | Write::Delete { .. } => 1,
+            Write::Check { .. } | Write::Delete { .. } => 1.0,
         });
-        let transaction_factor = if writes.len() > 1 { 2 } else { 1 };
-        self.meter.usage().table_write_units += each.sum::<u64>() * transaction_factor;
+        let transaction_factor = if writes.len() > 1 { 2.0 } else { 1.0 };
+        self.meter.reading().step.table_write_units += each.sum::<f64>() * transaction_factor;
         self.port.write(writes).await
     }
 }
 
 impl Metered<dyn Queue> {
     fn request(&self) -> &dyn Queue {
-        self.meter.usage().queue_requests += 1;
+        self.meter.reading().step.queue_requests += 1.0;
         &*self.port
     }
 }
@@ -111,14 +122,18 @@ impl Queue for Metered<dyn Queue> {
 }
 
 impl Metered<dyn Store> {
-    fn reading(&self) -> &dyn Store {
-        self.meter.usage().store_reads += 1;
+    fn count(&self, key: &str, add: impl FnOnce(&mut Usage)) -> &dyn Store {
+        let reading = &mut *self.meter.reading();
+        add(if keys::is_a_steps_own(key) { &mut reading.step } else { &mut reading.bodies });
         &*self.port
     }
 
-    fn writing(&self) -> &dyn Store {
-        self.meter.usage().store_writes += 1;
-        &*self.port
+    fn reading(&self, key: &str) -> &dyn Store {
+        self.count(key, |usage| usage.store_reads += 1.0)
+    }
+
+    fn writing(&self, key: &str) -> &dyn Store {
+        self.count(key, |usage| usage.store_writes += 1.0)
     }
 }
 
@@ -133,15 +148,15 @@ impl Store for Metered<dyn Store> {
     }
 
     async fn read(&self, key: &str, range: Range<u64>) -> Result<Bytes> {
-        self.reading().read(key, range).await
+        self.reading(key).read(key, range).await
     }
 
     async fn stat(&self, key: &str) -> Result<Option<Stat>> {
-        self.reading().stat(key).await
+        self.reading(key).stat(key).await
     }
 
     async fn put(&self, key: &str, body: Bytes, label: &Label) -> Result<Placed> {
-        self.writing().put(key, body, label).await
+        self.writing(key).put(key, body, label).await
     }
 
     async fn upload_url(&self, key: &str, valid_for: Duration) -> Result<Option<String>> {
@@ -149,15 +164,20 @@ impl Store for Metered<dyn Store> {
     }
 
     async fn begin(&self, key: &str, owner: &JobId, label: &Label) -> Result<Draft> {
-        self.writing().begin(key, owner, label).await
+        self.writing(key).begin(key, owner, label).await
     }
 
     async fn put_part(&self, key: &str, draft: &Draft, part: Bytes) -> Result<()> {
-        self.writing().put_part(key, draft, part).await
+        // A laptop's parts are smaller, and so many of them would have been one.
+        let share = self.port.part_size(draft.parts) as f64 / STACK_PART_BYTES as f64;
+        self.meter.reading().bodies.store_writes += share.min(1.0);
+        self.port.put_part(key, draft, part).await
     }
 
     async fn finish(&self, key: &str, draft: &Draft, label: &Label) -> Result<Placed> {
-        self.writing().finish(key, draft, label).await
+        // S3 is asked for the list of the parts first.
+        self.writing(key);
+        self.writing(key).finish(key, draft, label).await
     }
 
     async fn abandon(&self, key: &str, draft: &Draft) -> Result<()> {
@@ -174,7 +194,7 @@ impl Store for Metered<dyn Store> {
 
     async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Vec<String>> {
         // S3 prices a listing as a write.
-        self.writing().list(prefix, after).await
+        self.writing(prefix).list(prefix, after).await
     }
 
     async fn delete(&self, keys: &[String]) -> Result<()> {

@@ -40,8 +40,8 @@ pub struct Settings {
     /// The limits of a job that sets none.
     pub default_limits: Limits,
     pub private_addresses: PrivateAddresses,
-    /// Whether a job may name a folder for its files.
-    pub has_folders: bool,
+    /// Whether this is a laptop: a job may name a folder for its files, and nothing is billed.
+    pub is_local: bool,
 }
 
 impl Settings {
@@ -61,7 +61,7 @@ impl Settings {
             billed_mb: 1769,
             default_limits: Limits::default(),
             private_addresses: PrivateAddresses::WhenGiven,
-            has_folders: true,
+            is_local: true,
         }
     }
 
@@ -81,7 +81,7 @@ impl Settings {
                 usd: Some(10.0),
             },
             private_addresses: PrivateAddresses::Never,
-            has_folders: false,
+            is_local: false,
             ..Self::local()
         }
     }

@@ -12,7 +12,7 @@ use honeybee_hive::message::{Args, Event, Message};
 use honeybee_hive::ports::{Delivery, Draft, Label, Placed, Queue, Store};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Error, FORMAT};
+use honeybee_hive::{Error, FORMAT, Result};
 use honeybee_local::{LocalHive, folder};
 use tempfile::{TempDir, tempdir};
 

@@ -49,7 +49,7 @@ pub async fn create(
             (JobRequest::default(), vec![list])
         }
     };
-    if hive.settings.has_folders {
+    if hive.settings.is_local {
         request.output = request.output.map(confine).transpose()?;
     }
     let job = submit(&hive, request, Attachments { lists, idempotency }).await?;

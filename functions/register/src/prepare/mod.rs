@@ -12,11 +12,10 @@ use honeybee_hive::job::{Registration, Seeds};
 use honeybee_hive::section::Section;
 use honeybee_hive::spec::ListSource;
 use honeybee_hive::step::{Commit, Step};
-use honeybee_hive::urls::Layout;
 use serde::{Deserialize, Serialize};
 
 use self::rows::Sieve;
-use self::seeds::SeedWriter;
+use self::seeds::{Deal, SeedWriter};
 use crate::Error;
 
 /// The first step reads this many times the rows that are held in memory at once.
@@ -28,7 +27,7 @@ struct Checkpoint {
     lists: Vec<ListSource>,
     /// How many URLs are in `seeds`.
     urls: u64,
-    layout: Option<Layout>,
+    deal: Option<Deal>,
     seeds: Seeds,
 }
 
@@ -48,24 +47,24 @@ pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_hive
 async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error> {
     let hive = &step.hive;
     let spec = step.spec().await?;
-    let Checkpoint { lists, urls: done, layout, seeds } = match checkpoint {
+    let Checkpoint { lists, urls: done, deal, seeds } = match checkpoint {
         Some(section) => section.read(hive).await?,
         None => {
             let lists = sources::expand(hive, &spec.lists).await?;
-            Checkpoint { lists, urls: 0, layout: None, seeds: Seeds::new() }
+            Checkpoint { lists, urls: 0, deal: None, seeds: Seeds::new() }
         }
     };
     let stop_at = done + done.max(FIRST_STEP_LOTS * hive.settings.intake as u64);
     let mut sieve = Sieve::new(&spec);
-    let mut writer = SeedWriter::new(step, &spec, layout, seeds);
+    let mut writer = SeedWriter::new(step, &spec, deal, seeds);
 
     for list in &lists {
         let mut rows = sources::open(hive, &spec, list).await?;
         while let Some(given) = sieve.next(&mut rows).await? {
             let seq = given.seq;
             if seq == stop_at {
-                let (layout, seeds, mut sheaf) = writer.finish(true).await?;
-                let checkpoint = Checkpoint { lists, urls: seq, layout: Some(layout), seeds };
+                let (deal, seeds, mut sheaf) = writer.finish(true).await?;
+                let checkpoint = Checkpoint { lists, urls: seq, deal: Some(deal), seeds };
                 let checkpoint = sheaf.add(&checkpoint).await?;
                 sheaf.finish().await?;
                 return Ok(Commit::Checkpoint { checkpoint, rows: seq });
@@ -75,8 +74,8 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     }
 
     let invalid = sieve.finish()?;
-    let (layout, seeds, mut sheaf) = writer.finish(false).await?;
-    let registration = Registration { layout, seeds: sheaf.add(&seeds).await? };
+    let (Deal { layout, lanes_on_a_stack }, seeds, mut sheaf) = writer.finish(false).await?;
+    let registration = Registration { layout, lanes_on_a_stack, seeds: sheaf.add(&seeds).await? };
     sheaf.finish().await?;
     Ok(Commit::Registered { registration, invalid })
 }

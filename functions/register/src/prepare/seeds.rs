@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use honeybee_hive::entry::Entry;
 use honeybee_hive::ids::LaneId;
 use honeybee_hive::job::Seeds;
-use honeybee_hive::keys;
 use honeybee_hive::section::{Section, Sheaf};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::spec::{Kind, ScopeMode, Spec, StoreMode};
 use honeybee_hive::step::Step;
 use honeybee_hive::urls::{Host, Layout, names, stable_hash};
+use honeybee_hive::{Hive, keys};
+use serde::{Deserialize, Serialize};
 
 use super::rows::Given;
 use crate::Error;
@@ -25,7 +26,7 @@ const CONNECTIONS_PER_LANE: u32 = 32;
 pub struct SeedWriter<'a> {
     step: &'a Step,
     spec: &'a Spec,
-    layout: Option<Layout>,
+    deal: Option<Deal>,
     seeds: Seeds,
     sheaf: Sheaf,
     secrets: Sheaf,
@@ -36,14 +37,14 @@ pub struct SeedWriter<'a> {
 }
 
 impl<'a> SeedWriter<'a> {
-    pub fn new(step: &'a Step, spec: &'a Spec, layout: Option<Layout>, seeds: Seeds) -> Self {
+    pub fn new(step: &'a Step, spec: &'a Spec, deal: Option<Deal>, seeds: Seeds) -> Self {
         let id = &step.job.id;
         let secrets = Sheaf::new(&step.hive, id, keys::secrets(id) + &step.name());
         let (logins, names, lot, lot_bytes) = Default::default();
         Self {
             step,
             spec,
-            layout,
+            deal,
             seeds,
             sheaf: step.sheaf(),
             secrets,
@@ -96,11 +97,9 @@ impl<'a> SeedWriter<'a> {
         Ok(section)
     }
 
-    async fn write_lot(&mut self, has_more: bool) -> Result<Layout, Error> {
-        let hive = &self.step.hive;
-        let layout = *self.layout.get_or_insert_with(|| {
-            layout(self.spec, &hive.settings, &self.lot, has_more, hive.entropy.next())
-        });
+    async fn write_lot(&mut self, has_more: bool) -> Result<Deal, Error> {
+        let new = || Deal::new(&self.step.hive, self.spec, &self.lot, has_more);
+        let deal @ Deal { layout, .. } = *self.deal.get_or_insert_with(new);
         let mut lanes: BTreeMap<LaneId, Vec<&Entry>> = BTreeMap::new();
         for entry in &mut self.lot {
             entry.home.origin = layout.origin(&entry.url);
@@ -112,28 +111,41 @@ impl<'a> SeedWriter<'a> {
         }
         self.lot.clear();
         self.lot_bytes = 0;
-        Ok(layout)
+        Ok(deal)
     }
 
     /// The seeds can be read once the sheaf that is returned is finished.
-    pub async fn finish(mut self, has_more: bool) -> Result<(Layout, Seeds, Sheaf), Error> {
-        let layout = self.write_lot(has_more).await?;
+    pub async fn finish(mut self, has_more: bool) -> Result<(Deal, Seeds, Sheaf), Error> {
+        let deal = self.write_lot(has_more).await?;
         self.secrets.finish().await?;
-        Ok((layout, self.seeds, self.sheaf))
+        Ok((deal, self.seeds, self.sheaf))
     }
 }
 
-/// Chooses the number of lanes from the first URLs of the list.
-fn layout(spec: &Spec, settings: &Settings, first: &[Entry], has_more: bool, salt: u64) -> Layout {
-    let split = (spec.host_limits.connections / CONNECTIONS_PER_LANE).max(1) as usize;
-    let lanes = spec.lanes.unwrap_or_else(|| {
-        if has_more || (spec.kind == Kind::Crawl && spec.scope == ScopeMode::Any) {
-            return settings.lanes;
-        }
+/// How a job's URLs are dealt out.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Deal {
+    pub layout: Layout,
+    pub lanes_on_a_stack: Option<u16>,
+}
+
+impl Deal {
+    /// Judges by the first URLs of the list.
+    fn new(hive: &Hive, spec: &Spec, first: &[Entry], has_more: bool) -> Self {
+        let split = (spec.host_limits.connections / CONNECTIONS_PER_LANE).max(1) as u16;
         let family = |entry: &Entry| Host::of(&entry.url).family().to_owned();
         let sites = first.iter().map(family).collect::<HashSet<_>>().len();
-        let wanted = (sites.div_ceil(settings.sites_per_lane) * split).next_power_of_two();
-        wanted.max(settings.fewest_lanes.into()).min(settings.lanes.into()) as u16
-    });
-    Layout { lanes, split: lanes.min(split as u16), salt }
+        let may_grow = has_more || (spec.kind == Kind::Crawl && spec.scope == ScopeMode::Any);
+        let lanes_under = |settings: &Settings| {
+            let wanted =
+                (sites.div_ceil(settings.sites_per_lane) * usize::from(split)).next_power_of_two();
+            let wanted = wanted.max(settings.fewest_lanes.into()).min(settings.lanes.into()) as u16;
+            spec.lanes.unwrap_or(if may_grow { settings.lanes } else { wanted })
+        };
+        let lanes = lanes_under(&hive.settings);
+        Self {
+            layout: Layout { lanes, split: lanes.min(split), salt: hive.entropy.next() },
+            lanes_on_a_stack: hive.settings.is_local.then(|| lanes_under(&Settings::stack())),
+        }
+    }
 }

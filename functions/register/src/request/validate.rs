@@ -200,9 +200,7 @@ fn output(hive: &Hive, place: &str) -> Result<String, String> {
             "an S3 prefix has at most {MAX_OUTPUT_BYTES} bytes, to leave room for names"
         )),
         Some(_) => Ok(place.trim_end_matches('/').to_owned()),
-        None if !hive.settings.has_folders => {
-            Err("a stack writes to s3://BUCKET/PREFIX only".into())
-        }
+        None if !hive.settings.is_local => Err("a stack writes to s3://BUCKET/PREFIX only".into()),
         None if !std::path::Path::new(place).is_absolute() || place.len() > 4096 => {
             Err("a folder must be given by its whole path".into())
         }

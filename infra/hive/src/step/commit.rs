@@ -1,8 +1,7 @@
 //! The commit: every way in which a step changes its lane and its job.
 
-use std::time::Duration;
-
 use super::{Handled, Step};
+use crate::Result;
 use crate::counts::Counts;
 use crate::items::Stored;
 use crate::job::{Budget, Job, Phase, Registration};
@@ -13,7 +12,6 @@ use crate::record::Reason;
 use crate::section::Section;
 use crate::time::Timestamp;
 use crate::usage::Usage;
-use crate::{Hive, Result};
 
 /// What a step did. None of it counts until it is committed.
 #[derive(Debug)]
@@ -77,19 +75,6 @@ pub enum Plan {
         until: Timestamp,
     },
     Idle,
-}
-
-/// What a step uses beyond what its meter has seen by the time of the commit: its time, its
-/// message's receipt and removal, the commit, and the sending of the next message.
-pub fn overhead(hive: &Hive, elapsed: Duration) -> Usage {
-    Usage {
-        gb_seconds: elapsed.as_secs_f64() * hive.settings.billed_mb as f64 / 1024.0,
-        invocations: 1,
-        table_write_units: 5,
-        table_read_units: 3,
-        queue_requests: 3,
-        ..Usage::default()
-    }
 }
 
 impl Step {

@@ -3,6 +3,7 @@
 //! Any worker may die at any point, any message may come twice, and any write may land and then
 //! report a failure. `docs/guarantees.md` lists the rules that make that harmless.
 
+mod bill;
 mod claim;
 mod commit;
 mod post;
@@ -155,8 +156,7 @@ async fn run(
     };
     let committed = match worked {
         Ok(commit) => {
-            let mut usage = *meter.usage();
-            usage += commit::overhead(hive, hive.now().since(started));
+            let usage = step.bill(&commit, *meter.reading(), hive.now().since(started));
             step.commit(&commit, usage).await
         }
         Err(error) => Err(error),

@@ -92,6 +92,19 @@ impl Layout {
         LaneId((first as u16 + self.part(url)) % self.lanes + 1)
     }
 
+    /// The lane to which `from` posts a link that belongs to `to`.
+    ///
+    /// If every lane posted to every other, posts would grow as the square of the lanes. So a link
+    /// is passed on, one hexadecimal digit of the lane's number at a time, and a lane has at most
+    /// fifteen neighbours for each digit.
+    pub fn next_hop(&self, from: LaneId, to: LaneId) -> LaneId {
+        let (from, to) = (from.0 - 1, to.0 - 1);
+        let with_digit = |mask: u16| from & !mask | to & mask;
+        // If raising the lowest digit would name no lane, a higher one can be lowered first.
+        let mut hops = [0x00f, 0x0f0, 0xf00].map(with_digit).into_iter();
+        LaneId(hops.find(|&hop| hop != from && hop < self.lanes).unwrap_or(to) + 1)
+    }
+
     /// Which part of its host's limits a URL uses.
     pub fn part(&self, url: &Url) -> u16 {
         match self.split {
@@ -148,6 +161,22 @@ mod tests {
             ("http://[::1]:81/", "[::1]:81"),
         ] {
             assert_eq!(host(url).family(), family);
+        }
+    }
+
+    #[test]
+    fn a_link_reaches_any_lane_in_three_hops_through_few_neighbours() {
+        for (lanes, most_neighbours) in [(16, 15), (17, 16), (300, 31), (1024, 33)] {
+            let layout = Layout { lanes, split: 1, salt: 1 };
+            for from in (1..=lanes).step_by(7).chain([lanes]).map(LaneId) {
+                let mut neighbours = std::collections::BTreeSet::new();
+                for to in (1..=lanes).map(LaneId).filter(|&to| to != from) {
+                    neighbours.insert(layout.next_hop(from, to));
+                    assert_eq!((0..3).fold(from, |at, _| layout.next_hop(at, to)), to);
+                }
+                assert!(neighbours.len() <= most_neighbours, "{lanes}: {neighbours:?}");
+                assert!(neighbours.iter().all(|lane| (1..=lanes).contains(&lane.0)));
+            }
         }
     }
 
