@@ -1,0 +1,71 @@
+"""The sites: three real manuals behind nginx, and the synthetic web. All are on loopback."""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from measure import ROOT
+
+MANUALS = {
+    "JDK": "openjdk-17-jre-headless/api",
+    "PostgreSQL": "postgresql-doc-15/html",
+    "Python": "python3.11/html",
+}
+
+
+def manual(name: str) -> Path:
+    places = (
+        root / "usr/share/doc" / MANUALS[name] for root in (Path("/"), ROOT / ".tools/debian")
+    )
+    return next(place for place in places if (place / "index.html").exists())
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def serving(command: list[str], port: int) -> Iterator[str]:
+    with subprocess.Popen(command) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            else:
+                sys.exit(f"{command[0]} did not start")
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def nginx(folder: Path) -> Iterator[str]:
+    port = free_port()
+    with tempfile.TemporaryDirectory() as scratch:
+        kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        settings = Path(scratch, "nginx.conf")
+        settings.write_text(f"""
+            daemon off; master_process off; pid {scratch}/pid; events {{}}
+            http {{
+                {" ".join(f"{kind}_temp_path {scratch};" for kind in kinds)}
+                types {{ text/html html; }} access_log off; log_not_found off;
+                sendfile on; tcp_nopush on; keepalive_requests 1000000;
+                server {{ listen 127.0.0.1:{port}; root "{folder}"; }}
+            }}""")
+        with serving(["nginx", "-e", "stderr", "-c", str(settings)], port) as address:
+            yield address
+
+
+@contextmanager
+def synthetic_web() -> Iterator[str]:
+    port = free_port()
+    with serving([sys.executable, str(ROOT / "bench/web.py"), str(port)], port) as address:
+        yield address

@@ -1,0 +1,155 @@
+"""The benchmarks. Each prints a Markdown table, and fails if Honeybee missed a page."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hosting import MANUALS, manual, nginx, synthetic_web
+from measure import HONEYBEE, ROOT, Run, digests, honeybee, in_turn, status, table
+from web import HOSTS
+
+FAST = ["--rate", "0", "--per-host", "16"]
+WGET2 = ["wget2", "-q", "--no-config", "--no-proxy", "--max-threads=16", "-P", "out"]
+
+
+def bodies(folder: Path) -> Counter[str]:
+    """The digests of what a run stored. Honeybee's packs are taken at their records' word."""
+    if (folder / "out").exists():
+        return Counter(digests((folder / "out").rglob("*")))
+    records = map(json.loads, honeybee(folder, "results").splitlines())
+    return Counter(record["sha256"] for record in records if "warc" in record)
+
+
+def compare(title: str, runs: dict[str, Run], expected: Counter[str]) -> None:
+    table(
+        title, runs, lambda found: f"{(found & expected).total():,} of {expected.total():,} intact"
+    )
+    if any(expected - run.found for name, run in runs.items() if name.startswith("Honeybee")):
+        sys.exit("Honeybee missed pages")
+
+
+def crawl(rounds: int) -> None:
+    for name in MANUALS:
+        with nginx(manual(name)) as site:
+            start = f"{site}/index.html"
+            scrapy = [
+                f"{ROOT}/.tools/scrapy/bin/scrapy",
+                "runspider",
+                f"{ROOT}/bench/scrapy_peer.py",
+            ]
+            commands: dict[str, Sequence[str]] = {
+                "Honeybee, files": [HONEYBEE, "crawl", start, *FAST, "-o", "out"],
+                "Honeybee, WARC": [HONEYBEE, "crawl", start, *FAST],
+                "wget2": [*WGET2, "-r", "-l", "0", "--ignore-tags=link,script,img", start],
+                "spider": [f"{ROOT}/.tools/spider/release/spider-peer", start, "out"],
+                "Scrapy": [*scrapy, "-a", f"start={start}", "-a", "folder=out"],
+            }
+            runs = in_turn(commands, bodies, rounds)
+        pages = Counter(digests(manual(name).rglob("*.html")))
+        reached = Counter[str]()
+        for run in runs.values():
+            reached |= run.found & pages
+        compare(f"The {name} manual: the pages that any of them reached", runs, reached)
+
+
+def list_of_urls(rounds: int) -> None:
+    folder = manual("JDK")
+    files = sorted(folder.rglob("*.html"))[:10_000]
+    with nginx(folder) as site, tempfile.NamedTemporaryFile("w") as urls:
+        addresses = [f"{site}/{file.relative_to(folder)}" for file in files]
+        urls.write("\n".join(addresses))
+        urls.flush()
+        curl = ["curl", "-s", "--noproxy", "*", "-Z", "--parallel-max", "16", "--create-dirs"]
+        commands: dict[str, Sequence[str]] = {
+            "Honeybee": [HONEYBEE, "get", "-i", urls.name, *FAST, "-o", "out"],
+            "wget2": [*WGET2, "-x", "-i", urls.name],
+            "aria2": [
+                "aria2c",
+                "-q",
+                "-j16",
+                "--file-allocation=none",
+                "-d",
+                "out",
+                "-i",
+                urls.name,
+            ],
+            "curl": [*curl, "--output-dir", "out", "--remote-name-all", *addresses],
+        }
+        compare("A list of 10,000 URLs", in_turn(commands, bodies, rounds), Counter(digests(files)))
+
+
+def synthetic(title: str, sizes: dict[str, int], rounds: int) -> None:
+    """`sizes` maps a kind of site and its number of pages, as in `tree/100`, to that number."""
+    with synthetic_web() as web:
+        commands: dict[str, Sequence[str]] = {
+            site: [HONEYBEE, "crawl", f"{web}/{site}/0", *FAST] for site in sizes
+        }
+        runs = in_turn(commands, lambda folder: status(folder)["counts"]["fetched"], rounds)
+    table(title, runs, lambda pages: f"{pages:,} pages")
+    if {site: run.found for site, run in runs.items()} != sizes:
+        sys.exit("Honeybee missed pages")
+
+
+def trees(*sizes: int) -> dict[str, int]:
+    return {f"tree/{pages}": pages for pages in sizes}
+
+
+def slow_hosts(rounds: int) -> None:
+    pages = 50
+    with synthetic_web() as web, tempfile.NamedTemporaryFile("w") as urls:
+        urls.writelines(f"{web.replace('127.0.0.1', host)}/slow/{pages}/0\n" for host in HOSTS)
+        urls.flush()
+        limited = ["bash", "-c", 'ulimit -n 1024; exec "$@"', "-"]
+        command = [*limited, HONEYBEE, "crawl", "-i", urls.name, "--scope", "any", "--lanes", "1"]
+        runs = in_turn({"one Bee": command}, status, rounds)
+    (run,) = runs.values()
+
+    def describe(found: Any) -> str:
+        fetched = found["counts"]["fetched"]
+        return f"{fetched:,} pages, {fetched / run.wall:,.0f} a second"
+
+    table("1,000 hosts with 200 ms of latency, in 1,024 descriptors", runs, describe)
+    if run.found["counts"]["fetched"] != pages * len(HOSTS):
+        sys.exit("Honeybee missed pages")
+
+
+def one_page(rounds: int) -> None:
+    folder = manual("PostgreSQL")
+    with nginx(folder) as site:
+        commands: dict[str, Sequence[str]] = {
+            "Honeybee": [HONEYBEE, "get", f"{site}/index.html", "-o", "out"],
+            "wget2": [*WGET2, f"{site}/index.html"],
+        }
+        runs = in_turn(commands, bodies, 5 * rounds)
+    compare("One page, into a new hive", runs, Counter(digests([folder / "index.html"])))
+
+
+def main() -> None:
+    benchmarks = {
+        "crawl": crawl,
+        "list": list_of_urls,
+        "growth": lambda rounds: synthetic("Ten times the pages", trees(20_000, 200_000), rounds),
+        "huge": lambda _: synthetic("A hundred times the pages", trees(20_000, 2_000_000), 1),
+        "chain": lambda rounds: synthetic("A chain", trees(20_000) | {"chain/2000": 2000}, rounds),
+        "slow": slow_hosts,
+        "one": one_page,
+    }
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", help=f"of {', '.join(benchmarks)}; default all but huge"
+    )
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(benchmarks):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    for name in arguments.names or [name for name in benchmarks if name != "huge"]:
+        benchmarks[name](arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
