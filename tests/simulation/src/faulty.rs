@@ -26,6 +26,7 @@ pub fn hive(process: &Arc<Process>) -> Hive {
         queue: ports.clone(),
         store: ports.clone(),
         outside: ports,
+        clock: process.clone(),
         ..sound
     }
 }

@@ -78,7 +78,7 @@ pub struct Exchange {
     pub started: Timestamp,
     /// When the connection was closed, or its process froze and stopped reading from it.
     pub ended: Option<Timestamp>,
-    /// It was on its way out when its process froze, so nothing could call it back.
+    /// It was on its way out when its process froze, or the process did not know the time.
     pub is_stale: bool,
     /// When it was answered with a 429.
     pub refused: Option<Timestamp>,

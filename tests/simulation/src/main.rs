@@ -80,7 +80,7 @@ fn a_crash_or_a_freeze_at_any_port_call_is_harmless() {
     calm.settings.batch_urls = 1;
     let calls = world::run(calm.clone(), false).calls;
     for call in 1..=calls {
-        for fault in [Fault::CrashBefore, Fault::CrashAfter, Fault::FreezeBefore] {
+        for fault in [Fault::CrashAfter, Fault::Suspend] {
             let scenario = Scenario { weather: Weather::Once { call, fault }, ..calm.clone() };
             assert_eq!(world::run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");
         }

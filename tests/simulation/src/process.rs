@@ -6,6 +6,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures::FutureExt;
+use honeybee_hive::time::{Clock, Timestamp};
 use honeybee_hive::{Error, Result};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -29,6 +30,8 @@ pub struct Process {
     dead: CancellationToken,
     frozen_until: Mutex<Instant>,
     has_frozen: AtomicBool,
+    clock_lag: Mutex<Duration>,
+    has_reconnected: AtomicBool,
     cut_off_until: Mutex<Instant>,
 }
 
@@ -42,6 +45,8 @@ impl Process {
             dead: CancellationToken::new(),
             frozen_until: Instant::now().into(),
             has_frozen: AtomicBool::new(false),
+            clock_lag: Mutex::default(),
+            has_reconnected: AtomicBool::new(false),
             cut_off_until: Instant::now().into(),
         })
     }
@@ -61,6 +66,10 @@ impl Process {
 
     pub fn is_frozen(&self) -> bool {
         *self.frozen_until.lock().unwrap() > Instant::now()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        !self.clock_lag.lock().unwrap().is_zero()
     }
 
     /// Holds back the tasks that the main one has spawned, wherever they touch the world.
@@ -113,6 +122,9 @@ impl Process {
     /// A zombie's connections have gone cold, so its work may well outrun the heartbeat that would
     /// have stopped it.
     fn latency(&self) -> Duration {
+        if self.is_behind() && !self.has_reconnected.swap(true, Ordering::Relaxed) {
+            return self.world.scenario.settings.lease / 4;
+        }
         let dice = &self.world.dice;
         let is_cold = self.has_frozen.load(Ordering::Relaxed) && dice.one_in(4);
         dice.millis(1..=if is_cold { 1500 } else { self.world.scenario.longest_call_ms })
@@ -139,6 +151,13 @@ impl Process {
             }
             Fault::FreezeAfter => {
                 self.freeze(spell);
+                effect().await
+            }
+            Fault::Suspend => {
+                let spell = 5 * world.scenario.settings.lease;
+                *self.clock_lag.lock().unwrap() += spell;
+                self.freeze(spell);
+                self.awake().await;
                 effect().await
             }
             Fault::Throttle => Err(unavailable()),
@@ -176,6 +195,12 @@ impl Process {
         *self.frozen_until.lock().unwrap() = Instant::now() + spell;
         self.has_frozen.store(true, Ordering::Relaxed);
         self.world.history().freeze(self.id, self.world.now());
+    }
+}
+
+impl Clock for Process {
+    fn now(&self) -> Timestamp {
+        self.world.now() - *self.clock_lag.lock().unwrap()
     }
 }
 

@@ -12,6 +12,9 @@ pub enum Fault {
     /// The whole process stands still, perhaps past its lease, and then goes on as a zombie.
     FreezeBefore,
     FreezeAfter,
+    /// A long freeze that stops the process's clock too, so that only the table can tell it that
+    /// its lease is gone. Hosts' limits need clocks that agree, so storms leave this one out.
+    Suspend,
     /// The call is refused.
     Throttle,
     /// So is every call of the process for a while, though it still reaches the web.

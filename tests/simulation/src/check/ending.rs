@@ -49,7 +49,7 @@ pub fn check(world: &World, history: &History) -> Verdict {
 /// The store has no fence, so a write that is held up can land after the job has tidied up.
 fn can_write_late(fault: &Fault) -> bool {
     use Fault::*;
-    matches!(fault, FreezeBefore | FreezeAfter | Stall | FailThenLand | Repeat | Outage)
+    matches!(fault, FreezeBefore | FreezeAfter | Suspend | Stall | FailThenLand | Repeat | Outage)
 }
 
 fn left_no_items(world: &World, job: &JobId) -> Verdict {

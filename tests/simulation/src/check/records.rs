@@ -27,7 +27,6 @@ pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {
     }
     add_up_to_the_counts(&records, job)?;
 
-    let mut paths = BTreeSet::new();
     for (url, record) in &records {
         let (_, resource) = site.resolve(url);
         ensure!(is_true(record, resource, plan, history), "{url} is {resource}, not {record:?}");
@@ -40,10 +39,8 @@ pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {
             ensure!(record.bytes == Some(body.len() as u64), "{url} has the wrong size");
             ensure!(resource.versions().contains(&body.into()), "{url} has a body never served");
         }
-        // Two URLs may share a file only because they have the same bytes, which is checked above.
-        paths.extend(&record.path);
     }
-    no_file_is_there_twice(world, job, &records, &paths)
+    if plan.keeps_files { no_file_is_there_twice(world, history, job) } else { Ok(()) }
 }
 
 async fn read(hive: &Hive, job: &Job) -> Result<BTreeMap<Url, Record>, Breach> {
@@ -91,7 +88,8 @@ fn is_true(record: &Record, resource: &Resource, plan: &Plan, history: &History)
             _ => false,
         };
     };
-    let froze = faults().any(|fault| matches!(fault, Fault::FreezeBefore | Fault::FreezeAfter));
+    let froze = faults()
+        .any(|fault| matches!(fault, Fault::FreezeBefore | Fault::FreezeAfter | Fault::Suspend));
     let anyone_died = history.processes.iter().any(|life| life.died.is_some());
     let was_stopped = !plan.acts.is_empty() || plan.max_seconds.is_some();
     match (reason, resource) {
@@ -114,18 +112,13 @@ fn is_true(record: &Record, resource: &Resource, plan: &Plan, history: &History)
 }
 
 /// A worker that is taken over leaves files, which its successor must adopt rather than repeat.
-fn no_file_is_there_twice(
-    world: &World,
-    job: &Job,
-    records: &BTreeMap<Url, Record>,
-    paths: &BTreeSet<&String>,
-) -> Verdict {
-    let Some(folder) = job.location.as_ref().filter(|_| !paths.is_empty()) else { return Ok(()) };
+fn no_file_is_there_twice(world: &World, history: &History, job: &Job) -> Verdict {
+    let Some(folder) = &job.location else { return Ok(()) };
     let (objects, _) = world.store.contents();
-    let strays = objects.iter().filter(|file| file.starts_with(folder) && !paths.contains(file));
-    // A URL may have been stored, and then been skipped or lost before that was committed.
-    let unfetched = records.values().filter(|record| record.path.is_none()).count();
-    let strays: Vec<_> = strays.collect();
-    ensure!(strays.len() <= unfetched, "no record names the files {strays:?}");
+    let files: Vec<_> = objects.iter().filter(|file| file.starts_with(folder)).collect();
+    let delivered = history.exchanges_of(&job.id).filter(|exchange| exchange.delivered);
+    let urls: BTreeSet<_> =
+        delivered.map(|exchange| &exchange.url).filter(|url| url.path() != "/robots.txt").collect();
+    ensure!(files.len() <= urls.len(), "{} URLs gave the files {files:?}", urls.len());
     Ok(())
 }

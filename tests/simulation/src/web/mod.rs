@@ -35,7 +35,7 @@ pub struct SimulatedWeb(pub Arc<Process>);
 impl Web for SimulatedWeb {
     async fn send(&self, request: Request) -> Result<Response, Failure> {
         let (process, world) = (&self.0, &self.0.world);
-        let is_stale = process.is_frozen();
+        let is_stale = process.is_frozen() || process.is_behind();
         process.awake().await;
         process.note(|| format!("GET {} {:?}", request.url, request.headers.get(RANGE)));
         let (number, earlier) =
