@@ -82,6 +82,12 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
     };
     let mut request = JobRequest::from_json(keys).map_err(|error| invalid(error.to_string()))?;
 
+    let paths = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);
+    for path in paths.chain(&mut request.output) {
+        if let (Some(rest), Ok(home)) = (path.strip_prefix("~/"), std::env::var("HOME")) {
+            *path = format!("{home}/{rest}");
+        }
+    }
     // What a job reads may travel with its file. What it writes goes where it is run.
     let folder = path.parent().unwrap_or(Path::new(""));
     for file in request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert) {

@@ -24,7 +24,7 @@ pub fn tally(job: &Job) -> String {
             parts.push(format!("{} {outcome}", count(number)));
         }
     }
-    if let queued @ 1.. = counts.admitted - counts.recorded() {
+    if let queued @ 1.. = counts.queued() {
         parts.push(format!("{} queued", count(queued)));
     }
     parts.join(", ")
@@ -117,6 +117,8 @@ fn meaning(reason: Reason) -> &'static str {
         Reason::Checksum => "not the body that the list describes",
         Reason::FileName => "no name was free for the file",
         Reason::Poison => "it killed every worker that fetched it",
+        Reason::RobotsUnavailable => "the host's robots.txt could not be read",
+        Reason::Excluded => "redirected to a URL that matches --exclude",
         Reason::Robots => "forbidden by robots.txt (--robots ignore takes them)",
         Reason::PrivateAddress => "not on the public internet (HONEYBEE_ALLOW_PRIVATE=1 allows it)",
         Reason::Exists => "downloaded by an earlier job",

@@ -102,7 +102,7 @@ impl<'a> Watch<'a> {
     }
 
     async fn show(&mut self, job: &Job) -> Result<()> {
-        self.bar.set_length(job.counts.admitted.max(1));
+        self.bar.set_length((job.counts.recorded() + job.counts.queued()).max(1));
         self.bar.set_position(job.counts.recorded());
         self.bar.set_message(tally(job));
         let Some(cursor) = self.listed.as_mut().filter(|_| !job.deleting) else { return Ok(()) };

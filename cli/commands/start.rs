@@ -38,11 +38,9 @@ pub async fn start(args: &PlaceArgs, mut request: JobRequest, detach: bool) -> R
 fn place_files(place: &Place, request: &mut JobRequest, detach: bool) -> Result<Option<String>> {
     let store = *request.store.insert(request.store_mode());
     let folder = match request.output.take() {
-        Some(_) if store != StoreMode::Files => {
-            return Err(refuse("-o says where files go, so it needs --store files"));
-        }
-        Some(bucket) if bucket.starts_with("s3://") => {
-            request.output = Some(bucket);
+        // With no files to put there, it is for the job's own checks to refuse.
+        Some(place) if place.starts_with("s3://") || store != StoreMode::Files => {
+            request.output = Some(place);
             return Ok(None);
         }
         Some(_) if detach && !place.is_local() => {

@@ -65,6 +65,7 @@ fn depth_is_the_shortest_way_however_slow_it_is() {
         "/" => Reply::links(["/long1", "/short"]),
         "/long1" => Reply::links(["/long2"]),
         "/long2" => Reply::links(["/hub"]),
+        "/short" if hit.nth == 1 => Reply::status(500),
         "/short" => {
             std::thread::sleep(std::time::Duration::from_millis(300));
             Reply::links(["/hub"])
@@ -96,6 +97,56 @@ fn include_exclude_follow_and_next_choose_links() {
     assert_eq!(paths("--include item --exclude x$"), ["/item/1", "/p1"]);
     assert_eq!(paths("--follow .item"), ["/item/1", "/item/x", "/p1"]);
     assert_eq!(paths("--next [rel=next] --depth 0"), ["/p1", "/p2", "/p3"]);
+}
+
+#[test]
+fn paging_costs_no_depth_though_the_pages_are_linked_by_number_too() {
+    let site = Site::new(|hit| match (hit.path.starts_with("/p"), hit.number()) {
+        (true, number) => Reply::html(format!(
+            "<a class=i href=/i{number}>.</a><a class=i href=/p3>.</a><a rel=next href=/p{}>.</a>",
+            number % 3 + 1
+        )),
+        _ => Reply::html(""),
+    });
+    Sandbox::new().run(
+        &format!("crawl {} --next [rel=next] --follow .i --depth 1 --rate 1", site.url("/p1")),
+        0,
+    );
+    assert_eq!(site.paths().join(" "), "/i1 /i2 /i3 /p1 /p2 /p3");
+}
+
+#[test]
+fn one_more_start_url_never_makes_a_crawl_smaller() {
+    let site = Site::new(|hit| Reply::links([if hit.path == "/a/b/" { "../z" } else { "/a/b/" }]));
+    crawl(&format!("{} {}", site.url("/a/"), site.url("/a/b/")), "");
+    assert_eq!(site.paths(), ["/a/", "/a/b/", "/a/z"]);
+}
+
+#[test]
+fn exclude_holds_for_redirects_and_refresh_headers_are_links() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::html("").with("Refresh", "0; URL='/bye'"),
+        _ => Reply::redirect("/logout"),
+    });
+    let records = crawl(&site.url("/"), "--exclude logout").records();
+    assert_eq!(site.paths(), ["/", "/bye"]);
+    assert_eq!(records[&site.url("/bye")]["reason"], "excluded");
+}
+
+#[test]
+fn a_site_that_answers_every_path_with_one_page_ends() {
+    let site = Site::new(|_| Reply::links(["1/", "2/", "a/", "b/", "c/"]));
+    assert_eq!(crawl(&site.url("/"), "").records().len(), 1 + 5 + 25);
+}
+
+#[test]
+fn a_redirect_of_robots_txt_is_followed_across_steps() {
+    let site = Site::bare(|hit| match hit.path.as_str() {
+        "/robots.txt" => Reply::redirect("/rules"),
+        _ => Reply::text("User-agent: *\nDisallow: /no"),
+    });
+    Sandbox::new().run(&format!("crawl {} --rate 0.5", site.url("/")), 0);
+    assert_eq!((site.all_hits().len(), site.paths()), (3, vec!["/".into(), "/rules".into()]));
 }
 
 #[test]
@@ -174,11 +225,12 @@ fn a_host_waits_for_its_robots_txt_a_bounded_number_of_times() {
         })
     };
     let (recovers, never) = (site(1), site(usize::MAX));
-    let records =
-        crawl(&format!("{} {}", recovers.url("/"), never.url("/")), "--retries 0").records();
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("crawl {} {} --retries 0", recovers.url("/"), never.url("/")), 1);
+    let records = sandbox.records();
     assert_eq!(recovers.paths(), ["/"]);
     assert_eq!((never.all_hits().len(), never.hits().len()), (3, 0));
-    assert_eq!(records[&never.url("/")]["reason"], "robots");
+    assert_eq!(records[&never.url("/")]["reason"], "robots_unavailable");
 }
 
 #[test]

@@ -24,6 +24,7 @@ fn workers_share_a_list_request_each_url_once_and_lose_no_file_to_a_clash() {
         .exits(0)
         .stdout;
     assert_eq!(sandbox.status()["id"], id.trim_end());
+    assert_eq!(sandbox.status()["counts"]["queued"], 1200);
     assert!(sites.iter().all(|site| site.hits().is_empty()));
 
     let workers = [(); 3].map(|()| sandbox.spawn("work --idle-exit 2"));

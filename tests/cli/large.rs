@@ -77,17 +77,29 @@ fn a_download_outlives_ctrl_c_and_a_kill_and_never_shows_half_done() {
     let site = Site::new(|hit| file(hit, 0, Duration::from_millis(100), usize::MAX));
     let sandbox = Sandbox::new();
     let get = sandbox.spawn(&format!("get {} -o out", site.url("/big")));
-    eventually("a second step has begun", || site.hits().len() == 2);
+    eventually("two parts are written", || {
+        sandbox.path("out").is_dir()
+            && sandbox.files("out").values().any(|draft| draft.len() >= 2 * MIB)
+    });
     get.signal(Signal::INT);
     get.exits(130);
     let resume = sandbox.spawn("resume");
-    eventually("a third step has begun", || site.hits().len() >= 3);
+    eventually("it is asked for again", || site.hits().len() >= 2);
     resume.signal(Signal::KILL);
     assert!(!sandbox.path("out/big").exists());
 
     sandbox.run("resume", 0);
     assert_only_file(&sandbox, &site, 0);
     assert!(site.hits()[1..].iter().all(|hit| hit.header("range").is_some()));
+}
+
+#[test]
+fn a_healthy_download_keeps_its_connection_across_steps() {
+    let site = Site::new(|hit| file(hit, 0, Duration::from_millis(40), usize::MAX));
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("get {} -o out", site.url("/big")), 0);
+    assert_only_file(&sandbox, &site, 0);
+    assert_eq!(site.hits().len(), 1);
 }
 
 #[test]

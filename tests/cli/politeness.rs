@@ -95,6 +95,17 @@ fn a_long_wait_is_rescheduled_and_holds_up_no_other_host_of_the_lane() {
 }
 
 #[test]
+fn a_host_that_asks_for_a_day_is_left_alone_and_stalls_no_job() {
+    let (site, sandbox) =
+        (Site::new(|_| Reply::status(429).with("Retry-After", 86_400)), Sandbox::new());
+    sandbox.write("urls.txt", list(&site, 5));
+    for line in ["get -i urls.txt --per-host 1", "retry"] {
+        assert!(sandbox.run(line, 1).stdout.contains("asked to be left alone until"));
+    }
+    assert_eq!(site.hits().len(), 1);
+}
+
+#[test]
 fn a_silent_host_fails_fast_and_retry_asks_afresh() {
     let is_up = Arc::new(AtomicBool::new(false));
     let state = is_up.clone();

@@ -28,6 +28,7 @@ pub use stored::read_body;
 use tokio::sync::Semaphore;
 
 use crate::fetch::Kit;
+use crate::fetch::parking::Parking;
 use crate::flight::Flight;
 use crate::memory::Memory;
 use crate::turns::TableTurns;
@@ -38,11 +39,14 @@ pub struct Bee {
     web: Arc<dyn Web>,
     requests: Arc<Semaphore>,
     buffer_bytes: Arc<Semaphore>,
+    /// `None` where the process is frozen between steps, and could not close what it had parked.
+    parking: Option<Parking>,
 }
 
 impl Bee {
     pub fn new(settings: &Settings) -> Self {
-        Self::with_web(settings, Arc::new(HttpWeb::new(settings)))
+        let parking = settings.is_local.then(Parking::default);
+        Self { parking, ..Self::with_web(settings, Arc::new(HttpWeb::new(settings))) }
     }
 
     pub fn with_web(settings: &Settings, web: Arc<dyn Web>) -> Self {
@@ -51,6 +55,7 @@ impl Bee {
             // The other half is for connections that are kept alive.
             requests: Arc::new(Semaphore::new(settings.sockets / 2)),
             buffer_bytes: Arc::new(Semaphore::new(settings.buffer_bytes)),
+            parking: None,
         }
     }
 }

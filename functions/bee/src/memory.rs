@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use honeybee_hive::entry::Hop;
 use honeybee_hive::section::{Section, Sheaf};
 use honeybee_hive::step::Step;
 use honeybee_hive::time::Timestamp;
@@ -36,6 +37,8 @@ pub enum RobotsState {
     Known(Robots),
     /// It has failed this many times, and is to be tried again.
     Failing(u32),
+    /// As `Failing`, and a step ended before it could follow this redirect.
+    Redirected(u32, Hop),
     /// Nothing may be fetched, and this is why.
     Unreachable(Failure),
 }
@@ -81,6 +84,15 @@ impl Memory {
 
     pub fn robots(&self, origin: &str) -> Option<&RobotsState> {
         self.robots.get(origin).map(|(state, _)| state)
+    }
+
+    pub fn robots_failures(&self, origin: &str) -> u32 {
+        match self.robots(origin) {
+            Some(RobotsState::Failing(failures) | RobotsState::Redirected(failures, _)) => {
+                *failures
+            }
+            _ => 0,
+        }
     }
 
     pub fn set_robots(&mut self, origin: String, state: RobotsState, until: Timestamp) {

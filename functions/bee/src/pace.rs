@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use honeybee_hive::record::Reason;
 use honeybee_hive::spec::HostLimits;
 use honeybee_hive::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;
-use crate::failure::backoff;
+use crate::failure::{MAX_RETRY_AFTER, backoff};
 
 /// A longer `Crawl-delay` is read as this.
 const MAX_CRAWL_DELAY: Duration = Duration::from_secs(3600);
@@ -18,6 +19,11 @@ const MAX_PENALTY: Duration = Duration::from_secs(2);
 const TIMER_SLACK: Duration = Duration::from_millis(2);
 /// How long the URLs of a dead host fail unasked, before it is tried again.
 const DEAD_FOR: Duration = Duration::from_secs(120);
+/// A host that is known to have been up may be restarting, and gets about a minute in all.
+const EXTRA_STRIKES_IF_KNOWN: u32 = 4;
+/// A host that has answered only 503 for this many rounds, about a minute, is down.
+const MAX_UNAVAILABLE: u32 = 30;
+const MAX_HOLD: Duration = Duration::from_secs(24 * 3600);
 
 /// What a host has shown of itself, which every job of the hive respects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,6 +66,9 @@ impl Note {
 pub struct Health {
     /// Rounds of requests in a row that got no answer.
     strikes: u32,
+    /// Rounds in a row that got 503, with no word of when to come back.
+    #[serde(default)]
+    unavailable: u32,
     dead: Option<(Failure, Timestamp)>,
 }
 
@@ -67,6 +76,8 @@ pub struct Pace {
     limits: HostLimits,
     pub note: Note,
     pub health: Health,
+    /// Whether a page of the host has been fetched, in this step or lately.
+    pub is_known: bool,
     in_flight: u32,
     /// Requests that started before this met trouble that has been allowed for already.
     adjusted_at: Timestamp,
@@ -74,7 +85,8 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(limits: HostLimits, note: Note, health: Health) -> Self {
-        Self { limits, note, health, in_flight: 0, adjusted_at: Timestamp::EPOCH }
+        let is_known = !note.usual_latency.is_zero();
+        Self { limits, note, health, is_known, in_flight: 0, adjusted_at: Timestamp::EPOCH }
     }
 
     /// Obeys `Crawl-delay`, from the request that was made at `last_start`.
@@ -108,9 +120,18 @@ impl Pace {
         (self.in_flight < self.connections()).then_some(self.note.ready_at)
     }
 
-    /// How its URLs fail while the host is taken for dead.
-    pub fn dead(&self, now: Timestamp) -> Option<&Failure> {
-        self.health.dead.as_ref().filter(|(_, until)| *until > now).map(|(failure, _)| failure)
+    /// How its URLs fail, if the host is taken for dead or has asked for too long a wait.
+    pub fn dead(&self, now: Timestamp) -> Option<Failure> {
+        if self.note.ready_at >= now + MAX_RETRY_AFTER {
+            let error = format!("its host has asked to be left alone until {}", self.note.ready_at);
+            return Some(Failure::new(Reason::HttpStatus, error));
+        }
+        self.health.dead.clone().filter(|(_, until)| *until > now).map(|(failure, _)| failure)
+    }
+
+    fn give_up(&mut self, failure: Failure, now: Timestamp) {
+        let error = format!("its host is down: {}", failure.error);
+        self.health.dead = Some((Failure { error, ..failure }, now + DEAD_FOR));
     }
 
     pub fn start(&mut self, now: Timestamp) {
@@ -134,24 +155,33 @@ impl Pace {
                     }
                 }
                 if let Some(latency) = latency {
+                    self.is_known = true;
                     self.note.usual_latency = blend(self.note.usual_latency, latency, 64);
                     self.note.recent_latency = blend(self.note.recent_latency, latency, 4);
                 }
             }
-            Sign::Overloaded { retry_after } => {
-                self.health = Health::default();
+            Sign::Overloaded { retry_after, is_down } => {
+                let unavailable =
+                    if is_down { self.health.unavailable + u32::from(is_news) } else { 0 };
+                self.health = Health { unavailable, ..Health::default() };
+                if unavailable >= MAX_UNAVAILABLE {
+                    self.give_up(Failure::from_status(http::StatusCode::SERVICE_UNAVAILABLE), now);
+                }
                 if is_news {
                     self.adjusted_at = now + Duration::from_micros(1);
                     self.note.penalty = (2 * self.interval()).clamp(FIRST_PENALTY, MAX_PENALTY);
                 }
-                self.hold_until(now + retry_after.unwrap_or_default().max(self.note.penalty));
+                self.hold_until(
+                    now + retry_after.unwrap_or_default().clamp(self.note.penalty, MAX_HOLD),
+                );
             }
             Sign::Silent { failure, max_strikes } if is_news => {
                 self.adjusted_at = now + Duration::from_micros(1);
                 self.health.strikes += 1;
-                if self.health.strikes >= max_strikes {
-                    let error = format!("its host is down: {}", failure.error);
-                    self.health.dead = Some((Failure { error, ..failure }, now + DEAD_FOR));
+                if self.health.strikes
+                    >= max_strikes + EXTRA_STRIKES_IF_KNOWN * u32::from(self.is_known)
+                {
+                    self.give_up(failure, now);
                 } else {
                     self.hold_until(now + backoff(self.health.strikes - 1));
                 }
@@ -170,9 +200,10 @@ pub enum Sign {
     Answered {
         latency: Option<Duration>,
     },
-    /// It answered 429 or 503.
+    /// It answered 429 or 503. `is_down` is a 503 that names no time.
     Overloaded {
         retry_after: Option<Duration>,
+        is_down: bool,
     },
     /// It did not answer, and is dead if that happens `max_strikes` rounds in a row.
     Silent {
@@ -191,7 +222,6 @@ fn blend(average: Duration, sample: Duration, weight: u32) -> Duration {
 
 #[cfg(test)]
 mod tests {
-    use honeybee_hive::record::Reason;
 
     use super::*;
 
@@ -218,7 +248,8 @@ mod tests {
     #[test]
     fn an_overloaded_host_gets_less_and_then_more_again() {
         let mut pace = pace();
-        let waits = [(); 3].map(|()| request(&mut pace, Sign::Overloaded { retry_after: None }));
+        let waits = [(); 3]
+            .map(|()| request(&mut pace, Sign::Overloaded { retry_after: None, is_down: false }));
         assert_eq!(waits, [200 * MS, 400 * MS, 800 * MS]);
         let waits = [(); 15].map(|()| request(&mut pace, answered(MS)));
         assert!(waits.is_sorted_by(|earlier, later| earlier >= later));
@@ -234,6 +265,28 @@ mod tests {
             }
             assert_eq!(pace.connections(), connections, "at {latency} ms");
         }
+    }
+
+    #[test]
+    fn a_host_that_only_ever_answers_503_is_down() {
+        let mut pace = pace();
+        for _ in 0..MAX_UNAVAILABLE {
+            assert_eq!(pace.dead(Timestamp::EPOCH), None);
+            request(&mut pace, Sign::Overloaded { retry_after: None, is_down: true });
+        }
+        assert_eq!(pace.dead(Timestamp::EPOCH).unwrap().reason, Reason::HttpStatus);
+    }
+
+    #[test]
+    fn a_host_that_was_up_gets_a_minute_to_come_back() {
+        let mut pace = pace();
+        request(&mut pace, answered(MS));
+        let silent = Sign::Silent { failure: Failure::new(Reason::Connect, ""), max_strikes: 4 };
+        let mut waited = Duration::ZERO;
+        while pace.dead(Timestamp::EPOCH).is_none() {
+            waited += request(&mut pace, silent.clone());
+        }
+        assert_eq!(waited.as_secs(), 63);
     }
 
     #[test]

@@ -49,7 +49,8 @@ pub trait Turns: Send + Sync {
     /// Claims those of the hosts that are free, and joins the line for the others.
     async fn ask(&self, hosts: Vec<Host>) -> Result<Vec<(Host, Grant)>>;
 
-    async fn give_back(&self, returns: Vec<Return>) -> Result<()>;
+    /// Returns those of the hosts that someone else is waiting for.
+    async fn give_back(&self, returns: Vec<Return>) -> Result<Vec<Host>>;
 }
 
 /// A host, and which part of its limits. Two hosts that hash alike merely take turns.
@@ -248,7 +249,7 @@ impl<'a> TableTurns<'a> {
         Ok(())
     }
 
-    async fn return_to_shard(&self, key: Key, returns: Vec<Return>) -> Result<()> {
+    async fn return_to_shard(&self, key: Key, returns: Vec<Return>) -> Result<Vec<Host>> {
         let hive = &self.step.hive;
         hive.transact(|| async {
             let mut shard = hive.item_or_default::<Shard>(key.clone()).await?;
@@ -266,7 +267,10 @@ impl<'a> TableTurns<'a> {
                 }
             }
             shard.tidy(now);
-            Ok((vec![shard.put(hive)], ()))
+            let others = || shard.claims.iter().filter(|claim| claim.party != self.party);
+            let is_awaited = |host: &&Host| others().any(|claim| claim.wants_host(self.seat(host)));
+            let awaited = returns.iter().map(|returned| &returned.host).filter(is_awaited);
+            Ok((vec![shard.put(hive)], awaited.cloned().collect()))
         })
         .await
     }
@@ -290,10 +294,11 @@ impl Turns for TableTurns<'_> {
         Ok(grants.into_iter().flatten().collect())
     }
 
-    async fn give_back(&self, returns: Vec<Return>) -> Result<()> {
+    async fn give_back(&self, returns: Vec<Return>) -> Result<Vec<Host>> {
         let shards = by_shard(returns, |returned| &returned.host).into_iter();
-        try_join_all(shards.map(|(key, returns)| self.return_to_shard(key, returns))).await?;
-        Ok(())
+        Ok(try_join_all(shards.map(|(key, returns)| self.return_to_shard(key, returns)))
+            .await?
+            .concat())
     }
 }
 

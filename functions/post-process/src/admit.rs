@@ -17,6 +17,8 @@ use url::Url;
 pub struct Admitted {
     /// For this lane's queue.
     pub entries: Vec<Entry>,
+    /// Not admitted yet: links that wait for the pages of their parents' depth to be done.
+    pub next_level: Vec<Entry>,
     /// For other lanes. A lane posts a URL once, however many of its pages link to it.
     pub outbox: BTreeMap<LaneId, Vec<Entry>>,
     /// For the lane's index.
@@ -60,6 +62,7 @@ pub async fn admit(
         ledger.admit(&facts);
     }
     for (facts, entry) in arrivals {
+        ledger.admitted.counts.taken_in += u64::from(facts.is_given);
         ledger.take(&facts, ledger.layout.lane(&entry.url), || entry);
     }
     let mut left_out = Vec::new();
@@ -69,7 +72,12 @@ pub async fn admit(
                 left_out.extend(facts.left_out.map(|fact| (fact, LeftOut::Trap)));
             }
             Fate::Taken { source, .. } => {
-                ledger.take(&facts, ledger.layout.lane(&link.0), || sources[source].entry(link));
+                let (lane, entry) = (ledger.layout.lane(&link.0), || sources[source].entry(link));
+                if lane == step.lane_id && rules.waits_for_its_level(link) {
+                    ledger.admitted.next_level.push(entry());
+                } else {
+                    ledger.take(&facts, lane, entry);
+                }
             }
             Fate::LeftOut(_) if ledger.known.contains(&facts.identity) => {}
             Fate::LeftOut(why) => left_out.extend(facts.left_out.map(|fact| (fact, why))),

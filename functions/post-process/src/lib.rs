@@ -22,6 +22,7 @@ use honeybee_hive::step::{Commit, Processed, Stage, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::frontier::Frontier;
+use crate::pile::Pile;
 use crate::records::Records;
 
 /// A step stops taking in parcels once their entries take this much memory.
@@ -37,6 +38,11 @@ struct State {
     round: u32,
     /// Parcels that have arrived and are still to be read, the user's own list first.
     unread: VecDeque<Parcel>,
+    /// Under a depth limit: links of the level after this one, and of the level being admitted.
+    #[serde(default)]
+    next_level: Pile,
+    #[serde(default)]
+    level: Pile,
     index: Index,
     frontier: Frontier,
 }
@@ -58,6 +64,7 @@ impl Stage for PostProcess {
         let arrivals = state.read_parcels(step).await?;
         let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
         drop(std::mem::take(&mut manifest.links));
+        admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));
 
         let mut sheaf = step.sheaf();
         let mut records = Records::new(admitted.counts);
@@ -81,6 +88,8 @@ impl Stage for PostProcess {
             plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, charged).await?;
         let (records, counts) = records.finish(&mut sheaf).await?;
         state.frontier.store(hive, &mut sheaf).await?;
+        state.level.store(hive, &mut sheaf).await?;
+        state.next_level.store(hive, &mut sheaf).await?;
         let state = sheaf.add(&state).await?;
         let mut parcels = Vec::new();
         for (lane, entries) in admitted.outbox {
@@ -135,6 +144,8 @@ impl State {
                 None => break,
             }
         }
+        let room = step.hive.settings.intake.saturating_sub(entries.len());
+        entries.extend(self.level.take(&step.hive, room).await?);
         Ok(entries)
     }
 }

@@ -19,6 +19,9 @@ use crate::records::Records;
 /// A Bee that follows links reads all of the index, which is not worth it beyond this size.
 const MAX_INDEX_TO_FOLLOW: u64 = 1 << 20;
 
+/// The next level does not wait longer than this for a retry or a host that has asked for time.
+const MAX_LEVEL_WAIT: Duration = Duration::from_secs(60);
+
 /// The plan, and the limit for which URLs were skipped, if any were.
 pub async fn plan(
     step: &Step,
@@ -50,11 +53,15 @@ pub async fn plan(
         }
     }
 
+    if state.frontier.next_due(now).is_none_or(|due| due > now + MAX_LEVEL_WAIT) {
+        state.level.absorb(std::mem::take(&mut state.next_level));
+    }
+
     // A link must not take the place of a URL further down the user's list, so all that has
     // arrived is admitted before anything is fetched.
     let is_draining = budget == Budget::Spent && state.frontier.has_undrained();
     let plan = match state.frontier.next_due(now) {
-        _ if !state.unread.is_empty() => Plan::Again,
+        _ if !state.unread.is_empty() || !state.level.is_empty() => Plan::Again,
         None => Plan::Idle,
         Some(_) if halt.is_some() || is_draining => Plan::Again,
         Some(due) if budget == Budget::Reserved => {

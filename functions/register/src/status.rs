@@ -96,7 +96,7 @@ impl Status {
                 failed: counts.of(Outcome::Failed),
                 skipped: counts.of(Outcome::Skipped),
                 lost: counts.of(Outcome::Lost),
-                queued: counts.admitted - counts.recorded(),
+                queued: counts.queued(),
                 reasons: counts.reasons.clone(),
                 bytes: counts.bytes,
                 duplicates: counts.duplicates,

@@ -52,6 +52,11 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
     let Validated { mut spec, secrets, name, limits, max_failures } = request.validate(hive)?;
     let remote_lists = request.input.iter().map(|input| remote_list(input));
     let remote_lists = remote_lists.collect::<Result<Vec<_>, _>>()?;
+    if spec.checksum_column.is_some() && attached.lists.is_empty() && remote_lists.is_empty() {
+        return Err(Error::Invalid(
+            "--checksum-column needs a list that has it. Give one with -i".into(),
+        ));
+    }
     check_lists(&spec, &request.urls, &attached.lists, !remote_lists.is_empty()).await?;
 
     let id = JobId::new(hive.now(), hive.entropy.next());
@@ -176,12 +181,26 @@ async fn store_lists(
 
 async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Option<JobId>, Error> {
     let Some((key, request)) = receipt else { return Ok(None) };
-    match hive.item::<Receipt>(key).await? {
+    match standing_receipt(hive, key).await?.value {
         Some(earlier) if earlier.request != *request => Err(Error::Conflict(
             "this Idempotency-Key came with another request before. Use a new key".to_owned(),
         )),
-        earlier => Ok(earlier.map(|earlier| earlier.value.job)),
+        earlier => Ok(earlier.map(|earlier| earlier.job)),
     }
+}
+
+/// A key whose job has been deleted is free again.
+async fn standing_receipt(
+    hive: &Hive,
+    key: &Key,
+) -> honeybee_hive::Result<Stored<Option<Receipt>>> {
+    let mut stored = hive.item_or_default::<Option<Receipt>>(key.clone()).await?;
+    if let Some(receipt) = &stored.value
+        && hive.job(&receipt.job).await?.is_none_or(|job| job.deleting)
+    {
+        stored.value = None;
+    }
+    Ok(stored)
 }
 
 /// Returns the job's id, or that of a twin request that got there first.
@@ -194,11 +213,13 @@ async fn create(hive: &Hive, job: &Job, receipt: Option<&(Key, String)>) -> Resu
         control.advance(Task::Prepare { checkpoint: None });
         let mut writes = vec![Stored::new(Job::key(&job.id), job).put(hive), control.put(hive)];
         if let Some((key, request)) = receipt {
-            if let Some(twin) = hive.item::<Receipt>(key).await? {
-                return Ok((vec![], twin.value.job));
+            let mut stored = standing_receipt(hive, key).await?;
+            if let Some(twin) =
+                stored.replace(Receipt { job: job.id.clone(), request: request.clone() })
+            {
+                return Ok((vec![], twin.job));
             }
-            let receipt = Receipt { job: job.id.clone(), request: request.clone() };
-            writes.push(Stored::new(key.clone(), receipt).put(hive));
+            writes.push(stored.put(hive));
         }
         Ok((writes, job.id.clone()))
     });

@@ -4,6 +4,7 @@ use honeybee_hive::ids::JobId;
 use honeybee_hive::lane::Lane;
 use honeybee_hive::log::LogEntry;
 use honeybee_hive::ports::{MAX_OBJECTS, Order, Write};
+use honeybee_hive::spec::ListSource;
 use honeybee_hive::step::{Commit, Step};
 use honeybee_hive::{Hive, Result, keys};
 
@@ -33,6 +34,17 @@ pub async fn remove_lists(step: &Step) -> Result<()> {
 }
 
 pub async fn delete(step: &Step) -> Result<Commit> {
+    // An upload can hold passwords too. Once the options are gone, an earlier try has done this.
+    let lists = match step.spec().await {
+        Ok(spec) => spec.lists,
+        Err(error) if error.may_pass() => return Err(error),
+        Err(_) => Vec::new(),
+    };
+    for list in lists {
+        if let ListSource::Stored { key, .. } = list {
+            step.hive.store.delete(&[key]).await?;
+        }
+    }
     for _ in 0..LOTS_PER_STEP {
         if !remove_some(step, &step.job.id).await? {
             return Ok(Commit::Deleted);

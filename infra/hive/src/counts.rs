@@ -11,6 +11,9 @@ use crate::urls::LeftOut;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counts {
+    /// URLs in the user's lists, and those of them that lanes have taken in, repeats included.
+    pub listed: u64,
+    pub taken_in: u64,
     /// URLs that have a record or will get one, and those of them that the user gave.
     pub admitted: u64,
     pub given: u64,
@@ -50,6 +53,10 @@ impl Counts {
         self.fetched + self.reasons.values().sum::<u64>()
     }
 
+    pub fn queued(&self) -> u64 {
+        self.listed.saturating_sub(self.taken_in) + self.admitted - self.recorded()
+    }
+
     /// Counts the failed and lost URLs as queued again.
     pub fn forget_failures(&mut self) {
         self.reasons.retain(|reason, _| !reason.outcome().is_failure());
@@ -59,6 +66,8 @@ impl Counts {
 
 impl AddAssign<&Self> for Counts {
     fn add_assign(&mut self, other: &Self) {
+        self.listed += other.listed;
+        self.taken_in += other.taken_in;
         self.admitted += other.admitted;
         self.given += other.given;
         self.given_failures += other.given_failures;

@@ -25,6 +25,8 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub echo: Echo,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub role: Role,
     /// `None` for a start URL, whose scope is known only once its redirects have ended.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -50,6 +52,7 @@ impl Entry {
             checksum: None,
             depth: 0,
             parent: None,
+            echo: Echo::default(),
             role: Role::Page,
             scope: None,
             home,
@@ -85,6 +88,10 @@ pub enum Role {
     Asset,
     Sitemap,
 }
+
+/// The start of the parent's digest, and how many pages in a row before it had that same body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Echo(pub u32, pub u8);
 
 /// The start URL that led here, as far as secrets care: they go to its origin and no other.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,6 +151,9 @@ pub struct Partial {
     pub draft: Draft,
     /// The `ETag` or `Last-Modified` of the version that the draft holds the start of.
     pub validator: String,
+    /// The size of the whole, if the server said it.
+    #[serde(default)]
+    pub total: Option<u64>,
     /// The state of each digest after the draft's bytes.
     #[serde(with = "hex")]
     pub digests: Vec<u8>,

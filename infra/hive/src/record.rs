@@ -43,8 +43,10 @@ pub enum Reason {
     Checksum,
     FileName,
     Poison,
+    RobotsUnavailable,
 
     Robots,
+    Excluded,
     PrivateAddress,
     Exists,
     MaxPages,
@@ -60,10 +62,10 @@ impl Reason {
         use Reason::*;
         match self {
             HttpStatus | Timeout | TooLarge | Dns | Connect | Certificate | Tls | Network
-            | Truncated | Decoding | Redirect | Checksum | FileName | Poison => Outcome::Failed,
-            Robots | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled => {
-                Outcome::Skipped
-            }
+            | Truncated | Decoding | Redirect | Checksum | FileName | Poison
+            | RobotsUnavailable => Outcome::Failed,
+            Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
+            | Cancelled => Outcome::Skipped,
             WorkerDied => Outcome::Lost,
         }
     }

@@ -75,6 +75,11 @@ impl<'a> Body<'a> {
         Ok(false)
     }
 
+    /// What has not been read.
+    pub fn rest(self) -> Pieces {
+        self.pieces
+    }
+
     fn too_slow(&self) -> Failure {
         let error = format!("the body came too slowly for --timeout {:?}", self.kit.spec.timeout);
         Failure::new(Reason::Timeout, error)

@@ -8,33 +8,37 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use honeybee_hive::Error;
-use honeybee_hive::entry::{Entry, Partial, Role};
+use honeybee_hive::entry::{Entry, Hop, Partial, Role};
 use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::spec::{Kind, StoreMode};
 use honeybee_hive::urls::names;
-use honeybee_page::{Document, Page};
-use http::header::ACCEPT_RANGES;
+use honeybee_page::{Document, Link, LinkKind, Page};
+use http::header::{ACCEPT_RANGES, CONTENT_RANGE};
 use http::{HeaderMap, StatusCode};
-use url::Url;
 
 use super::body::{Body, too_large};
 use super::coding::{self, Coding, Pieces};
 use super::digests::Digests;
 use super::files::{Kept, Opened};
 use super::pack::Capture;
+use super::parking::{self, Parked};
 use super::{Halt, Kit, Stored, headers};
 use crate::Failure;
 use crate::web::Response;
 
 /// Every request may hold this much without asking.
 const SMALL_BYTES: usize = 256 << 10;
-/// The largest body that is scraped or packed. A larger one is kept as a file.
-const MAX_HELD_BYTES: usize = 32 << 20;
+/// The largest body that is scraped or packed, which is the largest that a sitemap may be. A larger
+/// one is kept as a file.
+const MAX_HELD_BYTES: usize = 50 << 20;
+const MAX_LIVE_BYTES: u64 = 32 << 20;
 
 struct Download<'a> {
     kit: &'a Kit,
     entry: &'a Entry,
-    url: &'a Url,
+    hop: &'a Hop,
+    private: bool,
+    limit: Option<u64>,
     status: StatusCode,
     headers: HeaderMap,
     content_type: Option<String>,
@@ -47,7 +51,7 @@ struct Download<'a> {
 pub(super) async fn store(
     kit: &Kit,
     entry: &Entry,
-    url: &Url,
+    hop: &Hop,
     response: Response,
     partial: &mut Option<Box<Partial>>,
 ) -> Result<Stored, Halt> {
@@ -72,6 +76,8 @@ pub(super) async fn store(
     };
     let content_type = headers::content_type(&headers);
     let limit = kit.spec.max_size.or_else(|| live_stream_limit(&headers, content_type.as_deref()));
+    let least = if entry.role == Role::Sitemap { MAX_HELD_BYTES as u64 } else { 0 };
+    let limit = limit.map(|limit| limit.max(least));
     if let Some(limit) = limit.filter(|&limit| total.is_some_and(|total| total > limit)) {
         return Err(too_large(limit).into());
     }
@@ -83,8 +89,19 @@ pub(super) async fn store(
     let body = Body::new(kit, &headers, body, offset, limit);
     let buffer =
         Vec::with_capacity(total.map_or(0, |total| total.min(SMALL_BYTES as u64) as usize));
-    let mut download =
-        Download { kit, entry, url, status, headers, content_type, total, body, buffer };
+    let mut download = Download {
+        kit,
+        entry,
+        hop,
+        private,
+        limit,
+        status,
+        headers,
+        content_type,
+        total,
+        body,
+        buffer,
+    };
 
     let (record, page) = if let Some((digests, _)) = resumed {
         download.status = StatusCode::OK;
@@ -95,14 +112,14 @@ pub(super) async fn store(
             download.keep_whole(as_sent.take()).await?
         } else {
             drop((reserved, as_sent.take()));
-            // A server that has just ignored `Range` would make us start again for ever.
+            // A server that has ignored or mishandled `Range` would make us start again for ever.
             let offers_ranges = download.headers.get(ACCEPT_RANGES).is_some_and(|v| v == "bytes");
             let digests = Digests::new(entry.checksum.as_ref());
-            let may_suspend = offers_ranges && !asked_for_range;
+            let may_suspend = offers_ranges && !asked_for_range && entry.progress.attempts == 0;
             (download.stream(digests, partial, may_suspend).await?, Page::default())
         }
     };
-    Ok(Stored { record, page, private })
+    Ok(Stored { record, page })
 }
 
 /// The digests so far and the size of the whole, if this response is the rest of `partial`.
@@ -113,9 +130,15 @@ fn resume(
     headers: &HeaderMap,
 ) -> Option<(Digests, u64)> {
     let (start, total) = headers::content_range(headers)?;
+    let is_same_version = match headers::validator(headers) {
+        Some(validator) => validator == partial.validator,
+        // A 206 must repeat an `ETag`, but may leave out a date (RFC 9110, 15.3.7).
+        None => !partial.validator.starts_with('"') && partial.total.is_some(),
+    };
     let is_the_rest = status == StatusCode::PARTIAL_CONTENT
         && start == partial.draft.size
-        && headers::validator(headers) == Some(&partial.validator)
+        && is_same_version
+        && partial.total.is_none_or(|before| before == total)
         && coding::codings(headers).is_empty();
     let digests = Digests::restore(entry.checksum.as_ref(), &partial.digests)?;
     is_the_rest.then_some((digests, total))
@@ -127,7 +150,7 @@ fn live_stream_limit(headers: &HeaderMap, content_type: Option<&str>) -> Option<
         .iter()
         .any(|live| content_type.is_some_and(|given| given.starts_with(live)))
         || headers.keys().any(|name| name.as_str().starts_with("icy-"));
-    is_live.then_some(MAX_HELD_BYTES as u64)
+    is_live.then_some(MAX_LIVE_BYTES)
 }
 
 impl<'a> Download<'a> {
@@ -155,7 +178,10 @@ impl<'a> Download<'a> {
         if expected > most {
             return Ok((false, None));
         }
-        let reserved = self.kit.reserve(expected).await?;
+        let reserved = self
+            .kit
+            .reserve((expected as u64).min(self.limit.unwrap_or(u64::MAX)) as usize)
+            .await?;
         if self.total.is_some() {
             self.buffer.reserve_exact(expected.saturating_sub(self.buffer.len()));
         }
@@ -189,9 +215,11 @@ impl<'a> Download<'a> {
         let content_type = self.content_type.as_deref();
         let mut page = Page::default();
         if self.is_wanted() {
-            let document = Document { url: self.url, content_type, body: &self.buffer };
+            let document = Document { url: &self.hop.url, content_type, body: &self.buffer };
             page = kit.reader.read(&document, self.may_be_sitemap());
         }
+        let refresh = headers::refresh(&self.headers, &self.hop.url);
+        page.links.extend(refresh.map(|url| Link { url, kind: LinkKind::Page }));
         page.nofollow |=
             self.headers.get_all("x-robots-tag").iter().any(|value| {
                 honeybee_page::header_forbids_following(&headers::text(value.as_bytes()))
@@ -206,7 +234,7 @@ impl<'a> Download<'a> {
                 self.file_record(kept)
             }
             StoreMode::Warc => {
-                let (url, status, headers) = (self.url, self.status, &self.headers);
+                let (url, status, headers) = (&self.hop.url, self.status, &self.headers);
                 let capture = Capture { url, status, headers, body: &body, sha256, as_sent };
                 let warc = Some(kit.pack.add(capture).await?);
                 Record { warc, ..self.record(self.body.size, &sha256) }
@@ -237,6 +265,7 @@ impl<'a> Download<'a> {
                     key,
                     draft,
                     validator: validator.clone().unwrap_or_default(),
+                    total: self.total,
                     digests: Vec::new(),
                 }),
             },
@@ -251,11 +280,25 @@ impl<'a> Download<'a> {
         let is_final = matches!(&halt, Halt::Failed(failure) if !failure.may_pass);
         let has_more = self.total.is_none_or(|total| current.draft.size < total);
         if validator.is_some() && current.draft.parts > 0 && has_more && !is_final {
+            if matches!(halt, Halt::Stopped) && !self.kit.abort.is_cancelled() {
+                self.park(&current);
+            }
             *partial = Some(current);
         } else {
             files.abandon(&current).await?;
         }
         Err(halt)
+    }
+
+    fn park(self, partial: &Partial) {
+        let (Some(lot), Some(total)) = (&self.kit.parking, self.total) else { return };
+        let range = format!("bytes {}-{}/{total}", partial.draft.size, total - 1);
+        let mut headers = self.headers;
+        headers.insert(CONTENT_RANGE, range.try_into().expect("digits make a header's value"));
+        let body = futures::stream::iter([Ok(self.buffer.into())]).chain(self.body.rest()).boxed();
+        let response =
+            Response { status: StatusCode::PARTIAL_CONTENT, headers, private: self.private, body };
+        lot.park(parking::place(partial), Parked { hop: self.hop.clone(), response });
     }
 
     async fn write_parts(

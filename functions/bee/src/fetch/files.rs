@@ -275,7 +275,7 @@ impl Files {
         }
         let mut partial = match self.open(entry, name, None).await? {
             Ok(Opened::Draft(key, draft)) => {
-                Partial { key, draft, validator: String::new(), digests: Vec::new() }
+                Partial { key, draft, validator: String::new(), total: None, digests: Vec::new() }
             }
             Ok(Opened::Kept(kept)) => return Ok(Ok(kept.address)),
             Err(failure) => return Ok(Err(failure)),

@@ -134,21 +134,30 @@ pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     Some(date(value)?.since(first(headers, http::header::DATE).and_then(date).unwrap_or(now)))
 }
 
+/// Where a `Refresh` header leads.
+pub fn refresh(headers: &HeaderMap, from: &Url) -> Option<Url> {
+    let (_, target) = first(headers, http::header::REFRESH)?.split_once([';', ','])?;
+    let named = target.split_once('=').filter(|(name, _)| name.trim().eq_ignore_ascii_case("url"));
+    let target = named.map_or(target, |(_, url)| url).trim().trim_matches(['"', '\'']);
+    resolve(target.as_bytes(), from).ok()
+}
+
 pub fn location(headers: &HeaderMap, from: &Url) -> Option<Result<Url, Failure>> {
+    Some(resolve(headers.get(LOCATION)?.as_bytes(), from))
+}
+
+fn resolve(reference: &[u8], from: &Url) -> Result<Url, Failure> {
     // Bytes that are not ASCII are escaped as they are, whatever their encoding.
-    let escaped = percent_encoding::percent_encode(
-        headers.get(LOCATION)?.as_bytes(),
-        percent_encoding::CONTROLS,
-    );
+    let escaped = percent_encoding::percent_encode(reference, percent_encoding::CONTROLS);
     let usable =
         |url: &Url| matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_BYTES;
     let Some(mut url) = from.join(&escaped.to_string()).ok().filter(usable) else {
         let error = "it redirects to something that is not an http or https URL";
-        return Some(Err(Failure::new(Reason::Redirect, error)));
+        return Err(Failure::new(Reason::Redirect, error));
     };
     url.set_fragment(None);
     url.set_username("").and(url.set_password(None)).expect("an http URL has a host");
-    Some(Ok(url))
+    Ok(url)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use honeybee_hive::section::Section;
 use honeybee_hive::settings::PrivateAddresses;
 use honeybee_hive::spec::{Header, Secrets, Spec};
 use honeybee_hive::step::Step;
-use honeybee_hive::urls::Layout;
+use honeybee_hive::urls::{Layout, Rules};
 use honeybee_hive::{Hive, Result, keys};
 use honeybee_page::{Reader, Selectors};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -18,6 +18,7 @@ use super::Halt;
 use super::cookies::Jar;
 use super::files::Files;
 use super::pack::Pack;
+use super::parking::Parking;
 use crate::Bee;
 use crate::memory::Memory;
 use crate::web::{Route, Web};
@@ -27,6 +28,8 @@ pub struct Kit {
     pub spec: Spec,
     pub layout: Layout,
     pub files: Files,
+    pub rules: Rules,
+    pub parking: Option<Parking>,
     pub requests: Arc<Semaphore>,
     /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
     pub suspend: CancellationToken,
@@ -73,6 +76,8 @@ impl Kit {
             layout: step.layout()?,
             files: Files::new(store, prefix, job.clone()),
             requests: bee.requests.clone(),
+            rules: Rules::new(&spec).map_err(|cause| step.damaged(cause))?,
+            parking: bee.parking.clone(),
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
             web: bee.web.clone(),

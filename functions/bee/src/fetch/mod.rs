@@ -9,6 +9,7 @@ pub mod files;
 mod headers;
 mod kit;
 mod pack;
+pub mod parking;
 pub mod unpack;
 
 use std::time::Duration;
@@ -23,7 +24,7 @@ use tokio::time::Instant;
 
 use self::body::Body;
 use crate::Failure;
-use crate::failure::MAX_RETRY_AFTER;
+
 use crate::pace::Sign;
 use crate::web::{Request, Response};
 
@@ -37,6 +38,8 @@ pub struct Fetched<T> {
     pub end: End<T>,
     pub sign: Sign,
     pub status: Option<StatusCode>,
+    /// Whether the response came from a private address.
+    pub private: bool,
 }
 
 pub enum End<T> {
@@ -52,7 +55,6 @@ pub struct Stored {
     /// The fields of the record that describe the body.
     pub record: Record,
     pub page: Page,
-    pub private: bool,
 }
 
 /// Why a download did not end with a body.
@@ -93,19 +95,24 @@ pub async fn page(
 ) -> Result<Fetched<Stored>> {
     let mut headers = headers::for_request(kit, entry, hop);
     headers::negotiate(&mut headers, &kit.spec, entry, partial.as_deref());
-    let (response, sign) = match send(kit, hop, headers, entry.progress.attempts).await {
-        Ok(answer) => answer,
-        Err(fetched) => return fetched.cast(),
-    };
-    let status = response.status;
+    let parked = kit.parking.as_ref().zip(partial.as_deref());
+    let (response, sign) =
+        match parked.and_then(|(lot, partial)| lot.take(&parking::place(partial))) {
+            Some(parked) => (parked.response, Sign::Nothing),
+            None => match send(kit, hop, headers, entry.progress.attempts).await {
+                Ok(answer) => answer,
+                Err(fetched) => return fetched.cast(),
+            },
+        };
+    let (status, private) = (response.status, response.private);
     let refused_range = status == StatusCode::RANGE_NOT_SATISFIABLE && partial.is_some();
     let end = if status.is_success() || refused_range {
-        let stored = download::store(kit, entry, &hop.url, response, partial).await;
+        let stored = download::store(kit, entry, hop, response, partial).await;
         stored.map(End::Done).or_else(Halt::into_end)?
     } else {
         turn_away(response, hop, MAX_REDIRECTS).await
     };
-    Ok(Fetched { end, sign, status: Some(status) })
+    Ok(Fetched { end, sign, status: Some(status), private })
 }
 
 /// Asks for robots.txt at `hop`, on behalf of `entry`.
@@ -119,7 +126,7 @@ pub async fn robots(kit: &Kit, entry: &Entry, hop: &Hop) -> Result<Fetched<Robot
     if let Sign::Answered { latency } = &mut sign {
         *latency = None;
     }
-    let status = response.status;
+    let (status, private) = (response.status, response.private);
     let end = if status.is_success() {
         let mut body = Body::new(kit, &response.headers, response.body, 0, None);
         let mut text = Vec::new();
@@ -135,7 +142,7 @@ pub async fn robots(kit: &Kit, entry: &Entry, hop: &Hop) -> Result<Fetched<Robot
             end => end,
         }
     };
-    Ok(Fetched { end, sign, status: Some(status) })
+    Ok(Fetched { end, sign, status: Some(status), private })
 }
 
 /// A request that got no response.
@@ -143,7 +150,7 @@ struct Unanswered(Halt, Sign);
 
 impl Unanswered {
     fn cast<T>(self) -> Result<Fetched<T>> {
-        Ok(Fetched { end: self.0.into_end()?, sign: self.1, status: None })
+        Ok(Fetched { end: self.0.into_end()?, sign: self.1, status: None, private: false })
     }
 }
 
@@ -166,7 +173,9 @@ async fn send(
             let sign = match response.status {
                 StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
                     let retry_after = headers::retry_after(&response.headers, kit.hive.now());
-                    Sign::Overloaded { retry_after: retry_after.map(|d| d.min(MAX_RETRY_AFTER)) }
+                    let is_down =
+                        response.status == StatusCode::SERVICE_UNAVAILABLE && retry_after.is_none();
+                    Sign::Overloaded { retry_after, is_down }
                 }
                 _ => Sign::Answered { latency: Some(started.elapsed()) },
             };
@@ -214,6 +223,6 @@ async fn turn_away<T>(response: Response, from: &Hop, max_redirects: u32) -> End
 impl Sign {
     /// How long the host asked to be left alone.
     pub fn retry_after(&self) -> Option<Duration> {
-        if let Self::Overloaded { retry_after } = self { *retry_after } else { None }
+        if let Self::Overloaded { retry_after, .. } = self { *retry_after } else { None }
     }
 }

@@ -7,20 +7,23 @@ use honeybee_hive::batch::{Found, LinkKind};
 use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::spec::{DeliveryMode, RobotsMode};
 use honeybee_hive::time::Timestamp;
-use honeybee_page::Robots;
+use honeybee_hive::urls::Host;
+use honeybee_page::{Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
 use url::Url;
 
 use super::launch::origin;
-use super::{Errand, Flight, Landed, Landing, Stop};
+use super::schedule::Stop;
+use super::{Errand, Flight, Landed, Landing};
 use crate::Failure;
 use crate::failure::{MAX_RETRY_AFTER, backoff};
 use crate::fetch::{End, Fetched, Stored};
 use crate::memory::RobotsState;
+use crate::pace::Sign;
 
 /// RFC 9309 lets rules be kept for a day.
-const KEEP_ROBOTS: Duration = Duration::from_secs(24 * 3600);
+pub(super) const KEEP_ROBOTS: Duration = Duration::from_secs(24 * 3600);
 const KEEP_UNREACHABLE: Duration = Duration::from_secs(600);
 /// All of a host hangs on its robots.txt, so it is tried again even under `--retries 0`.
 const MIN_ROBOTS_RETRIES: u32 = 2;
@@ -40,14 +43,17 @@ impl Flight<'_> {
             Landed::Page { fetched, .. } => &fetched.sign,
             Landed::Robots(fetched) => &fetched.sign,
         };
+        let mut is_outage = false;
         if let Some(pace) = &mut self.lines[line].pace {
             pace.end(sign.clone(), started, now);
+            is_outage = pace.is_known
+                && matches!(sign, Sign::Silent { failure, .. } if failure.reason == Reason::Connect);
         }
         match what {
             Landed::Page { fetched, advanced } => {
-                self.land_page(errand, *fetched, advanced).await?
+                self.land_page(errand, *fetched, advanced || is_outage).await?
             }
-            Landed::Robots(fetched) => self.land_robots(line, errand, fetched, started),
+            Landed::Robots(fetched) => self.land_robots(errand, fetched, started),
         }
         Ok(())
     }
@@ -56,15 +62,21 @@ impl Flight<'_> {
         &mut self,
         mut errand: Errand,
         fetched: Fetched<Stored>,
-        advanced: bool,
+        is_excused: bool,
     ) -> Result<()> {
         let spec = &self.kit.spec;
         let progress = &mut errand.entry.progress;
         let mut failure = match fetched.end {
             End::Done(stored) => {
                 progress.attempts += 1;
-                self.succeed(errand, stored);
+                self.succeed(errand, stored, fetched.private);
                 return Ok(());
+            }
+            End::Redirected(hop)
+                if errand.entry.seq.is_none() && self.kit.rules.excludes(&hop.url) =>
+            {
+                errand.hop = hop;
+                Failure::new(Reason::Excluded, "it redirects to a URL that matches --exclude")
             }
             End::Redirected(hop) => {
                 self.queue(Errand { hop, resumed: false, ..errand });
@@ -80,14 +92,15 @@ impl Flight<'_> {
                     Failure::new(Reason::WorkerDied, "its worker was stopped during the request")
                 }
                 _ => {
-                    progress.long |= self.stop() == Some(Stop::Shed);
+                    progress.long |= self.schedule.stop == Some(Stop::Shed);
                     return Ok(self.restart_later(errand, None));
                 }
             },
         };
 
-        // A download that breaks but gets further each time is not failing.
-        progress.attempts += u32::from(!(advanced && failure.may_pass));
+        // A download that breaks but gets further each time is not failing, and nor is a URL whose
+        // host has gone away for a moment.
+        progress.attempts += u32::from(!(is_excused && failure.may_pass));
         let retry_after = fetched.sign.retry_after().unwrap_or_default();
         // A redirect that waited for a later step may have expired since.
         failure.may_pass |= errand.resumed && fetched.status.is_some_and(|s| s.as_u16() == 403);
@@ -99,7 +112,7 @@ impl Flight<'_> {
         if let Some(partial) = progress.partial.take() {
             self.kit.files.abandon(&partial).await?;
         }
-        self.fail(errand, failure, fetched.status);
+        self.fail(errand, failure, fetched.status, fetched.private);
         Ok(())
     }
 
@@ -119,17 +132,30 @@ impl Flight<'_> {
         }
     }
 
-    pub(super) fn fail(&mut self, errand: Errand, failure: Failure, status: Option<StatusCode>) {
+    pub(super) fn fail(
+        &mut self,
+        errand: Errand,
+        failure: Failure,
+        status: Option<StatusCode>,
+        private: bool,
+    ) {
         let record =
             Record { status: status.map(|status| status.as_u16()), ..self.record(&errand) };
-        self.visit(
-            *errand.entry,
-            record.not_fetched(failure.reason, failure.error),
-            Found::default(),
-        );
+        // A site can have sitemaps, though its start page is missing.
+        let found = if status.is_some() {
+            self.found(&errand, Page::default(), private)
+        } else {
+            Found::default()
+        };
+        self.visit(*errand.entry, record.not_fetched(failure.reason, failure.error), found);
     }
 
-    fn succeed(&mut self, errand: Errand, Stored { record: body, page, private }: Stored) {
+    fn succeed(
+        &mut self,
+        errand: Errand,
+        Stored { record: body, mut page }: Stored,
+        private: bool,
+    ) {
         let record = Record {
             status: body.status,
             content_type: body.content_type,
@@ -137,25 +163,29 @@ impl Flight<'_> {
             sha256: body.sha256,
             path: body.path,
             warc: body.warc,
-            title: page.title,
-            fields: page.fields,
-            items: page.items,
+            title: page.title.take(),
+            fields: page.fields.take(),
+            items: page.items.take(),
             scrape_truncated: page.scrape_truncated,
             ..self.record(&errand)
         };
+        let found = self.found(&errand, page, private);
+        self.visit(*errand.entry, record, found);
+    }
+
+    fn found(&mut self, errand: &Errand, page: Page, private: bool) -> Found {
         let spec = &self.kit.spec;
         let wants_sitemaps = spec.sitemaps && errand.entry.seq.is_some() && !page.is_sitemap;
         let sitemaps = if wants_sitemaps { self.sitemaps(&errand.hop.url) } else { Vec::new() };
         let links = page.links.into_iter().map(|link| (link.url, stored_kind(link.kind)));
         let links = links.chain(sitemaps.into_iter().map(|url| (url, LinkKind::Sitemap)));
-        let found = Found {
+        Found {
             links: self.links.number(links, &mut self.manifest_bytes),
             dropped: page.links_dropped,
             nofollow: page.nofollow && spec.robots == RobotsMode::Obey,
             is_sitemap: page.is_sitemap,
             private: private && errand.hop.may_be_private,
-        };
-        self.visit(*errand.entry, record, found);
+        }
     }
 
     /// Those that robots.txt names, or else the usual one.
@@ -168,21 +198,18 @@ impl Flight<'_> {
         }
     }
 
-    fn land_robots(
+    pub(super) fn land_robots(
         &mut self,
-        line: usize,
         errand: Errand,
         fetched: Fetched<Robots>,
         started: Timestamp,
     ) {
         let (hive, spec) = (&self.step.hive, &self.kit.spec);
-        let line = &mut self.lines[line];
         let origin = origin(&errand.entry.url).to_owned();
-        let Some(pace) = &mut line.pace else { return };
+        let Some(pace) = &mut self.lines[&Host::of(&errand.entry.url)].pace else { return };
         let (state, keep_for) = match fetched.end {
             End::Stopped => return,
-            // These few small requests stay in the first host's line, wherever they lead.
-            End::Redirected(hop) => return line.robots.push_back(Errand { hop, ..errand }),
+            End::Redirected(hop) => return self.queue_robots(Errand { hop, ..errand }),
             End::Done(rules) => {
                 if let Some(delay) = rules.crawl_delay().filter(|_| spec.robots == RobotsMode::Obey)
                 {
@@ -191,10 +218,7 @@ impl Flight<'_> {
                 (RobotsState::Known(rules), KEEP_ROBOTS)
             }
             End::Failed(failure) => {
-                let failures = match self.memory.robots(&origin) {
-                    Some(RobotsState::Failing(failures)) => failures + 1,
-                    _ => 1,
-                };
+                let failures = self.memory.robots_failures(&origin) + 1;
                 let answered = fetched.status.is_some();
                 let retries = spec.retries.max(if answered { MIN_ROBOTS_RETRIES } else { 0 });
                 let will_wait = fetched.sign.retry_after().unwrap_or_default() < MAX_RETRY_AFTER;
@@ -205,7 +229,7 @@ impl Flight<'_> {
                     let error =
                         format!("robots.txt could not be read, which forbids all: {failure}");
                     (
-                        RobotsState::Unreachable(Failure::new(Reason::Robots, error)),
+                        RobotsState::Unreachable(Failure::new(Reason::RobotsUnavailable, error)),
                         KEEP_UNREACHABLE,
                     )
                 } else if failure.reason == Reason::PrivateAddress {

@@ -10,7 +10,9 @@ use tokio::sync::OwnedSemaphorePermit;
 use url::{Position, Url};
 
 use super::{Errand, Flight, Landed, Landing};
+use crate::fetch::{End, Fetched};
 use crate::memory::RobotsState;
+use crate::pace::{Pace, Sign};
 use crate::{Failure, fetch};
 
 /// How soon to look again when other steps of this process have all the sockets.
@@ -51,20 +53,24 @@ impl Flight<'_> {
     fn advance(&mut self, index: usize, now: Timestamp) -> Next {
         let line = &self.lines[index];
         let Some(first) = line.robots.front().or(line.pages.front()) else { return Next::Nothing };
-        let is_under_way = first.hop.redirects > 0 && self.schedule.follows_redirects(now);
+        let is_under_way =
+            first.hop.redirects > 0 && self.schedule.follows_redirects(now, self.oldest_start());
         if !is_under_way && !self.is_open(now) {
             return Next::Nothing;
         }
-        let Some(pace) = &line.pace else { return Next::NotBefore(line.ask_at) };
-        let ready_at = pace.ready_at();
-
+        if line.pace.is_none() {
+            return Next::NotBefore(line.ask_at);
+        }
         let is_robots = !line.robots.is_empty();
-        if !is_robots && let Some(next) = self.clear_first_page(index, now) {
+        let cleared = if is_robots {
+            self.clear_first_robots(index, now)
+        } else {
+            self.clear_first_page(index, now)
+        };
+        if let Some(next) = cleared {
             return next;
         }
-        match ready_at
-            .map(|at| at.max(self.lines[index].pace.as_ref().map_or(at, |p| p.note.ready_at)))
-        {
+        match self.lines[index].pace.as_ref().and_then(Pace::ready_at) {
             None => return Next::Nothing,
             Some(ready_at) if ready_at > now => return Next::NotBefore(ready_at),
             Some(_) => {}
@@ -74,6 +80,19 @@ impl Flight<'_> {
         };
         self.start(index, is_robots, socket, now);
         Next::Moved
+    }
+
+    /// A redirect may have led the request for robots.txt to a host that is not to be asked.
+    fn clear_first_robots(&mut self, index: usize, now: Timestamp) -> Option<Next> {
+        let line = &mut self.lines[index];
+        let end = End::Failed(line.pace.as_ref()?.dead(now)?.for_good());
+        let errand = line.robots.pop_front()?;
+        self.land_robots(
+            errand,
+            Fetched { end, sign: Sign::Nothing, status: None, private: false },
+            now,
+        );
+        Some(Next::Moved)
     }
 
     /// Deals with the first page of a line if it is not to be requested now. `None` if it is.
@@ -89,7 +108,7 @@ impl Flight<'_> {
         let obeys = spec.robots == RobotsMode::Obey;
         let wants_sitemaps = spec.sitemaps && errand.entry.seq.is_some();
         let refusal = match self.memory.robots(origin(&errand.hop.url)) {
-            _ if pace.dead(now).is_some() => pace.dead(now).cloned(),
+            _ if pace.dead(now).is_some() => pace.dead(now),
             Some(RobotsState::Known(rules)) if obeys => {
                 if let Some(delay) = rules.crawl_delay() {
                     pace.slow_to(delay * u32::from(self.kit.layout.split), Timestamp::EPOCH);
@@ -98,22 +117,27 @@ impl Flight<'_> {
                 (!rules.allows(&errand.hop.url)).then(disallowed)
             }
             Some(RobotsState::Unreachable(failure)) if obeys => Some(failure.clone()),
-            None | Some(RobotsState::Failing(_)) if obeys || wants_sitemaps => {
+            state @ (None | Some(RobotsState::Failing(_) | RobotsState::Redirected(..)))
+                if obeys || wants_sitemaps =>
+            {
                 if !self.awaited_robots.insert(origin(&errand.hop.url).to_owned()) {
                     return Some(Next::Nothing);
                 }
                 let url = errand.hop.url.join("/robots.txt").expect("an http URL is a base");
                 let mut entry = errand.entry.clone();
                 entry.url = url.clone();
-                let hop = Hop { url, redirects: 0, ..errand.hop.clone() };
-                line.robots.push_back(Errand { entry, hop, resumed: false });
+                let hop = match state {
+                    Some(RobotsState::Redirected(_, hop)) => hop.clone(),
+                    _ => Hop { url, redirects: 0, ..errand.hop.clone() },
+                };
+                self.queue_robots(Errand { entry, hop, resumed: false });
                 return Some(Next::Moved);
             }
             _ => None,
         };
         let failure = refusal?;
         let errand = line.pages.pop_front()?;
-        self.fail(errand, failure, None);
+        self.fail(errand, failure, None, false);
         Some(Next::Moved)
     }
 
@@ -128,6 +152,9 @@ impl Flight<'_> {
         let queue = if is_robots { &mut line.robots } else { &mut line.pages };
         let (Some(mut errand), Some(pace)) = (queue.pop_front(), &mut line.pace) else { return };
         pace.start(now);
+        let parent = errand.entry.parent.as_deref().unwrap_or_default();
+        pace.is_known |=
+            parent.strip_prefix(origin(&errand.hop.url)).is_some_and(|rest| rest.starts_with('/'));
         // While a host is in doubt, it is tried on URLs from both ends of its line, so that one
         // run of URLs that hang does not condemn it.
         if pace.is_in_doubt() && !is_robots {

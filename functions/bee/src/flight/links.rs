@@ -35,7 +35,7 @@ pub struct Follower {
 impl Follower {
     pub async fn new(step: &Step, kit: &Kit, seen: &Index, batch: &Batch) -> Result<Self> {
         Ok(Self {
-            rules: Rules::new(&kit.spec).map_err(|cause| step.damaged(cause))?,
+            rules: kit.rules.clone(),
             layout: kit.layout,
             lane: step.lane_id,
             seen: seen.sketch(&step.hive).await?,
@@ -90,7 +90,7 @@ impl Links {
                 break;
             }
             *settled = true;
-            if follower.rules.may_follow_on(link)
+            if !follower.rules.waits_for_its_level(link)
                 && follower.rules.check(&source, link).is_ok()
                 && follower.take(&link.0)
             {

@@ -26,9 +26,9 @@ use indexmap::IndexMap;
 use tokio::task::JoinSet;
 
 use self::links::{Follower, Links};
-use self::schedule::{Schedule, Stop};
-use crate::fetch::{Fetched, Kit, Stored};
-use crate::memory::Memory;
+use self::schedule::Schedule;
+use crate::fetch::{Fetched, Kit, Stored, parking};
+use crate::memory::{Memory, RobotsState};
 use crate::pace::Pace;
 use crate::turns::{Return, Turns};
 
@@ -141,7 +141,10 @@ impl<'a> Flight<'a> {
         }
         let may_shed = batch.holds_others_up && self.kit.spec.delivery == DeliveryMode::AtLeastOnce;
         for entry in self.without_earlier_files(batch.entries).await? {
-            self.queue(Errand::new(entry));
+            let parked = self.kit.parking.as_ref().zip(entry.progress.partial.as_deref());
+            let hop = parked.and_then(|(lot, partial)| lot.hop(&parking::place(partial)));
+            let errand = Errand::new(entry);
+            self.queue(Errand { hop: hop.unwrap_or(errand.hop), ..errand });
         }
         self.ask_for_turns().await?;
         self.schedule.start(step.hive.now(), may_shed);
@@ -180,8 +183,11 @@ impl<'a> Flight<'a> {
 
     /// Whether new URLs may be started at `time`.
     fn is_open(&self, time: Timestamp) -> bool {
-        let oldest_start = self.in_flight.values().next().copied();
-        self.manifest_bytes < MAX_MANIFEST_BYTES && self.schedule.is_open(time, oldest_start)
+        self.manifest_bytes < MAX_MANIFEST_BYTES && self.schedule.is_open(time, self.oldest_start())
+    }
+
+    fn oldest_start(&self) -> Option<Timestamp> {
+        self.in_flight.values().next().copied()
     }
 
     /// Records the URLs whose files an earlier `get` left, and returns the others.
@@ -220,6 +226,10 @@ impl<'a> Flight<'a> {
         if errand.hop.redirects > 0 { pages.push_front(errand) } else { pages.push_back(errand) }
     }
 
+    fn queue_robots(&mut self, errand: Errand) {
+        self.lines.entry(Host::of(&errand.hop.url)).or_default().robots.push_back(errand);
+    }
+
     async fn ask_for_turns(&mut self) -> Result<()> {
         let now = self.step.hive.now();
         let mut hosts = Vec::new();
@@ -256,11 +266,21 @@ impl<'a> Flight<'a> {
         let mut returns = Vec::new();
         for (host, line) in self.lines {
             let ready_at = match &line.pace {
+                // Its URLs are to fail, and need not wait for that.
+                Some(pace) if pace.dead(now).is_some() => None,
                 Some(pace) => Some(pace.note.ready_at)
                     .filter(|&ready_at| ready_at > now + self.step.hive.settings.patience / 2),
                 None => Some(now + self.schedule.slice / 4),
             };
             self.manifest.holds.extend(ready_at.map(|until| (host.clone(), until)));
+            for Errand { entry, hop, .. } in
+                line.robots.into_iter().filter(|errand| errand.hop.redirects > 0)
+            {
+                let origin = launch::origin(&entry.url);
+                let state = RobotsState::Redirected(self.memory.robots_failures(origin), hop);
+                self.memory.set_robots(origin.to_owned(), state, now + landing::KEEP_ROBOTS);
+                self.manifest.holds.extend(ready_at.map(|until| (Host::of(&entry.url), until)));
+            }
             if let Some(pace) = line.pace {
                 self.memory.set_health(&host, pace.health);
                 let wants_more = !line.pages.is_empty() && !self.schedule.is_winding_down();
@@ -268,11 +288,20 @@ impl<'a> Flight<'a> {
             }
             self.manifest.unfinished.extend(line.pages.into_iter().map(Errand::shelve));
         }
-        self.turns.give_back(returns).await?;
+        let awaited = self.turns.give_back(returns).await?;
+        // A parked download is still a connection, which the host's next user has not allowed for.
+        if let Some(lot) = &self.kit.parking {
+            let partials = self
+                .manifest
+                .unfinished
+                .iter()
+                .filter_map(|entry| entry.progress.partial.as_deref());
+            for place in partials.map(parking::place) {
+                if lot.hop(&place).is_some_and(|hop| awaited.contains(&Host::of(&hop.url))) {
+                    lot.take(&place);
+                }
+            }
+        }
         Ok(Manifest { links: self.links.into_table(), ..self.manifest })
-    }
-
-    fn stop(&self) -> Option<Stop> {
-        self.schedule.stop
     }
 }

@@ -29,10 +29,11 @@ pub struct Schedule {
     pub stop: Option<Stop>,
     timeout: Duration,
     is_resumable: bool,
+    has_deadline: bool,
     job_deadline: Option<Timestamp>,
     close_at: Timestamp,
     suspend_at: Timestamp,
-    /// From here on, not even a slow request keeps the step open.
+    /// From here on, only a long download from within the slice keeps the step open.
     last_call: Timestamp,
     winding_down: bool,
     stops: Vec<(Timestamp, Stop)>,
@@ -49,6 +50,7 @@ impl Schedule {
             timeout: spec.timeout,
             // Carrying on takes a second request.
             is_resumable: spec.delivery == DeliveryMode::AtLeastOnce || deadline.is_some(),
+            has_deadline: deadline.is_some(),
             job_deadline: step.job.deadline(),
             close_at: now,
             suspend_at: now,
@@ -60,7 +62,7 @@ impl Schedule {
 
     pub fn start(&mut self, now: Timestamp, may_shed: bool) {
         self.close_at = now + self.slice;
-        // Each suspension costs a new connection and its slow start.
+        // A suspension can cost a new connection and its slow start.
         self.suspend_at = now + (self.slice * 3 / 2).max(Duration::from_secs(2));
         // By then a request that was started within the slice has answered or timed out.
         let overtime = self.suspend_at + self.timeout;
@@ -90,7 +92,7 @@ impl Schedule {
             self.stop.get_or_insert(stop);
             kit.abort.cancel();
         }
-        self.follows_redirects(now)
+        !self.winding_down && self.stop.is_none()
     }
 
     pub fn is_winding_down(&self) -> bool {
@@ -100,11 +102,13 @@ impl Schedule {
     /// A step that must wait for a slow request anyway goes on with the others meanwhile.
     pub fn is_open(&self, time: Timestamp, oldest_start: Option<Timestamp>) -> bool {
         let is_held_up = oldest_start.is_some_and(|start| start + self.slice <= time);
-        self.follows_redirects(time) && (time < self.close_at || is_held_up)
+        self.follows_redirects(time, oldest_start) && (time < self.close_at || is_held_up)
     }
 
-    pub fn follows_redirects(&self, time: Timestamp) -> bool {
-        !self.winding_down && self.stop.is_none() && time < self.last_call
+    pub fn follows_redirects(&self, time: Timestamp, oldest_start: Option<Timestamp>) -> bool {
+        let must_wait =
+            !self.has_deadline && oldest_start.is_some_and(|start| start < self.close_at);
+        !self.winding_down && self.stop.is_none() && (time < self.last_call || must_wait)
     }
 
     pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {

@@ -69,7 +69,10 @@ fn job_in(headers: &HeaderMap, body: &[u8]) -> Result<Option<JobRequest>, Error>
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     match serde_json::from_slice::<serde_json::Value>(body) {
         Ok(value) if value.is_array() => Ok(None),
-        Ok(value) if is_called_json || value.get("urls").or(value.get("input")).is_some() => {
+        Ok(value)
+            if is_called_json
+                || ["kind", "urls", "input"].iter().any(|key| value.get(key).is_some()) =>
+        {
             JobRequest::from_json(value).map(Some)
         }
         Err(error) if is_called_json => Err(Error::Invalid(format!(

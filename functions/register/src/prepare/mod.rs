@@ -73,9 +73,9 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
         }
     }
 
-    let invalid = sieve.finish()?;
+    let (listed, invalid) = sieve.finish()?;
     let (Deal { layout, lanes_on_a_stack }, seeds, mut sheaf) = writer.finish(false).await?;
     let registration = Registration { layout, lanes_on_a_stack, seeds: sheaf.add(&seeds).await? };
     sheaf.finish().await?;
-    Ok(Commit::Registered { registration, invalid })
+    Ok(Commit::Registered { registration, listed, invalid })
 }

@@ -100,7 +100,7 @@ impl<'a> Sieve<'a> {
     fn given(
         &mut self,
         mut url: Url,
-        meta: Map<String, Value>,
+        mut meta: Map<String, Value>,
         in_list: bool,
     ) -> Result<Given, String> {
         if self.urls == MAX_URLS {
@@ -115,6 +115,14 @@ impl<'a> Sieve<'a> {
             ));
         }
         let login = take_login(&mut url);
+        for cell in meta.values_mut() {
+            let other =
+                cell.as_str().filter(|text| text.contains('@')).and_then(|text| text.parse().ok());
+            if let Some(mut other) = other.filter(|other: &Url| other.password().is_some()) {
+                take_login(&mut other);
+                *cell = other.as_str().into();
+            }
+        }
         let mut entry = Entry { meta, ..Entry::given(url, self.urls, Home::default()) };
         if let Some(column) = self.spec.checksum_column.as_ref().filter(|_| in_list) {
             entry.checksum = checksum(&entry.meta, column)?;
@@ -131,14 +139,14 @@ impl<'a> Sieve<'a> {
         Ok(Given { seq: self.urls - 1, entry, login })
     }
 
-    /// How many rows were passed over.
-    pub fn finish(self) -> Result<u64, Error> {
+    /// How many rows were URLs, and how many were passed over.
+    pub fn finish(self) -> Result<(u64, u64), Error> {
         match (self.urls, self.invalid) {
             (0, 0) => {
                 Err(Error::Invalid("no URLs were given. Give some, or a list with -i".into()))
             }
             (0, _) => Err(Error::Invalid("no line of the list is a URL".into())),
-            (_, invalid) => Ok(invalid),
+            counts => Ok(counts),
         }
     }
 }
@@ -148,7 +156,7 @@ fn take_login(url: &mut Url) -> Option<String> {
         return None;
     }
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    url.set_username("").and(url.set_password(None)).expect("an http URL has a host");
+    url.set_username("").and(url.set_password(None)).expect("a URL with a login has a host");
     Some(format!(
         "Basic {}",
         BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>())

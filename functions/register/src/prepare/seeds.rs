@@ -9,7 +9,7 @@ use honeybee_hive::section::{Section, Sheaf};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::spec::{Kind, ScopeMode, Spec, StoreMode};
 use honeybee_hive::step::Step;
-use honeybee_hive::urls::{Host, Layout, names, stable_hash};
+use honeybee_hive::urls::{Host, Layout, Scope, names, stable_hash};
 use honeybee_hive::{Hive, keys};
 use serde::{Deserialize, Serialize};
 
@@ -100,6 +100,9 @@ impl<'a> SeedWriter<'a> {
     async fn write_lot(&mut self, has_more: bool) -> Result<Deal, Error> {
         let new = || Deal::new(&self.step.hive, self.spec, &self.lot, has_more);
         let deal @ Deal { layout, .. } = *self.deal.get_or_insert_with(new);
+        if self.spec.kind == Kind::Crawl && self.spec.scope == ScopeMode::Path {
+            share_scopes(&mut self.lot);
+        }
         let mut lanes: BTreeMap<LaneId, Vec<&Entry>> = BTreeMap::new();
         for entry in &mut self.lot {
             entry.home.origin = layout.origin(&entry.url);
@@ -119,6 +122,16 @@ impl<'a> SeedWriter<'a> {
         let deal = self.write_lot(has_more).await?;
         self.secrets.finish().await?;
         Ok((deal, self.seeds, self.sheaf))
+    }
+}
+
+/// A start URL inside another's folder gets that one's scope. Otherwise it would hide its links from
+/// the wider crawl, and naming one more URL would make a job smaller.
+fn share_scopes(entries: &mut [Entry]) {
+    let own = |entry: &Entry| Scope::around(&entry.url, ScopeMode::Path);
+    let scopes: HashSet<Scope> = entries.iter().map(own).collect();
+    for entry in entries {
+        entry.scope = own(entry).wider().into_iter().find(|scope| scopes.contains(scope));
     }
 }
 

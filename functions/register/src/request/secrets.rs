@@ -79,6 +79,9 @@ pub fn cookies(text: &str, now: Timestamp) -> Result<Vec<Cookie>, String> {
             cookies.push(cookie);
         }
     }
+    if cookies.is_empty() {
+        return Err("it has no cookie that has not expired. Log in, and export them again".into());
+    }
     if cookies.len() > MAX_COOKIES {
         return Err(format!("it has over {MAX_COOKIES} cookies; export only those of the site"));
     }
@@ -104,6 +107,7 @@ fn cookie(line: &str) -> Option<(Cookie, Option<Timestamp>)> {
     if flag(secure)? {
         header += "; Secure";
     }
+    HeaderValue::from_bytes(header.as_bytes()).ok()?;
     let seconds = if expiry.is_empty() { 0.0 } else { expiry.parse::<f64>().ok()? };
     let lifetime = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
     Some((Cookie { url, header }, lifetime.map(|time| Timestamp::EPOCH + time)))

@@ -147,6 +147,12 @@ impl JobRequest {
             None if self.filename.is_some() && !keeps_files => {
                 ("filename", "it needs --store files")
             }
+            None if self.output.is_some() && !keeps_files => {
+                ("output", "it says where files go, so it needs --store files")
+            }
+            None if self.filename.as_ref().is_some_and(|name| name.ends_with('/')) => {
+                ("filename", "it names a folder. Add {name}, or give the folder with -o")
+            }
             None => return Ok(()),
         };
         about(key, Err(complaint.to_owned()))
@@ -157,10 +163,12 @@ impl JobRequest {
         let for_hosts = self.header_for.as_chunks().0.iter();
         let for_hosts =
             for_hosts.map(|[host, line]| about("header_for", secrets::header(Some(host), line)));
-        let cookies = self.cookies.as_deref().unwrap_or_default();
+        let cookies = optional("cookies", self.cookies.as_deref(), |text| {
+            secrets::cookies(text, hive.now())
+        })?;
         Ok(Secrets {
             headers: for_start.chain(for_hosts).collect::<Result<_, _>>()?,
-            cookies: about("cookies", secrets::cookies(cookies, hive.now()))?,
+            cookies: cookies.unwrap_or_default(),
             proxy: optional("proxy", self.proxy.as_deref(), secrets::proxy)?,
         })
     }

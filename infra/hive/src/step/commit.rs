@@ -24,6 +24,7 @@ pub enum Commit {
     /// All of it has, and all of it becomes visible now.
     Registered {
         registration: Registration,
+        listed: u64,
         invalid: u64,
     },
     Refused {
@@ -149,9 +150,10 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             job.phase = Phase::Registering { rows: *rows };
             lane.advance(Task::Prepare { checkpoint: Some(checkpoint.clone()) });
         }
-        Commit::Registered { registration, invalid } => {
+        Commit::Registered { registration, listed, invalid } => {
             job.phase = Phase::Running;
             job.registration = Some(registration.clone());
+            job.counts.listed = *listed;
             job.counts.invalid = *invalid;
             lane.advance(Task::Start);
         }

@@ -17,7 +17,8 @@ fn is_noise(parameter: &str) -> bool {
 }
 
 pub(super) fn is_session(parameter: &str) -> bool {
-    const NAMES: [&str; 6] = ["jsessionid", "phpsessid", "sessionid", "oscsid", "zenid", "cftoken"];
+    const NAMES: [&str; 7] =
+        ["jsessionid", "cfid", "phpsessid", "sessionid", "oscsid", "zenid", "cftoken"];
     let Some((name, value)) = parameter.split_once('=') else { return false };
     // `sid` and `sessionid` are also used for stories and conference talks, with short values.
     let looks_random = value.len() >= 16;

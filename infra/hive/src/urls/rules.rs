@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{Fact, Layout, Scope, names, traps};
 use crate::batch::{Link, LinkKind, Visit};
-use crate::entry::{Entry, Progress, Role};
+use crate::entry::{Echo, Entry, Progress, Role};
 use crate::spec::{Kind, ScopeMode, Spec, StoreMode};
 
 /// Why a link was not taken. The words are part of the interface.
@@ -26,6 +26,7 @@ pub enum LeftOut {
     TooManyLinks,
 }
 
+#[derive(Clone)]
 pub struct Rules {
     scope: ScopeMode,
     depth: Option<u32>,
@@ -39,6 +40,7 @@ pub struct Rules {
 pub struct Source<'a> {
     visit: &'a Visit,
     scope: Scope,
+    echo: Echo,
     /// An asset from outside the scope leads to its own assets, and to no page.
     leads_to_pages: bool,
 }
@@ -73,7 +75,7 @@ impl Rules {
         });
         let leads_to_pages =
             visit.entry.role != Role::Asset || scope.lacks(&visit.entry.url).is_none();
-        Some(Source { visit, scope, leads_to_pages })
+        Some(Source { visit, scope, echo: traps::echo(visit), leads_to_pages })
     }
 
     pub fn check(&self, source: &Source, link: &Link) -> Result<(), LeftOut> {
@@ -96,7 +98,7 @@ impl Rules {
                 return Err(LeftOut::Depth);
             }
         }
-        if self.exclude.is_match(url.as_str()) {
+        if self.excludes(url) {
             return Err(LeftOut::Excluded);
         }
         // `--next` names its links outright, so it needs no leave from `--include`.
@@ -104,16 +106,20 @@ impl Rules {
         if filtered && self.include.as_ref().is_some_and(|set| !set.is_match(url.as_str())) {
             return Err(LeftOut::NotIncluded);
         }
-        if traps::is_trap(url) {
+        if traps::is_trap(url) || (is_page && traps::is_echoing(source.echo)) {
             return Err(LeftOut::Trap);
         }
         Ok(())
     }
 
-    /// Whether a Bee may take this link itself. It finishes pages in no fixed order, so under a
-    /// depth limit it might reach a page by a long way first, and stop short of its links.
-    pub fn may_follow_on(&self, link: &Link) -> bool {
-        self.depth.is_none() || link.1 != LinkKind::Page
+    pub fn excludes(&self, url: &Url) -> bool {
+        self.exclude.is_match(url.as_str())
+    }
+
+    /// Whether a link must wait until the pages of its parent's depth are done. Under a depth limit,
+    /// a page that was reached by a long way first would stop short of its links.
+    pub fn waits_for_its_level(&self, link: &Link) -> bool {
+        self.depth.is_some() && link.1 == LinkKind::Page
     }
 
     /// Whether a link that has been seen differs only by a session id, and so counts as a trap.
@@ -145,6 +151,7 @@ impl Source<'_> {
             checksum: None,
             depth: self.depth_of(link),
             parent: Some(from.url.to_string()),
+            echo: self.echo,
             role: match link.1 {
                 LinkKind::Asset => Role::Asset,
                 LinkKind::Sitemap => Role::Sitemap,

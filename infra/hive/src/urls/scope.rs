@@ -8,7 +8,7 @@ use super::canonical::push_normalised;
 use crate::spec::ScopeMode;
 
 /// It holds over both `http` and `https`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     /// A folder of a host, with its final `/`.
@@ -30,6 +30,14 @@ impl Scope {
             ScopeMode::Domain => Self::Site(host.site().to_owned()),
             ScopeMode::Any => Self::Any,
         }
+    }
+
+    /// The folders that hold this one, the widest first.
+    pub fn wider(&self) -> Vec<Self> {
+        let Self::Folder(host, folder) = self else { return Vec::new() };
+        let ends =
+            folder.match_indices('/').map(|(slash, _)| slash + 1).filter(|&end| end < folder.len());
+        ends.map(|end| Self::Folder(host.clone(), folder[..end].to_owned())).collect()
     }
 
     /// `None` if the URL is in scope; otherwise the narrowest `--scope` that would take it.

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use url::Url;
 
 use super::canonical::is_session;
+use crate::batch::Visit;
+use crate::entry::Echo;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_SEGMENTS: usize = 32;
@@ -21,11 +23,26 @@ pub fn is_trap(url: &Url) -> bool {
     url.as_str().len() > MAX_URL_BYTES
         || segments.clone().count() > MAX_SEGMENTS
         || parameters.clone().count() > MAX_PARAMETERS
-        || repeats(segments.filter(is_word)) > MAX_REPEATS
+        || repeats(segments.clone().filter(is_word)) > MAX_REPEATS
+ || repeats(segments) > 2 * MAX_REPEATS
         || repeats(parameters) > MAX_REPEATS
         // A return address inside a return address, and so on.
         || url.as_str().contains("%252525")
         || url.as_str().contains("amp;amp;amp;")
+}
+
+/// What a page hands on to its links.
+pub fn echo(visit: &Visit) -> Echo {
+    let start =
+        visit.record.sha256.as_ref().and_then(|hex| u32::from_str_radix(hex.get(..8)?, 16).ok());
+    let (own, Echo(parents, count)) = (start.unwrap_or(0), visit.entry.echo);
+    Echo(own, if own == parents { count.saturating_add(1) } else { 0 })
+}
+
+/// A site that answers every path with one page makes new URLs of its relative links for ever. One
+/// repeat proves nothing: `/docs` and `/docs/` are often the same page.
+pub fn is_echoing(Echo(_, count): Echo) -> bool {
+    count >= 2
 }
 
 pub fn has_session(url: &Url) -> bool {
