@@ -38,5 +38,5 @@ fn list(site: &support::Site, count: usize) -> String {
 
 /// Says so past the test harness, which would hide it.
 fn skip(why: &str) {
-    writeln!(std::io::stderr(), "skipped: {why}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED: {why}\n").as_bytes()).unwrap();
 }

@@ -93,7 +93,8 @@ impl Flight<'_> {
                 }
                 _ => {
                     progress.long |= self.schedule.stop == Some(Stop::Shed);
-                    return Ok(self.restart_later(errand, None));
+                    self.restart_later(errand, None);
+                    return Ok(());
                 }
             },
         };

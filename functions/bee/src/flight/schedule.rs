@@ -108,7 +108,11 @@ impl Schedule {
     pub fn follows_redirects(&self, time: Timestamp, oldest_start: Option<Timestamp>) -> bool {
         let must_wait =
             !self.has_deadline && oldest_start.is_some_and(|start| start < self.close_at);
-        !self.winding_down && self.stop.is_none() && (time < self.last_call || must_wait)
+        let has_time = self.job_deadline.is_none_or(|end| time < end);
+        has_time
+            && !self.winding_down
+            && self.stop.is_none()
+            && (time < self.last_call || must_wait)
     }
 
     pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {
