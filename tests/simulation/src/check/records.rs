@@ -69,6 +69,8 @@ fn cover_what_was_found(records: &BTreeMap<Url, Record>, plan: &Plan, site: &Sit
 
 fn add_up_to_the_counts(records: &BTreeMap<Url, Record>, job: &Job) -> Verdict {
     let mut counts = Counts {
+        listed: job.counts.listed,
+        taken_in: job.counts.listed,
         admitted: records.len() as u64,
         given: records.values().filter(|record| record.seq.is_some()).count() as u64,
         ..Counts::default()
