@@ -114,6 +114,19 @@ proptest! {
 }
 
 #[test]
+fn a_block_that_is_out_of_order_is_damage_and_not_an_endless_merge() {
+    with_hive(async |hive| {
+        let mut first = sheaf(hive);
+        let section = first.add_bytes([[9; 16], [9; 16], [1; 16]].as_flattened()).await.unwrap();
+        first.finish().await.unwrap();
+        let run = serde_json::json!({"values": 1, "blocks": [{"first": 0, "last": 0, "section": section}]});
+        let mut index: Index = serde_json::from_value(serde_json::json!({"runs": [run]})).unwrap();
+        let error = index.add(hive, &mut sheaf(hive), vec![1]).await.unwrap_err();
+        assert!(matches!(error, honeybee_hive::Error::Damaged { .. }), "{error}");
+    });
+}
+
+#[test]
 fn a_trickle_of_entries_leaves_a_small_state() {
     with_hive(async |hive| {
         let (mut pile, mut size) = (Pile::default(), 0);

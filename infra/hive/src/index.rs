@@ -41,8 +41,12 @@ struct Block {
 impl Block {
     async fn read(&self, hive: &Hive) -> Result<Vec<[u8; 16]>> {
         match self.section.read_bytes(hive).await?.as_chunks() {
-            (values @ [_, ..], []) => Ok(values.to_vec()),
-            _ => Err(self.section.damaged(hive, "a block is not a whole number of values")),
+            (values @ [_, ..], [])
+                if values.is_sorted_by_key(|&value| u128::from_be_bytes(value)) =>
+            {
+                Ok(values.to_vec())
+            }
+            _ => Err(self.section.damaged(hive, "a block is not a sorted run of values")),
         }
     }
 }
