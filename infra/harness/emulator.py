@@ -63,14 +63,18 @@ def environment(endpoint: str, scratch: Path) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def start() -> Iterator[Emulator]:
-    """Yields an empty emulator, and leaves nothing of it behind."""
+def start(relay: str | None = None) -> Iterator[Emulator]:
+    """Yields an empty emulator, and leaves nothing of it behind.
+
+    Its functions call it directly, or else through the address `relay`.
+    """
     port = servers.free_port()
     endpoint = f"http://{servers.LOOPBACK}:{port}"
     with contextlib.ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="honeybee-")))
         variables = environment(endpoint, scratch)
         settings = {
+            "AWS_ENDPOINT_URL": relay or endpoint,
             "BIND_HOST": servers.LOOPBACK,
             "GATEWAY_PORT": str(port),
             "AUTH": "true",
