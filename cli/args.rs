@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 use honeybee_register::JobRequest;
+
+use crate::commands::{bee, bees, broken, diff, export, links, results, schedules};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,16 +57,15 @@ pub enum Command {
     /// Fetch one page, print its record and links, and store nothing
     Try(Box<JobRequest>),
     /// Print a job's records
-    Results {
-        #[command(flatten)]
-        job: Which,
-        /// [default: table on a terminal, jsonl elsewhere]
-        #[arg(long)]
-        format: Option<Format>,
-        /// Write to a file
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-    },
+    Results(results::Args),
+    /// Print the distinct URLs that a job's pages link to
+    Links(links::Args),
+    /// Print a job's broken links, with the pages that hold them; exit 1 if there are any
+    Broken(broken::Args),
+    /// Print the URLs that were added, changed or gone between two jobs
+    Diff(diff::Args),
+    /// Write a job's bodies out as files, an archive or Markdown
+    Export(export::Args),
     /// Print one stored body
     Cat {
         url: String,
@@ -105,6 +106,8 @@ pub enum Command {
         /// An id or a name
         job: String,
     },
+    /// List or stop the jobs that --every repeats
+    Schedules(schedules::Args),
     /// Queue URLs to download and print the job's id; reads standard input when given none
     Register(Box<JobRequest>),
     /// Run queued work until there is none; any number may run at once
@@ -113,12 +116,16 @@ pub enum Command {
         #[arg(long, value_name = "SECS", default_value_t = 10.0)]
         idle_exit: f64,
     },
-    /// Serve the HTTP API, and run a local hive's work
+    /// Serve the web page and the HTTP API, and run a local hive's work
     Serve {
         /// Beyond loopback, this needs a token in HONEYBEE_API_TOKEN
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8722")]
         listen: String,
     },
+    /// Be a portable Bee: fetch pages for a hive that is elsewhere
+    Bee(bee::Args),
+    /// Add, list or remove the hive's portable Bees
+    Bees(bees::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -149,10 +156,4 @@ pub struct Again {
     /// With --stack: bring the job's files down to this folder
     #[arg(short, long, value_name = "DIR", conflicts_with = "detach")]
     pub output: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Jsonl,
 }

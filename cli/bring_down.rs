@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_bee::{Files, read_body};
+use honeybee_bee::Files;
+use honeybee_bee::stored::read_body;
 use honeybee_hive::ids::JobId;
 use honeybee_hive::record::Record;
 use honeybee_hive::{Hive, keys};

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use honeybee_bee::web::render::find_browser;
 use honeybee_hive::Hive;
 use honeybee_hive::ids::JobId;
 use honeybee_hive::ports::{Outside, Store};
 use honeybee_hive::settings::{PrivateAddresses, Settings};
 use honeybee_local::LocalHive;
+use honeybee_register::JobRequest;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Mutex;
 
@@ -87,6 +89,14 @@ impl Place {
 
     pub fn is_local(&self) -> bool {
         self.local.is_some()
+    }
+
+    /// Refuses a job that this machine would have to render and cannot.
+    pub async fn check_browser(&self, request: &JobRequest) -> Result<()> {
+        if request.renders() && self.is_local() && self.hive.roster().await?.bees.is_empty() {
+            find_browser().map_err(refuse)?;
+        }
+        Ok(())
     }
 
     /// The hive with a queue that receives only one job's messages. `None` on a stack, whose

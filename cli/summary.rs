@@ -19,7 +19,7 @@ pub fn tally(job: &Job) -> String {
     let counts = &job.counts;
     let mut parts =
         vec![format!("{} fetched ({})", count(counts.fetched), HumanBytes(counts.bytes))];
-    for outcome in [Outcome::Failed, Outcome::Skipped, Outcome::Lost] {
+    for outcome in [Outcome::Unchanged, Outcome::Failed, Outcome::Skipped, Outcome::Lost] {
         if let number @ 1.. = counts.of(outcome) {
             parts.push(format!("{} {outcome}", count(number)));
         }
@@ -58,6 +58,16 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
         let links = if number == 1 { "link" } else { "links" };
         say("left out", format!("{} {links} {}", count(number), left_out(why)));
     }
+    if let Some(since) = &job.since {
+        let changes = counts.changes.iter().map(|(change, &n)| format!("{} {change}, ", count(n)));
+        say(
+            "changes",
+            format!("{}see honeybee diff {since} {id}{flags}", changes.collect::<String>()),
+        );
+    }
+    if !job.unmatched.is_empty() && counts.fetched + counts.unchanged > 0 {
+        say("no match", format!("{} (honeybee try shows one page)", job.unmatched.join(", ")));
+    }
     if counts.invalid > 0 {
         say("invalid", format!("{} of the list's lines, passed over", count(counts.invalid)));
     }
@@ -70,7 +80,9 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
     if let Some(error) = Status::error(job) {
         say("because", error.to_owned());
     }
-    if let Some(location) = files.or(job.location.as_deref()).filter(|_| counts.fetched > 0) {
+    if let Some(location) =
+        files.or(job.location.as_deref()).filter(|_| counts.fetched + counts.unchanged > 0)
+    {
         say("bodies", location.to_owned());
     }
     if counts.recorded() > 0 {
@@ -118,6 +130,7 @@ fn meaning(reason: Reason) -> &'static str {
         Reason::FileName => "no name was free for the file",
         Reason::Poison => "it killed every worker that fetched it",
         Reason::RobotsUnavailable => "the host's robots.txt could not be read",
+        Reason::Render => "the browser could not load it",
         Reason::Excluded => "redirected to a URL that matches --exclude",
         Reason::Robots => "forbidden by robots.txt (--robots ignore takes them)",
         Reason::PrivateAddress => "not on the public internet (HONEYBEE_ALLOW_PRIVATE=1 allows it)",

@@ -1,10 +1,19 @@
 //! One function for each command.
 
+pub mod bee;
+pub mod bees;
+pub mod broken;
+pub mod diff;
+pub mod export;
+pub mod links;
+mod output;
 mod read;
+pub mod results;
+pub mod schedules;
 mod serve;
 mod start;
 mod steer;
-mod try_url;
+pub mod try_url;
 mod work;
 
 use std::io::Write;
@@ -35,9 +44,11 @@ pub async fn run(Cli { command, place }: Cli) -> Result<Exit> {
             start::start(&place, *request, true).await
         }
         Command::Try(request) => try_url::try_url(&place, *request).await,
-        Command::Results { job, format, output } => {
-            read::results(&place, job.job.as_deref(), format, output.as_deref()).await
-        }
+        Command::Results(args) => results::run(&place, args).await,
+        Command::Links(args) => links::run(&place, args).await,
+        Command::Broken(args) => broken::run(&place, args).await,
+        Command::Diff(args) => diff::run(&place, args).await,
+        Command::Export(args) => export::run(&place, args).await,
         Command::Cat { url, job } => read::cat(&place, &url, job.as_deref()).await,
         Command::Status { job, wait, json } => {
             read::status(&place, job.job.as_deref(), wait, json).await
@@ -48,8 +59,11 @@ pub async fn run(Cli { command, place }: Cli) -> Result<Exit> {
         Command::Retry(again) => steer::again(&place, again, steer::Way::Retry).await,
         Command::Cancel { job } => steer::cancel(&place, &job).await,
         Command::Delete { job } => steer::delete(&place, &job).await,
+        Command::Schedules(args) => schedules::run(&place, args).await,
         Command::Work { idle_exit } => work::work(&place, idle_exit).await,
         Command::Serve { listen } => serve::serve(&place, &listen).await,
+        Command::Bee(args) => bee::run(&place, args).await,
+        Command::Bees(args) => bees::run(&place, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "honeybee", &mut script);

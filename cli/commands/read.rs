@@ -1,8 +1,6 @@
-//! `jobs`, `status`, `results` and `cat`.
+//! `jobs`, `status` and `cat`.
 
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
@@ -11,13 +9,14 @@ use honeybee_hive::job::Job;
 use honeybee_hive::log::Cursor;
 use honeybee_hive::record::Record;
 use honeybee_hive::spec::Kind;
-use honeybee_hive::urls::canonical;
+use honeybee_hive::urls::{canonical, strip_login};
 use honeybee_register::{State, Status, control};
-use indicatif::HumanBytes;
+
 use url::Url;
 
-use crate::args::{Format, PlaceArgs};
+use crate::args::PlaceArgs;
 use crate::exit::{Exit, refuse};
+use crate::outlook;
 use crate::print::{self, plain};
 use crate::summary::{cost, summary, tally};
 use crate::watch::{Watch, has_stopped};
@@ -71,6 +70,7 @@ pub async fn status(args: &PlaceArgs, job: Option<&str>, wait: bool, json: bool)
         let stopped = Watch::new(&place, &job.id, None).until(has_stopped).await?;
         job = stopped.ok_or_else(|| anyhow!("job {} was deleted", job.id))?;
     }
+    let outlook = if json { Vec::new() } else { outlook::lines(&place.hive, &job).await? };
     let mut out = io::stdout().lock();
     if json {
         writeln!(out, "{}", serde_json::to_string_pretty(&Status::of(&job))?)?;
@@ -78,52 +78,11 @@ pub async fn status(args: &PlaceArgs, job: Option<&str>, wait: bool, json: bool)
         for line in summary(&place, &job, None).lines().chain([cost(&place, &job).as_str()]) {
             writeln!(out, "{}", plain(line))?;
         }
-    }
-    Ok(if wait { Exit::of(&job) } else { Exit::Done })
-}
-
-pub async fn results(
-    args: &PlaceArgs,
-    job: Option<&str>,
-    format: Option<Format>,
-    output: Option<&Path>,
-) -> Result<Exit> {
-    const WIDTHS: [usize; 3] = [7, 15, 10];
-    let hive = args.open_existing().await?.hive;
-    let job = control::find(&hive, job).await?;
-    let is_terminal = output.is_none() && io::stdout().is_terminal();
-    let format = format.unwrap_or(if is_terminal { Format::Table } else { Format::Jsonl });
-    let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match output {
-        Some(path) => Box::new(File::create(path).map_err(|cause| {
-            refuse(format!(
-                "could not write {}: {cause}. Name another file with -o",
-                path.display()
-            ))
-        })?),
-        None => Box::new(io::stdout()),
-    });
-
-    if format == Format::Table {
-        print::row(&mut out, &WIDTHS, &["OUTCOME", "STATUS", "SIZE", "URL"])?;
-    }
-    let mut cursor = Cursor::default();
-    while !cursor.is_at_end_of(&job) {
-        for record in hive.records(&job, &mut cursor).await? {
-            if format == Format::Jsonl {
-                writeln!(out, "{}", serde_json::to_string(&record)?)?;
-                continue;
-            }
-            let status = match (record.status, record.reason) {
-                (Some(status @ 400..), _) | (Some(status), None) => status.to_string(),
-                (_, reason) => reason.map(|reason| reason.to_string()).unwrap_or_default(),
-            };
-            let size = record.bytes.map(|bytes| HumanBytes(bytes).to_string()).unwrap_or_default();
-            let (outcome, title) = (record.outcome.to_string(), record.title.unwrap_or_default());
-            print::row(&mut out, &WIDTHS, &[&outcome, &status, &size, &record.url, &title])?;
+        for line in outlook {
+            writeln!(out, "  {:<10} {}", "waiting", plain(&line))?;
         }
     }
-    out.flush()?;
-    Ok(Exit::Done)
+    Ok(if wait { Exit::of(&job) } else { Exit::Done })
 }
 
 pub async fn cat(args: &PlaceArgs, url: &str, job: Option<&str>) -> Result<Exit> {
@@ -134,7 +93,7 @@ pub async fn cat(args: &PlaceArgs, url: &str, job: Option<&str>) -> Result<Exit>
     let Some(record) = find_record(&place.hive, &job, url).await? else {
         bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
     };
-    let Some(mut body) = honeybee_bee::read_body(&place.hive, &record).await? else {
+    let Some(mut body) = honeybee_bee::stored::read_body(&place.hive, &record).await? else {
         let why = record.error.as_deref().unwrap_or("the job ran with --store none");
         bail!("job {id} has no body for {}: {why}", record.url);
     };
@@ -150,7 +109,7 @@ pub async fn cat(args: &PlaceArgs, url: &str, job: Option<&str>) -> Result<Exit>
 
 /// The URL's own record; or else that of one which redirected to it, or is the same page.
 async fn find_record(hive: &Hive, job: &Job, mut url: Url) -> Result<Option<Record>> {
-    url.set_username("").and(url.set_password(None)).expect("an http URL has a host");
+    strip_login(&mut url);
     let key = canonical(&url);
     let is_same = |other: &String| other.parse().is_ok_and(|other| canonical(&other) == key);
     let (mut cursor, mut near) = (Cursor::default(), None);

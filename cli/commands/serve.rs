@@ -40,6 +40,9 @@ pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
     print::note(format!("Listening on http://{}", listener.local_addr()?));
 
     let mut worker = place.is_local().then(|| Worker::start(place.hive.clone()));
+    if place.is_local() {
+        tokio::spawn(honeybee_register::schedules::run_clock(place.hive.clone()));
+    }
     let report_errors = async {
         while let Some(worker) = &mut worker
             && let Some(report) = worker.reports.recv().await

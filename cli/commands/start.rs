@@ -21,6 +21,7 @@ use crate::{inputs, print};
 pub async fn start(args: &PlaceArgs, mut request: JobRequest, detach: bool) -> Result<Exit> {
     let lists = inputs::load(&mut request)?;
     let place = args.open().await?;
+    place.check_browser(&request).await?;
     let folder_to_fill = place_files(&place, &mut request, detach)?;
     let job = submit(&place.hive, request, Attachments { lists, idempotency: None }).await?;
     if detach {

@@ -36,6 +36,7 @@ pub async fn try_url(args: &PlaceArgs, mut request: JobRequest) -> Result<Exit> 
         Some(_) => args.open().await?,
         None => Place::local(scratch.path())?,
     };
+    place.check_browser(&request).await?;
     let id = submit(&place.hive, request, Attachments::default()).await?.id;
     let tried = interrupts.or(async {
         let job = Watch::new(&place, &id, place.work_on(&id)).until(has_stopped).await?;

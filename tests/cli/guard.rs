@@ -24,8 +24,7 @@ async fn send(
     proxy: Option<&str>,
 ) -> Result<bool, Reason> {
     let route = Arc::new(Route { proxy: proxy.map(|url| url.parse().unwrap()), authorities: None });
-    let request =
-        Request { url: url.parse().unwrap(), headers: Default::default(), allow_private, route };
+    let request = Request::get(url.parse().unwrap(), Default::default(), allow_private, route);
     web.send(request).await.map(|response| response.private).map_err(|failure| failure.reason)
 }
 

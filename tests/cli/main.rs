@@ -7,20 +7,32 @@
 mod support;
 
 mod api;
+mod bees;
+mod broken;
+mod changes;
+mod checking;
 mod crashes;
 mod crawling;
 mod downloading;
+mod export;
 mod faults;
 mod guard;
 mod hostile;
 mod large;
+mod links;
 mod manual;
+mod markdown;
 mod politeness;
 mod real_site;
+mod render;
 mod secrets;
+mod since;
 mod steering;
+mod tables;
 mod tls;
+mod unattended;
 mod url_data;
+mod vars;
 mod web;
 
 use std::io::Write;

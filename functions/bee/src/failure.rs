@@ -25,8 +25,10 @@ impl Failure {
         let may_pass = match reason {
             Timeout | Dns | Connect | Network | Truncated => true,
             HttpStatus | TooLarge | Certificate | Tls | Decoding | Redirect | Checksum
-            | FileName | Poison | Robots | RobotsUnavailable | Excluded | PrivateAddress
-            | Exists | MaxPages | MaxTime | MaxCost | Cancelled | WorkerDied => false,
+            | FileName | Poison | Render | Robots | RobotsUnavailable | Excluded
+            | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | WorkerDied => {
+                false
+            }
         };
         Self { reason, error: error.into(), may_pass }
     }

@@ -8,9 +8,11 @@ mod fetch;
 mod flight;
 mod memory;
 mod pace;
-mod stored;
+pub mod stored;
 mod turns;
+pub mod warc;
 pub mod web;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -24,7 +26,7 @@ use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::spec::{DeliveryMode, Spec};
 use honeybee_hive::step::{Commit, Stage, Step};
-pub use stored::read_body;
+
 use tokio::sync::Semaphore;
 
 use crate::fetch::Kit;
@@ -32,6 +34,7 @@ use crate::fetch::parking::Parking;
 use crate::flight::Flight;
 use crate::memory::Memory;
 use crate::turns::TableTurns;
+use crate::web::render::Renderer;
 use crate::web::{HttpWeb, Web};
 
 /// One for each process. Its connections outlive a step, and its budgets span all steps at once.
@@ -46,7 +49,8 @@ pub struct Bee {
 impl Bee {
     pub fn new(settings: &Settings) -> Self {
         let parking = settings.is_local.then(Parking::default);
-        Self { parking, ..Self::with_web(settings, Arc::new(HttpWeb::new(settings))) }
+        let web = Renderer::new(Arc::new(HttpWeb::new(settings)));
+        Self { parking, ..Self::with_web(settings, Arc::new(web)) }
     }
 
     pub fn with_web(settings: &Settings, web: Arc<dyn Web>) -> Self {
@@ -64,7 +68,7 @@ impl Bee {
 impl Stage for Bee {
     async fn work(&self, step: &Step) -> Result<Commit> {
         let Task::Crawl { batch, allowance } = &step.lane.task else {
-            return Err(step.misrouted());
+            return webhook::notify(&*self.web, step).await;
         };
         let (batch, spec): (Batch, Spec) = futures::try_join!(batch.read(&step.hive), step.spec())?;
 

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use honeybee_hive::Result;
 use honeybee_hive::batch::{Link, Manifest};
 use honeybee_hive::counts::Counts;
-use honeybee_hive::entry::Entry;
+use honeybee_hive::entry::{Entry, Role};
 use honeybee_hive::ids::LaneId;
 use honeybee_hive::index::{Index, prefix};
 use honeybee_hive::spec::{Kind, Spec};
 use honeybee_hive::step::Step;
-use honeybee_hive::urls::{Fact, Layout, LeftOut, Rules, Source, canonical};
+use honeybee_hive::urls::{Fact, Layout, LeftOut, Rules, Scope, Source, canonical};
 use url::Url;
 
 #[derive(Default)]
@@ -29,10 +29,12 @@ pub struct Admitted {
 /// What the pages of a manifest make of one of its links.
 #[derive(Clone, Copy)]
 enum Fate {
-    /// Taken from this source, which is the nearest to the start that would take it.
+    /// Taken from this source, which is the nearest to the start that would take it. One that
+    /// would follow it comes before one that would only test it.
     Taken {
         source: usize,
         depth: u32,
+        role: Role,
     },
     LeftOut(LeftOut),
 }
@@ -50,7 +52,7 @@ pub async fn admit(
     let followed = visited.chain(&manifest.unfinished).filter(|entry| entry.seq.is_none());
     let links = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
 
-    let mut ledger = Ledger::new(step.layout()?, step.lane_id, &rules, spec.kind);
+    let mut ledger = Ledger::new(step.layout()?, step.lane_id, &rules, spec);
     let followed: Vec<Facts> = followed.map(|entry| ledger.ask_about(entry)).collect();
     let arrivals: Vec<_> = arrivals.into_iter().map(|e| (ledger.ask_about(&e), e)).collect();
     let links: Vec<_> =
@@ -71,8 +73,9 @@ pub async fn admit(
             Fate::Taken { .. } if ledger.known.contains(&facts.identity) => {
                 left_out.extend(facts.left_out.map(|fact| (fact, LeftOut::Trap)));
             }
-            Fate::Taken { source, .. } => {
-                let (lane, entry) = (ledger.layout.lane(&link.0), || sources[source].entry(link));
+            Fate::Taken { source, role, .. } => {
+                let (lane, entry) =
+                    (ledger.layout.lane(&link.0), || sources[source].entry(link, role));
                 if lane == step.lane_id && rules.waits_for_its_level(link) {
                     ledger.admitted.next_level.push(entry());
                 } else {
@@ -104,11 +107,13 @@ fn judge_links<'a>(rules: &Rules, manifest: &'a Manifest) -> (Vec<Source<'a>>, V
         for &position in &visit.found.links {
             let (link, fate) = (&manifest.links[position as usize], &mut fates[position as usize]);
             let depth = source.depth_of(link);
-            if matches!(*fate, Some(Fate::Taken { depth: best, .. }) if best <= depth) {
+            let is_settled = |is_check: bool| matches!(*fate, Some(Fate::Taken { depth: best, role, .. }) if (role == Role::Check, best) <= (is_check, depth));
+            if is_settled(false) {
                 continue;
             }
             match rules.check(&source, link) {
-                Ok(()) => *fate = Some(Fate::Taken { source: sources.len(), depth }),
+                Ok(role) if is_settled(role == Role::Check) => {}
+                Ok(role) => *fate = Some(Fate::Taken { source: sources.len(), depth, role }),
                 Err(why) => *fate = fate.or(Some(Fate::LeftOut(why))),
             }
         }
@@ -127,6 +132,8 @@ struct Facts {
     file_name: Option<u128>,
     /// If the URL is not admitted and this is not known, it is counted as left out.
     left_out: Option<u128>,
+    /// Under `--check-links`: a start URL's scope, or those that would hold a link to be tested.
+    scopes: Vec<(u128, Scope)>,
 }
 
 /// The part of the index that this step needs, and what the step adds to it.
@@ -134,54 +141,74 @@ struct Ledger<'a> {
     layout: Layout,
     lane: LaneId,
     rules: &'a Rules,
-    kind: Kind,
+    spec: &'a Spec,
     questions: Vec<u64>,
     known: HashSet<u128>,
     admitted: Admitted,
 }
 
 impl<'a> Ledger<'a> {
-    fn new(layout: Layout, lane: LaneId, rules: &'a Rules, kind: Kind) -> Self {
+    fn new(layout: Layout, lane: LaneId, rules: &'a Rules, spec: &'a Spec) -> Self {
         let (questions, known, admitted) = Default::default();
-        Self { layout, lane, rules, kind, questions, known, admitted }
+        Self { layout, lane, rules, spec, questions, known, admitted }
     }
 
-    fn found(&self, url: &Url) -> Facts {
+    fn scopes(&self, url: &Url) -> Vec<(u128, Scope)> {
+        let scopes = self.rules.scopes_around(url).into_iter();
+        scopes
+            .map(|scope| (self.layout.fingerprint(Fact::Scope, &scope.to_string()), scope))
+            .collect()
+    }
+
+    fn found(&self, url: &Url, role: Role) -> Facts {
         Facts {
             identity: self.layout.seen(url),
             is_given: false,
             seen: None,
             file_name: self.rules.file_name(&self.layout, url),
             left_out: None,
+            scopes: if role == Role::Check { self.scopes(url) } else { Vec::new() },
         }
     }
 
     /// Two URLs that the user gave are one only if they are the same to the letter.
     fn ask_about(&mut self, entry: &Entry) -> Facts {
         if entry.seq.is_none() {
-            return self.ask(self.found(&entry.url));
+            return self.ask(self.found(&entry.url, entry.role));
         }
         self.ask(Facts {
             identity: self.layout.fingerprint(Fact::Given, entry.url.as_str()),
             is_given: true,
-            seen: (self.kind == Kind::Crawl).then(|| self.layout.seen(&entry.url)),
+            seen: (self.spec.kind == Kind::Crawl).then(|| self.layout.seen(&entry.url)),
             file_name: self.rules.file_name(&self.layout, &entry.url),
             left_out: None,
+            scopes: self
+                .spec
+                .check_links
+                .then(|| self.scopes(&entry.url).pop())
+                .flatten()
+                .into_iter()
+                .collect(),
         })
     }
 
     fn ask_about_link(&mut self, Link(url, _): &Link, fate: Fate) -> Facts {
-        let left_out = match fate {
-            Fate::LeftOut(_) => Some(self.layout.fingerprint(Fact::LeftOut, &canonical(url))),
-            Fate::Taken { .. } => Rules::is_session_trap(url)
-                .then(|| self.layout.fingerprint(Fact::LeftOut, url.as_str())),
+        let (left_out, role) = match fate {
+            Fate::LeftOut(_) => {
+                (Some(self.layout.fingerprint(Fact::LeftOut, &canonical(url))), Role::Page)
+            }
+            Fate::Taken { role, .. } => {
+                let is_trap = Rules::is_session_trap(url);
+                (is_trap.then(|| self.layout.fingerprint(Fact::LeftOut, url.as_str())), role)
+            }
         };
-        self.ask(Facts { left_out, ..self.found(url) })
+        self.ask(Facts { left_out, ..self.found(url, role) })
     }
 
     fn ask(&mut self, facts: Facts) -> Facts {
         let all = [Some(facts.identity), facts.seen, facts.file_name, facts.left_out];
-        self.questions.extend(all.into_iter().flatten().map(prefix));
+        let scopes = facts.scopes.iter().map(|(fact, _)| *fact);
+        self.questions.extend(all.into_iter().flatten().chain(scopes).map(prefix));
         facts
     }
 
@@ -204,6 +231,9 @@ impl<'a> Ledger<'a> {
         if let Some(seen) = facts.seen {
             self.learn(seen);
         }
+        for (scope, _) in facts.scopes.iter().filter(|_| facts.is_given) {
+            self.learn(*scope);
+        }
         Some(facts.file_name.is_some_and(|name| !self.learn(name)))
     }
 
@@ -217,6 +247,14 @@ impl<'a> Ledger<'a> {
         } else if let Some(name_taken) = self.admit(facts) {
             let mut entry = entry();
             entry.name_taken |= name_taken;
+            // Being tested would use up the URL's one record, and hide its links from its own site's crawl.
+            let started = facts.scopes.iter().find(|(fact, _)| self.known.contains(fact));
+            if let Some((_, scope)) = started.filter(|_| entry.role == Role::Check)
+                && entry.scope.as_ref().is_some_and(|from| from.lacks(&entry.url).is_some())
+                && self.rules.may_follow(&entry)
+            {
+                (entry.role, entry.scope) = (Role::Page, Some(scope.clone()));
+            }
             self.admitted.entries.push(entry);
         }
     }

@@ -28,7 +28,7 @@ impl NewBody {
 }
 
 fn digest(record: &Record) -> Option<&String> {
-    record.sha256.as_ref().filter(|_| record.outcome == Outcome::Fetched)
+    record.sha256.as_ref().filter(|_| record.outcome.is_success())
 }
 
 /// Sets `duplicate_of` where it applies, and tells for each visit whether its body is new.
@@ -91,7 +91,7 @@ async fn originals(step: &Step, place: u64) -> Result<Vec<(String, String)>> {
     let mut originals = Vec::new();
     for line in serde_json::Deserializer::from_slice(&bytes).into_iter::<Line>() {
         let line = line.map_err(|cause| section.damaged(hive, cause))?;
-        if line.outcome == Outcome::Fetched && line.duplicate_of.is_none() {
+        if line.outcome.is_success() && line.duplicate_of.is_none() {
             originals.extend(line.sha256.map(|sha256| (sha256, line.url)));
         }
     }

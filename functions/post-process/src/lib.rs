@@ -4,6 +4,8 @@
 mod admit;
 mod bodies;
 mod frontier;
+mod matches;
+pub mod outlook;
 mod pile;
 mod plan;
 mod records;
@@ -63,6 +65,7 @@ impl Stage for PostProcess {
 
         let arrivals = state.read_parcels(step).await?;
         let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
+        let matched = matches::matched(&step.job.unmatched, &manifest);
         drop(std::mem::take(&mut manifest.links));
         admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));
 
@@ -105,7 +108,8 @@ impl Stage for PostProcess {
         stream::iter(posts).buffer_unordered(PARALLEL_POSTS).try_collect::<()>().await?;
 
         let taken = step.lane.inbox.clone();
-        let processed = Processed { state, taken, records, counts, charged, stopped_by, plan };
+        let processed =
+            Processed { state, taken, records, counts, matched, charged, stopped_by, plan };
         Ok(Commit::Processed(Box::new(processed)))
     }
 }

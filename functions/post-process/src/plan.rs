@@ -100,6 +100,7 @@ async fn next_batch(
     let follows_on = spec.kind == Kind::Crawl
         && spec.delivery == DeliveryMode::AtLeastOnce
         && !batch.suspect
+        && spec.since.is_none()
         && !batch.holds_others_up
         && index.values() <= MAX_INDEX_TO_FOLLOW;
     batch.seen = follows_on.then(|| index.clone());

@@ -6,6 +6,7 @@ pub mod control;
 mod error;
 mod prepare;
 mod request;
+pub mod schedules;
 mod status;
 mod submit;
 mod tidy;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use honeybee_hive::ids::JobId;
 use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::record::{Outcome, Reason};
+use honeybee_hive::record::{Change, Outcome, Reason};
 use honeybee_hive::spec::Kind;
 use honeybee_hive::urls::LeftOut;
 use honeybee_hive::usage::{PRICES, Usage};
@@ -53,6 +53,9 @@ pub struct Status {
     created_at: String,
     ended_at: Option<String>,
     location: Option<String>,
+    since: Option<JobId>,
+    /// The selectors that have matched nothing.
+    unmatched: Vec<String>,
     counts: Counts,
     cost: Cost,
 }
@@ -60,11 +63,13 @@ pub struct Status {
 #[derive(Serialize)]
 struct Counts {
     fetched: u64,
+    unchanged: u64,
     failed: u64,
     skipped: u64,
     lost: u64,
     queued: u64,
     reasons: BTreeMap<Reason, u64>,
+    changes: BTreeMap<Change, u64>,
     bytes: u64,
     duplicates: u64,
     invalid_lines: u64,
@@ -91,13 +96,17 @@ impl Status {
             created_at: job.created_at.to_string(),
             ended_at: if let Phase::Ended { at } = job.phase { Some(at.to_string()) } else { None },
             location: job.location.clone(),
+            since: job.since.clone(),
+            unmatched: job.unmatched.clone(),
             counts: Counts {
                 fetched: counts.of(Outcome::Fetched),
+                unchanged: counts.of(Outcome::Unchanged),
                 failed: counts.of(Outcome::Failed),
                 skipped: counts.of(Outcome::Skipped),
                 lost: counts.of(Outcome::Lost),
                 queued: counts.queued(),
                 reasons: counts.reasons.clone(),
+                changes: counts.changes.clone(),
                 bytes: counts.bytes,
                 duplicates: counts.duplicates,
                 invalid_lines: counts.invalid,

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Outcome, Reason, Record};
+use crate::record::{Change, Outcome, Reason, Record};
 use crate::urls::LeftOut;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Counts {
     /// Lines that `--skip-invalid` passed over.
     pub invalid: u64,
     pub fetched: u64,
+    pub unchanged: u64,
+    pub changes: BTreeMap<Change, u64>,
     pub bytes: u64,
     pub duplicates: u64,
     pub reasons: BTreeMap<Reason, u64>,
@@ -33,24 +35,30 @@ impl Counts {
     pub fn count(&mut self, record: &Record) {
         match record.reason {
             Some(reason) => *self.reasons.entry(reason).or_default() += 1,
+            None if record.outcome == Outcome::Unchanged => self.unchanged += 1,
             None => {
                 self.fetched += 1;
                 self.bytes += record.bytes.unwrap_or(0);
             }
+        }
+        if let Some(change) = record.change {
+            *self.changes.entry(change).or_default() += 1;
         }
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
     }
 
     pub fn of(&self, outcome: Outcome) -> u64 {
-        if outcome == Outcome::Fetched {
-            return self.fetched;
+        let reasons = self.reasons.iter().filter(|(why, _)| why.outcome() == outcome);
+        match outcome {
+            Outcome::Fetched => self.fetched,
+            Outcome::Unchanged => self.unchanged,
+            Outcome::Failed | Outcome::Skipped | Outcome::Lost => reasons.map(|(_, n)| n).sum(),
         }
-        self.reasons.iter().filter(|(why, _)| why.outcome() == outcome).map(|(_, n)| n).sum()
     }
 
     pub fn recorded(&self) -> u64 {
-        self.fetched + self.reasons.values().sum::<u64>()
+        self.fetched + self.unchanged + self.reasons.values().sum::<u64>()
     }
 
     pub fn queued(&self) -> u64 {
@@ -61,6 +69,7 @@ impl Counts {
     pub fn forget_failures(&mut self) {
         self.reasons.retain(|reason, _| !reason.outcome().is_failure());
         self.given_failures = 0;
+        self.changes.remove(&Change::Gone);
     }
 }
 
@@ -73,10 +82,14 @@ impl AddAssign<&Self> for Counts {
         self.given_failures += other.given_failures;
         self.invalid += other.invalid;
         self.fetched += other.fetched;
+        self.unchanged += other.unchanged;
         self.bytes += other.bytes;
         self.duplicates += other.duplicates;
         for (&reason, count) in &other.reasons {
             *self.reasons.entry(reason).or_default() += count;
+        }
+        for (&change, count) in &other.changes {
+            *self.changes.entry(change).or_default() += count;
         }
         for (&why, count) in &other.left_out {
             *self.left_out.entry(why).or_default() += count;

@@ -87,6 +87,8 @@ pub enum Role {
     Page,
     Asset,
     Sitemap,
+    /// A link that is only tested: its body is neither read nor kept.
+    Check,
 }
 
 /// The start of the parent's digest, and how many pages in a row before it had that same body.
@@ -134,6 +136,9 @@ pub struct Progress {
     /// It outlasts a slice and cannot be resumed, so it waits until it holds nothing else up.
     #[serde(skip_serializing_if = "is_default")]
     pub long: bool,
+    /// The earlier job's copy of its body is gone, so it is to be asked for without conditions.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unconditional: bool,
 }
 
 /// Where a chain of redirects has got to.

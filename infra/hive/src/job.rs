@@ -28,6 +28,11 @@ pub struct Job {
     /// Where the bodies go, for users to read.
     pub location: Option<String>,
     pub created_at: Timestamp,
+    /// The job that it is compared with.
+    pub since: Option<JobId>,
+    /// Whether the hive had portable Bees when it began. It then fetches through no other.
+    #[serde(default)]
+    pub uses_bees: bool,
 
     pub phase: Phase,
     pub pause: Option<Pause>,
@@ -54,6 +59,9 @@ pub struct Job {
 
     pub counts: Counts,
     pub usage: Usage,
+    /// Those of its [selectors](crate::spec::Spec::selectors) that have matched nothing yet.
+    #[serde(default)]
+    pub unmatched: Vec<String>,
     /// How many entries its [log](crate::log) has.
     pub log_len: u64,
 }
@@ -81,6 +89,8 @@ pub struct Registration {
     pub seeds: Section,
     /// For a local job's estimate of its cost: how many lanes a stack would have given it.
     pub lanes_on_a_stack: Option<u16>,
+    /// Where the [`Baselines`](crate::baseline::Baselines) are, under `--since`.
+    pub baselines: Option<Section>,
 }
 
 /// For each lane, the sections that hold its entries of the list, in the list's order.
@@ -111,6 +121,38 @@ pub enum Budget {
 }
 
 impl Job {
+    /// A job whose list is still to be read, with no name and no limits.
+    pub fn new(id: JobId, kind: Kind, spec: Section, now: Timestamp) -> Self {
+        Self {
+            id,
+            name: None,
+            kind,
+            spec,
+            location: None,
+            created_at: now,
+            since: None,
+            uses_bees: false,
+            phase: Phase::Registering { rows: 0 },
+            pause: None,
+            cancelled: false,
+            deleting: false,
+            round: 0,
+            active_lanes: 1,
+            registration: None,
+            limits: Limits::default(),
+            default_limits: Limits::default(),
+            max_failures: Tolerance::Count(0),
+            clock_started: now,
+            pages_charged: 0,
+            pages_reserved: 0,
+            stopped_by: None,
+            counts: Counts::default(),
+            usage: Usage::default(),
+            unmatched: Vec::new(),
+            log_len: 0,
+        }
+    }
+
     pub fn key(id: &JobId) -> Key {
         Key { partition: PARTITION.to_owned(), sort: id.to_string() }
     }

@@ -24,6 +24,11 @@ pub fn secrets(job: &JobId) -> String {
     format!("secrets/{job}/")
 }
 
+/// The token of a portable Bee.
+pub fn bee(id: &JobId) -> String {
+    format!("secrets/bees/{id}")
+}
+
 /// The list as the user gave it, passwords and all, until it has been read.
 pub fn lists(job: &JobId) -> String {
     format!("lists/{job}/")

@@ -4,7 +4,9 @@
 //! into [`lane`]s, and a lane advances one [`step`] at a time. `docs/architecture.md` tells how
 //! the parts fit.
 
+pub mod baseline;
 pub mod batch;
+pub mod bees;
 pub mod counts;
 pub mod entry;
 mod error;

@@ -13,6 +13,7 @@ use crate::job::Job;
 use crate::ports::{Key, Order};
 use crate::record::Record;
 use crate::section::Section;
+use crate::time::Timestamp;
 use crate::{Hive, Result};
 
 /// A section of records is closed at either size, and so is a page of results.
@@ -29,6 +30,13 @@ pub struct LogEntry {
     pub records: Vec<Section>,
     /// The Bee's manifest, which has each page's links.
     pub manifest: Option<Section>,
+    /// When the step ended, and how many of the job's URLs then had records and were queued.
+    #[serde(default)]
+    pub at: Timestamp,
+    #[serde(default)]
+    pub recorded: u64,
+    #[serde(default)]
+    pub queued: u64,
 }
 
 impl LogEntry {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::entry::Entry;
+use crate::entry::{Entry, Role};
 use crate::is_default;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,12 +13,19 @@ use crate::is_default;
 pub enum Outcome {
     #[default]
     Fetched,
+    /// It has the body that it had in the job that `--since` names.
+    Unchanged,
     Failed,
     Skipped,
     Lost,
 }
 
 impl Outcome {
+    /// Whether the server had what was asked for.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Fetched | Self::Unchanged)
+    }
+
     /// Whether `retry` runs such a URL again, and it counts against `--max-failures`.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::Lost)
@@ -44,6 +51,7 @@ pub enum Reason {
     FileName,
     Poison,
     RobotsUnavailable,
+    Render,
 
     Robots,
     Excluded,
@@ -63,11 +71,26 @@ impl Reason {
         match self {
             HttpStatus | Timeout | TooLarge | Dns | Connect | Certificate | Tls | Network
             | Truncated | Decoding | Redirect | Checksum | FileName | Poison
-            | RobotsUnavailable => Outcome::Failed,
+            | RobotsUnavailable | Render => Outcome::Failed,
             Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
             | Cancelled => Outcome::Skipped,
             WorkerDied => Outcome::Lost,
         }
+    }
+}
+
+/// How a URL differs from what an earlier job got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Added,
+    Changed,
+    Gone,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
@@ -116,7 +139,13 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub sha256: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
+    pub etag: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_modified: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub fetched_at: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub response_ms: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: u32,
     pub depth: u32,
@@ -127,6 +156,8 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub warc: Option<WarcPlace>,
     #[serde(skip_serializing_if = "is_default")]
+    pub checked: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub duplicate_of: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub title: Option<String>,
@@ -135,7 +166,11 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_default")]
     pub items: Option<Vec<Map<String, Value>>>,
     #[serde(skip_serializing_if = "is_default")]
+    pub markdown: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub scrape_truncated: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub change: Option<Change>,
 }
 
 impl Record {
@@ -148,6 +183,7 @@ impl Record {
             attempts: entry.progress.attempts,
             depth: entry.depth,
             parent: entry.parent.clone(),
+            checked: entry.role == Role::Check,
             ..Self::default()
         }
     }

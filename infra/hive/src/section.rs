@@ -70,6 +70,11 @@ impl Sheaf {
 }
 
 impl Section {
+    /// The sheaf that it is in.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     pub async fn read<T: DeserializeOwned>(&self, hive: &Hive) -> Result<T> {
         let bytes = self.read_bytes(hive).await?;
         serde_json::from_slice(&bytes).map_err(|cause| self.damaged(hive, cause))

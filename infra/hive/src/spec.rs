@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ids::JobId;
 use crate::ports::Store;
 use crate::section::Section;
 use crate::{Hive, Result};
@@ -81,6 +82,8 @@ impl HostLimits {
 pub enum ListSource {
     /// URLs that were given one by one.
     Urls(Section),
+    /// URLs with `{NAME}` in them, and the values that fill those.
+    Templates(Section),
     /// An object of the hive's store, and what to call it in a message.
     Stored { key: String, name: String },
     /// An `s3://` object or prefix.
@@ -125,18 +128,47 @@ pub struct Spec {
     pub next: Option<String>,
     pub assets: bool,
     pub sitemaps: bool,
+    #[serde(default)]
+    pub check_links: bool,
 
     pub fields: Vec<String>,
     pub each: Option<String>,
+    #[serde(default)]
+    pub markdown: bool,
+
+    #[serde(default)]
+    pub render: bool,
+    pub wait_for: Option<String>,
+
+    /// The job that this one is compared with.
+    pub since: Option<JobId>,
 }
 
 impl Spec {
+    /// The options that select parts of a page, as the user would name them.
+    pub fn selectors(&self) -> Vec<String> {
+        let given = [("--each", &self.each), ("--follow", &self.follow), ("--next", &self.next)];
+        let flags = given.into_iter().filter(|(_, selector)| selector.is_some());
+        let names = self.fields.iter().filter_map(|field| field.split('=').next());
+        let fields = names.map(|name| format!("--field {}", name.trim().trim_end_matches("[]")));
+        flags.map(|(flag, _)| flag.to_owned()).chain(fields).collect()
+    }
+
+    /// Whether a job with `other` would make the same record and links of the same body.
+    pub fn reads_pages_as(&self, other: &Self) -> bool {
+        let reading = |spec: &Self| {
+            let Self { fields, each, follow, next, markdown, store, render, .. } = spec.clone();
+            (fields, each, follow, next, markdown, store, render, spec.finds_assets())
+        };
+        reading(self) == reading(other)
+    }
+
+    pub fn finds_assets(&self) -> bool {
+        self.assets || self.check_links
+    }
+
     /// The store that takes this job's files, and the prefix of their keys in it.
-    pub async fn open_files(
-        &self,
-        hive: &Hive,
-        job: &crate::ids::JobId,
-    ) -> Result<(Arc<dyn Store>, String)> {
+    pub async fn open_files(&self, hive: &Hive, job: &JobId) -> Result<(Arc<dyn Store>, String)> {
         Ok(match &self.output {
             Some(place) => (hive.outside.open(place).await?, String::new()),
             None => (hive.store.clone(), crate::keys::files(job)),

@@ -31,6 +31,8 @@ pub struct Page {
     pub fields: Option<Map<String, Value>>,
     /// The `--field` values for every match of `--each`.
     pub items: Option<Vec<Map<String, Value>>>,
+    /// The main content, if Markdown was asked for.
+    pub markdown: Option<String>,
     /// One of the [`limits`](crate::limits) stopped the selectors, so matches may be missing.
     pub scrape_truncated: bool,
 }

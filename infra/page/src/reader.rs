@@ -17,6 +17,11 @@ impl Reader {
         Ok(Reader { scraper: Scraper::compile(selectors)?, assets })
     }
 
+    /// With `markdown`, HTML pages also report their main content.
+    pub fn with_markdown(self, _markdown: bool) -> Reader {
+        self
+    }
+
     /// Whether a body that starts with `head` is worth keeping in memory for [`read`](Self::read).
     ///
     /// `head` must hold the first KiB, or all of a shorter body.

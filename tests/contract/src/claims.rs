@@ -6,14 +6,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use honeybee_hive::ids::{JobId, LaneId, Token};
 use honeybee_hive::items::Stored;
-use honeybee_hive::job::{Job, Limits, Phase, Tolerance};
+use honeybee_hive::job::{Job, Phase};
 use honeybee_hive::lane::{Lane, Lease, Task};
 use honeybee_hive::message::{Event, Message};
 use honeybee_hive::ports::{Delivery, Queue, Written};
 use honeybee_hive::section::{Section, Sheaf};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::step::{self, Commit, Handled, Invocation, Stage, Step};
-use honeybee_hive::time::Timestamp;
+
 use honeybee_hive::{Hive, Result, keys};
 use tokio::sync::Notify;
 
@@ -69,7 +69,10 @@ impl Contest {
         let hive = Hive { queue: outbox.clone(), settings: settings.into(), ..hive.clone() };
         let id = unique_id();
         let section = Sheaf::single(&hive, &id, keys::work(&id) + "spec", &()).await.unwrap();
-        let job = Stored::new(Job::key(&id), new_job(&id, section.clone(), hive.now()));
+        let job = Stored::new(
+            Job::key(&id),
+            Job::new(id.clone(), Default::default(), section.clone(), hive.now()),
+        );
         let lane = Stored::new(Lane::key(&id, LaneId::CONTROL), first_step());
         let written = hive.table.write(vec![job.put(&hive), lane.put(&hive)]).await.unwrap();
         assert_eq!(written, Written::Applied);
@@ -120,34 +123,6 @@ fn first_step() -> Lane {
     let mut lane = Lane::default();
     lane.advance(Task::Prepare { checkpoint: None });
     lane
-}
-
-fn new_job(id: &JobId, spec: Section, now: Timestamp) -> Job {
-    Job {
-        id: id.clone(),
-        name: None,
-        kind: Default::default(),
-        spec,
-        location: None,
-        created_at: now,
-        phase: Phase::Registering { rows: 0 },
-        pause: None,
-        cancelled: false,
-        deleting: false,
-        round: 0,
-        active_lanes: 1,
-        registration: None,
-        limits: Limits::default(),
-        default_limits: Limits::default(),
-        max_failures: Tolerance::Count(0),
-        clock_started: now,
-        pages_charged: 0,
-        pages_reserved: 0,
-        stopped_by: None,
-        counts: Default::default(),
-        usage: Default::default(),
-        log_len: 0,
-    }
 }
 
 /// A stage that waits to be released, and then commits its token as the count of rows.

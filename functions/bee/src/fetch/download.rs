@@ -13,17 +13,18 @@ use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::spec::{Kind, StoreMode};
 use honeybee_hive::urls::names;
 use honeybee_page::{Document, Link, LinkKind, Page};
-use http::header::{ACCEPT_RANGES, CONTENT_RANGE};
+use http::header::{ACCEPT_RANGES, CONTENT_RANGE, ETAG, LAST_MODIFIED};
 use http::{HeaderMap, StatusCode};
 
 use super::body::{Body, too_large};
 use super::coding::{self, Coding, Pieces};
 use super::digests::Digests;
 use super::files::{Kept, Opened};
-use super::pack::Capture;
+
 use super::parking::{self, Parked};
 use super::{Halt, Kit, Stored, headers};
 use crate::Failure;
+use crate::warc::Capture;
 use crate::web::Response;
 
 /// Every request may hold this much without asking.
@@ -196,6 +197,8 @@ impl<'a> Download<'a> {
         Record {
             status: Some(self.status.as_u16()),
             content_type: self.content_type.clone(),
+            etag: headers::kept(&self.headers, ETAG),
+            last_modified: headers::kept(&self.headers, LAST_MODIFIED),
             bytes: Some(size),
             sha256: Some(hex::encode(sha256)),
             ..Record::default()

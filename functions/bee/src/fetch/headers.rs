@@ -6,7 +6,7 @@ use honeybee_hive::entry::{Entry, Hop, Partial};
 use honeybee_hive::record::Reason;
 use honeybee_hive::spec::{Spec, StoreMode};
 use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::Host;
+use honeybee_hive::urls::{Host, strip_login};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, COOKIE,
     ETAG, IF_RANGE, LAST_MODIFIED, LOCATION, RANGE, RETRY_AFTER, USER_AGENT,
@@ -95,6 +95,13 @@ fn first(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
+/// A header that is short enough for a record.
+pub fn kept(headers: &HeaderMap, name: HeaderName) -> Option<String> {
+    first(headers, name)
+        .filter(|value| (1..=MAX_VALUE_CHARS).contains(&value.len()))
+        .map(Into::into)
+}
+
 /// Of several, the last counts, as in browsers.
 pub fn content_type(headers: &HeaderMap) -> Option<String> {
     let value = headers.get_all(CONTENT_TYPE).iter().rfind(|value| !value.is_empty())?;
@@ -156,7 +163,7 @@ fn resolve(reference: &[u8], from: &Url) -> Result<Url, Failure> {
         return Err(Failure::new(Reason::Redirect, error));
     };
     url.set_fragment(None);
-    url.set_username("").and(url.set_password(None)).expect("an http URL has a host");
+    strip_login(&mut url);
     Ok(url)
 }
 

@@ -82,7 +82,9 @@ impl Kit {
             abort: CancellationToken::new(),
             web: bee.web.clone(),
             route: Arc::new(Route { proxy: secrets.proxy, authorities: spec.authorities.clone() }),
-            reader: Reader::new(&selectors, spec.assets).map_err(|cause| step.damaged(cause))?,
+            reader: Reader::new(&selectors, spec.finds_assets())
+                .map_err(|cause| step.damaged(cause))?
+                .with_markdown(spec.markdown),
             pack: Pack::new(hive, job, format!("{}{}.warc.gz", keys::packs(job), step.name())),
             cookies: Jar::new(secrets.cookies, memory.cookies()),
             headers: secrets.headers,

@@ -161,8 +161,7 @@ async fn send(
     attempts: u32,
 ) -> Result<(Response, Sign), Unanswered> {
     let allow_private = kit.allows_private(hop.may_be_private);
-    let request =
-        Request { url: hop.url.clone(), headers, allow_private, route: kit.route.clone() };
+    let request = Request::get(hop.url.clone(), headers, allow_private, kit.route.clone());
     let started = Instant::now();
     let sent = kit
         .abort

@@ -162,11 +162,14 @@ impl Flight<'_> {
             content_type: body.content_type,
             bytes: body.bytes,
             sha256: body.sha256,
+            etag: body.etag,
+            last_modified: body.last_modified,
             path: body.path,
             warc: body.warc,
             title: page.title.take(),
             fields: page.fields.take(),
             items: page.items.take(),
+            markdown: page.markdown.take(),
             scrape_truncated: page.scrape_truncated,
             ..self.record(&errand)
         };

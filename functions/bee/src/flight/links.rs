@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use honeybee_hive::Result;
 use honeybee_hive::batch::{Batch, Link, LinkKind, Visit};
-use honeybee_hive::entry::Entry;
+use honeybee_hive::entry::{Entry, Role};
 use honeybee_hive::ids::LaneId;
 use honeybee_hive::index::{Index, Sketch};
 use honeybee_hive::step::Step;
@@ -91,10 +91,11 @@ impl Links {
             }
             *settled = true;
             if !follower.rules.waits_for_its_level(link)
-                && follower.rules.check(&source, link).is_ok()
+                && let Ok(role) = follower.rules.check(&source, link)
+                && role != Role::Check
                 && follower.take(&link.0)
             {
-                entries.push(source.entry(link));
+                entries.push(source.entry(link, role));
             }
         }
         entries

@@ -250,6 +250,7 @@ impl<'a> Flight<'a> {
         let scraped = record.fields.iter().chain(record.items.iter().flatten());
         let scraped = scraped.flat_map(|map| map.values()).map(honeybee_hive::entry::weight);
         self.manifest_bytes += 2 * entry.weight() + 4 * found.links.len() + scraped.sum::<usize>();
+        self.manifest_bytes += record.markdown.as_ref().map_or(0, String::len);
         let visit = Visit { entry, record, found };
         for entry in self.links.follow(&visit) {
             self.queue(Errand::new(entry));

@@ -3,25 +3,56 @@
 mod client;
 mod dns;
 pub mod guard;
+pub mod render;
 mod tls;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use client::HttpWeb;
 use futures::stream::BoxStream;
-use http::{HeaderMap, StatusCode};
+use honeybee_hive::spec::HostLimits;
+use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use crate::Failure;
 
-/// A `GET`.
 pub struct Request {
     pub url: Url,
     pub headers: HeaderMap,
     pub allow_private: bool,
     pub route: Arc<Route>,
+    /// `None` for a `GET`.
+    pub send: Option<Upload>,
+    /// If it is given, the body of an HTML page is its DOM once its scripts have run.
+    pub render: Option<Render>,
+}
+
+/// The method and body of a request that is no `GET`.
+pub struct Upload {
+    pub method: Method,
+    pub body: Bytes,
+}
+
+/// How a page is to be rendered.
+#[derive(Clone, Debug)]
+pub struct Render {
+    /// A CSS selector that must match first.
+    pub wait_for: Option<String>,
+    /// How long the caller waits for the response.
+    pub timeout: Duration,
+    /// What the page's own requests may use of each host.
+    pub limits: HostLimits,
+    pub max_size: Option<u64>,
+}
+
+impl Request {
+    /// A plain `GET`.
+    pub fn get(url: Url, headers: HeaderMap, allow_private: bool, route: Arc<Route>) -> Self {
+        Self { url, headers, allow_private, route, send: None, render: None }
+    }
 }
 
 /// How a job's requests travel. Jobs with the same route share connections.

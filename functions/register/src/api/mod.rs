@@ -1,6 +1,7 @@
 //! The HTTP API, as `docs/openapi.json` describes it. API Gateway and `honeybee serve` both put
 //! their own authentication in front of this router.
 
+mod bees;
 mod jobs;
 mod problem;
 mod uploads;
@@ -24,6 +25,7 @@ pub fn router(hive: Hive) -> Router {
         .route("/jobs/{id}/resume", post(jobs::resume))
         .route("/jobs/{id}/cancel", post(jobs::cancel))
         .route("/jobs/{id}/retry", post(jobs::retry))
+        .route("/bees", get(bees::list))
         .route("/uploads", post(uploads::create))
         .route("/uploads/{id}", put(uploads::receive))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; try /jobs"))

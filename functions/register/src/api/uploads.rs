@@ -14,7 +14,7 @@ use honeybee_hive::{Hive, keys};
 use serde::Serialize;
 
 use super::Problem;
-use crate::submit::{MAX_LIST_BYTES, UPLOAD_SCHEME, is_upload_id};
+use crate::submit::lists::{MAX_LIST_BYTES, UPLOAD_SCHEME, is_upload_id};
 
 const VALID_FOR: Duration = Duration::from_secs(3600);
 

@@ -4,6 +4,7 @@
 //! or not at all. A compressed file or a workbook cannot be entered in the middle, so each step
 //! reads from the start, and goes at least twice as far as the one before.
 
+pub(crate) mod baseline;
 pub(crate) mod rows;
 mod seeds;
 mod sources;
@@ -75,7 +76,12 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
 
     let (listed, invalid) = sieve.finish()?;
     let (Deal { layout, lanes_on_a_stack }, seeds, mut sheaf) = writer.finish(false).await?;
-    let registration = Registration { layout, lanes_on_a_stack, seeds: sheaf.add(&seeds).await? };
+    let baselines = match &spec.since {
+        Some(since) => Some(baseline::write(hive, since, &layout, &mut sheaf).await?),
+        None => None,
+    };
+    let registration =
+        Registration { layout, lanes_on_a_stack, seeds: sheaf.add(&seeds).await?, baselines };
     sheaf.finish().await?;
     Ok(Commit::Registered { registration, listed, invalid })
 }

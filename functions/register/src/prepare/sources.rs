@@ -12,7 +12,7 @@ use honeybee_lists::Source;
 
 use super::rows::Rows;
 use crate::Error;
-use crate::submit::MAX_LIST_BYTES;
+use crate::submit::lists::MAX_LIST_BYTES;
 
 const MAX_LISTS: usize = 10_000;
 /// A larger list is copied to a temporary file.
@@ -80,7 +80,9 @@ async fn objects(hive: &Hive, address: &str) -> Result<Vec<String>, Error> {
 
 pub async fn open(hive: &Hive, spec: &Spec, list: &ListSource) -> Result<Rows, Error> {
     let (name, source) = match list {
-        ListSource::Urls(section) => return Ok(Rows::of_urls(section.read(hive).await?)),
+        ListSource::Urls(section) | ListSource::Templates(section) => {
+            return Ok(Rows::of_urls(section.read(hive).await?));
+        }
         ListSource::Stored { key, name } => (name, fetch(hive.store.clone(), key, name).await?),
         ListSource::Outside(address) => {
             let (store, key) = bucket(hive, address).await?;

@@ -3,8 +3,10 @@
 
 mod lenient;
 mod secrets;
+pub(crate) mod unattended;
 mod validate;
 mod values;
+pub(crate) mod vars;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use honeybee_hive::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
@@ -12,6 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 pub use validate::Validated;
 
+use self::vars::Var;
 use crate::Error;
 
 const INPUT: &str = "What to fetch";
@@ -37,6 +40,10 @@ pub struct JobRequest {
     #[arg(short, long, value_name = "LIST", help_heading = INPUT)]
     #[serde(deserialize_with = "lenient::texts")]
     pub input: Vec<String>,
+    /// Fills {NAME} in the URLs with each of a,b,c or 1..20 or 0..90:10 or @FILE
+    #[arg(long, value_name = "NAME=VALUES", help_heading = INPUT, hide_short_help = true)]
+    #[serde(deserialize_with = "vars::deserialize")]
+    pub var: Vec<Var>,
     /// The list's column of URLs, by name or number [default: found by name or content]
     #[arg(long, value_name = "NAME", help_heading = INPUT, hide_short_help = true)]
     #[serde(deserialize_with = "lenient::text")]
@@ -64,6 +71,9 @@ pub struct JobRequest {
     /// Reads the fields once for each match, into items
     #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
     each: Option<String>,
+    /// Keeps each page's main content as Markdown, in its record
+    #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
+    markdown: bool,
 
     /// How far from the start URL to go [default: path; host with --follow]
     #[arg(long, value_parser = word::<ScopeMode>(&["path", "host", "domain", "any"]), help_heading = LINKS)]
@@ -91,11 +101,14 @@ pub struct JobRequest {
     /// Also take the URLs in the site's sitemaps
     #[arg(long, help_heading = LINKS, hide_short_help = true)]
     sitemaps: bool,
+    /// Also test images, scripts and the links that leave the scope, without following them
+    #[arg(long, help_heading = LINKS, hide_short_help = true)]
+    check_links: bool,
 
     /// Connections to each host [default: 4]
     #[arg(long, value_name = "N", help_heading = POLITENESS)]
     per_host: Option<u32>,
-    /// Requests a second to each host; 0 is no limit [default: 10]
+    /// Requests a second to each host; 0 is no limit [default: 10; 1 with --var]
     #[arg(long, value_name = "N", help_heading = POLITENESS, allow_negative_numbers = true)]
     rate: Option<f64>,
     /// Whether robots.txt and nofollow count [default: obey for crawl, ignore for get]
@@ -128,6 +141,12 @@ pub struct JobRequest {
     /// Further tries after a failure that may pass [default: 3]
     #[arg(long, value_name = "N", help_heading = REQUESTS, hide_short_help = true)]
     retries: Option<u32>,
+    /// Runs each page's scripts in Chromium first
+    #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
+    render: bool,
+    /// Renders each page until this CSS selector matches
+    #[arg(long, value_name = "SEL", help_heading = REQUESTS, hide_short_help = true)]
+    wait_for: Option<String>,
     /// A header for the start URLs' origins only
     #[arg(long, short = 'H', value_name = "NAME: VALUE", help_heading = REQUESTS, hide_short_help = true)]
     #[serde(deserialize_with = "lenient::headers")]
@@ -152,6 +171,18 @@ pub struct JobRequest {
     /// A name to call the job by; NAME~1 is the run before
     #[arg(long, help_heading = JOB, hide_short_help = true)]
     name: Option<String>,
+    /// Compares each page with an earlier job's, and downloads only what has changed
+    #[arg(long, value_name = "JOB", help_heading = JOB, hide_short_help = true)]
+    pub since: Option<String>,
+    /// Repeats the job, each run --since the last: an interval such as 1h, or a cron expression
+    #[arg(long, value_name = "SCHEDULE", help_heading = JOB, hide_short_help = true)]
+    pub every: Option<String>,
+    /// Makes a signed call to this URL when the job ends
+    #[arg(long, value_name = "URL", help_heading = JOB, hide_short_help = true)]
+    pub webhook: Option<String>,
+    /// The key that signs that call [default: HONEYBEE_WEBHOOK_SECRET]
+    #[arg(long, value_name = "whsec_…", help_heading = JOB, hide_short_help = true)]
+    pub webhook_secret: Option<String>,
     /// Whether a dead worker's URLs are fetched again, or recorded as lost [default: at-least-once]
     #[arg(long, value_parser = word::<DeliveryMode>(&["at-least-once", "at-most-once"]), help_heading = JOB, hide_short_help = true)]
     delivery: Option<DeliveryMode>,
@@ -181,6 +212,11 @@ impl JobRequest {
                 None => format!("{key}: {cause}"),
             })
         })
+    }
+
+    /// Whether pages are to be loaded in a browser.
+    pub fn renders(&self) -> bool {
+        self.render || self.wait_for.is_some()
     }
 
     /// How bodies are kept, once the defaults are applied.

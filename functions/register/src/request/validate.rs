@@ -25,7 +25,7 @@ const MAX_OUTPUT_BYTES: usize = 300;
 const MAX_OPTION_BYTES: usize = 1 << 20;
 
 pub struct Validated {
-    /// Its `lists` and `secrets` are still to be stored and filled in.
+    /// Its `lists`, `secrets` and `since` are still to be filled in.
     pub spec: Spec,
     pub secrets: Secrets,
     pub name: Option<String>,
@@ -57,6 +57,8 @@ impl JobRequest {
         let credential =
             for_start.map(|header| &header.name).find(|name| secrets::is_credential(name));
         let selects_links = self.follow.is_some();
+        // A template is most often aimed at a search page, which is dear to serve.
+        let rate = self.rate.unwrap_or(if self.var.is_empty() { 10.0 } else { 1.0 });
         let spec = Spec {
             kind: self.kind,
             lists: Vec::new(),
@@ -65,7 +67,7 @@ impl JobRequest {
             skip_invalid: self.skip_invalid,
             host_limits: HostLimits {
                 connections: about("per_host", within(self.per_host.unwrap_or(4), 1, 4096))?,
-                interval: about("rate", interval(self.rate.unwrap_or(10.0)))?,
+                interval: about("rate", interval(rate))?,
             },
             robots: self.robots.unwrap_or(if is_crawl {
                 RobotsMode::Obey
@@ -103,8 +105,13 @@ impl JobRequest {
             next: self.next.clone(),
             assets: self.assets,
             sitemaps: self.sitemaps,
+            check_links: self.check_links,
             fields: self.field.clone(),
             each: self.each.clone(),
+            markdown: self.markdown,
+            render: self.renders(),
+            wait_for: optional("wait_for", self.wait_for.clone(), wait_for)?,
+            since: None,
         };
         let stored = serde_json::to_vec(&(&spec, &secrets.headers)).expect("a spec is plain data");
         if stored.len() > MAX_OPTION_BYTES {
@@ -138,6 +145,7 @@ impl JobRequest {
             ("next", self.next.is_some()),
             ("assets", self.assets),
             ("sitemaps", self.sitemaps),
+            ("check_links", self.check_links),
         ];
         let (key, complaint) = match for_crawls.iter().find(|(_, given)| *given && !is_crawl) {
             Some((key, _)) => (*key, "get follows no links; use crawl"),
@@ -225,6 +233,14 @@ fn filename(template: String) -> Result<String, String> {
         }
         Some(_) => Ok(template),
     }
+}
+
+fn wait_for(selector: String) -> Result<String, String> {
+    let as_follow = Selectors { follow: Some(selector.clone()), ..Selectors::default() };
+    if selector.starts_with("json:") || Reader::new(&as_follow, false).is_err() {
+        return Err(format!("{selector:?} is not a CSS selector such as '.results li'"));
+    }
+    Ok(selector)
 }
 
 fn patterns(patterns: &[String]) -> Result<Vec<String>, String> {

@@ -54,6 +54,8 @@ pub struct Processed {
     pub taken: Vec<Parcel>,
     pub records: Vec<Section>,
     pub counts: Counts,
+    /// The selectors that matched something.
+    pub matched: Vec<String>,
     /// How much of its allowance the last batch used.
     pub charged: u64,
     pub stopped_by: Option<Reason>,
@@ -113,23 +115,23 @@ impl Step {
             if let Commit::Deleted = commit {
                 return Ok((vec![lane.delete(), job.delete()], (Lane::default(), handled)));
             }
+            apply(commit, &mut job, &mut lane, hive.now());
             let mut writes = Vec::new();
             if let Commit::Processed(processed) = commit {
                 handled.counts = Some(processed.counts.clone());
-                handled.logged = self.log_entry(processed);
+                handled.logged = self.log_entry(processed, &job);
             }
             if let Some(entry) = &handled.logged {
                 writes.push(Stored::new(LogEntry::key(&job.id, job.log_len), entry).put(hive));
                 job.log_len += 1;
             }
-            apply(commit, &mut job, &mut lane, hive.now());
             writes.extend([lane.put(hive), job.put(hive)]);
             Ok((writes, (lane.value, handled)))
         })
         .await
     }
 
-    fn log_entry(&self, processed: &Processed) -> Option<LogEntry> {
+    fn log_entry(&self, processed: &Processed, job: &Job) -> Option<LogEntry> {
         let manifest = match &self.lane.task {
             Task::PostProcess { crawled: Some(crawled) } => Some(crawled.manifest.clone()),
             _ => None,
@@ -139,6 +141,9 @@ impl Step {
             round: self.job.round,
             records: processed.records.clone(),
             manifest,
+            at: self.hive.now(),
+            recorded: job.counts.recorded(),
+            queued: job.counts.queued(),
         })
     }
 }
@@ -189,6 +194,7 @@ fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: T
         job.settle(crawled.allowance, processed.charged);
     }
     job.counts += &processed.counts;
+    job.unmatched.retain(|selector| !processed.matched.contains(selector));
     job.stopped_by = job.stopped_by.or(processed.stopped_by);
     lane.state = Some(processed.state.clone());
     lane.inbox.retain(|parcel| !processed.taken.contains(parcel));

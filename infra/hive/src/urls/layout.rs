@@ -74,6 +74,8 @@ pub enum Fact {
     /// A body has this digest.
     Body = 5,
     Origin = 6,
+    /// A start URL has this scope.
+    Scope = 7,
 }
 
 /// How a job's URLs are spread over its lanes. It is stored with the job and never changes.

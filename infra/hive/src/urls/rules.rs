@@ -33,6 +33,8 @@ pub struct Rules {
     include: Option<RegexSet>,
     exclude: RegexSet,
     follows_links: bool,
+    fetches_assets: bool,
+    checks_links: bool,
     names_files: bool,
 }
 
@@ -55,6 +57,8 @@ impl Rules {
                 .transpose()?,
             exclude: RegexSet::new(&spec.exclude)?,
             follows_links: spec.kind == Kind::Crawl,
+            fetches_assets: spec.assets,
+            checks_links: spec.check_links,
             names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
         })
     }
@@ -78,7 +82,24 @@ impl Rules {
         Some(Source { visit, scope, echo: traps::echo(visit), leads_to_pages })
     }
 
-    pub fn check(&self, source: &Source, link: &Link) -> Result<(), LeftOut> {
+    /// The role in which a link is taken.
+    pub fn check(&self, source: &Source, link: &Link) -> Result<Role, LeftOut> {
+        use LeftOut::*;
+        match self.follows(source, link) {
+            Ok(()) => Ok(match link.1 {
+                LinkKind::Asset if self.fetches_assets => Role::Asset,
+                LinkKind::Asset => Role::Check,
+                LinkKind::Sitemap => Role::Sitemap,
+                _ => Role::Page,
+            }),
+            Err(OutsidePath | OutsideHost | OutsideDomain | Depth) if self.checks_links => {
+                if self.excludes(&link.0) { Err(Excluded) } else { Ok(Role::Check) }
+            }
+            Err(why) => Err(why),
+        }
+    }
+
+    fn follows(&self, source: &Source, link: &Link) -> Result<(), LeftOut> {
         let Link(url, kind) = link;
         let is_page = !matches!(kind, LinkKind::Asset | LinkKind::Sitemap);
         if is_page {
@@ -112,6 +133,18 @@ impl Rules {
         Ok(())
     }
 
+    /// The scopes that would hold a URL, had a start URL one of them. The narrowest is last.
+    pub fn scopes_around(&self, url: &Url) -> Vec<Scope> {
+        let own = Scope::around(url, self.scope);
+        own.wider().into_iter().chain([own]).collect()
+    }
+
+    /// Whether a link that one start URL's crawl would only test is for another's to follow.
+    pub fn may_follow(&self, entry: &Entry) -> bool {
+        self.depth.is_none_or(|max| entry.depth <= max)
+            && self.include.as_ref().is_none_or(|set| set.is_match(entry.url.as_str()))
+    }
+
     pub fn excludes(&self, url: &Url) -> bool {
         self.exclude.is_match(url.as_str())
     }
@@ -142,7 +175,7 @@ impl Source<'_> {
     }
 
     /// The entry for a link that passed [`Rules::check`].
-    pub fn entry(&self, link: &Link) -> Entry {
+    pub fn entry(&self, link: &Link, role: Role) -> Entry {
         let from = &self.visit.entry;
         Entry {
             url: link.0.clone(),
@@ -152,11 +185,7 @@ impl Source<'_> {
             depth: self.depth_of(link),
             parent: Some(from.url.to_string()),
             echo: self.echo,
-            role: match link.1 {
-                LinkKind::Asset => Role::Asset,
-                LinkKind::Sitemap => Role::Sitemap,
-                _ => Role::Page,
-            },
+            role,
             scope: Some(self.scope.clone()),
             home: from.home.clone(),
             may_be_private: self.visit.found.private,

@@ -1,5 +1,7 @@
 //! How far a crawl may spread from its start URL.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -53,6 +55,16 @@ impl Scope {
             Self::Folder(..) => Some(ScopeMode::Any),
             Self::Site(site) => (site != host.site()).then_some(ScopeMode::Any),
             Self::Any => None,
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder(host, folder) => write!(f, "{host}{folder}"),
+            Self::Site(site) => write!(f, "*.{site}"),
+            Self::Any => f.write_str("*"),
         }
     }
 }

@@ -1,0 +1,139 @@
+//! WARC 1.1 records, each as one gzip member.
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use honeybee_hive::{FORMAT, Hive};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
+use http::{HeaderMap, HeaderName, StatusCode};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+pub struct Capture<'a> {
+    pub url: &'a Url,
+    pub status: StatusCode,
+    pub headers: &'a HeaderMap,
+    /// Decoded, and its digest.
+    pub body: &'a [u8],
+    pub sha256: [u8; 32],
+    /// The body as it came, if it came compressed and is to be kept so.
+    pub as_sent: Option<Vec<u8>>,
+}
+
+/// The fields that make a record unique. `date` is in RFC 3339.
+pub fn identity(hive: &Hive, date: &str) -> String {
+    let random = u128::from(hive.entropy.next()) << 64 | u128::from(hive.entropy.next());
+    let id = uuid::Builder::from_random_bytes(random.to_be_bytes()).into_uuid();
+    format!("WARC-Record-ID: <urn:uuid:{id}>\r\nWARC-Date: {date}\r\n")
+}
+
+pub fn warcinfo(identity: &str) -> Vec<u8> {
+    let version = env!("CARGO_PKG_VERSION");
+    let info = format!(
+        "software: Honeybee/{version}\r\nformat: WARC File Format 1.1\r\nhoneybee-format: {FORMAT}\r\n"
+    );
+    let fields = format!(
+        "WARC-Type: warcinfo\r\n{identity}Content-Type: application/warc-fields\r\n\
+         WARC-Block-Digest: {}\r\n",
+        labelled(&Sha256::digest(&info))
+    );
+    member(&fields, info.as_bytes(), &[], Compression::fast())
+}
+
+pub fn response(identity: &str, capture: &Capture) -> Vec<u8> {
+    let (payload, digest) = match &capture.as_sent {
+        Some(payload) => (payload.as_slice(), Sha256::digest(payload).into()),
+        None => (capture.body, capture.sha256),
+    };
+    // The headers describe the payload as it is stored. Cookies are secrets.
+    let is_left_out = |name: &HeaderName| {
+        [CONTENT_LENGTH, TRANSFER_ENCODING, SET_COOKIE].contains(name)
+            || (name == CONTENT_ENCODING && capture.as_sent.is_none())
+    };
+    let phrase = capture.status.canonical_reason().unwrap_or_default();
+    let mut head = format!("HTTP/1.1 {} {phrase}\r\n", capture.status.as_str()).into_bytes();
+    for (name, value) in capture.headers.iter().filter(|(name, _)| !is_left_out(name)) {
+        for piece in [name.as_ref(), &b": "[..], value.as_bytes(), b"\r\n"] {
+            head.extend_from_slice(piece);
+        }
+    }
+    head.extend(format!("content-length: {}\r\n\r\n", payload.len()).bytes());
+
+    let fields = format!(
+        "WARC-Type: response\r\n{identity}WARC-Target-URI: {}\r\nWARC-Payload-Digest: {}\r\n\
+         Content-Type: application/http; msgtype=response\r\n",
+        capture.url,
+        labelled(&digest),
+    );
+    let level = if is_compressed(payload) { Compression::none() } else { Compression::fast() };
+    member(&fields, &head, payload, level)
+}
+
+/// By their first bytes: gzip, zip, zstd, JPEG, PNG, GIF, WebP, WOFF and MP4.
+fn is_compressed(payload: &[u8]) -> bool {
+    let starts: [&[u8]; 7] =
+        [b"\x1f\x8b", b"PK\x03", b"\x28\xb5\x2f\xfd", b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"wOF"];
+    starts.iter().any(|start| payload.starts_with(start))
+        || payload.get(4..8) == Some(b"ftyp")
+        || payload.get(8..12) == Some(b"WEBP")
+}
+
+pub fn labelled(sha256: &[u8]) -> String {
+    format!("sha256:{}", data_encoding::BASE32.encode(sha256))
+}
+
+fn member(fields: &str, head: &[u8], payload: &[u8], level: Compression) -> Vec<u8> {
+    let length = head.len() + payload.len();
+    let header = format!("WARC/1.1\r\n{fields}Content-Length: {length}\r\n\r\n");
+    let mut gzip = GzEncoder::new(Vec::with_capacity(length / 4), level);
+    [header.as_bytes(), head, payload, b"\r\n\r\n"]
+        .into_iter()
+        .try_for_each(|piece| gzip.write_all(piece))
+        .and_then(|()| gzip.finish())
+        .expect("writing to memory cannot fail")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::fetch::unpack::read_member;
+
+    fn packed(body: &[u8]) -> Vec<u8> {
+        let pairs = [("set-cookie", "id=secret"), ("content-encoding", "br"), ("etag", "\"1\"")];
+        let headers = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        let capture = Capture {
+            url: &"http://a.test/".parse().unwrap(),
+            status: StatusCode::OK,
+            headers: &headers.into_iter().collect(),
+            body,
+            sha256: Sha256::digest(body).into(),
+            as_sent: None,
+        };
+        response("", &capture)
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_body_reads_back_without_cookies_or_stale_codings(body in "(\r\n|WARC/1.1|.){0,40}") {
+            let (headers, payload) = read_member(&packed(body.as_bytes())).unwrap();
+            prop_assert_eq!(payload, body.as_bytes());
+            prop_assert_eq!(headers.keys().collect::<Vec<_>>(), ["etag", "content-length"]);
+        }
+
+        #[test]
+        fn damage_never_yields_another_body(at: prop::sample::Index, flip in 1..=255u8, cut: bool) {
+            let mut member = packed(b"<p>The body.</p>");
+            let at = at.index(member.len());
+            if cut { member.truncate(at) } else { member[at] ^= flip }
+            if let Ok((_, payload)) = read_member(&member) {
+                prop_assert_eq!(&payload[..], b"<p>The body.</p>");
+            }
+        }
+    }
+}

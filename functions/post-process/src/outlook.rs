@@ -1,0 +1,1 @@
+//! What a lane is waiting for.

@@ -1,0 +1,1 @@
+//! Checks `--every`, `--webhook` and `--webhook-secret`.

@@ -1,0 +1,102 @@
+//! A new job's lists: checked while they are at hand, and then stored for its first step.
+
+use std::io::{Read, Seek};
+
+use honeybee_hive::ids::JobId;
+use honeybee_hive::section::Sheaf;
+use honeybee_hive::spec::{ListSource, Spec};
+use honeybee_hive::upload::Upload;
+use honeybee_hive::{Hive, keys};
+use honeybee_lists::Source;
+
+use crate::prepare::rows::{Rows, Sieve};
+use crate::{Error, JobRequest};
+
+/// How `POST /uploads` names a list.
+pub(crate) const UPLOAD_SCHEME: &str = "upload:";
+pub(crate) const MAX_LIST_BYTES: u64 = 4 << 30;
+
+/// A list that is at hand, and so is checked before the job exists.
+pub struct List {
+    /// What to call it in a message.
+    pub name: String,
+    pub source: Source,
+}
+
+fn remote_lists(request: &JobRequest) -> Result<Vec<ListSource>, Error> {
+    request.input.iter().map(|input| remote_list(input)).collect()
+}
+
+fn remote_list(input: &str) -> Result<ListSource, Error> {
+    match input.strip_prefix(UPLOAD_SCHEME) {
+        Some(id) if is_upload_id(id) => {
+            Ok(ListSource::Stored { key: keys::upload(id), name: input.to_owned() })
+        }
+        None if input.len() > "s3://".len() && input.starts_with("s3://") => {
+            Ok(ListSource::Outside(input.to_owned()))
+        }
+        _ => Err(Error::Invalid(format!(
+            "input: {input:?} is neither an s3:// object or prefix nor what POST /uploads returned"
+        ))),
+    }
+}
+
+pub(crate) fn is_upload_id(id: &str) -> bool {
+    id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Reads the lists as the job would, so that a bad line refuses it before it exists.
+pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<(), Error> {
+    let more = !remote_lists(request)?.is_empty();
+    if spec.checksum_column.is_some() && lists.is_empty() && !more {
+        return Err(Error::Invalid(
+            "--checksum-column needs a list that has it. Give one with -i".into(),
+        ));
+    }
+    let mut sieve = Sieve::new(spec);
+    sieve.check(Rows::of_urls(request.urls.clone())).await?;
+    for List { name, source } in lists {
+        let unreadable = |cause| Error::Invalid(format!("{name} cannot be read: {cause}"));
+        let copy = match source {
+            Source::Memory(bytes) => Source::Memory(bytes.clone()),
+            Source::File(file) if file.metadata().map_err(unreadable)?.len() > MAX_LIST_BYTES => {
+                return Err(Error::Invalid(format!("{name} is over 4 GiB. Split it, or gzip it")));
+            }
+            Source::File(file) => Source::File(file.try_clone().map_err(unreadable)?),
+        };
+        sieve.check(Rows::of_list(spec, name, copy)?).await?;
+    }
+    if more { Ok(()) } else { sieve.finish().map(drop) }
+}
+
+pub async fn store(
+    hive: &Hive,
+    id: &JobId,
+    request: &JobRequest,
+    lists: Vec<List>,
+) -> Result<Vec<ListSource>, Error> {
+    let (mut stored, urls) = (Vec::new(), &request.urls);
+    if !urls.is_empty() {
+        stored
+            .push(ListSource::Urls(Sheaf::single(hive, id, keys::lists(id) + "urls", urls).await?));
+    }
+    for (number, List { name, source }) in lists.into_iter().enumerate() {
+        let key = format!("{}{number}", keys::lists(id));
+        let mut upload = Upload::new(hive.store.clone(), id.clone(), key.clone());
+        match source {
+            Source::Memory(bytes) => upload.write(&bytes).await?,
+            Source::File(mut file) => {
+                let unreadable = |cause| Error::Invalid(format!("{name} cannot be read: {cause}"));
+                file.rewind().map_err(unreadable)?;
+                let mut piece = vec![0; 1 << 20];
+                while let length @ 1.. = file.read(&mut piece).map_err(unreadable)? {
+                    upload.write(&piece[..length]).await?;
+                }
+            }
+        }
+        upload.finish().await?;
+        stored.push(ListSource::Stored { key, name });
+    }
+    stored.extend(remote_lists(request)?);
+    Ok(stored)
+}

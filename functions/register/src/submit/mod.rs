@@ -1,0 +1,121 @@
+//! Creates a job: all of it, or nothing.
+
+pub(crate) mod lists;
+mod needs;
+
+use honeybee_hive::ids::{JobId, LaneId};
+use honeybee_hive::items::Stored;
+use honeybee_hive::job::Job;
+use honeybee_hive::lane::{Lane, Task};
+use honeybee_hive::ports::Key;
+use honeybee_hive::section::Sheaf;
+use honeybee_hive::spec::{Secrets, StoreMode};
+use honeybee_hive::{Hive, keys};
+pub use lists::List;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::request::Validated;
+use crate::{Error, JobRequest, control};
+
+/// What comes with a request, beside its keys.
+#[derive(Default)]
+pub struct Attachments {
+    pub lists: Vec<List>,
+    /// An `Idempotency-Key`, and the bytes of the request that it came with.
+    pub idempotency: Option<(String, bytes::Bytes)>,
+}
+
+/// The job that an `Idempotency-Key` has made.
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    job: JobId,
+    request: String,
+}
+
+/// The job is then `registering`. A list that is not at hand can still make it `refused`.
+pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> Result<Job, Error> {
+    let Validated { mut spec, secrets, name, limits, max_failures } = request.validate(hive)?;
+    spec.since = needs::earlier_job(hive, request.since.as_deref()).await?;
+    let uses_bees = needs::workers(hive, &spec).await?;
+    lists::check(&spec, &request, &attached.lists).await?;
+
+    let id = JobId::new(hive.now(), hive.entropy.next());
+    let receipt = attached.idempotency.map(|(key, body)| {
+        let key = Key { partition: "receipts".to_owned(), sort: hex::encode(Sha256::digest(key)) };
+        (key, hex::encode(Sha256::digest(body)))
+    });
+    if let Some(job) = earlier_job(hive, receipt.as_ref()).await? {
+        return control::rouse(hive, &job).await;
+    }
+
+    spec.lists = lists::store(hive, &id, &request, attached.lists).await?;
+    if secrets != Secrets::default() {
+        spec.secrets = Some(Sheaf::single(hive, &id, keys::secrets(&id) + "job", &secrets).await?);
+    }
+    let stored = Sheaf::single(hive, &id, keys::work(&id) + "spec", &spec).await?;
+    let job = Job {
+        name,
+        location: match spec.store {
+            StoreMode::Files => spec.output.clone().or(Some(hive.store.address(&keys::files(&id)))),
+            StoreMode::Warc => Some(hive.store.address(&keys::packs(&id))),
+            StoreMode::None => None,
+        },
+        since: spec.since.clone(),
+        uses_bees,
+        limits,
+        default_limits: hive.settings.default_limits,
+        max_failures,
+        unmatched: spec.selectors(),
+        ..Job::new(id, spec.kind, stored, hive.now())
+    };
+    let id = create(hive, &job, receipt.as_ref()).await?;
+    control::rouse(hive, &id).await
+}
+
+async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Option<JobId>, Error> {
+    let Some((key, request)) = receipt else { return Ok(None) };
+    match standing_receipt(hive, key).await?.value {
+        Some(earlier) if earlier.request != *request => Err(Error::Conflict(
+            "this Idempotency-Key came with another request before. Use a new key".to_owned(),
+        )),
+        earlier => Ok(earlier.map(|earlier| earlier.job)),
+    }
+}
+
+/// A key whose job has been deleted is free again.
+async fn standing_receipt(
+    hive: &Hive,
+    key: &Key,
+) -> honeybee_hive::Result<Stored<Option<Receipt>>> {
+    let mut stored = hive.item_or_default::<Option<Receipt>>(key.clone()).await?;
+    if let Some(receipt) = &stored.value
+        && hive.job(&receipt.job).await?.is_none_or(|job| job.deleting)
+    {
+        stored.value = None;
+    }
+    Ok(stored)
+}
+
+/// Returns the job's id, or that of a twin request that got there first.
+async fn create(hive: &Hive, job: &Job, receipt: Option<&(Key, String)>) -> Result<JobId, Error> {
+    let created = hive.transact(|| async {
+        if hive.job(&job.id).await?.is_some() {
+            return Ok((vec![], job.id.clone()));
+        }
+        let mut control = Stored::new(Lane::key(&job.id, LaneId::CONTROL), Lane::default());
+        control.advance(Task::Prepare { checkpoint: None });
+        let mut writes = vec![Stored::new(Job::key(&job.id), job).put(hive), control.put(hive)];
+        if let Some((key, request)) = receipt {
+            let mut stored = standing_receipt(hive, key).await?;
+            if let Some(twin) =
+                stored.replace(Receipt { job: job.id.clone(), request: request.clone() })
+            {
+                return Ok((vec![], twin.job));
+            }
+            writes.push(stored.put(hive));
+        }
+        Ok((writes, job.id.clone()))
+    });
+    Ok(created.await?)
+}

@@ -1,0 +1,80 @@
+//! What a lane knows of the job that `--since` names: which URLs had a body, a trace of that body,
+//! and where the rest is.
+//!
+//! It is the later job's own, so `change` comes out right even if the earlier job is deleted.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::ids::LaneId;
+use crate::index::{Index, prefix};
+use crate::section::Sheaf;
+use crate::urls::{Fact, Layout};
+use crate::{Hive, Result};
+
+/// The bits of a mark that number the log entry. The other forty are of the body.
+const ENTRY_BITS: u32 = 24;
+pub const MAX_LOG_ENTRIES: u64 = 1 << ENTRY_BITS;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Baselines(BTreeMap<LaneId, Index>);
+
+/// One URL that had a body.
+#[derive(Clone, Copy)]
+pub struct Mark(u128);
+
+impl Mark {
+    pub fn new(layout: &Layout, url: &Url, sha256: &str, log_entry: u64) -> Self {
+        let rest = trace(layout, sha256) << ENTRY_BITS | log_entry;
+        Self(u128::from(key(layout, url)) << 64 | u128::from(rest))
+    }
+
+    /// The entry of the earlier job's log that has the URL's record.
+    pub fn log_entry(self) -> u64 {
+        self.0 as u64 % MAX_LOG_ENTRIES
+    }
+
+    pub fn had_body(self, layout: &Layout, sha256: &str) -> bool {
+        self.0 as u64 >> ENTRY_BITS == trace(layout, sha256)
+    }
+}
+
+/// Equal for two spellings of one page.
+pub fn key(layout: &Layout, url: &Url) -> u64 {
+    prefix(layout.seen(url))
+}
+
+fn trace(layout: &Layout, sha256: &str) -> u64 {
+    layout.fingerprint(Fact::Body, sha256) as u64 >> ENTRY_BITS
+}
+
+impl Baselines {
+    /// Gives a lane all its marks.
+    pub async fn add(
+        &mut self,
+        hive: &Hive,
+        sheaf: &mut Sheaf,
+        lane: LaneId,
+        marks: Vec<Mark>,
+    ) -> Result<()> {
+        let values = marks.into_iter().map(|mark| mark.0).collect();
+        self.0.entry(lane).or_default().add(hive, sheaf, values).await
+    }
+
+    /// The marks that a lane has under each of these [`key`]s.
+    pub async fn find(
+        &self,
+        hive: &Hive,
+        lane: LaneId,
+        keys: Vec<u64>,
+    ) -> Result<HashMap<u64, Vec<Mark>>> {
+        let mut marks: HashMap<u64, Vec<Mark>> = HashMap::new();
+        let Some(index) = self.0.get(&lane) else { return Ok(marks) };
+        for value in index.find(hive, keys).await? {
+            marks.entry(prefix(value)).or_default().push(Mark(value));
+        }
+        Ok(marks)
+    }
+}

@@ -1,0 +1,1 @@
+//! Reads a job back out.
