@@ -1,9 +1,16 @@
 //! Text for people. Whatever came from a page or a list passes [`plain`] on its way to a terminal.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use honeybee_hive::record::Record;
+use serde_json::Value;
+
+/// A table is laid out to fit this many of its first lines.
+const MEASURED_LINES: usize = 1000;
+/// A longer cell is never cut, but it does not widen its column.
+const MAX_COLUMN_WIDTH: usize = 80;
 
 /// The text, with the characters that could steer a terminal spelt out.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -38,6 +45,11 @@ pub fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// `1 page`, or `12,345 pages`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 /// What `get` and `work` say of each file, and of each URL that the user gave and did not get.
 /// A closed standard output does not stop a job.
 pub fn file_lines(records: &[Record]) {
@@ -66,6 +78,95 @@ pub fn row(out: &mut dyn Write, widths: &[usize], cells: &[&str]) -> io::Result<
         line += &format!("{:width$}  ", plain(cell));
     }
     writeln!(out, "{}", line.trim_end())
+}
+
+/// A table of any length, whose lines are JSON objects with the headings as their keys.
+pub struct Table<W> {
+    out: W,
+    /// The first lines, until they have been measured.
+    held: Vec<Value>,
+    headings: Vec<String>,
+    widths: Vec<usize>,
+}
+
+impl<W: Write> Table<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, held: Vec::new(), headings: Vec::new(), widths: Vec::new() }
+    }
+
+    pub fn push(&mut self, line: Value) -> io::Result<()> {
+        if !self.headings.is_empty() {
+            return self.write(&line);
+        }
+        self.held.push(line);
+        if self.held.len() < MEASURED_LINES { Ok(()) } else { self.lay_out() }
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        if !self.held.is_empty() {
+            self.lay_out()?;
+        }
+        self.out.flush()
+    }
+
+    fn lay_out(&mut self) -> io::Result<()> {
+        let lines = std::mem::take(&mut self.held);
+        let mut seen = HashSet::new();
+        let keys = lines.iter().filter_map(Value::as_object).flat_map(|line| line.keys());
+        for heading in keys.filter(|&key| seen.insert(key)) {
+            let cells = lines.iter().map(|line| cell(&line[heading])).chain([heading.into()]);
+            let widths = cells.map(|cell| plain(&cell).chars().count());
+            self.widths.push(widths.filter(|&width| width <= MAX_COLUMN_WIDTH).max().unwrap_or(0));
+            self.headings.push(heading.clone());
+        }
+        let headings: Vec<&str> = self.headings.iter().map(String::as_str).collect();
+        row(&mut self.out, &self.widths, &headings)?;
+        lines.iter().try_for_each(|line| self.write(line))
+    }
+
+    fn write(&mut self, line: &Value) -> io::Result<()> {
+        let cells: Vec<_> = self.headings.iter().map(|heading| cell(&line[heading])).collect();
+        let cells: Vec<&str> = cells.iter().map(|cell| &**cell).collect();
+        row(&mut self.out, &self.widths, &cells)
+    }
+}
+
+fn cell(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// Passes whole lines through [`plain`], for formats that would carry a page's text as it is.
+pub struct Terminal<W> {
+    out: W,
+    line: Vec<u8>,
+}
+
+impl<W: Write> Terminal<W> {
+    pub fn new(out: W) -> Self {
+        Self { out, line: Vec::new() }
+    }
+}
+
+impl<W: Write> Write for Terminal<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.line.extend(piece);
+            if piece.ends_with(b"\n") {
+                let line = String::from_utf8_lossy(&self.line);
+                writeln!(self.out, "{}", plain(line.trim_end_matches(['\r', '\n'])))?;
+                self.line.clear();
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
 }
 
 #[cfg(test)]

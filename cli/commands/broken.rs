@@ -1,13 +1,82 @@
-//! `broken`.
+//! `broken`. Its exit status is a gate in CI, so it is 0 only for a job that ran its course.
 
 use anyhow::Result;
+use honeybee_hive::job::{Job, Phase};
+use honeybee_hive::spec::Spec;
+use honeybee_register::control;
+use honeybee_report::{BrokenLink, Findings};
+use serde_json::{Value, json};
 
-use crate::args::PlaceArgs;
+use super::output::{OutputArgs, unfinished};
+use crate::args::{PlaceArgs, Which};
 use crate::exit::{Exit, refuse};
+use crate::print;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    job: Which,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub async fn run(_place: &PlaceArgs, _args: Args) -> Result<Exit> {
-    Err(refuse("this command is not built yet"))
+pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
+    let place = place.open_existing().await?;
+    let job = control::find(&place.hive, args.job.job.as_deref()).await?;
+    let (id, flags) = (&job.id, &place.flags);
+    if let Phase::Refused { error } = &job.phase {
+        return Err(refuse(format!("job {id} was refused, and so tested no link: {error}")));
+    }
+    let spec: Spec = job.spec.read(&place.hive).await?;
+    let output = args.output.open()?;
+    let Findings { report, found, unjudged } = honeybee_report::broken(&place.hive, &job).await?;
+    // A reader that stops early, such as `head`, must not turn the verdict into a pass.
+    if let Err(error) = output.write(report, lines).await
+        && let exit @ (Exit::Failed | Exit::Refused) = Exit::report(error)
+    {
+        return Ok(exit);
+    }
+
+    print::note(match found {
+        0 => "No broken link was found.".to_owned(),
+        _ => format!("{} found.", print::counted(found, "broken link")),
+    });
+    if unjudged > 0 {
+        print::note(format!(
+            "{} could not be judged: skipped, or on a host that limited our rate. \
+             `honeybee results {id}{flags}` has the reasons.",
+            print::counted(unjudged, "URL")
+        ));
+    }
+    if !spec.check_links {
+        print::note(
+            "Only the URLs that the job fetched were tested; --check-links tests the rest.",
+        );
+    }
+    if let Some(unfinished) = unfinished(&job) {
+        print::note(format!("{unfinished} `honeybee resume {id}{flags}` sees it to its end."));
+    } else if let Some(reason) = job.stopped_by {
+        print::note(format!("The job was stopped ({reason}) before it had tested every link."));
+    }
+    Ok(exit(&job, found))
+}
+
+fn exit(job: &Job, found: u64) -> Exit {
+    if found > 0 {
+        Exit::Failed
+    } else if !job.has_ended() || job.cancelled {
+        Exit::Refused
+    } else if job.stopped_by_default() {
+        Exit::DefaultLimit
+    } else {
+        Exit::Done
+    }
+}
+
+/// A line for each page, with the link on the first.
+fn lines(BrokenLink { url, status, reason, pages, .. }: BrokenLink) -> Vec<Value> {
+    let status = status.filter(|&status| status >= 400).map_or(json!(reason), Value::from);
+    let mut pages = pages.into_iter();
+    let first = json!({ "STATUS": status, "URL": url, "ON PAGE": pages.next() });
+    [first].into_iter().chain(pages.map(|page| json!({ "ON PAGE": page }))).collect()
 }

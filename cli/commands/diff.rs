@@ -1,13 +1,46 @@
 //! `diff`.
 
 use anyhow::Result;
+use honeybee_register::control;
+use honeybee_report::{Difference, Findings};
+use serde_json::json;
 
+use super::output::{OutputArgs, unfinished};
 use crate::args::PlaceArgs;
-use crate::exit::{Exit, refuse};
+use crate::exit::Exit;
+use crate::print;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// An id or a name; NAME~1 is the run before
+    old: String,
+    /// The job to compare with it
+    new: String,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub async fn run(_place: &PlaceArgs, _args: Args) -> Result<Exit> {
-    Err(refuse("this command is not built yet"))
+pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
+    let place = place.open_existing().await?;
+    let old = control::find(&place.hive, Some(&args.old)).await?;
+    let new = control::find(&place.hive, Some(&args.new)).await?;
+    let output = args.output.open()?;
+    let Findings { report, found, unjudged } =
+        honeybee_report::diff(&place.hive, &old, &new).await?;
+    let line = |Difference { url, change }| vec![json!({ "CHANGE": change, "URL": url })];
+    output.write(report, line).await?;
+
+    if found == 0 {
+        print::note("No difference was found.");
+    }
+    if unjudged > 0 {
+        print::note(format!(
+            "{} of job {} could not be compared: a limit or a failure may have kept job {} away.",
+            print::counted(unjudged, "page"),
+            old.id,
+            new.id
+        ));
+    }
+    [&old, &new].into_iter().filter_map(unfinished).for_each(print::note);
+    Ok(Exit::Done)
 }

@@ -1,13 +1,45 @@
 //! `links`.
 
 use anyhow::Result;
+use honeybee_register::control;
+use honeybee_report::LinkedUrl;
+use serde_json::json;
 
-use crate::args::PlaceArgs;
-use crate::exit::{Exit, refuse};
+use super::output::{OutputArgs, unfinished};
+use crate::args::{PlaceArgs, Which};
+use crate::exit::Exit;
+use crate::print;
+
+const FORMAT_HELP: &str =
+    "Adds each link's count and first page [default: by the extension of -o; or one URL a line]";
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(mut_arg("format", |format| format.help(FORMAT_HELP)))]
+pub struct Args {
+    #[command(flatten)]
+    job: Which,
+    /// Only links that lead off the site of the page that holds them
+    #[arg(long)]
+    offsite: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub async fn run(_place: &PlaceArgs, _args: Args) -> Result<Exit> {
-    Err(refuse("this command is not built yet"))
+pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
+    let hive = place.open_existing().await?.hive;
+    let job = control::find(&hive, args.job.job.as_deref()).await?;
+    let output = args.output.open()?;
+    let links = honeybee_report::links(&hive, &job, args.offsite).await?;
+    if output.has_format() {
+        let line = |LinkedUrl { url, count, first_page }| {
+            vec![json!({ "COUNT": count, "URL": url, "FIRST PAGE": first_page })]
+        };
+        output.write(links, line).await?;
+    } else {
+        output.write_lines(links, |link| link.url).await?;
+    }
+    if let Some(unfinished) = unfinished(&job) {
+        print::note(format!("{unfinished} These are its links so far."));
+    }
+    Ok(Exit::Done)
 }

@@ -1,1 +1,195 @@
-//! `--format` and `-o`.
+//! `--format` and `-o`: where a report goes, and in what form.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use honeybee_hive::job::Job;
+use honeybee_register::State;
+use honeybee_report::{self as report, Report};
+use serde::Serialize;
+use serde_json::Value;
+use tempfile::TempPath;
+
+use crate::exit::refuse;
+use crate::print::{self, Table, Terminal};
+
+#[derive(clap::Args)]
+pub struct OutputArgs {
+    /// [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to a file, which appears only once it is whole
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Jsonl,
+    Csv,
+    Parquet,
+}
+
+/// A place that is open for a report. A file is left as it was unless all of the report arrives.
+pub struct Output {
+    /// What the user asked for, by flag or by extension.
+    format: Option<Format>,
+    is_terminal: bool,
+    /// What to call it in an error.
+    name: String,
+    out: Box<dyn Write + Send>,
+    /// The file that `out` writes, and the name that it gets at the end.
+    draft: Option<(TempPath, PathBuf)>,
+}
+
+impl OutputArgs {
+    pub fn open(self) -> Result<Output> {
+        let output = match self.output.filter(|path| path != Path::new("-")) {
+            Some(path) => {
+                let format = self.format.map_or_else(|| Format::of(&path), |own| Ok(Some(own)))?;
+                Output::file(&path, format).map_err(|cause| {
+                    let path = path.display();
+                    refuse(format!("could not write {path}: {cause}. Name another file with -o"))
+                })?
+            }
+            None => Output::stream("standard output".to_owned(), io::stdout(), self.format),
+        };
+        if output.is_terminal && output.format == Some(Format::Parquet) {
+            return Err(refuse("Parquet is not for a terminal. Name a file with -o FILE.parquet"));
+        }
+        Ok(output)
+    }
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Option<Self>> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        Ok(match extension.to_str() {
+            Some("jsonl" | "ndjson") => Some(Self::Jsonl),
+            Some("csv") => Some(Self::Csv),
+            Some("parquet") => Some(Self::Parquet),
+            Some("xlsx" | "xls" | "ods") => {
+                let csv = print::shell_word(&path.with_extension("csv").to_string_lossy());
+                return Err(refuse(format!(
+                    "Honeybee writes no workbooks. Use -o {csv}, which a spreadsheet opens"
+                )));
+            }
+            _ => None,
+        })
+    }
+}
+
+impl Output {
+    fn stream(
+        name: String,
+        out: impl Write + IsTerminal + Send + 'static,
+        format: Option<Format>,
+    ) -> Self {
+        let is_terminal = out.is_terminal();
+        let out: Box<dyn Write + Send> =
+            if is_terminal { Box::new(Terminal::new(out)) } else { Box::new(out) };
+        Self { format, is_terminal, name, out, draft: None }
+    }
+
+    fn file(path: &Path, format: Option<Format>) -> io::Result<Self> {
+        let name = path.display().to_string();
+        let (target, permissions) = match fs::canonicalize(path) {
+            Ok(real) if real.is_file() => (real, Some(fs::metadata(path)?.permissions())),
+            Err(_) if !path.is_symlink() => (std::path::absolute(path)?, None),
+            // A pipe or a device must be written to, not replaced.
+            _ => return Ok(Self::stream(name, File::create(path)?, format)),
+        };
+        let permissions = permissions.unwrap_or(Permissions::from_mode(0o666));
+        let draft = tempfile::Builder::new()
+            .prefix(".honeybee-")
+            .permissions(permissions)
+            .tempfile_in(target.parent().unwrap_or(&target));
+        // The full error would name the draft, which means nothing to the user.
+        let (file, draft) = draft.map_err(|cause| cause.kind())?.into_parts();
+        Ok(Self { draft: Some((draft, target)), ..Self::stream(name, file, format) })
+    }
+
+    pub fn has_format(&self) -> bool {
+        self.format.is_some()
+    }
+
+    /// `lines` gives a row's lines in a table, each an object whose keys are the headings.
+    pub async fn write<Row: Serialize + Send + 'static>(
+        mut self,
+        report: Report<Row>,
+        lines: impl Fn(Row) -> Vec<Value>,
+    ) -> Result<()> {
+        let default = if self.is_terminal { Format::Table } else { Format::Jsonl };
+        let out = &mut self.out;
+        let written = match self.format.unwrap_or(default) {
+            Format::Table => write_table(report, lines, out).await,
+            Format::Jsonl => report.write(report::Format::Jsonl, out).await,
+            Format::Csv => report.write(report::Format::Csv, out).await,
+            Format::Parquet => report.write(report::Format::Parquet, out).await,
+        };
+        self.finish(written)
+    }
+
+    /// Writes one bare line for each row.
+    pub async fn write_lines<Row: Serialize + Send + 'static>(
+        mut self,
+        mut report: Report<Row>,
+        line: impl Fn(Row) -> String,
+    ) -> Result<()> {
+        let written = async {
+            let mut out = BufWriter::new(&mut self.out);
+            while let Some(row) = report.next_row().await? {
+                writeln!(out, "{}", line(row))?;
+            }
+            Ok(out.flush()?)
+        };
+        let written = written.await;
+        self.finish(written)
+    }
+
+    fn finish(self, written: report::Result<()>) -> Result<()> {
+        let kept = written.and_then(|()| {
+            let Some((draft, target)) = self.draft else { return Ok(()) };
+            // Some disks say only now that they are full.
+            File::open(&draft)?.sync_all()?;
+            Ok(draft.persist(target).map_err(io::Error::from)?)
+        });
+        match kept {
+            Err(report::Error::Write(cause)) => {
+                Err(cause).context(format!("could not write {}", self.name))
+            }
+            other => other.map_err(explain),
+        }
+    }
+}
+
+async fn write_table<Row: Serialize + Send + 'static>(
+    mut report: Report<Row>,
+    lines: impl Fn(Row) -> Vec<Value>,
+    out: impl Write,
+) -> report::Result<()> {
+    let mut table = Table::new(BufWriter::new(out));
+    while let Some(row) = report.next_row().await? {
+        lines(row).into_iter().try_for_each(|line| table.push(line))?;
+    }
+    Ok(table.finish()?)
+}
+
+/// The error, with the exit status that it calls for.
+pub fn explain(error: report::Error) -> anyhow::Error {
+    match error {
+        report::Error::Refused(message) => refuse(message),
+        other => other.into(),
+    }
+}
+
+/// What to say of a job whose reports may still grow.
+pub fn unfinished(job: &Job) -> Option<String> {
+    let state = State::of(job);
+    (!job.has_ended()).then(|| format!("Job {} has not ended: it is {state}.", job.id))
+}

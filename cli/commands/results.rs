@@ -1,73 +1,59 @@
 //! `results`.
 
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::PathBuf;
-
 use anyhow::Result;
-use clap::ValueEnum;
-use honeybee_hive::log::Cursor;
+use honeybee_hive::record::Record;
 use honeybee_register::control;
+use honeybee_report::Filter;
 use indicatif::HumanBytes;
+use serde_json::{Value, json};
 
+use super::output::{OutputArgs, explain};
 use crate::args::{PlaceArgs, Which};
-use crate::exit::{Exit, refuse};
-use crate::print;
+use crate::exit::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     job: Which,
-    /// [default: table on a terminal, jsonl elsewhere]
+    /// Flat rows of the scraped fields, with each page's url and meta
     #[arg(long)]
-    format: Option<Format>,
-    /// Write to a file
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    items: bool,
+    /// One record for each distinct body
+    #[arg(long)]
+    unique: bool,
+    /// Only what differs from the job that this one ran --since
+    #[arg(long)]
+    changed: bool,
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Jsonl,
-}
-
-pub async fn run(args: &PlaceArgs, Args { job, format, output }: Args) -> Result<Exit> {
-    let (job, output) = (job.job.as_deref(), output.as_deref());
-    const WIDTHS: [usize; 3] = [7, 15, 10];
-    let hive = args.open_existing().await?.hive;
-    let job = control::find(&hive, job).await?;
-    let is_terminal = output.is_none() && io::stdout().is_terminal();
-    let format = format.unwrap_or(if is_terminal { Format::Table } else { Format::Jsonl });
-    let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match output {
-        Some(path) => Box::new(File::create(path).map_err(|cause| {
-            refuse(format!(
-                "could not write {}: {cause}. Name another file with -o",
-                path.display()
-            ))
-        })?),
-        None => Box::new(io::stdout()),
-    });
-
-    if format == Format::Table {
-        print::row(&mut out, &WIDTHS, &["OUTCOME", "STATUS", "SIZE", "URL"])?;
+pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
+    let hive = place.open_existing().await?.hive;
+    let job = control::find(&hive, args.job.job.as_deref()).await?;
+    let filter = Filter { unique: args.unique, changed: args.changed };
+    let output = args.output.open()?;
+    if args.items {
+        let items = honeybee_report::items(&hive, &job, filter).await.map_err(explain)?;
+        output.write(items, |item| vec![item.into()]).await?;
+    } else {
+        let records = honeybee_report::records(&hive, &job, filter).map_err(explain)?;
+        output.write(records, |record| vec![line(record, job.since.is_some())]).await?;
     }
-    let mut cursor = Cursor::default();
-    while !cursor.is_at_end_of(&job) {
-        for record in hive.records(&job, &mut cursor).await? {
-            if format == Format::Jsonl {
-                writeln!(out, "{}", serde_json::to_string(&record)?)?;
-                continue;
-            }
-            let status = match (record.status, record.reason) {
-                (Some(status @ 400..), _) | (Some(status), None) => status.to_string(),
-                (_, reason) => reason.map(|reason| reason.to_string()).unwrap_or_default(),
-            };
-            let size = record.bytes.map(|bytes| HumanBytes(bytes).to_string()).unwrap_or_default();
-            let (outcome, title) = (record.outcome.to_string(), record.title.unwrap_or_default());
-            print::row(&mut out, &WIDTHS, &[&outcome, &status, &size, &record.url, &title])?;
-        }
-    }
-    out.flush()?;
     Ok(Exit::Done)
+}
+
+fn line(record: Record, shows_change: bool) -> Value {
+    let status = match (record.status, record.reason) {
+        (Some(status @ 400..), _) | (Some(status), None) => json!(status),
+        (_, reason) => json!(reason),
+    };
+    let size = record.bytes.map(|bytes| HumanBytes(bytes).to_string());
+    let mut line = json!({ "OUTCOME": record.outcome, "STATUS": status, "SIZE": size });
+    if shows_change {
+        line["CHANGE"] = json!(record.change);
+    }
+    line["URL"] = record.url.into();
+    line["TITLE"] = record.title.into();
+    line
 }

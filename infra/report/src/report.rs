@@ -1,0 +1,70 @@
+//! Rows that are read as they are asked for.
+
+use std::io::Write;
+
+use futures::future::{self, BoxFuture};
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
+use serde::Serialize;
+
+use crate::columns::{Column, Kind};
+use crate::format::{Csv, Format, Jsonl, Parquet, Writer};
+use crate::{Error, Result};
+
+pub struct Report<Row> {
+    /// Finding them may take a pass over the job, which JSON Lines can do without.
+    columns: BoxFuture<'static, Result<Vec<Column>>>,
+    rows: BoxStream<'static, Result<Row>>,
+}
+
+/// A report of verdicts, which says how many it has and how many it had to leave open.
+pub struct Findings<Row> {
+    pub report: Report<Row>,
+    /// How many rows the report has.
+    pub found: u64,
+    /// URLs that a limit or a passing failure kept from being judged.
+    pub unjudged: u64,
+}
+
+impl<Row: Serialize + Send + 'static> Report<Row> {
+    pub(crate) fn new(
+        columns: &[(&str, Kind)],
+        pages: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,
+    ) -> Self {
+        let columns = columns.iter().map(|&(name, kind)| Column { name: name.to_owned(), kind });
+        Self::with_found_columns(future::ok(columns.collect()), pages)
+    }
+
+    pub(crate) fn with_found_columns(
+        columns: impl Future<Output = Result<Vec<Column>>> + Send + 'static,
+        pages: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,
+    ) -> Self {
+        let rows = pages.map_ok(|page| stream::iter(page).map(Ok::<Row, Error>)).try_flatten();
+        Self { columns: columns.boxed(), rows: rows.fuse().boxed() }
+    }
+
+    /// The next row, or `None` after the last.
+    pub async fn next_row(&mut self) -> Result<Option<Row>> {
+        self.rows.try_next().await
+    }
+
+    /// Writes the rows that are left, and flushes. `out` needs no buffer of its own.
+    pub async fn write(self, format: Format, out: impl Write + Send) -> Result<()> {
+        let Self { columns, rows } = self;
+        match format {
+            Format::Jsonl => copy(rows, Jsonl::new(out)).await,
+            Format::Csv => copy(rows, Csv::new(columns.await?, out)?).await,
+            Format::Parquet => copy(rows, Parquet::new(columns.await?, out)?).await,
+        }
+    }
+}
+
+async fn copy(
+    mut rows: BoxStream<'static, Result<impl Serialize>>,
+    mut writer: impl Writer,
+) -> Result<()> {
+    while let Some(row) = rows.try_next().await? {
+        writer.push(&row)?;
+    }
+    Ok(writer.finish()?)
+}
