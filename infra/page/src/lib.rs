@@ -1,7 +1,7 @@
 //! Reads what servers send: HTML, CSS, JSON, sitemaps, feeds and robots.txt.
 //!
-//! A [`Reader`], built once for a job, turns each [`Document`] into a [`Page`]: its title, links
-//! and scraped fields. [`Robots`] answers for a host's robots.txt.
+//! A [`Reader`], built once for a job, turns each [`Document`] into a [`Page`]: its title, links,
+//! scraped fields and Markdown. [`Robots`] answers for a host's robots.txt.
 //!
 //! Everything here is pure and synchronous. No body is an error: a broken one yields what could
 //! be read, and a hostile one costs time and memory within [`limits`].
@@ -12,6 +12,7 @@ mod directives;
 mod html;
 pub mod limits;
 mod links;
+mod markdown;
 mod media_type;
 mod page;
 mod reader;

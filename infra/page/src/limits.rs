@@ -39,6 +39,13 @@ pub const MAX_STEPS: usize = 50_000_000;
 /// The estimated memory of a parsed JSON body and its matches. A larger one is not scraped.
 pub const MAX_JSON_BYTES: usize = 128 * MIB;
 
+/// The Markdown of one page. Any one block may take half of what is left.
+pub const MAX_MARKDOWN_BYTES: usize = 4 * MIB;
+/// Lists and quotations inside one another. Deeper ones are indented no further.
+pub const MAX_MARKDOWN_NESTING: usize = 16;
+/// The columns of a Markdown table. Cells beyond the last are left out.
+pub const MAX_TABLE_COLUMNS: usize = 256;
+
 /// How much of a robots.txt is read, as in RFC 9309, section 2.5.
 pub const MAX_ROBOTS_BYTES: usize = 500 * KIB;
 /// A longer `Crawl-delay` is read as this.

@@ -33,7 +33,7 @@ pub struct Page {
     pub items: Option<Vec<Map<String, Value>>>,
     /// The main content, if Markdown was asked for.
     pub markdown: Option<String>,
-    /// One of the [`limits`](crate::limits) stopped the selectors, so matches may be missing.
+    /// One of the [`limits`](crate::limits) was reached, so matches or Markdown may be missing.
     pub scrape_truncated: bool,
 }
 

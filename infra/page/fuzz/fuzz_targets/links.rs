@@ -1,4 +1,4 @@
-//! Reads any bytes as HTML, CSS and JSON, with and without selectors.
+//! Reads any bytes as HTML, CSS and JSON, with and without selectors and Markdown.
 
 #![no_main]
 
@@ -33,7 +33,8 @@ static READERS: LazyLock<[Reader; 3]> = LazyLock::new(|| {
         follow: Some("json:$..*".into()),
         next: None,
     };
-    [Selectors::default(), css, json].map(|selectors| Reader::new(&selectors, true).unwrap())
+    [(Selectors::default(), false), (css, true), (json, false)]
+        .map(|(selectors, markdown)| Reader::new(&selectors, true).unwrap().with_markdown(markdown))
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

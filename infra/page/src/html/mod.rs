@@ -2,7 +2,7 @@
 //!
 //! Every page goes through [`scan`], one pass over its bytes that notes the few things we need.
 //! Only those are decoded, once the pass has shown what the encoding and the base URL are.
-//! A [`tree`] is built only for selectors.
+//! A [`tree`] is built only for selectors and Markdown.
 
 mod encoding;
 mod foreign;

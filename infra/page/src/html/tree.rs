@@ -1,4 +1,4 @@
-//! Builds the tree that selectors are matched against, and stops before it costs too much.
+//! Builds the tree that selectors and Markdown need, and stops before it costs too much.
 //!
 //! The tree builder is html5ever's and the tree is scraper's. The tokens are ours, because
 //! html5ever's own tokenizer takes quadratic time over the attributes of one tag, and because

@@ -12,6 +12,7 @@ mod matching;
 use std::collections::HashSet;
 
 use encoding_rs::{Encoding, UTF_8};
+use scraper::Html;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
@@ -19,7 +20,6 @@ use url::Url;
 use self::budget::Budget;
 pub use self::compile::SelectorError;
 use self::compile::{Field, Query};
-use crate::html::{Source, tree};
 use crate::limits::{MAX_SCRAPED_BYTES, MAX_STEPS};
 use crate::links::Links;
 use crate::resolve::Base;
@@ -76,11 +76,10 @@ impl Scraper {
     }
 
     /// Adds what the selectors find to a page that has been scanned.
-    pub fn scrape_html(&self, source: &Source, page: Page) -> Page {
-        let tree = tree::build(source);
+    pub fn scrape_html(&self, html: &Html, base: &Base, page: Page) -> Page {
         let steps = Budget::new(MAX_STEPS);
-        let mut page = self.scrape(&html::HtmlBody::new(&tree.html, &source.base, &steps), page);
-        page.scrape_truncated |= tree.truncated || steps.is_exceeded();
+        let mut page = self.scrape(&html::HtmlBody::new(html, base, &steps), page);
+        page.scrape_truncated |= steps.is_exceeded();
         page
     }
 

@@ -5,6 +5,7 @@ mod charsets;
 mod differential;
 mod hostile;
 mod links;
+mod markdown;
 mod public_data;
 mod robots;
 mod selectors;
