@@ -109,6 +109,10 @@ Globals:
         HONEYBEE_REGISTER_QUEUE: !Ref RegisterQueue
         HONEYBEE_BEE_QUEUE: !Ref BeeQueue
         HONEYBEE_POST_PROCESS_QUEUE: !Ref PostProcessQueue
+        HONEYBEE_SCHEDULE_GROUP: !Ref ScheduleGroup
+        HONEYBEE_SCHEDULER_ROLE: !GetAtt SchedulerRole.Arn
+        # Spelt out, since register cannot refer to itself.
+        HONEYBEE_REGISTER_ARN: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-register
         HONEYBEE_MEMORY_MB: !Ref MemoryMb
         HONEYBEE_CONCURRENCY: !Ref Concurrency
         HONEYBEE_MAX_PAGES: !Ref MaxPages
@@ -324,8 +328,37 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
 
+  # Each `--every` puts a timer in this group, which invokes register when a run is due.
+
+  ScheduleGroup:
+    Type: AWS::Scheduler::ScheduleGroup
+    Properties:
+      Name: !Ref AWS::StackName
+
   # Who may do what. infra/hive/src/keys.rs says what is under each prefix. Everyone may list the
   # bucket, since S3 otherwise answers 403 for a key that is merely absent.
+
+  SchedulerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal: { Service: scheduler.amazonaws.com }
+            Condition:
+              StringEquals:
+                aws:SourceAccount: !Ref AWS::AccountId
+                aws:SourceArn: !GetAtt ScheduleGroup.Arn
+      Policies:
+        - PolicyName: tick
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-register
 
   RegisterRole:
     Type: AWS::IAM::Role
@@ -388,6 +421,14 @@ Resources:
                   - !Sub "${Bucket.Arn}/secrets/*"
                   - !Sub "${Bucket.Arn}/packs/*"
                   - !Sub "${Bucket.Arn}/files/*"
+              - Effect: Allow
+                Action: [scheduler:CreateSchedule, scheduler:UpdateSchedule, scheduler:DeleteSchedule]
+                Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
+              - Effect: Allow
+                Action: iam:PassRole
+                Resource: !GetAtt SchedulerRole.Arn
+                Condition:
+                  StringEquals: { iam:PassedToService: scheduler.amazonaws.com }
               - !If
                 - ReadsBuckets
                 - Effect: Allow
@@ -418,6 +459,12 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem]
                 Resource: !GetAtt Table.Arn
+              # Under `--since`, the earlier job's records.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: { dynamodb:LeadingKeys: [log/*] }
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:
@@ -440,6 +487,7 @@ Resources:
                   - !Sub "${Bucket.Arn}/work/*"
                   - !Sub "${Bucket.Arn}/secrets/*"
                   - !Sub "${Bucket.Arn}/files/*"
+                  - !Sub "${Bucket.Arn}/packs/*"
               - Effect: Allow
                 Action: [s3:PutObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
                 Resource:
@@ -552,6 +600,23 @@ Resources:
               - !Sub "${Bucket.Arn}/lists/*"
               - !Sub "${Bucket.Arn}/uploads/*"
               - !Sub "${Bucket.Arn}/secrets/*"
+          - Effect: Allow
+            Action: [scheduler:CreateSchedule, scheduler:DeleteSchedule]
+            Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
+          - Effect: Allow
+            Action: iam:PassRole
+            Resource: !GetAtt SchedulerRole.Arn
+            Condition:
+              StringEquals: { iam:PassedToService: scheduler.amazonaws.com }
+          # What `schedules stop` and `bees remove` take away. Register deletes all else.
+          - Effect: Allow
+            Action: s3:DeleteObject
+            Resource: [!Sub "${Bucket.Arn}/lists/*", !Sub "${Bucket.Arn}/secrets/*"]
+          - Effect: Allow
+            Action: dynamodb:DeleteItem
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringEquals: { dynamodb:LeadingKeys: [schedules] }
           - !If
             - ReadsBuckets
             - Effect: Allow
@@ -846,6 +911,10 @@ Outputs:
   RegisterQueue: { Value: !Ref RegisterQueue }
   BeeQueue: { Value: !Ref BeeQueue }
   PostProcessQueue: { Value: !Ref PostProcessQueue }
+  ScheduleGroup: { Value: !Ref ScheduleGroup }
+  SchedulerRole: { Value: !GetAtt SchedulerRole.Arn }
+  RegisterArn:
+    Value: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-register
   MemoryMb: { Value: !Ref MemoryMb }
   Concurrency: { Value: !Ref Concurrency }
   MaxPages: { Value: !Ref MaxPages }

@@ -1,5 +1,6 @@
 //! Waiting for a job: doing its work if it is local, showing progress, and taking Ctrl-C.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -8,6 +9,7 @@ use honeybee_hive::job::Job;
 use honeybee_hive::lane::Task;
 use honeybee_hive::log::Cursor;
 use honeybee_hive::spec::Kind;
+use honeybee_hive::webhook;
 use honeybee_register::control;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -17,6 +19,8 @@ use crate::place::Place;
 use crate::print::{self, shell_word};
 use crate::summary::{summary, tally};
 use crate::worker::{Interrupts, Worker};
+
+const CALL_PATIENCE: Duration = webhook::TIMEOUT.saturating_add(Duration::from_secs(1));
 
 pub struct Watch<'a> {
     place: &'a Place,
@@ -51,7 +55,7 @@ impl<'a> Watch<'a> {
         watch.listed = (job.kind == Kind::Get || bring_down.is_some()).then_some(from);
         watch.bring_down = bring_down;
         let (id, flags) = (&job.id, &place.flags);
-        let ended = match interrupts.or(watch.until(has_stopped)).await {
+        let ended = match interrupts.or(watch.until_told()).await {
             Some(Ok(Some(job))) if job.has_ended() => Ok(job),
             Some(Ok(Some(_))) => watch.settle().await,
             Some(Ok(None)) => return Err(anyhow!("job {id} was deleted")),
@@ -99,6 +103,17 @@ impl<'a> Watch<'a> {
             }
             self.wait_for_news().await?;
         }
+    }
+
+    /// Waits for the job to stop, and then for the first attempts at its webhook. The later ones
+    /// stay queued, so that a dead receiver holds no command up for longer than one attempt could.
+    pub async fn until_told(&mut self) -> Result<Option<Job>> {
+        let (hive, leave_at) = (&self.place.hive, OnceLock::new());
+        let is_call_near = |job: &Job| {
+            let leave_at = *leave_at.get_or_init(|| hive.now() + CALL_PATIENCE);
+            job.pause.is_none() && job.call_due().is_some_and(|due| due.max(hive.now()) < leave_at)
+        };
+        self.until(|job| has_stopped(job) && !is_call_near(job)).await
     }
 
     async fn show(&mut self, job: &Job) -> Result<()> {

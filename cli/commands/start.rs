@@ -9,6 +9,7 @@ use honeybee_hive::message::Event;
 use honeybee_hive::spec::StoreMode;
 use honeybee_register::{Attachments, JobRequest, submit};
 
+use super::schedules;
 use crate::args::PlaceArgs;
 use crate::bring_down::BringDown;
 use crate::exit::{Exit, refuse};
@@ -18,12 +19,19 @@ use crate::watch::{Watch, has_stopped};
 use crate::worker::{Interrupts, Worker};
 use crate::{inputs, print};
 
+const SECRET_VARIABLE: &str = "HONEYBEE_WEBHOOK_SECRET";
+
 pub async fn start(args: &PlaceArgs, mut request: JobRequest, detach: bool) -> Result<Exit> {
     let lists = inputs::load(&mut request)?;
+    if request.webhook.is_some() && request.webhook_secret.is_none() {
+        request.webhook_secret =
+            std::env::var(SECRET_VARIABLE).ok().filter(|text| !text.is_empty());
+    }
     let place = args.open().await?;
     place.check_browser(&request).await?;
     let folder_to_fill = place_files(&place, &mut request, detach)?;
     let job = submit(&place.hive, request, Attachments { lists, idempotency: None }).await?;
+    schedules::announce(&place, &job);
     if detach {
         return register(&place, &job).await;
     }
@@ -48,6 +56,12 @@ fn place_files(place: &Place, request: &mut JobRequest, detach: bool) -> Result<
             return Err(refuse(
                 "a stack's files come down only while the command waits. Leave out -o and bring \
                  them down later with `resume -o DIR`, or give -o s3://BUCKET/PREFIX",
+            ));
+        }
+        Some(_) if request.every.is_some() && !place.is_local() => {
+            return Err(refuse(
+                "a stack's files come down only while a command waits, and none waits for a \
+                 schedule's later runs. Leave out -o, or give -o s3://BUCKET/PREFIX",
             ));
         }
         Some(folder) => folder,

@@ -11,7 +11,7 @@ use crate::bring_down::BringDown;
 use crate::exit::{Exit, refuse};
 use crate::place::Place;
 use crate::summary::summary;
-use crate::watch::{Watch, has_stopped};
+use crate::watch::Watch;
 use crate::worker::Interrupts;
 use crate::{inputs, print};
 
@@ -62,7 +62,7 @@ pub async fn cancel(args: &PlaceArgs, job: &str) -> Result<Exit> {
     let place = args.open_existing().await?;
     let id = control::find(&place.hive, Some(job)).await?.id;
     control::cancel(&place.hive, &id).await?;
-    let Some(job) = Watch::new(&place, &id, place.work_on(&id)).until(has_stopped).await? else {
+    let Some(job) = Watch::new(&place, &id, place.work_on(&id)).until_told().await? else {
         return Ok(Exit::Done);
     };
     print::note(summary(&place, &job, None));

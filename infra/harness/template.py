@@ -1,6 +1,7 @@
 """Reads the stack's template, and makes the few changes that the emulator needs."""
 
 import copy
+import json
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,9 @@ def for_emulator(template: Template, parameters: dict[str, str]) -> Template:
             name = scaling["MaximumConcurrency"]["Ref"]
             value = parameters.get(name, template["Parameters"][name]["Default"])
             scaling["MaximumConcurrency"] = int(value)
-    return template
+    # It checks a call on any schedule as if that were in the default group.
+    text = json.dumps(template).replace("schedule/${ScheduleGroup}/", "schedule/default/")
+    return dict(json.loads(text))
 
 
 def without_functions(template: Template) -> Template:

@@ -22,9 +22,9 @@ PARAMETERS = {"AllowPrivate": "true", "LeaseSeconds": "10", "SliceSeconds": "5"}
 
 
 def variables(source: template.Template, outputs: deploy.Outputs) -> dict[str, str]:
-    """The environment that the template gives its functions, less the name for their metrics."""
+    """The environment that the template gives its functions, less their metrics and timers."""
     given = source["Globals"]["Function"]["Environment"]["Variables"].items()
-    return {name: outputs[value["Ref"]] for name, value in given if value["Ref"] in outputs}
+    return {name: outputs[value["Ref"]] for name, value in given if value.get("Ref") in outputs}
 
 
 def queue_of(function: dict[str, Any]) -> str:

@@ -184,6 +184,31 @@ def test_only_the_stage_that_needs_passwords_can_read_them(prefix: str, reader: 
     assert readers == {reader, "WorkerPolicy"}
 
 
+def test_a_timer_can_invoke_register_and_do_nothing_else() -> None:
+    arn = TEMPLATE["Outputs"]["RegisterArn"]["Value"]
+    assert arn["Fn::Sub"].endswith(":function:" + function("Register")["FunctionName"]["Fn::Sub"])
+    assert list(grants("SchedulerRole")) == [("lambda:InvokeFunction", json.dumps(arn))]
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_only_those_who_make_schedules_reach_timers_and_only_the_stacks_own(holder: str) -> None:
+    timers = {place for action, place in grants(holder) if action.startswith("scheduler:")}
+    roles = {place for action, place in grants(holder) if action == "iam:PassRole"}
+    if holder not in ("RegisterRole", "CallerPolicy"):
+        assert timers | roles == set()
+        return
+    [group] = timers
+    assert ":schedule/${ScheduleGroup}/*" in group
+    assert roles == {json.dumps({"Fn::GetAtt": ["SchedulerRole", "Arn"]})}
+
+
+def test_a_caller_can_delete_no_body_and_no_record() -> None:
+    assert prefixes("CallerPolicy", "s3:DeleteObject") == {"lists", "secrets"}
+    statements = properties("CallerPolicy")["PolicyDocument"]["Statement"]
+    [deletes] = (s for s in statements if "dynamodb:DeleteItem" in listed(s.get("Action")))
+    assert list(deletes["Condition"].values()) == [{"dynamodb:LeadingKeys": ["schedules"]}]
+
+
 def test_the_command_is_told_all_that_the_functions_are() -> None:
     outputs = {
         "HONEYBEE" + re.sub("([A-Z])", r"_\1", name).upper(): output["Value"]

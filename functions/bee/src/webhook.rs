@@ -1,10 +1,150 @@
-//! The call that tells of a job's end.
+//! Tells a job's webhook of its end, as Standard Webhooks describes.
+//!
+//! One step makes one attempt. The wait for the next is a delayed message.
 
+#[path = "inherit.rs"]
+mod inherit;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hmac::{Hmac, KeyInit, Mac};
 use honeybee_hive::Result;
+use honeybee_hive::ports::MAX_DELAY;
+use honeybee_hive::record::Reason;
+use honeybee_hive::settings::PrivateAddresses;
+use honeybee_hive::spec::Secrets;
+use honeybee_hive::status::Status;
 use honeybee_hive::step::{Commit, Step};
+use honeybee_hive::time::Timestamp;
+use honeybee_hive::webhook::{Call, Fate, TIMEOUT};
+use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use sha2::Sha256;
 
-use crate::web::Web;
+use crate::web::{Request, Response, Route, Upload, Web};
 
-pub async fn notify(_web: &dyn Web, step: &Step) -> Result<Commit> {
-    Err(step.misrouted())
+const MAX_ATTEMPTS: u32 = 30;
+/// The waits after the first failures, before jitter. Later ones are as long as a message allows.
+const FIRST_WAITS: [u64; 4] = [1, 4, 30, 180];
+
+/// An attempt that did not deliver.
+struct Miss {
+    /// It names neither the receiver nor its host, which are secrets.
+    error: String,
+    /// The least wait before another attempt; `None` if none could go differently.
+    wait: Option<Duration>,
+}
+
+pub async fn notify(web: &dyn Web, step: &Step) -> Result<Commit> {
+    if step.lane.task == honeybee_hive::lane::Task::Inherit {
+        return inherit::copy_secrets(step).await;
+    }
+    let (hive, job) = (&step.hive, &step.job);
+    // Since this step was queued, `retry` may have started the job again, or `delete` doomed it.
+    let Some(call) = job.call.as_ref().filter(|_| !job.deleting) else {
+        return Ok(Commit::Notified(None));
+    };
+    let missed = match request(step, call).await {
+        Ok(request) => match step.wind_down.run_until_cancelled(attempt(web, request)).await {
+            Some(outcome) => outcome.err(),
+            None => return Ok(Commit::Notified(None)),
+        },
+        Err(error) if error.may_pass() => return Err(error),
+        // An error would pause the job, and that would hold up its deletion.
+        Err(error) => Some(Miss { error: error.to_string(), wait: None }),
+    };
+    let fate = match missed {
+        None => Fate::Delivered,
+        Some(Miss { error, wait: Some(asked) }) if call.attempts + 1 < MAX_ATTEMPTS => {
+            let wait = hive.jitter(backoff(call.attempts)).max(asked).min(MAX_DELAY);
+            Fate::Pending { due: hive.now() + wait, error: Some(error) }
+        }
+        Some(Miss { error, .. }) => Fate::Failed { error },
+    };
+    Ok(Commit::Notified(Some(fate)))
+}
+
+fn backoff(earlier_attempts: u32) -> Duration {
+    FIRST_WAITS.get(earlier_attempts as usize).copied().map_or(MAX_DELAY, Duration::from_secs)
+}
+
+async fn request(step: &Step, call: &Call) -> Result<Request> {
+    let spec = step.spec().await?;
+    let unknown = || step.damaged("its webhook is not among its secrets");
+    let secrets: Secrets = spec.secrets.ok_or_else(unknown)?.read(&step.hive).await?;
+    let endpoint = secrets.webhook.ok_or_else(unknown)?;
+
+    let id = format!("msg_{}_{}", step.job.id, step.job.round);
+    let sent_at = step.hive.now().since(Timestamp::EPOCH).as_secs().to_string();
+    let body = serde_json::json!({
+        "type": "job.ended",
+        "timestamp": call.ended_at.to_string(),
+        "data": Status::of(&step.job),
+    })
+    .to_string();
+
+    let mut headers = HeaderMap::new();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let agent = concat!("Honeybee/", env!("CARGO_PKG_VERSION"));
+    headers.insert(USER_AGENT, HeaderValue::from_static(agent));
+    for (name, value) in [
+        ("webhook-signature", signature(&endpoint.key, &id, &sent_at, &body)),
+        ("webhook-id", id),
+        ("webhook-timestamp", sent_at),
+    ] {
+        headers.insert(name, value.try_into().expect("all three are printable ASCII"));
+    }
+    // The user gave this address. The job's proxy is for its sites, and does not get to see it.
+    let allow_private = step.hive.settings.private_addresses != PrivateAddresses::Never;
+    let route = Arc::new(Route { proxy: None, authorities: spec.authorities });
+    Ok(Request {
+        send: Some(Upload { method: Method::POST, body: body.into() }),
+        ..Request::get(endpoint.url, headers, allow_private, route)
+    })
+}
+
+fn signature(key: &[u8], id: &str, sent_at: &str, body: &str) -> String {
+    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    let tag = mac.chain_update(format!("{id}.{sent_at}.{body}")).finalize();
+    format!("v1,{}", STANDARD.encode(tag.into_bytes()))
+}
+
+async fn attempt(web: &dyn Web, request: Request) -> Result<(), Miss> {
+    let reason = match tokio::time::timeout(TIMEOUT, web.send(request)).await {
+        Ok(Ok(response)) => return judge(&response),
+        Ok(Err(failure)) => failure.reason,
+        Err(_) => Reason::Timeout,
+    };
+    let error = match reason {
+        Reason::PrivateAddress => {
+            "the receiver has a private address, which only the operator can allow (AllowPrivate)"
+        }
+        Reason::Timeout => "the receiver did not answer in time",
+        Reason::Dns => "the receiver's name was not found",
+        Reason::Connect => "the receiver could not be reached",
+        Reason::Certificate => {
+            "the receiver's certificate is not trusted (--ca-cert adds an authority)"
+        }
+        Reason::Tls => "no secure connection could be made to the receiver",
+        _ => "the receiver gave no valid response",
+    };
+    let wait = (reason != Reason::PrivateAddress).then_some(Duration::ZERO);
+    Err(Miss { error: error.to_owned(), wait })
+}
+
+/// Any answer but 2xx is tried again, since a receiver that is being mended can give any. Only 410
+/// says that it wants no more.
+fn judge(Response { status, headers, .. }: &Response) -> Result<(), Miss> {
+    if status.is_success() {
+        return Ok(());
+    }
+    let remark = if status.is_redirection() { ", and redirects are not followed" } else { "" };
+    let asked = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    Err(Miss {
+        error: format!("the receiver answered {}{remark}", status.as_u16()),
+        wait: (*status != StatusCode::GONE).then(|| Duration::from_secs(asked.unwrap_or(0))),
+    })
 }

@@ -10,6 +10,7 @@ use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::job::{Job, Pause, Phase};
 use honeybee_hive::lane::Task;
 use honeybee_hive::record::{Outcome, Reason};
+use honeybee_hive::webhook::Fate;
 
 use crate::Error;
 
@@ -70,13 +71,25 @@ pub async fn pause(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     }
 }
 
-/// Also revives a job whose messages were dead-lettered or purged.
+/// Also revives a job whose messages were dead-lettered or purged, and has a webhook that was not
+/// delivered tried again at once.
 pub async fn resume(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     change(hive, id, |job| {
         if let Some(pause) = job.pause.take() {
             job.clock_started = job.clock_started + hive.now().since(pause.since);
         }
-        None
+        let call = job.call.as_mut().filter(|_| !job.deleting)?;
+        match &mut call.fate {
+            Fate::Delivered => None,
+            Fate::Pending { due, .. } => {
+                *due = hive.now();
+                None
+            }
+            Fate::Failed { error } => {
+                call.fate = Fate::Pending { due: hive.now(), error: Some(error.clone()) };
+                Some(Task::Notify)
+            }
+        }
     })
     .await?;
     rouse(hive, id).await
@@ -104,6 +117,7 @@ pub async fn retry(hive: &Hive, id: &JobId) -> Result<Job, Error> {
             job.round += 1;
             job.phase = Phase::Running;
             job.cancelled = false;
+            job.call = None;
             job.clock_started = hive.now();
             job.counts.forget_failures();
             Task::Start
@@ -154,8 +168,8 @@ async fn change(
         let mut writes = Vec::new();
         if let Some(task) = decide(&mut job) {
             let mut control = hive.lane(id, LaneId::CONTROL).await?;
+            job.active_lanes += u32::from(task.is_work());
             control.advance(task);
-            job.active_lanes += 1;
             writes.push(control.put(hive));
         }
         writes.push(job.put(hive));

@@ -7,7 +7,6 @@ mod error;
 mod prepare;
 mod request;
 pub mod schedules;
-mod status;
 mod submit;
 mod tidy;
 
@@ -17,9 +16,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_hive::ids::LaneId;
 use honeybee_hive::job::Seeds;
 use honeybee_hive::lane::Task;
+pub use honeybee_hive::status::{State, Status};
 use honeybee_hive::step::{Commit, Stage, Step};
 pub use request::JobRequest;
-pub use status::{State, Status};
 pub use submit::{Attachments, List, submit};
 
 const PARALLEL_WAKES: usize = 4;
@@ -34,7 +33,11 @@ impl Stage for Register {
             Task::Start => start(step).await,
             Task::Finish => tidy::finish(step).await,
             Task::Delete => tidy::delete(step).await,
-            Task::Idle | Task::Crawl { .. } | Task::PostProcess { .. } => Err(step.misrouted()),
+            Task::Idle
+            | Task::Inherit
+            | Task::Crawl { .. }
+            | Task::PostProcess { .. }
+            | Task::Notify => Err(step.misrouted()),
         }
     }
 }

@@ -1,10 +1,11 @@
-//! Register as a Lambda function, behind both API Gateway and its own queue.
+//! Register as a Lambda function, behind API Gateway, its own queue and Scheduler.
 
-use honeybee_aws::lambda;
-use honeybee_register::{Register, api};
+use honeybee_aws::{Tick, lambda};
+use honeybee_register::{Register, api, schedules};
 
 #[tokio::main]
 async fn main() -> Result<(), lambda::Error> {
     let hive = lambda::start().await?;
-    lambda::run_with_api(&hive, &Register, api::router(hive.clone())).await
+    let tick = async |Tick { schedule, time }| schedules::tick(&hive, &schedule, time).await;
+    lambda::run_with_api(&hive, &Register, api::router(hive.clone()), tick).await
 }

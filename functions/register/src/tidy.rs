@@ -8,6 +8,8 @@ use honeybee_hive::spec::ListSource;
 use honeybee_hive::step::{Commit, Step};
 use honeybee_hive::{Hive, Result, keys};
 
+use crate::schedules;
+
 /// One step removes at most this many lots of objects or items, and leaves the rest to the next.
 const LOTS_PER_STEP: usize = 50;
 const ITEMS_PER_LOT: usize = 200;
@@ -30,7 +32,10 @@ pub async fn finish(step: &Step) -> Result<Commit> {
 /// A list can hold passwords, so it is kept no longer than it is needed.
 pub async fn remove_lists(step: &Step) -> Result<()> {
     while remove_objects(&step.hive, &keys::lists(&step.job.id)).await? {}
-    Ok(())
+    match &step.job.schedule {
+        Some(schedule) => schedules::remove_if_stopped(&step.hive, schedule).await,
+        None => Ok(()),
+    }
 }
 
 pub async fn delete(step: &Step) -> Result<Commit> {
@@ -41,7 +46,9 @@ pub async fn delete(step: &Step) -> Result<Commit> {
         Err(_) => Vec::new(),
     };
     for list in lists {
-        if let ListSource::Stored { key, .. } = list {
+        if let ListSource::Stored { key, .. } = list
+            && keys::is_upload(&key)
+        {
             step.hive.store.delete(&[key]).await?;
         }
     }
@@ -77,7 +84,7 @@ async fn remove_some(step: &Step, id: &JobId) -> Result<bool> {
 }
 
 /// Whether there may be more under the prefix.
-async fn remove_objects(hive: &Hive, prefix: &str) -> Result<bool> {
+pub async fn remove_objects(hive: &Hive, prefix: &str) -> Result<bool> {
     let keys = hive.store.list(prefix, None).await?;
     if !keys.is_empty() {
         hive.store.delete(&keys).await?;

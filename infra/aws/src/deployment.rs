@@ -15,12 +15,15 @@ use honeybee_hive::settings::{PrivateAddresses, Settings};
 use crate::queue::{QueueUrls, SqsQueue};
 use crate::store::Buckets;
 use crate::table::DynamoTable;
+use crate::timers::{ScheduleGroup, SchedulerTimers};
 
 #[derive(Debug)]
 pub struct Deployment {
     table: String,
     bucket: String,
     queues: QueueUrls,
+    /// `None` where the functions run elsewhere, as they do under `infra/watch`.
+    schedule_group: Option<ScheduleGroup>,
     settings: Settings,
 }
 
@@ -88,20 +91,31 @@ impl Deployment {
                 bee: source.required("BeeQueue")?,
                 post_process: source.required("PostProcessQueue")?,
             },
+            schedule_group: schedule_group(source)?,
             settings: settings(source)?,
         })
     }
 
     pub fn hive(self, config: &SdkConfig) -> Hive {
         let buckets = Buckets::new(config);
-        Hive::new(
+        let mut hive = Hive::new(
             Arc::new(DynamoTable::new(config, self.table)),
             Arc::new(SqsQueue::new(config, self.queues)),
             Arc::new(buckets.own(self.bucket)),
             Arc::new(buckets),
             self.settings,
-        )
+        );
+        if let Some(group) = self.schedule_group {
+            hive.timers = Some(Arc::new(SchedulerTimers::new(config, group)));
+        }
+        hive
     }
+}
+
+fn schedule_group(source: &impl Source) -> Result<Option<ScheduleGroup>, BadValue> {
+    let Some(name) = source.optional("ScheduleGroup")? else { return Ok(None) };
+    let (role, target) = (source.required("SchedulerRole")?, source.required("RegisterArn")?);
+    Ok(Some(ScheduleGroup { name, role, target }))
 }
 
 fn settings(source: &impl Source) -> Result<Settings, BadValue> {

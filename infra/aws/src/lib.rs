@@ -1,4 +1,4 @@
-//! The ports on DynamoDB, SQS and S3, and the glue that runs a stage as a Lambda function.
+//! The ports on DynamoDB, SQS, S3 and Scheduler, and the glue that runs a stage as a Lambda function.
 //!
 //! A function learns the names of its stack's resources from its environment ([`lambda`]). Any
 //! other process learns them from the stack's outputs ([`connect`]).
@@ -13,6 +13,8 @@ mod store;
 mod table;
 #[cfg(test)]
 mod tests;
+mod timers;
 
 pub use connect::{ConnectError, connect};
 pub use store::open_s3;
+pub use timers::Tick;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::ports::{Outside, Queue, Store, Table};
+use crate::ports::{Outside, Queue, Store, Table, Timers};
 use crate::settings::Settings;
 use crate::time::{Clock, SystemClock, Timestamp};
 
@@ -27,6 +27,8 @@ pub struct Hive {
     pub queue: Arc<dyn Queue>,
     pub store: Arc<dyn Store>,
     pub outside: Arc<dyn Outside>,
+    /// `None` on a laptop, where `serve` watches the clock.
+    pub timers: Option<Arc<dyn Timers>>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
     pub settings: Arc<Settings>,
@@ -46,6 +48,7 @@ impl Hive {
             queue,
             store,
             outside,
+            timers: None,
             clock: Arc::new(SystemClock),
             entropy: Arc::new(SystemEntropy),
             settings: Arc::new(settings),

@@ -14,9 +14,13 @@ use crate::spec::Kind;
 use crate::time::Timestamp;
 use crate::urls::Layout;
 use crate::usage::Usage;
+use crate::webhook::Call;
 use crate::{Hive, Result};
 
 const PARTITION: &str = "jobs";
+
+/// A schedule's objects are stored as a job's are, so its id has the same form.
+pub type ScheduleId = JobId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -33,6 +37,10 @@ pub struct Job {
     /// Whether the hive had portable Bees when it began. It then fetches through no other.
     #[serde(default)]
     pub uses_bees: bool,
+    /// The schedule that it is a run of.
+    pub schedule: Option<ScheduleId>,
+    #[serde(default)]
+    pub has_webhook: bool,
 
     pub phase: Phase,
     pub pause: Option<Pause>,
@@ -40,10 +48,12 @@ pub struct Job {
     pub deleting: bool,
     /// Raised by `retry`.
     pub round: u32,
-    /// How many lanes are not idle. It changes in one transaction with the lane.
+    /// How many lanes are [at work](crate::lane::Task::is_work). It changes in one transaction with the lane.
     pub active_lanes: u32,
     /// Set when the whole list has been read.
     pub registration: Option<Registration>,
+    /// Set when a job with a webhook ends, and cleared by `retry`.
+    pub call: Option<Call>,
 
     /// The limits that the user set, and those that the hive sets in their absence.
     pub limits: Limits,
@@ -132,6 +142,8 @@ impl Job {
             created_at: now,
             since: None,
             uses_bees: false,
+            schedule: None,
+            has_webhook: false,
             phase: Phase::Registering { rows: 0 },
             pause: None,
             cancelled: false,
@@ -139,6 +151,7 @@ impl Job {
             round: 0,
             active_lanes: 1,
             registration: None,
+            call: None,
             limits: Limits::default(),
             default_limits: Limits::default(),
             max_failures: Tolerance::Count(0),
@@ -159,6 +172,11 @@ impl Job {
 
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Ended { .. } | Phase::Refused { .. })
+    }
+
+    /// When its webhook is next to be called, if it is.
+    pub fn call_due(&self) -> Option<Timestamp> {
+        self.call.as_ref().filter(|_| !self.deleting)?.due()
     }
 
     /// When `--max-time` ends it.

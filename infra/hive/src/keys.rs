@@ -39,6 +39,10 @@ pub fn upload(id: &str) -> String {
     format!("uploads/{id}")
 }
 
+pub fn is_upload(key: &str) -> bool {
+    key.starts_with(&upload(""))
+}
+
 /// Every prefix that belongs to a job.
 pub fn all(job: &JobId) -> [String; 5] {
     [secrets(job), lists(job), files(job), packs(job), work(job)]

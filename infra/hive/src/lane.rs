@@ -68,6 +68,8 @@ pub struct Lease {
 pub enum Task {
     #[default]
     Idle,
+    /// Copy the secrets of the schedule that the job is a run of.
+    Inherit,
     /// Read the list, from the start or from a checkpoint.
     Prepare {
         checkpoint: Option<Section>,
@@ -85,6 +87,8 @@ pub enum Task {
     },
     /// Tidy up and end the job. It falls to the last lane that has work.
     Finish,
+    /// Call the webhook of a job that has ended. It falls to the lane that ended it.
+    Notify,
     Delete,
 }
 
@@ -104,13 +108,19 @@ pub enum Parcel {
 }
 
 impl Task {
+    /// Whether the job counts a lane with this task as awake. A call can be owed for hours, so
+    /// nothing waits for it: whoever has work for its lane takes the lane as if it were idle.
+    pub fn is_work(&self) -> bool {
+        !matches!(self, Self::Idle | Self::Notify)
+    }
+
     pub fn event(&self) -> Option<Event> {
         match self {
             Self::Idle => None,
             Self::Prepare { .. } | Self::Start | Self::Finish | Self::Delete => {
                 Some(Event::PrepareCrawl)
             }
-            Self::Crawl { .. } => Some(Event::Crawl),
+            Self::Crawl { .. } | Self::Inherit | Self::Notify => Some(Event::Crawl),
             Self::PostProcess { .. } => Some(Event::PostProcess),
         }
     }

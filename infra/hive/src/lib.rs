@@ -25,11 +25,13 @@ pub mod record;
 pub mod section;
 pub mod settings;
 pub mod spec;
+pub mod status;
 pub mod step;
 pub mod time;
 pub mod upload;
 pub mod urls;
 pub mod usage;
+pub mod webhook;
 
 pub use error::{BoxError, Error, Result};
 pub use hive::{Entropy, Hive};

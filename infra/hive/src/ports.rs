@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::ids::JobId;
+use crate::job::ScheduleId;
 use crate::message::{Event, Message};
+use crate::time::Timestamp;
 
 /// The largest body of an item: DynamoDB's limit, less room for the key.
 pub const MAX_ITEM_BYTES: usize = 390_000;
@@ -193,4 +195,17 @@ pub trait Store: Send + Sync {
 pub trait Outside: Send + Sync {
     /// `place` is an absolute folder or `s3://BUCKET[/PREFIX]`. Keys are relative to it.
     async fn open(&self, place: &str) -> Result<Arc<dyn Store>>;
+}
+
+/// What wakes a hive that runs no code while it is idle, when one of its schedules is due.
+#[async_trait]
+pub trait Timers: Send + Sync {
+    /// Has register ticked for a new schedule, from `at` on, again and again until it is reset.
+    async fn start(&self, schedule: &ScheduleId, at: Timestamp) -> Result<()>;
+
+    /// Holds the ticks back until `at`. A timer that is gone stays gone, and is no error.
+    async fn reset(&self, schedule: &ScheduleId, at: Timestamp) -> Result<()>;
+
+    /// One that is gone is no error.
+    async fn remove(&self, schedule: &ScheduleId) -> Result<()>;
 }

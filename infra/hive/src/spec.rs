@@ -158,7 +158,8 @@ impl Spec {
     pub fn reads_pages_as(&self, other: &Self) -> bool {
         let reading = |spec: &Self| {
             let Self { fields, each, follow, next, markdown, store, render, .. } = spec.clone();
-            (fields, each, follow, next, markdown, store, render, spec.finds_assets())
+            let links = (spec.kind, spec.robots, follow, next, spec.finds_assets());
+            (links, fields, each, markdown, store, render)
         };
         reading(self) == reading(other)
     }
@@ -183,6 +184,7 @@ pub struct Secrets {
     pub headers: Vec<Header>,
     pub cookies: Vec<Cookie>,
     pub proxy: Option<url::Url>,
+    pub webhook: Option<crate::webhook::Endpoint>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

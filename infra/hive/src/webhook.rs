@@ -5,26 +5,17 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::section::Section;
 use crate::time::Timestamp;
 
 /// How long a receiver has to answer.
 pub const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Both halves are secrets, so it has no `Debug`.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Endpoint {
     pub url: Url,
     #[serde(with = "hex")]
     pub key: Vec<u8>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Webhook {
-    /// Where its [`Endpoint`] is.
-    pub endpoint: Section,
-    /// `None` until the job's current round has ended.
-    pub call: Option<Call>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,14 +49,6 @@ impl Call {
         match self.fate {
             Fate::Pending { due, .. } => Some(due),
             Fate::Delivered | Fate::Failed { .. } => None,
-        }
-    }
-
-    pub fn error(&self) -> Option<&str> {
-        match &self.fate {
-            Fate::Pending { error, .. } => error.as_deref(),
-            Fate::Delivered => None,
-            Fate::Failed { error } => Some(error),
         }
     }
 }

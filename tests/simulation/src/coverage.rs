@@ -13,7 +13,7 @@ use crate::world::Run;
 /// Something that a run may come to, and how to tell.
 type Landmark = (&'static str, fn(&History) -> bool);
 
-const LANDMARKS: [Landmark; 16] = [
+const LANDMARKS: [Landmark; 18] = [
     ("a list read in steps", |h| {
         claimed(h, |claim| matches!(claim.task, Task::Prepare { checkpoint: Some(_) }))
     }),
@@ -21,6 +21,14 @@ const LANDMARKS: [Landmark; 16] = [
         claimed(h, |claim| claim.is_takeover && matches!(claim.task, Task::Crawl { .. }))
     }),
     ("an end taken over", |h| claimed(h, |claim| claim.is_takeover && claim.task == Task::Finish)),
+    ("a call taken over", |h| claimed(h, |claim| claim.is_takeover && claim.task == Task::Notify)),
+    ("a call overtaken by a retry", |h| {
+        ended(h, |job| {
+            job.round > 0
+                && !h.calls_of(&job.id).any(|(then, taken)| then.round == 0 && taken)
+                && h.calls_of(&job.id).any(|(then, _)| then.round == 0)
+        })
+    }),
     ("a deletion", |h| claimed(h, |claim| claim.task == Task::Delete)),
     ("a second round", |h| ended(h, |job| job.round > 0)),
     ("a split host", |h| {

@@ -17,6 +17,8 @@ use crate::weather::Fault;
 pub struct History {
     pub processes: Vec<Life>,
     pub exchanges: Vec<Exchange>,
+    /// The worker that made each call to a webhook, and whether the receiver took it.
+    pub calls: Vec<(ProcessId, bool)>,
     pub sends: Vec<(ProcessId, Args)>,
     /// The table as it is now.
     pub jobs: BTreeMap<JobId, Job>,
@@ -111,6 +113,14 @@ impl History {
 
     pub fn exchanges_of(&self, job: &JobId) -> impl Iterator<Item = &Exchange> {
         self.exchanges.iter().filter(move |exchange| self.claim(exchange).job.id == *job)
+    }
+
+    /// The job as it was at each call to its webhook, and whether the receiver took that call.
+    pub fn calls_of(&self, job: &JobId) -> impl Iterator<Item = (&Job, bool)> {
+        let calls = self.calls.iter().map(|&(worker, taken)| {
+            (&self.life(worker).claim.as_ref().expect("a worker called without a claim").job, taken)
+        });
+        calls.filter(move |(then, _)| then.id == *job)
     }
 
     /// How many processes have met a fault.

@@ -78,6 +78,7 @@ fn a_seed_replays_identically() {
 fn a_crash_or_a_freeze_at_any_port_call_is_harmless() {
     let mut calm = Scenario::plain(Site::ring(3, 2));
     calm.settings.batch_urls = 1;
+    calm.plans[0].webhook_refusals = Some(1);
     let calls = world::run(calm.clone(), false).calls;
     for call in 1..=calls {
         for fault in [Fault::CrashAfter, Fault::Suspend] {

@@ -39,6 +39,8 @@ pub struct Plan {
     pub retries: usize,
     pub max_pages: Option<usize>,
     pub max_seconds: Option<u64>,
+    /// How many calls its webhook turns down, if it has one.
+    pub webhook_refusals: Option<usize>,
     pub submitted_after: Duration,
     /// Each follows the one before by its wait.
     pub acts: Vec<(Duration, Act)>,
@@ -122,6 +124,7 @@ impl Plan {
             retries: 3,
             max_pages: None,
             max_seconds: None,
+            webhook_refusals: None,
             submitted_after: Duration::ZERO,
             acts: Vec::new(),
         }
@@ -148,6 +151,7 @@ impl Plan {
             retries: if at_most_once { 0 } else { dice.pick(&[0, 1, 3]) },
             max_pages: dice.one_in(5).then(|| dice.roll(1..=8) as usize),
             max_seconds: dice.one_in(8).then(|| dice.roll(1..=20)),
+            webhook_refusals: dice.one_in(2).then(|| dice.pick(&[0, 1, 4])),
             submitted_after: dice.millis(0..=2000),
             acts: acts(dice),
         }
@@ -168,6 +172,8 @@ impl Plan {
             "rate": self.rate,
             "retries": self.retries,
             "timeout": "4s",
+            "webhook": self.webhook_refusals.map(|_| "http://receiver.test/"),
+            "webhook_secret": self.webhook_refusals.map(|_| format!("whsec_{}", "A".repeat(32))),
             "max_pages": self.max_pages,
             "max_time": self.max_seconds.map(|seconds| format!("{seconds}s")),
         });

@@ -140,6 +140,7 @@ impl World {
             queue: self.queue.clone(),
             store: Arc::new(self.store.clone()),
             outside: Arc::new(self.store.clone()),
+            timers: None,
             clock: Arc::new(self.clock),
             entropy: self.dice.clone(),
             settings: Arc::new(self.scenario.settings.clone()),

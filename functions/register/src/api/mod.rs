@@ -4,13 +4,15 @@
 mod bees;
 mod jobs;
 mod problem;
+mod schedules;
 mod uploads;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use axum::routing::{get, post, put};
+use axum::routing::{delete, get, post, put};
 use honeybee_hive::Hive;
+pub use jobs::Named;
 pub use problem::Problem;
 
 /// What Lambda can be handed, after the encoding that API Gateway adds.
@@ -26,6 +28,8 @@ pub fn router(hive: Hive) -> Router {
         .route("/jobs/{id}/cancel", post(jobs::cancel))
         .route("/jobs/{id}/retry", post(jobs::retry))
         .route("/bees", get(bees::list))
+        .route("/schedules", get(schedules::list))
+        .route("/schedules/{id}", delete(schedules::stop))
         .route("/uploads", post(uploads::create))
         .route("/uploads/{id}", put(uploads::receive))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; try /jobs"))

@@ -3,7 +3,7 @@
 
 mod lenient;
 mod secrets;
-pub(crate) mod unattended;
+mod unattended;
 mod validate;
 mod values;
 pub(crate) mod vars;

@@ -34,7 +34,7 @@ pub struct Validated {
 }
 
 /// Names the option that a complaint is about, as a flag and as a key.
-fn about<T>(key: &str, checked: Result<T, String>) -> Result<T, Error> {
+pub(super) fn about<T>(key: &str, checked: Result<T, String>) -> Result<T, Error> {
     let flag = key.replace('_', "-");
     let also = if flag == key { String::new() } else { format!(" ({key})") };
     checked.map_err(|complaint| Error::Invalid(format!("--{flag}{also}: {complaint}")))
@@ -178,6 +178,7 @@ impl JobRequest {
             headers: for_start.chain(for_hosts).collect::<Result<_, _>>()?,
             cookies: cookies.unwrap_or_default(),
             proxy: optional("proxy", self.proxy.as_deref(), secrets::proxy)?,
+            webhook: self.endpoint()?,
         })
     }
 }

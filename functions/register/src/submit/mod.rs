@@ -5,17 +5,18 @@ mod needs;
 
 use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::items::Stored;
-use honeybee_hive::job::Job;
+use honeybee_hive::job::{Job, Limits, Tolerance};
 use honeybee_hive::lane::{Lane, Task};
-use honeybee_hive::ports::Key;
-use honeybee_hive::section::Sheaf;
-use honeybee_hive::spec::{Secrets, StoreMode};
+use honeybee_hive::ports::{Key, Write};
+use honeybee_hive::section::{Section, Sheaf};
+use honeybee_hive::spec::{Secrets, Spec, StoreMode};
 use honeybee_hive::{Hive, keys};
 pub use lists::List;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::request::Validated;
+use crate::schedules::{self, Schedule};
 use crate::{Error, JobRequest, control};
 
 /// What comes with a request, beside its keys.
@@ -24,6 +25,15 @@ pub struct Attachments {
     pub lists: Vec<List>,
     /// An `Idempotency-Key`, and the bytes of the request that it came with.
     pub idempotency: Option<(String, bytes::Bytes)>,
+}
+
+/// What a job's item says of its options. Its [`Spec`] has the rest.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    pub name: Option<String>,
+    limits: Limits,
+    max_failures: Tolerance,
+    has_webhook: bool,
 }
 
 /// The job that an `Idempotency-Key` has made.
@@ -36,6 +46,7 @@ struct Receipt {
 /// The job is then `registering`. A list that is not at hand can still make it `refused`.
 pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> Result<Job, Error> {
     let Validated { mut spec, secrets, name, limits, max_failures } = request.validate(hive)?;
+    let every = request.repeats(hive)?;
     spec.since = needs::earlier_job(hive, request.since.as_deref()).await?;
     let uses_bees = needs::workers(hive, &spec).await?;
     lists::check(&spec, &request, &attached.lists).await?;
@@ -49,12 +60,50 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
         return control::rouse(hive, &job).await;
     }
 
-    spec.lists = lists::store(hive, &id, &request, attached.lists).await?;
-    if secrets != Secrets::default() {
-        spec.secrets = Some(Sheaf::single(hive, &id, keys::secrets(&id) + "job", &secrets).await?);
+    let terms = Terms { name, limits, max_failures, has_webhook: secrets.webhook.is_some() };
+    let mut schedule = None;
+    if let Some(every) = every {
+        schedules::check_room(hive, terms.name.as_deref()).await?;
+        let owner = JobId::new(hive.now(), hive.entropy.next());
+        spec.lists = lists::store(hive, &owner, &request, attached.lists).await?;
+        schedules::take_uploads(hive, &owner, &mut spec.lists).await?;
+        spec.secrets = store_secrets(hive, &owner, &secrets).await?;
+        let first = id.clone();
+        schedule = Some(Schedule::prepare(hive, owner, every, &spec, terms.clone(), first).await?);
+    } else {
+        spec.lists = lists::store(hive, &id, &request, attached.lists).await?;
     }
-    let stored = Sheaf::single(hive, &id, keys::work(&id) + "spec", &spec).await?;
+    spec.secrets = store_secrets(hive, &id, &secrets).await?;
     let job = Job {
+        schedule: schedule.as_ref().map(|schedule| schedule.id.clone()),
+        uses_bees,
+        ..new_job(hive, id, &spec, terms).await?
+    };
+    let id = create(hive, &job, schedule.as_ref(), receipt.as_ref()).await?;
+    control::rouse(hive, &id).await
+}
+
+async fn store_secrets(
+    hive: &Hive,
+    owner: &JobId,
+    secrets: &Secrets,
+) -> Result<Option<Section>, Error> {
+    if *secrets == Secrets::default() {
+        return Ok(None);
+    }
+    Ok(Some(Sheaf::single(hive, owner, keys::secrets(owner) + "job", secrets).await?))
+}
+
+/// Stores the options of a job that does not exist yet.
+pub(crate) async fn new_job(
+    hive: &Hive,
+    id: JobId,
+    spec: &Spec,
+    terms: Terms,
+) -> honeybee_hive::Result<Job> {
+    let Terms { name, limits, max_failures, has_webhook } = terms;
+    let stored = Sheaf::single(hive, &id, keys::work(&id) + "spec", spec).await?;
+    Ok(Job {
         name,
         location: match spec.store {
             StoreMode::Files => spec.output.clone().or(Some(hive.store.address(&keys::files(&id)))),
@@ -62,15 +111,20 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
             StoreMode::None => None,
         },
         since: spec.since.clone(),
-        uses_bees,
+        has_webhook,
         limits,
         default_limits: hive.settings.default_limits,
         max_failures,
         unmatched: spec.selectors(),
         ..Job::new(id, spec.kind, stored, hive.now())
-    };
-    let id = create(hive, &job, receipt.as_ref()).await?;
-    control::rouse(hive, &id).await
+    })
+}
+
+/// What makes a job exist, with `task` as its first step.
+pub(crate) fn first_writes(hive: &Hive, job: &Job, task: Task) -> Vec<Write> {
+    let mut control = Stored::new(Lane::key(&job.id, LaneId::CONTROL), Lane::default());
+    control.advance(task);
+    vec![Stored::new(Job::key(&job.id), job).put(hive), control.put(hive)]
 }
 
 async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Option<JobId>, Error> {
@@ -98,14 +152,18 @@ async fn standing_receipt(
 }
 
 /// Returns the job's id, or that of a twin request that got there first.
-async fn create(hive: &Hive, job: &Job, receipt: Option<&(Key, String)>) -> Result<JobId, Error> {
+async fn create(
+    hive: &Hive,
+    job: &Job,
+    schedule: Option<&Stored<Schedule>>,
+    receipt: Option<&(Key, String)>,
+) -> Result<JobId, Error> {
     let created = hive.transact(|| async {
         if hive.job(&job.id).await?.is_some() {
             return Ok((vec![], job.id.clone()));
         }
-        let mut control = Stored::new(Lane::key(&job.id, LaneId::CONTROL), Lane::default());
-        control.advance(Task::Prepare { checkpoint: None });
-        let mut writes = vec![Stored::new(Job::key(&job.id), job).put(hive), control.put(hive)];
+        let mut writes = first_writes(hive, job, Task::Prepare { checkpoint: None });
+        writes.extend(schedule.map(|schedule| schedule.put(hive)));
         if let Some((key, request)) = receipt {
             let mut stored = standing_receipt(hive, key).await?;
             if let Some(twin) =

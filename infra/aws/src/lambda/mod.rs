@@ -12,7 +12,7 @@ use lambda_runtime::{LambdaEvent, Service, service_fn};
 use serde_json::Value;
 
 use crate::deployment::{Deployment, Environment};
-use crate::sdk;
+use crate::{Tick, sdk};
 
 /// Starts the logs, and opens the hive that the environment names.
 pub async fn start() -> Result<Hive, Error> {
@@ -31,13 +31,22 @@ pub async fn run(hive: &Hive, stage: &dyn Stage) -> Result<(), Error> {
     .await
 }
 
-/// Like [`run`], for a function that also answers API Gateway with `api`.
-pub async fn run_with_api(hive: &Hive, stage: &dyn Stage, api: Router) -> Result<(), Error> {
-    let api = &api;
+/// Like [`run`], for a function that also answers API Gateway with `api`, and Scheduler with
+/// `on_tick`.
+pub async fn run_with_api(
+    hive: &Hive,
+    stage: &dyn Stage,
+    api: Router,
+    on_tick: impl AsyncFn(Tick) -> honeybee_hive::Result<()>,
+) -> Result<(), Error> {
+    let (api, on_tick) = (&api, &on_tick);
     lambda_runtime::run(service_fn(|LambdaEvent::<Value> { payload, context }| async move {
         let reply = if payload.get("Records").is_some() {
             let event = serde_json::from_value(payload)?;
             serde_json::to_value(messages::handle(hive, stage, event, &context).await)
+        } else if let Some(tick) = Tick::read(&payload)? {
+            on_tick(tick).await?;
+            Ok(Value::Null)
         } else {
             let request = LambdaEvent::new(serde_json::from_value(payload)?, context);
             serde_json::to_value(lambda_http::Adapter::from(api.clone()).call(request).await?)

@@ -139,7 +139,8 @@ impl Step {
         hive.queue.hide(delivery, hive.settings.lease).await?;
 
         let job = self.current_job().await?;
-        if job.pause.is_some() || job.halt(hive.now()).is_some() {
+        // An ended job's limits are no reason to break off the call that tells of them.
+        if job.pause.is_some() || (job.halt(hive.now()).is_some() && !job.has_ended()) {
             self.wind_down.cancel();
         }
         Ok(())

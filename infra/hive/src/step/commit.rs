@@ -8,14 +8,19 @@ use crate::job::{Budget, Job, Phase, Registration};
 use crate::lane::{Crawled, Lane, Parcel, Task};
 use crate::log::LogEntry;
 use crate::ports::MAX_DELAY;
-use crate::record::Reason;
+use crate::record::{Outcome, Reason};
 use crate::section::Section;
 use crate::time::Timestamp;
 use crate::usage::Usage;
+use crate::webhook::{Call, Fate};
 
 /// What a step did. None of it counts until it is committed.
 #[derive(Debug)]
 pub enum Commit {
+    /// These options name the run's own copy of its schedule's secrets.
+    Inherited {
+        spec: Section,
+    },
     /// Part of the list has been read.
     Checkpoint {
         checkpoint: Section,
@@ -41,6 +46,8 @@ pub enum Commit {
     },
     Processed(Box<Processed>),
     Finished,
+    /// What came of an attempt at the webhook, if one was made.
+    Notified(Option<Fate>),
     /// Some of the job is gone, and there is more.
     Deleting,
     /// Only this lane and the job's item are left.
@@ -143,6 +150,7 @@ impl Step {
             manifest,
             at: self.hive.now(),
             recorded: job.counts.recorded(),
+            skipped: job.counts.of(Outcome::Skipped),
             queued: job.counts.queued(),
         })
     }
@@ -151,6 +159,10 @@ impl Step {
 fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
     job.usage += std::mem::take(&mut lane.usage);
     match commit {
+        Commit::Inherited { spec } => {
+            job.spec = spec.clone();
+            lane.advance(Task::Prepare { checkpoint: None });
+        }
         Commit::Checkpoint { checkpoint, rows } => {
             job.phase = Phase::Registering { rows: *rows };
             lane.advance(Task::Prepare { checkpoint: Some(checkpoint.clone()) });
@@ -181,7 +193,15 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             }
             job.pause = None;
             job.active_lanes -= 1;
-            lane.advance(Task::Idle);
+            job.call = job.has_webhook.then(|| Call::new(now));
+            call_or_idle(job, lane);
+        }
+        Commit::Notified(fate) => {
+            if let (Some(call), Some(fate)) = (&mut job.call, fate) {
+                call.attempts += 1;
+                call.fate = fate.clone();
+            }
+            call_or_idle(job, lane);
         }
         Commit::Crawled { .. } | Commit::Deleting | Commit::Deleted => {
             unreachable!("{commit:?} does not follow from {:?}", lane.task)
@@ -215,6 +235,13 @@ fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: T
         Plan::Wait { .. } | Plan::Again => lane.advance(again),
         Plan::Idle => rest(job, lane),
     }
+}
+
+/// The call is owed by the very commit that ends the job, so it is neither lost nor early.
+fn call_or_idle(job: &Job, lane: &mut Lane) {
+    let due = job.call_due();
+    lane.advance(if due.is_some() { Task::Notify } else { Task::Idle });
+    lane.turn.due = due;
 }
 
 /// No later than a message can be delayed, or than the job's time limit.

@@ -22,10 +22,10 @@ impl Step {
             let mut writes = Vec::new();
             let waits_to_plan =
                 lane.turn.due.is_some() && matches!(lane.task, Task::PostProcess { .. });
-            if lane.task == Task::Idle || waits_to_plan {
+            if !lane.task.is_work() || waits_to_plan {
                 // No one would send the message that a fenced worker owed, so it may not wake.
                 writes.extend(self.held_lane().await?.unchanged());
-                if lane.task == Task::Idle {
+                if !lane.task.is_work() {
                     let mut job = self.current_job().await?;
                     job.active_lanes += 1;
                     writes.push(job.put(hive));

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use honeybee_hive::ids::JobId;
+use honeybee_hive::job::Job;
+use honeybee_hive::webhook::Fate;
 
 use super::{Verdict, ensure};
 use crate::history::History;
@@ -18,6 +20,7 @@ pub fn check(world: &World, history: &History) -> Verdict {
                 let has_ended = job.has_ended() && !job.deleting;
                 ensure!(has_ended, "job {id} has stalled with no message, at {:?}", job.phase);
                 ensure!(!plan.has(Act::Delete), "job {id} outlived its deletion");
+                told_its_webhook(history, job, plan.webhook_refusals.is_some())?;
             }
             None => {
                 ensure!(plan.has(Act::Delete), "job {id} vanished");
@@ -43,6 +46,16 @@ pub fn check(world: &World, history: &History) -> Verdict {
         let is_in_time = claim.job.deadline().is_none_or(|deadline| exchange.started <= deadline);
         ensure!(is_in_time, "{url} was requested after the time limit");
     }
+    Ok(())
+}
+
+/// The last round's end reaches the receiver, and no call is made for a job that is still running.
+fn told_its_webhook(history: &History, job: &Job, has_one: bool) -> Verdict {
+    let id = &job.id;
+    let was_told = history.calls_of(id).any(|(then, taken)| taken && then.round == job.round);
+    let says_so = job.call.as_ref().is_some_and(|call| call.fate == Fate::Delivered);
+    ensure!(was_told == has_one && says_so == has_one, "job {id} owes a call: {:?}", job.call);
+    ensure!(history.calls_of(id).all(|(then, _)| then.has_ended()), "job {id} called too early");
     Ok(())
 }
 

@@ -87,7 +87,7 @@ fn change_lane(
     let Some(new) = new else { return Ok(()) };
 
     let (before, after) = (old.turn.lease, new.turn.lease);
-    if let Some(lease) = before.filter(|_| new.step > old.step) {
+    if let Some(lease) = before.filter(|_| new.step > old.step && old.task.is_work()) {
         let is_holder = life.claim.as_ref().is_some_and(|claim| claim.token == lease.token);
         ensure!(is_holder, "{writer} ended a step of lane {lane} that another worker held");
     }
@@ -120,7 +120,7 @@ fn agrees_with_its_lanes(job: &Job, history: &History) -> Verdict {
         return Ok(());
     }
     let lanes = history.lanes.iter().filter(|((id, _), _)| *id == job.id);
-    let tasks: Vec<_> = lanes.map(|(_, lane)| &lane.task).filter(|t| **t != Task::Idle).collect();
+    let tasks: Vec<_> = lanes.map(|(_, lane)| &lane.task).filter(|task| task.is_work()).collect();
     let (id, counted, awake) = (&job.id, job.active_lanes as usize, tasks.len());
     ensure!(counted == awake, "job {id} counts {counted} lanes at work, and has {awake}");
     let is_ending = job.has_ended() || tasks.contains(&&Task::Finish);

@@ -37,6 +37,9 @@ impl Web for SimulatedWeb {
         let (process, world) = (&self.0, &self.0.world);
         let is_stale = process.is_frozen() || process.is_behind();
         process.awake().await;
+        if request.send.is_some() {
+            return Ok(receive_call(process).await);
+        }
         process.note(|| format!("GET {} {:?}", request.url, request.headers.get(RANGE)));
         let (number, earlier) =
             world.history().request(process.id, &request.url, is_stale, world.now());
@@ -71,6 +74,24 @@ impl Web for SimulatedWeb {
         };
         Ok(answer.over(connection))
     }
+}
+
+/// The receiver of every webhook.
+async fn receive_call(process: &Process) -> Response {
+    let world = &process.world;
+    let is_taken = {
+        let mut history = world.history();
+        let job = &history.life(process.id).claim.as_ref().expect("a caller has a claim").job.id;
+        let refusals = world.scenario.plans[history.plans[job]].webhook_refusals;
+        let is_taken = history.calls_of(job).count() >= refusals.expect("the job has a webhook");
+        history.calls.push((process.id, is_taken));
+        is_taken
+    };
+    process.note(|| format!("calls the webhook; taken: {is_taken}"));
+    sleep(world.dice.millis(5..=4000)).await;
+    process.awake().await;
+    let status = if is_taken { StatusCode::NO_CONTENT } else { StatusCode::BAD_GATEWAY };
+    Response { status, headers: HeaderMap::new(), private: false, body: stream::empty().boxed() }
 }
 
 fn large(body: Bytes, version: usize, resumable: bool, request: &HeaderMap) -> Answer {

@@ -1,15 +1,17 @@
-//! A job as `status --json` and the API show it.
+//! A job as `status --json`, the API and its webhook show it.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-use honeybee_hive::ids::JobId;
-use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::record::{Change, Outcome, Reason};
-use honeybee_hive::spec::Kind;
-use honeybee_hive::urls::LeftOut;
-use honeybee_hive::usage::{PRICES, Usage};
 use serde::Serialize;
+
+use crate::ids::JobId;
+use crate::job::{Job, Phase};
+use crate::record::{Change, Outcome, Reason};
+use crate::spec::Kind;
+use crate::urls::LeftOut;
+use crate::usage::{PRICES, Usage};
+use crate::webhook::{Call, Fate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +56,8 @@ pub struct Status {
     ended_at: Option<String>,
     location: Option<String>,
     since: Option<JobId>,
+    schedule: Option<JobId>,
+    webhook: Option<Webhook>,
     /// The selectors that have matched nothing.
     unmatched: Vec<String>,
     counts: Counts,
@@ -83,6 +87,28 @@ struct Cost {
     usage: Usage,
 }
 
+#[derive(Serialize)]
+struct Webhook {
+    state: &'static str,
+    attempts: u32,
+    /// Why the last attempt did not deliver.
+    error: Option<String>,
+    next_at: Option<String>,
+}
+
+impl Webhook {
+    fn of(call: Option<&Call>) -> Self {
+        let (state, error) = match call.map(|call| call.fate.clone()) {
+            None => ("waiting", None),
+            Some(Fate::Pending { error, .. }) => ("pending", error),
+            Some(Fate::Delivered) => ("delivered", None),
+            Some(Fate::Failed { error }) => ("failed", Some(error)),
+        };
+        let next_at = call.and_then(Call::due).map(|due| due.to_string());
+        Self { state, attempts: call.map_or(0, |call| call.attempts), error, next_at }
+    }
+}
+
 impl Status {
     pub fn of(job: &Job) -> Self {
         let counts = &job.counts;
@@ -97,6 +123,8 @@ impl Status {
             ended_at: if let Phase::Ended { at } = job.phase { Some(at.to_string()) } else { None },
             location: job.location.clone(),
             since: job.since.clone(),
+            schedule: job.schedule.clone(),
+            webhook: job.has_webhook.then(|| Webhook::of(job.call.as_ref())),
             unmatched: job.unmatched.clone(),
             counts: Counts {
                 fetched: counts.of(Outcome::Fetched),

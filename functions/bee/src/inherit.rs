@@ -1,0 +1,20 @@
+//! The first step of a scheduled run that has secrets, which only the Bee can read.
+//!
+//! The run takes a copy of its schedule's. So it can finish, call its webhook and be retried after
+//! the schedule has been stopped and its own copy removed.
+
+use honeybee_hive::section::Sheaf;
+use honeybee_hive::spec::Secrets;
+use honeybee_hive::step::{Commit, Step};
+use honeybee_hive::{Result, keys};
+
+pub async fn copy_secrets(step: &Step) -> Result<Commit> {
+    let (hive, id) = (&step.hive, &step.job.id);
+    let mut spec = step.spec().await?;
+    if let Some(section) = &mut spec.secrets {
+        let secrets: Secrets = section.read(hive).await?;
+        *section = Sheaf::single(hive, id, keys::secrets(id) + &step.name(), &secrets).await?;
+    }
+    let spec = Sheaf::single(hive, id, keys::work(id) + &step.name(), &spec).await?;
+    Ok(Commit::Inherited { spec })
+}

@@ -1,0 +1,103 @@
+"""`--every` and `--webhook` on a stack.
+
+Scheduler works to the minute, so these tests read a timer back and invoke its target with its input
+themselves, with the time filled in as Scheduler would.
+"""
+
+import json
+import threading
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from sites import Site
+from stacks import Stack
+from users import Json, User, eventually
+
+SECRET = "whsec_YSBzZWNyZXQgdGhhdCBvbmx5IHRoZSB0d28gZW5kcyBrbm93"
+
+
+class Receiver(ThreadingHTTPServer):
+    """Refuses the first call of all, and keeps the status that each of the others tells of."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Hook)
+        self.url = f"http://127.0.0.1:{self.server_port}/hunter2"
+        self.has_refused = False
+        self.statuses: list[Json] = []
+
+
+class Hook(BaseHTTPRequestHandler):
+    server: Receiver
+
+    def do_POST(self) -> None:
+        payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.has_refused:
+            self.server.statuses.append(payload["data"])
+        self.send_response_only(204 if self.server.has_refused else 503)
+        self.server.has_refused = True
+        self.end_headers()
+
+
+@pytest.fixture
+def receiver() -> Iterator[Receiver]:
+    with Receiver() as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def timers(stack: Stack) -> list[Json]:
+    scheduler, group = stack.aws.client("scheduler"), stack.outputs["ScheduleGroup"]
+    names = (timer["Name"] for timer in scheduler.list_schedules(GroupName=group)["Schedules"])
+    return [scheduler.get_schedule(GroupName=group, Name=name) for name in names]
+
+
+def tick(stack: Stack, timer: Json) -> None:
+    time = f"{timer['StartDate'].astimezone(UTC) + timedelta(minutes=1):%Y-%m-%dT%H:%M}:00Z"
+    payload = timer["Target"]["Input"].replace("<aws.scheduler.scheduled-time>", time)
+    reply = stack.aws.client("lambda").invoke(FunctionName=timer["Target"]["Arn"], Payload=payload)
+    assert "FunctionError" not in reply, reply["Payload"].read()
+
+
+def test_a_tick_starts_one_run_that_has_the_schedules_secrets(
+    stack: Stack, user: User, site: Site, receiver: Receiver
+) -> None:
+    site.add_tree(1)
+    options = ["--name", "hourly", "--every", "1h", "-H", "X-Key: k", "--webhook", receiver.url]
+    first = user.but(HONEYBEE_WEBHOOK_SECRET=SECRET).detach("crawl", site.url(), *options)
+    eventually(lambda: receiver.statuses)
+    [schedule], [timer] = json.loads(user.run("schedules", "--json").stdout), timers(stack)
+    late_by = timer["StartDate"] - datetime.fromisoformat(schedule["next_at"])
+    assert abs(late_by.total_seconds()) < 1
+
+    tick(stack, timer)
+    eventually(lambda: receiver.statuses[1:])
+    tick(stack, timer)
+    [moved] = timers(stack)
+    assert round((moved["StartDate"] - timer["StartDate"]).total_seconds()) == 3600
+    assert [listed["runs"] for listed in json.loads(user.run("schedules", "--json").stdout)] == [2]
+    second = receiver.statuses[1]
+    assert (second["name"], second["state"], second["since"]) == ("hourly", "finished", first)
+    assert [r.headers["X-Key"] for r in site.requests if r.path == "/0.html"] == ["k", "k"]
+    assert "hunter2" not in stack.table() + stack.aws.log.read_text(errors="replace")
+
+    user.run("schedules", "stop", "hourly")
+    tick(stack, moved)
+    assert (timers(stack), stack.objects(schedule["id"])) == ([], {})
+    assert user.status("hourly")["id"] == second["id"]
+
+
+def test_the_api_makes_and_stops_a_schedule(stack: Stack, user: User, site: Site) -> None:
+    site.add_tree(1)
+    job = {"kind": "crawl", "urls": [site.url()], "every": "30s"}
+    assert "once a minute" in user.call("POST", "/jobs", job)[1]["detail"]
+    first = user.call("POST", "/jobs", job | {"every": "0 6 1 1 *"})[1]
+    assert [timer["Name"] for timer in timers(stack)] == [first["schedule"]]
+
+    assert user.call("DELETE", f"/schedules/{first['schedule']}")[0] == 204
+    assert timers(stack) == []
+    assert user.wait(first["id"])["counts"]["fetched"] == 1
+    assert stack.objects(first["schedule"]) == {}
