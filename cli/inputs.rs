@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::Result;
-use honeybee_lists::Source;
+use honeybee_lists::{MAX_LIST_BYTES, Source};
 use honeybee_register::{JobRequest, List};
 
 use crate::exit::refuse;
@@ -13,12 +13,20 @@ use crate::print;
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// One more byte than a list may have, so that an endless pipe is refused and not stored.
-const MAX_PIPED_BYTES: u64 = (4 << 30) + 1;
+const MAX_PIPED_BYTES: u64 = MAX_LIST_BYTES + 1;
 
 /// Takes the local lists out of a request, and puts the text of its other files into it.
 pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
     for path in [&mut request.cookies, &mut request.ca_cert].into_iter().flatten() {
         *path = text(Path::new(path))?;
+    }
+    for var in &mut request.var {
+        let Some(path) = var.file() else { continue };
+        // A shell leaves a `~` after `=@` as it is.
+        expand_home(path);
+        let path = if path == "-" { "/dev/stdin".to_owned() } else { path.clone() };
+        let lines = text(Path::new(&path)).map_err(|error| refuse(format!("--var: {error}")))?;
+        var.set_lines(&lines).map_err(|error| refuse(format!("--var: {path}: {error}")))?;
     }
     let is_a_file = |url: &&String| !url.contains("://") && Path::new(url).is_file();
     if let Some(path) = request.urls.iter().find(is_a_file) {
@@ -63,9 +71,7 @@ fn text(path: &Path) -> Result<String> {
         .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|cause| unreadable(&name, cause))?;
     if bytes.len() as u64 > MAX_TEXT_BYTES {
-        return Err(refuse(format!(
-            "{name} is over 16 MiB. Put long lists in a file of their own"
-        )));
+        return Err(refuse(format!("{name} is over 16 MiB. Give long lists of URLs with -i")));
     }
     honeybee_lists::decode_text(&bytes).map_err(|error| refuse(format!("{name}: {error}")))
 }
@@ -82,20 +88,23 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
     };
     let mut request = JobRequest::from_json(keys).map_err(|error| invalid(error.to_string()))?;
 
-    let paths = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);
-    for path in paths.chain(&mut request.output) {
-        if let (Some(rest), Ok(home)) = (path.strip_prefix("~/"), std::env::var("HOME")) {
-            *path = format!("{home}/{rest}");
-        }
-    }
+    request.output.iter_mut().for_each(expand_home);
     // What a job reads may travel with its file. What it writes goes where it is run.
     let folder = path.parent().unwrap_or(Path::new(""));
-    for file in request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert) {
+    let files = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);
+    for file in files.chain(request.var.iter_mut().filter_map(|var| var.file())) {
+        expand_home(file);
         if let Some(beside) = folder.join(&file).to_str().filter(|path| Path::new(path).exists()) {
             *file = beside.to_owned();
         }
     }
     Ok((request, detach))
+}
+
+fn expand_home(path: &mut String) {
+    if let (Some(rest), Ok(home)) = (path.strip_prefix("~/"), std::env::var("HOME")) {
+        *path = format!("{home}/{rest}");
+    }
 }
 
 /// An error names the line, and does not quote it, since it may hold a secret.

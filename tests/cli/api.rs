@@ -42,7 +42,7 @@ fn assert_fits(value: &Value, schema: &Value) {
     value.as_array().into_iter().flatten().for_each(|item| assert_fits(item, &schema["items"]));
 }
 
-struct Server {
+pub struct Server {
     _process: Process,
     url: String,
     runtime: tokio::runtime::Runtime,
@@ -51,7 +51,7 @@ struct Server {
 }
 
 impl Server {
-    fn start(sandbox: &Sandbox, token: &str) -> Self {
+    pub fn start(sandbox: &Sandbox, token: &str) -> Self {
         let mut command = sandbox.command("serve --listen 127.0.0.1:0");
         let process = Process::start(command.env("HONEYBEE_API_TOKEN", token));
         eventually("the server listens", || process.stderr().ends_with('\n'));
@@ -113,7 +113,7 @@ impl Server {
     }
 
     #[track_caller]
-    fn create(&mut self, job: Value, expected: u16) -> Value {
+    pub fn create(&mut self, job: Value, expected: u16) -> Value {
         self.call_with(
             "POST /jobs",
             &[("content-type", "application/json")],
@@ -122,7 +122,7 @@ impl Server {
         )
     }
 
-    fn await_state(&mut self, job: &str, state: &str) -> Value {
+    pub fn await_state(&mut self, job: &str, state: &str) -> Value {
         eventually(state, || self.call(&format!("GET /jobs/{job}"), 200)["state"] == state);
         self.call(&format!("GET /jobs/{job}"), 200)
     }

@@ -63,6 +63,10 @@ pub(crate) enum Flaw {
     Email,
     #[error("its host name has a character that none can have")]
     Host,
+    #[error("the value {0} cannot be part of its host; give whole URLs as a list, with -i")]
+    HostValue(String),
+    #[error("a value makes . or .. of a path segment, which would lead to another folder")]
+    DotSegment,
     #[error("it has a tab or another control character in it; remove that")]
     Control,
     #[error("it holds several URLs; put one on each line")]
@@ -112,9 +116,7 @@ pub(crate) fn is_url(text: &str) -> bool {
 }
 
 fn parse(text: &str) -> Result<Url, Flaw> {
-    // Cutting the fragment off first also takes care of a note: `https://example.com/a  # note`.
-    let text = unwrap(text);
-    let text = unwrap(text.split_once('#').map_or(text, |(before, _)| before));
+    let text = bare_text(text);
     if text.len() > MAX_URL_BYTES {
         return Err(Flaw::TooLong);
     }
@@ -133,6 +135,12 @@ fn parse(text: &str) -> Result<Url, Flaw> {
         return Err(Flaw::TooLong);
     }
     Ok(url)
+}
+
+/// Without padding, quotes or fragment. That takes care of a note too: `example.com/a  # note`.
+pub(crate) fn bare_text(text: &str) -> &str {
+    let text = unwrap(text);
+    unwrap(text.split_once('#').map_or(text, |(before, _)| before))
 }
 
 fn unwrap(text: &str) -> &str {

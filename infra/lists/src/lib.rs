@@ -3,6 +3,7 @@
 //! [`read`] tells a list's format from its content and streams its [`Row`]s. Whatever has to be
 //! inferred (encoding, separator, header, URL column) is inferred once, from a sample at the top,
 //! so memory does not grow with the list. `docs/lists.md` gives the rules as users see them.
+//! [`Templates`] generates rows instead.
 
 mod address;
 mod columns;
@@ -17,6 +18,7 @@ mod row;
 mod sample;
 mod source;
 mod table;
+mod templates;
 mod text;
 mod workbook;
 
@@ -25,11 +27,12 @@ use std::fmt;
 pub use crate::address::{NotAUrl, parse_address};
 use crate::columns::Wanted;
 pub use crate::error::Error;
-pub use crate::limits::MAX_URL_BYTES;
+pub use crate::limits::{MAX_LIST_BYTES, MAX_URL_BYTES};
 pub use crate::row::Row;
 use crate::row::RowStream;
 use crate::source::Content;
 pub use crate::source::Source;
+pub use crate::templates::{Templates, Values, VarError};
 pub use crate::text::decode_text;
 
 /// What the user said about a list.

@@ -6,6 +6,11 @@ pub(crate) const MIB: u64 = 1 << 20;
 /// The longest URL accepted, after percent-encoding.
 pub const MAX_URL_BYTES: usize = 8 * KIB;
 
+/// A list as it is stored or sent, which may be gzipped.
+pub const MAX_LIST_BYTES: u64 = 4096 * MIB;
+/// The values of a variable that is no range, all of which are held in memory.
+pub(crate) const MAX_LISTED_VALUES: usize = 1_000_000;
+
 /// A line, a row that spans lines, or one value of a JSON array.
 pub(crate) const MAX_ROW_BYTES: usize = 1024 * KIB;
 /// A row's other columns, written as JSON.

@@ -23,7 +23,7 @@ const MAX_JOBS: usize = 1000;
 type Reply<T> = Result<Json<T>, Problem>;
 
 /// The job that the path names, by id or by name.
-pub struct Named(Job);
+pub struct Named(pub Job);
 
 impl FromRequestParts<Hive> for Named {
     type Rejection = Problem;

@@ -14,7 +14,7 @@ use honeybee_hive::{Hive, keys};
 use serde::Serialize;
 
 use super::Problem;
-use crate::submit::lists::{MAX_LIST_BYTES, UPLOAD_SCHEME, is_upload_id};
+use crate::submit::lists::{UPLOAD_SCHEME, check_size, is_upload_id};
 
 const VALID_FOR: Duration = Duration::from_secs(3600);
 
@@ -69,10 +69,8 @@ async fn copy(body: Body, mut upload: Upload) -> Result<(), Problem> {
     let mut pieces = body.into_data_stream();
     while let Some(piece) = pieces.try_next().await.map_err(broken)? {
         upload.write(&piece).await?;
-        if upload.position() > MAX_LIST_BYTES {
-            let detail = "the list is over 4 GiB. Split it, or gzip it";
-            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
-        }
+        check_size("the list", upload.position())
+            .map_err(|error| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?;
     }
     if upload.position() == 0 {
         return Err(Problem::new(StatusCode::BAD_REQUEST, "the list is empty"));

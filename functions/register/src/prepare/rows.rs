@@ -4,15 +4,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use honeybee_hive::entry::{Checksum, Entry, Home};
 use honeybee_hive::spec::Spec;
-use honeybee_hive::urls::names;
-use honeybee_lists::{Options, Row, Source};
+use honeybee_hive::urls::{names, strip_login};
+use honeybee_lists::{Options, Row, Source, Templates};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use url::{Origin, Url};
 
 use crate::Error;
 
-const MAX_URLS: u64 = 50_000_000;
+pub const MAX_URLS: u64 = 50_000_000;
 /// Reading does not wait for anything, so it must make way for the heartbeat.
 const ROWS_PER_YIELD: u64 = 1024;
 
@@ -30,11 +30,19 @@ impl Rows {
         Self { list: None, rows: Box::new((1..).zip(urls).map(row)) }
     }
 
+    pub fn of_templates(templates: Templates) -> Self {
+        Self { list: None, rows: Box::new(templates.rows().map(Ok)) }
+    }
+
     pub fn of_list(spec: &Spec, name: &str, source: Source) -> Result<Self, Error> {
         match honeybee_lists::read(source, &Options { url_column: spec.url_column.clone() }) {
             Ok(rows) => Ok(Self { list: Some(name.to_owned()), rows: Box::new(rows) }),
             Err(error) => Err(Error::Invalid(format!("{name}: {error}"))),
         }
+    }
+
+    pub fn take(self, count: usize) -> Self {
+        Self { list: self.list, rows: Box::new(self.rows.take(count)) }
     }
 
     fn refusal(&self, line: u64, complaint: impl std::fmt::Display) -> Error {
@@ -119,7 +127,7 @@ impl<'a> Sieve<'a> {
             let other =
                 cell.as_str().filter(|text| text.contains('@')).and_then(|text| text.parse().ok());
             if let Some(mut other) = other.filter(|other: &Url| other.password().is_some()) {
-                take_login(&mut other);
+                strip_login(&mut other);
                 *cell = other.as_str().into();
             }
         }
@@ -132,7 +140,7 @@ impl<'a> Sieve<'a> {
         if let Some(name) = placeholders.into_iter().flatten().find(is_unknown) {
             return Err(format!(
                 "--filename has {{{name}}}, which is none of seq, name, stem, ext, host and {}",
-                columns(&entry.meta)
+                if in_list { columns(&entry.meta) } else { variables(&entry.meta) }
             ));
         }
         self.urls += 1;
@@ -156,7 +164,7 @@ fn take_login(url: &mut Url) -> Option<String> {
         return None;
     }
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    url.set_username("").and(url.set_password(None)).expect("a URL with a login has a host");
+    strip_login(url);
     Some(format!(
         "Basic {}",
         BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>())
@@ -165,6 +173,10 @@ fn take_login(url: &mut Url) -> Option<String> {
 
 fn columns(meta: &Map<String, Value>) -> String {
     format!("the list's other columns, {:?}", meta.keys().take(20).collect::<Vec<_>>())
+}
+
+fn variables(meta: &Map<String, Value>) -> String {
+    format!("this URL's variables, {:?}", meta.keys().take(20).collect::<Vec<_>>())
 }
 
 /// The length tells the algorithm. An empty cell is no checksum.

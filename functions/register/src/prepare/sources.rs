@@ -12,7 +12,7 @@ use honeybee_lists::Source;
 
 use super::rows::Rows;
 use crate::Error;
-use crate::submit::lists::MAX_LIST_BYTES;
+use crate::submit::lists::check_size;
 
 const MAX_LISTS: usize = 10_000;
 /// A larger list is copied to a temporary file.
@@ -80,9 +80,8 @@ async fn objects(hive: &Hive, address: &str) -> Result<Vec<String>, Error> {
 
 pub async fn open(hive: &Hive, spec: &Spec, list: &ListSource) -> Result<Rows, Error> {
     let (name, source) = match list {
-        ListSource::Urls(section) | ListSource::Templates(section) => {
-            return Ok(Rows::of_urls(section.read(hive).await?));
-        }
+        ListSource::Urls(section) => return Ok(Rows::of_urls(section.read(hive).await?)),
+        ListSource::Templates(section) => return Ok(Rows::of_templates(section.read(hive).await?)),
         ListSource::Stored { key, name } => (name, fetch(hive.store.clone(), key, name).await?),
         ListSource::Outside(address) => {
             let (store, key) = bucket(hive, address).await?;
@@ -93,16 +92,12 @@ pub async fn open(hive: &Hive, spec: &Spec, list: &ListSource) -> Result<Rows, E
 }
 
 async fn fetch(store: Arc<dyn Store>, key: &str, name: &str) -> Result<Source, Error> {
-    let size = match store.stat(key).await.map_err(refuse_if_lasting)?.map(|stat| stat.size) {
-        None => return Err(Error::Invalid(format!("{name} is not there. Upload the list first"))),
-        Some(size) if size > MAX_LIST_BYTES => {
-            return Err(Error::Invalid(format!("{name} is over 4 GiB. Split it, or gzip it")));
-        }
-        Some(size) if size <= MAX_BYTES_IN_MEMORY => {
-            return Ok(Source::Memory(store.read(key, 0..size.max(1)).await?));
-        }
-        Some(size) => size,
-    };
+    let missing = || Error::Invalid(format!("{name} is not there. Upload the list first"));
+    let size = store.stat(key).await.map_err(refuse_if_lasting)?.ok_or_else(missing)?.size;
+    check_size(name, size)?;
+    if size <= MAX_BYTES_IN_MEMORY {
+        return Ok(Source::Memory(store.read(key, 0..size.max(1)).await?));
+    }
     let no_room = |cause| {
         let cure = "Make room in the temporary folder, or gzip the list";
         honeybee_hive::Error::blocked(format!("copy {name} to a temporary file"), cause, cure)

@@ -1,9 +1,95 @@
-//! The values of `--var`.
+//! `--var` as it is written on a command line, in a job file and in a request.
 
+use std::str::FromStr;
+
+use honeybee_lists::{Templates, Values, VarError};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
-pub type Var = String;
+use super::JobRequest;
+use crate::Error;
 
+const FORMS: &str = "write it as NAME=a,b,c, NAME=1..20, NAME=0..90:10 or NAME=@FILE";
+
+#[derive(Clone)]
+pub struct Var {
+    name: String,
+    given: Given,
+}
+
+#[derive(Clone)]
+enum Given {
+    Values(Values),
+    /// Only the command line opens it. A request that arrives with one is refused.
+    File(String),
+}
+
+impl Var {
+    /// The path after `@`, until its lines have been set.
+    pub fn file(&mut self) -> Option<&mut String> {
+        match &mut self.given {
+            Given::File(path) => Some(path),
+            Given::Values(_) => None,
+        }
+    }
+
+    pub fn set_lines(&mut self, text: &str) -> Result<(), VarError> {
+        self.given = Given::Values(Values::lines(text)?);
+        Ok(())
+    }
+
+    /// Text is read as it would be after `NAME=`. The members of a list are taken as they are.
+    fn new(name: &str, value: Value) -> Result<Self, String> {
+        let is_plain = |value: &Value| value.is_string() || value.is_number() || value.is_boolean();
+        let given = match value {
+            Value::String(text) => match text.strip_prefix('@') {
+                Some(path) => Ok(Given::File(path.to_owned())),
+                None => Values::parse(&text).map(Given::Values),
+            },
+            Value::Array(list) if list.iter().all(is_plain) => {
+                Values::list(list).map(Given::Values)
+            }
+            value if is_plain(&value) => Values::list([value]).map(Given::Values),
+            _ => return Err(format!("{name:?}: expected text or a list of values")),
+        };
+        let given = given.map_err(|error| format!("{name:?}: {error}"))?;
+        Ok(Self { name: name.trim().to_owned(), given })
+    }
+}
+
+impl FromStr for Var {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, values) = text.split_once('=').ok_or(FORMS)?;
+        Self::new(name, values.into())
+    }
+}
+
+/// `"p=1..3"`, a list of such, or a table: `{ p = "1..3", q = ["a", "b"] }`.
 pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Var>, D::Error> {
-    Vec::deserialize(from)
+    let written = |value: Value| value.as_str().ok_or(FORMS)?.parse();
+    let vars: Result<_, String> = match Value::deserialize(from)? {
+        Value::Object(table) => {
+            table.into_iter().map(|(name, value)| Var::new(&name, value)).collect()
+        }
+        Value::Array(list) => list.into_iter().map(written).collect(),
+        one => written(one).map(|var| vec![var]),
+    };
+    vars.map_err(D::Error::custom)
+}
+
+impl JobRequest {
+    pub(crate) fn templates(&self) -> Result<Templates, Error> {
+        let refusal = |complaint: String| Error::Invalid(format!("--var: {complaint}"));
+        let with_values = |Var { name, given }: &Var| match given {
+            Given::Values(values) => Ok((name.clone(), values.clone())),
+            Given::File(_) => Err(refusal(format!(
+                "{name:?} names a file, and the API reads none. Send its values as a list"
+            ))),
+        };
+        let vars = self.var.iter().map(with_values).collect::<Result<_, _>>()?;
+        Templates::new(self.urls.clone(), vars).map_err(|error| refusal(error.to_string()))
+    }
 }

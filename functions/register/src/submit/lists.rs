@@ -7,14 +7,17 @@ use honeybee_hive::section::Sheaf;
 use honeybee_hive::spec::{ListSource, Spec};
 use honeybee_hive::upload::Upload;
 use honeybee_hive::{Hive, keys};
-use honeybee_lists::Source;
+pub(crate) use honeybee_lists::MAX_LIST_BYTES;
+use honeybee_lists::{Source, Templates};
 
-use crate::prepare::rows::{Rows, Sieve};
+use crate::prepare::rows::{MAX_URLS, Rows, Sieve};
 use crate::{Error, JobRequest};
 
 /// How `POST /uploads` names a list.
 pub(crate) const UPLOAD_SCHEME: &str = "upload:";
-pub(crate) const MAX_LIST_BYTES: u64 = 4 << 30;
+/// A request cannot wait for millions. A fault in a later one still refuses the job, in its first
+/// steps and before anything is queued.
+const COMBINATIONS_CHECKED: usize = 10_000;
 
 /// A list that is at hand, and so is checked before the job exists.
 pub struct List {
@@ -45,24 +48,52 @@ pub(crate) fn is_upload_id(id: &str) -> bool {
     id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+pub(crate) fn check_size(name: &str, bytes: u64) -> Result<(), Error> {
+    if bytes > MAX_LIST_BYTES {
+        let limit = MAX_LIST_BYTES >> 30;
+        return Err(Error::Invalid(format!("{name} is over {limit} GiB. Split it, or gzip it")));
+    }
+    Ok(())
+}
+
+fn check_count(templates: &Templates) -> Result<(), Error> {
+    let count = match templates.count() {
+        count if count <= MAX_URLS.into() => return Ok(()),
+        u128::MAX => "over 10^38".to_owned(),
+        count => count.to_string(),
+    };
+    Err(Error::Invalid(format!(
+        "--var: the combinations come to {count} URLs, and a job takes at most {MAX_URLS}. Give \
+         fewer values, or split the job"
+    )))
+}
+
 /// Reads the lists as the job would, so that a bad line refuses it before it exists.
 pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<(), Error> {
-    let more = !remote_lists(request)?.is_empty();
+    let mut more = !remote_lists(request)?.is_empty();
     if spec.checksum_column.is_some() && lists.is_empty() && !more {
         return Err(Error::Invalid(
             "--checksum-column needs a list that has it. Give one with -i".into(),
         ));
     }
     let mut sieve = Sieve::new(spec);
-    sieve.check(Rows::of_urls(request.urls.clone())).await?;
+    // Without --var too, where it finds a `{NAME}` whose values were forgotten.
+    let templates = request.templates()?;
+    if request.var.is_empty() {
+        sieve.check(Rows::of_urls(request.urls.clone())).await?;
+    } else {
+        check_count(&templates)?;
+        more |= templates.count() > COMBINATIONS_CHECKED as u128;
+        sieve.check(Rows::of_templates(templates).take(COMBINATIONS_CHECKED)).await?;
+    }
     for List { name, source } in lists {
         let unreadable = |cause| Error::Invalid(format!("{name} cannot be read: {cause}"));
         let copy = match source {
             Source::Memory(bytes) => Source::Memory(bytes.clone()),
-            Source::File(file) if file.metadata().map_err(unreadable)?.len() > MAX_LIST_BYTES => {
-                return Err(Error::Invalid(format!("{name} is over 4 GiB. Split it, or gzip it")));
+            Source::File(file) => {
+                check_size(name, file.metadata().map_err(unreadable)?.len())?;
+                Source::File(file.try_clone().map_err(unreadable)?)
             }
-            Source::File(file) => Source::File(file.try_clone().map_err(unreadable)?),
         };
         sieve.check(Rows::of_list(spec, name, copy)?).await?;
     }
@@ -75,10 +106,12 @@ pub async fn store(
     request: &JobRequest,
     lists: Vec<List>,
 ) -> Result<Vec<ListSource>, Error> {
-    let (mut stored, urls) = (Vec::new(), &request.urls);
-    if !urls.is_empty() {
-        stored
-            .push(ListSource::Urls(Sheaf::single(hive, id, keys::lists(id) + "urls", urls).await?));
+    let (mut stored, key) = (Vec::new(), keys::lists(id) + "urls");
+    if !request.var.is_empty() {
+        let templates = request.templates()?;
+        stored.push(ListSource::Templates(Sheaf::single(hive, id, key, &templates).await?));
+    } else if !request.urls.is_empty() {
+        stored.push(ListSource::Urls(Sheaf::single(hive, id, key, &request.urls).await?));
     }
     for (number, List { name, source }) in lists.into_iter().enumerate() {
         let key = format!("{}{number}", keys::lists(id));

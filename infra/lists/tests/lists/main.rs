@@ -7,4 +7,5 @@ mod plain;
 mod properties;
 mod support;
 mod tables;
+mod templates;
 mod workbook;
