@@ -13,7 +13,13 @@ Parameters:
     Default: 1769
     MinValue: 512
     MaxValue: 10240
-    Description: Each function's memory. 1769 is one whole processor.
+    Description: The memory of register and post-process, which compute. 1769 is one processor.
+  BeeMemoryMb:
+    Type: Number
+    Default: 512
+    MinValue: 512
+    MaxValue: 10240
+    Description: A Bee's memory. More makes a busy Bee faster, and one that waits dearer.
   Concurrency:
     Type: Number
     Default: 4
@@ -256,6 +262,10 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-bee
       Description: Fetches a batch, stores the bodies, and scrapes links and fields
       Role: !GetAtt BeeRole.Arn
+      MemorySize: !Ref BeeMemoryMb
+      Environment:
+        Variables:
+          HONEYBEE_MEMORY_MB: !Ref BeeMemoryMb
       Timeout: 900
       LoggingConfig: { LogFormat: JSON, LogGroup: !Ref BeeLogs }
       Events:

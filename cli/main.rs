@@ -2,6 +2,7 @@
 
 mod args;
 mod bring_down;
+mod browser_duty;
 mod commands;
 mod exit;
 mod export;
@@ -21,6 +22,9 @@ use tracing_subscriber::EnvFilter;
 
 use crate::args::Cli;
 use crate::exit::Exit;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();

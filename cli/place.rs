@@ -76,7 +76,7 @@ impl Place {
     pub fn local(folder: &Path) -> Result<Self> {
         let local = LocalHive::open(folder).map_err(refuse)?;
         let mut settings = Settings::local();
-        if std::env::var_os("HONEYBEE_ALLOW_PRIVATE").is_some_and(|value| value == "1") {
+        if allows_private() {
             settings.private_addresses = PrivateAddresses::Always;
         }
         // A request can have a file open as well as its socket.
@@ -112,8 +112,12 @@ impl Place {
     }
 }
 
+pub fn allows_private() -> bool {
+    std::env::var_os("HONEYBEE_ALLOW_PRIVATE").is_some_and(|value| value == "1")
+}
+
 /// Returns the limit. macOS starts programs with 256.
-fn raise_descriptor_limit() -> usize {
+pub fn raise_descriptor_limit() -> usize {
     const WANTED: u64 = 4096;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let (current, raised) = (current.unwrap_or(WANTED), maximum.unwrap_or(WANTED).min(WANTED));

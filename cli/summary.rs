@@ -88,6 +88,9 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
     if counts.recorded() > 0 {
         say("records", format!("honeybee results {id}{flags}"));
     }
+    for (label, text) in crate::commands::schedules::remarks(place, job) {
+        say(label, text);
+    }
     if job.pause.is_some() {
         say("to go on", format!("honeybee resume {id}{flags}"));
     } else if job.has_ended() && counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
@@ -105,7 +108,7 @@ pub fn cost(place: &Place, job: &Job) -> String {
     )
 }
 
-fn time(time: Duration) -> String {
+pub fn time(time: Duration) -> String {
     match time.as_secs() {
         0..60 => format!("{:.1}s", time.as_secs_f64()),
         seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),

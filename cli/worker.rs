@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_bee::Bee;
+use honeybee_bee::web::render::find_browser;
 use honeybee_hive::log::LogEntry;
 use honeybee_hive::message::Event;
 use honeybee_hive::ports::Delivery;
@@ -13,6 +14,8 @@ use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
 use tokio::sync::{RwLock, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
+
+use crate::browser_duty;
 
 /// How many steps of a stage run at once. A Bee mostly waits; the others compute, and each holds
 /// its share of a lane in memory.
@@ -56,6 +59,9 @@ impl Worker {
                 Event::Crawl => Arc::new(Bee::new(&shared.hive.settings)),
                 Event::PostProcess => Arc::new(PostProcess),
             };
+            if event == Event::Crawl && !shared.hive.settings.is_local && find_browser().is_ok() {
+                tokio::spawn(shared.clone().render_for_the_stack(stage.clone()));
+            }
             tokio::spawn(shared.clone().poll(event, stage));
         }
         Self { reports, shared }
@@ -94,12 +100,7 @@ impl Shared {
         while let Some((place, received)) = stop.run_until_cancelled(next()).await {
             match received {
                 Ok(Some(delivery)) => {
-                    let (shared, stage) = (self.clone(), stage.clone());
-                    let running = self.steps.clone().read_owned().await;
-                    tokio::spawn(async move {
-                        shared.report(shared.handle(&*stage, &delivery).await);
-                        drop((place, running));
-                    });
+                    self.spawn(self.hive.clone(), stage.clone(), delivery, place).await
                 }
                 Ok(None) => {}
                 Err(error) => {
@@ -110,11 +111,48 @@ impl Shared {
         }
     }
 
-    async fn handle(&self, stage: &dyn Stage, delivery: &Delivery) -> Result<Option<LogEntry>> {
+    async fn render_for_the_stack(self: Arc<Self>, stage: Arc<dyn Stage>) {
+        let hive = browser_duty::without_receipts(&self.hive);
+        while let Some(steps) =
+            self.stop_fetching.run_until_cancelled(browser_duty::waiting_steps(&hive)).await
+        {
+            match steps {
+                Ok(steps) => {
+                    for delivery in steps {
+                        self.spawn(hive.clone(), stage.clone(), delivery, ()).await;
+                    }
+                }
+                Err(error) => self.report(Err(error)),
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    /// Handles a message, and keeps `place` until that is done.
+    async fn spawn(
+        self: &Arc<Self>,
+        hive: Hive,
+        stage: Arc<dyn Stage>,
+        delivery: Delivery,
+        place: impl Send + 'static,
+    ) {
+        let (shared, running) = (self.clone(), self.steps.clone().read_owned().await);
+        tokio::spawn(async move {
+            shared.report(shared.handle(&hive, &*stage, &delivery).await);
+            drop((place, running));
+        });
+    }
+
+    async fn handle(
+        &self,
+        hive: &Hive,
+        stage: &dyn Stage,
+        delivery: &Delivery,
+    ) -> Result<Option<LogEntry>> {
         let invocation = Invocation { deadline: None, shutdown: self.stop_fetching.clone() };
-        let handled = step::handle(&self.hive, stage, delivery, &invocation).await?;
+        let handled = step::handle(hive, stage, delivery, &invocation).await?;
         if handled.acknowledge {
-            self.hive.queue.delete(delivery).await?;
+            hive.queue.delete(delivery).await?;
         }
         Ok(handled.logged)
     }

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -88,7 +89,14 @@ def handler(answer: Callable[[str, Message], bytes | None]) -> type[BaseHTTPRequ
         def do_GET(self) -> None:
             body = answer(self.path, self.headers)
             is_html = self.path.endswith(".html")
+            checksum = zlib.crc32(body or b"")
+            tag = f'"{checksum}"'
+            if self.headers["If-None-Match"] == tag:
+                self.send_response(304)
+                self.end_headers()
+                return
             self.send_response(404 if body is None else 200)
+            self.send_header("ETag", tag)
             self.send_header("Content-Type", "text/html" if is_html else "application/octet-stream")
             self.send_header("Content-Length", str(len(body or b"")))
             self.end_headers()

@@ -52,6 +52,7 @@ impl Sandbox {
         }
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command.env_remove("HONEYBEE_ALLOW_PRIVATE").env_remove("HONEYBEE_API_TOKEN");
+        command.env_remove("HONEYBEE_BEE_TOKEN").env_remove("HONEYBEE_WEBHOOK_SECRET");
         command
     }
 

@@ -1,7 +1,7 @@
 //! A web server that does exactly what a test says, down to the bytes, and remembers its requests.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,6 +9,7 @@ use std::time::Instant;
 
 #[derive(Clone, Debug)]
 pub struct Hit {
+    pub method: String,
     pub path: String,
     /// Which request for this path it is, from one.
     pub nth: usize,
@@ -17,6 +18,7 @@ pub struct Hit {
     pub beside: usize,
     /// The client's port, which tells its connections apart.
     pub connection: u16,
+    pub body: Vec<u8>,
     headers: Vec<(String, String)>,
 }
 
@@ -172,18 +174,23 @@ impl Drop for Site {
 fn serve(mut socket: TcpStream, log: &Mutex<Log>, route: &dyn Fn(&Hit) -> Reply) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let connection = socket.peer_addr()?.port();
-    let mut lines = BufReader::new(socket.try_clone()?).lines().map_while(Result::ok);
-    while let Some(request) = lines.next() {
-        let path = request.split(' ').nth(1).unwrap_or_default().to_owned();
+    let mut reader = BufReader::new(socket.try_clone()?);
+    loop {
+        let mut lines = reader.by_ref().lines().map_while(Result::ok);
+        let Some(request) = lines.next() else { return Ok(()) };
+        let [method, path] = [0, 1].map(|n| request.split(' ').nth(n).unwrap_or("").to_owned());
         let header = |line: String| {
             line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
         };
-        let headers = lines.by_ref().map_while(header).collect();
+        let headers: Vec<_> = lines.map_while(header).collect();
+        let length = headers.iter().find(|(name, _)| name == "content-length");
+        let mut body = vec![0; length.map_or(0, |(_, value)| value.parse().unwrap())];
+        reader.read_exact(&mut body)?;
         let hit = {
             let mut log = log.lock().unwrap();
             let nth = *log.counts.entry(path.clone()).and_modify(|count| *count += 1).or_insert(1);
-            let hit =
-                Hit { path, nth, at: Instant::now(), beside: log.waiting, connection, headers };
+            let (at, beside) = (Instant::now(), log.waiting);
+            let hit = Hit { method, path, nth, at, beside, connection, body, headers };
             log.waiting += 1;
             log.hits.push(hit.clone());
             hit
@@ -199,5 +206,4 @@ fn serve(mut socket: TcpStream, log: &Mutex<Log>, route: &dyn Fn(&Hit) -> Reply)
         let head = format!("{head}Content-Length: {}\r\n\r\n", body.len());
         socket.write_all(&[head.as_bytes(), &body].concat())?;
     }
-    Ok(())
 }

@@ -6,8 +6,11 @@
 mod failure;
 mod fetch;
 mod flight;
+mod inherit;
 mod memory;
 mod pace;
+pub mod portable;
+mod since;
 pub mod stored;
 mod turns;
 pub mod warc;
@@ -23,7 +26,8 @@ use honeybee_hive::Result;
 use honeybee_hive::batch::{Batch, Found, Manifest, Visit};
 use honeybee_hive::lane::{Task, Turn};
 use honeybee_hive::record::{Reason, Record};
-use honeybee_hive::settings::Settings;
+use honeybee_hive::section::Section;
+use honeybee_hive::settings::{PrivateAddresses, Settings};
 use honeybee_hive::spec::{DeliveryMode, Spec};
 use honeybee_hive::step::{Commit, Stage, Step};
 
@@ -33,22 +37,26 @@ use crate::fetch::Kit;
 use crate::fetch::parking::Parking;
 use crate::flight::Flight;
 use crate::memory::Memory;
+use crate::portable::Way;
 use crate::turns::TableTurns;
-use crate::web::render::Renderer;
+use crate::web::render::{Renderer, TABS};
 use crate::web::{HttpWeb, Web};
 
 /// One for each process. Its connections outlive a step, and its budgets span all steps at once.
+#[derive(Clone)]
 pub struct Bee {
     web: Arc<dyn Web>,
+    private_addresses: PrivateAddresses,
     requests: Arc<Semaphore>,
+    tabs: Arc<Semaphore>,
     buffer_bytes: Arc<Semaphore>,
-    /// `None` where the process is frozen between steps, and could not close what it had parked.
-    parking: Option<Parking>,
+    parking: Parking,
 }
 
 impl Bee {
     pub fn new(settings: &Settings) -> Self {
-        let parking = settings.is_local.then(Parking::default);
+        // A function is frozen between steps, and could not close what it had parked.
+        let parking = if settings.is_local { Parking::open() } else { Parking::default() };
         let web = Renderer::new(Arc::new(HttpWeb::new(settings)));
         Self { parking, ..Self::with_web(settings, Arc::new(web)) }
     }
@@ -59,45 +67,77 @@ impl Bee {
             // The other half is for connections that are kept alive.
             requests: Arc::new(Semaphore::new(settings.sockets / 2)),
             buffer_bytes: Arc::new(Semaphore::new(settings.buffer_bytes)),
-            parking: None,
+            parking: Parking::default(),
+            tabs: Arc::new(Semaphore::new(TABS)),
+            private_addresses: settings.private_addresses,
         }
+    }
+
+    /// This Bee, with its requests made by a portable one.
+    fn through(&self, remote: impl Web + 'static) -> Self {
+        // The hive's own network is out of that Bee's reach, and its operator decides about theirs.
+        let private_addresses = match self.private_addresses {
+            PrivateAddresses::Never => PrivateAddresses::WhenGiven,
+            allowed => allowed,
+        };
+        let (parking, tabs) = (Parking::default(), Arc::new(Semaphore::new(TABS)));
+        Self { web: Arc::new(remote), private_addresses, parking, tabs, ..self.clone() }
+    }
+
+    async fn fetch(&self, step: &Step, spec: Spec, batch: Batch, allowance: u64) -> Result<Commit> {
+        let mut memory = Memory::load(step).await?;
+        let kit = Arc::new(Kit::new(self, step, spec, &batch, &mut memory).await?);
+        let turns = TableTurns::new(step, &kit.spec, kit.layout);
+        let flight = Flight::new(step, kit.clone(), &turns, &mut memory, allowance);
+        let is_on_trial = batch.suspect || step.lane.turn.deaths > 0;
+        let mut manifest = flight.run(batch).await?;
+        // Handing the batch back untried would clear it, and its poison would kill for ever.
+        if is_on_trial && manifest.turned_away {
+            let until = manifest.holds.into_values().min();
+            return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
+        }
+        kit.finish(&mut manifest, &mut memory).await?;
+        crawled(step, &manifest, memory.save(step).await?).await
     }
 }
 
 #[async_trait]
 impl Stage for Bee {
     async fn work(&self, step: &Step) -> Result<Commit> {
-        let Task::Crawl { batch, allowance } = &step.lane.task else {
-            return webhook::notify(&*self.web, step).await;
+        let (batch, allowance) = match &step.lane.task {
+            Task::Crawl { batch, allowance } => (batch, allowance),
+            // Only the Bee may read secrets or make requests, so these steps are its too.
+            Task::Inherit => return inherit::copy_secrets(step).await,
+            Task::Notify => return webhook::notify(&*self.web, step).await,
+            _ => return Err(step.misrouted()),
         };
         let (batch, spec): (Batch, Spec) = futures::try_join!(batch.read(&step.hive), step.spec())?;
 
-        let (manifest, memory) = match verdict(&step.lane.turn, &batch, spec.delivery) {
-            Verdict::Fail(reason, error) => (fail_all(batch, reason, error), None),
-            Verdict::Split => (Manifest { poisoned: true, ..untouched(batch) }, None),
-            Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => (untouched(batch), None),
+        let manifest = match verdict(&step.lane.turn, &batch, spec.delivery) {
+            Verdict::Fail(reason, error) => fail_all(batch, reason, error),
+            Verdict::Split => Manifest { poisoned: true, ..untouched(batch) },
+            Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => untouched(batch),
             Verdict::Fetch => {
-                let mut memory = Memory::load(step).await?;
-                let kit = Arc::new(Kit::new(self, step, spec, &batch, &mut memory).await?);
-                let turns = TableTurns::new(step, &kit.spec, kit.layout);
-                let flight = Flight::new(step, kit.clone(), &turns, &mut memory, *allowance);
-                let is_on_trial = batch.suspect || step.lane.turn.deaths > 0;
-                let manifest = flight.run(batch).await?;
-                // Handing the batch back untried would clear it, and its poison would kill for ever.
-                if is_on_trial && manifest.turned_away {
-                    let until = manifest.holds.into_values().min();
-                    return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
-                }
-                kit.finish(&mut memory).await?;
-                (manifest, memory.save(step).await?)
+                return match portable::choose(step, &spec).await? {
+                    Way::Here => self.fetch(step, spec, batch, *allowance).await,
+                    Way::Through(claim) => {
+                        let bee = self.through(claim.remote.clone());
+                        let commit = bee.fetch(step, spec, batch, *allowance).await?;
+                        claim.free(step).await.map(|()| commit)
+                    }
+                    Way::Wait(until) => Ok(Commit::Postponed { until }),
+                };
             }
         };
-
-        let mut sheaf = step.sheaf();
-        let manifest = sheaf.add(&manifest).await?;
-        sheaf.finish().await?;
-        Ok(Commit::Crawled { manifest, memory: memory.or_else(|| step.lane.memory.clone()) })
+        crawled(step, &manifest, None).await
     }
+}
+
+async fn crawled(step: &Step, manifest: &Manifest, memory: Option<Section>) -> Result<Commit> {
+    let mut sheaf = step.sheaf();
+    let manifest = sheaf.add(manifest).await?;
+    sheaf.finish().await?;
+    Ok(Commit::Crawled { manifest, memory: memory.or_else(|| step.lane.memory.clone()) })
 }
 
 #[derive(Debug, PartialEq)]

@@ -3,6 +3,9 @@
 use honeybee_aws::lambda;
 use honeybee_bee::Bee;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> Result<(), lambda::Error> {
     let hive = lambda::start().await?;

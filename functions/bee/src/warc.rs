@@ -1,12 +1,9 @@
 //! WARC 1.1 records, each as one gzip member.
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use honeybee_hive::{FORMAT, Hive};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, StatusCode};
+use libdeflater::{CompressionLvl, Compressor};
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -38,36 +35,49 @@ pub fn warcinfo(identity: &str) -> Vec<u8> {
          WARC-Block-Digest: {}\r\n",
         labelled(&Sha256::digest(&info))
     );
-    member(&fields, info.as_bytes(), &[], Compression::fast())
+    member(header(&fields, info.len() as u64), info.as_bytes())
 }
 
 pub fn response(identity: &str, capture: &Capture) -> Vec<u8> {
+    let Capture { url, status, .. } = *capture;
+    let mut headers = capture.headers.clone();
     let (payload, digest) = match &capture.as_sent {
         Some(payload) => (payload.as_slice(), Sha256::digest(payload).into()),
-        None => (capture.body, capture.sha256),
+        None => {
+            headers.remove(CONTENT_ENCODING);
+            (capture.body, capture.sha256)
+        }
     };
+    member(response_head(identity, url, status, &headers, payload.len() as u64, &digest), payload)
+}
+
+/// All of a response record that comes before its payload, not compressed.
+pub fn response_head(
+    identity: &str,
+    url: &Url,
+    status: StatusCode,
+    headers: &HeaderMap,
+    payload_bytes: u64,
+    payload_sha256: &[u8],
+) -> Vec<u8> {
     // The headers describe the payload as it is stored. Cookies are secrets.
-    let is_left_out = |name: &HeaderName| {
-        [CONTENT_LENGTH, TRANSFER_ENCODING, SET_COOKIE].contains(name)
-            || (name == CONTENT_ENCODING && capture.as_sent.is_none())
-    };
-    let phrase = capture.status.canonical_reason().unwrap_or_default();
-    let mut head = format!("HTTP/1.1 {} {phrase}\r\n", capture.status.as_str()).into_bytes();
-    for (name, value) in capture.headers.iter().filter(|(name, _)| !is_left_out(name)) {
+    let is_left_out =
+        |name: &HeaderName| [CONTENT_LENGTH, TRANSFER_ENCODING, SET_COOKIE].contains(name);
+    let phrase = status.canonical_reason().unwrap_or_default();
+    let mut head = format!("HTTP/1.1 {} {phrase}\r\n", status.as_str()).into_bytes();
+    for (name, value) in headers.iter().filter(|(name, _)| !is_left_out(name)) {
         for piece in [name.as_ref(), &b": "[..], value.as_bytes(), b"\r\n"] {
             head.extend_from_slice(piece);
         }
     }
-    head.extend(format!("content-length: {}\r\n\r\n", payload.len()).bytes());
+    head.extend(format!("content-length: {payload_bytes}\r\n\r\n").bytes());
 
     let fields = format!(
-        "WARC-Type: response\r\n{identity}WARC-Target-URI: {}\r\nWARC-Payload-Digest: {}\r\n\
+        "WARC-Type: response\r\n{identity}WARC-Target-URI: {url}\r\nWARC-Payload-Digest: {}\r\n\
          Content-Type: application/http; msgtype=response\r\n",
-        capture.url,
-        labelled(&digest),
+        labelled(payload_sha256),
     );
-    let level = if is_compressed(payload) { Compression::none() } else { Compression::fast() };
-    member(&fields, &head, payload, level)
+    [header(&fields, head.len() as u64 + payload_bytes), head].concat()
 }
 
 /// By their first bytes: gzip, zip, zstd, JPEG, PNG, GIF, WebP, WOFF and MP4.
@@ -83,15 +93,22 @@ pub fn labelled(sha256: &[u8]) -> String {
     format!("sha256:{}", data_encoding::BASE32.encode(sha256))
 }
 
-fn member(fields: &str, head: &[u8], payload: &[u8], level: Compression) -> Vec<u8> {
-    let length = head.len() + payload.len();
-    let header = format!("WARC/1.1\r\n{fields}Content-Length: {length}\r\n\r\n");
-    let mut gzip = GzEncoder::new(Vec::with_capacity(length / 4), level);
-    [header.as_bytes(), head, payload, b"\r\n\r\n"]
-        .into_iter()
-        .try_for_each(|piece| gzip.write_all(piece))
-        .and_then(|()| gzip.finish())
-        .expect("writing to memory cannot fail")
+fn header(fields: &str, block_bytes: u64) -> Vec<u8> {
+    format!("WARC/1.1\r\n{fields}Content-Length: {block_bytes}\r\n\r\n").into_bytes()
+}
+
+/// `record` is all that comes before the payload.
+fn member(mut record: Vec<u8>, payload: &[u8]) -> Vec<u8> {
+    const END: &[u8] = b"\r\n\r\n";
+    record.reserve_exact(payload.len() + END.len());
+    record.extend_from_slice(payload);
+    record.extend_from_slice(END);
+    let level = CompressionLvl::new((!is_compressed(payload)).into()).expect("0 and 1 are levels");
+    let mut gzip = Compressor::new(level);
+    let mut member = vec![0; gzip.gzip_compress_bound(record.len())];
+    let length = gzip.gzip_compress(&record, &mut member).expect("the bound leaves room");
+    member.truncate(length);
+    member
 }
 
 #[cfg(test)]

@@ -131,8 +131,6 @@ fn settings(source: &impl Source) -> Result<Settings, BadValue> {
         longest_slice: slice.unwrap_or(stack.longest_slice),
         // A lane beyond the number of Bees would only wait for one, with all its hosts idle.
         lanes: source.optional("Concurrency")?.unwrap_or(stack.lanes),
-        billed_mb: memory_mb,
-        buffer_bytes: stack.buffer_bytes / stack.billed_mb as usize * memory_mb as usize,
         default_limits: Limits {
             pages: source.optional("MaxPages")?.or(stack.default_limits.pages),
             time: hours.map(|n| Duration::from_hours(n.into())).or(stack.default_limits.time),
@@ -142,7 +140,7 @@ fn settings(source: &impl Source) -> Result<Settings, BadValue> {
             Some("1" | "true") => PrivateAddresses::Always,
             _ => PrivateAddresses::Never,
         },
-        ..stack
+        ..Settings::stack().with_memory(memory_mb)
     })
 }
 

@@ -30,11 +30,14 @@ pub struct LogEntry {
     pub records: Vec<Section>,
     /// The Bee's manifest, which has each page's links.
     pub manifest: Option<Section>,
-    /// When the step ended, and how many of the job's URLs then had records and were queued.
+    /// When the step ended, and how many of the job's URLs had records by then, how many of those
+    /// were skipped, and how many were queued.
     #[serde(default)]
     pub at: Timestamp,
     #[serde(default)]
     pub recorded: u64,
+    #[serde(default)]
+    pub skipped: u64,
     #[serde(default)]
     pub queued: u64,
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::entry::{Entry, Role};
+use crate::entry::{Entry, Role, weight};
 use crate::is_default;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -186,6 +186,33 @@ impl Record {
             checked: entry.role == Role::Check,
             ..Self::default()
         }
+    }
+
+    /// This record, with all that `other` says of a body.
+    pub fn with_body_of(self, other: Self) -> Self {
+        Self {
+            url: self.url,
+            final_url: self.final_url,
+            seq: self.seq,
+            meta: self.meta,
+            outcome: self.outcome,
+            fetched_at: self.fetched_at,
+            response_ms: self.response_ms,
+            attempts: self.attempts,
+            depth: self.depth,
+            parent: self.parent,
+            checked: self.checked,
+            duplicate_of: None,
+            change: None,
+            ..other
+        }
+    }
+
+    /// Roughly the memory that what was scraped takes.
+    pub fn scraped_weight(&self) -> usize {
+        let rows = self.fields.iter().chain(self.items.iter().flatten());
+        let values: usize = rows.flat_map(Map::values).map(weight).sum();
+        values + self.markdown.as_ref().map_or(0, String::len)
     }
 
     pub fn not_fetched(self, reason: Reason, error: impl Into<String>) -> Self {

@@ -35,7 +35,7 @@ pub struct Settings {
     pub sockets: usize,
     /// How much memory a process spends on large bodies in flight.
     pub buffer_bytes: usize,
-    /// The memory that a step's time is billed for.
+    /// The memory that a step's time is billed for. On a laptop, that of a stack's Bee.
     pub billed_mb: u64,
     /// The limits of a job that sets none.
     pub default_limits: Limits,
@@ -58,7 +58,7 @@ impl Settings {
             sites_per_lane: 100,
             sockets: 880,
             buffer_bytes: 128 << 20,
-            billed_mb: 1769,
+            billed_mb: 512,
             default_limits: Limits::default(),
             private_addresses: PrivateAddresses::WhenGiven,
             is_local: true,
@@ -74,7 +74,6 @@ impl Settings {
             batch_urls: 20_000,
             lanes: 8,
             fewest_lanes: 1,
-            buffer_bytes: 384 << 20,
             default_limits: Limits {
                 pages: Some(10_000_000),
                 time: Some(Duration::from_secs(24 * 3600)),
@@ -83,6 +82,17 @@ impl Settings {
             private_addresses: PrivateAddresses::Never,
             is_local: false,
             ..Self::local()
+        }
+    }
+
+    /// These settings, for a function with so much memory.
+    pub fn with_memory(self, megabytes: u64) -> Self {
+        Self {
+            billed_mb: megabytes,
+            buffer_bytes: (megabytes as usize / 5) << 20,
+            // A request may hold a small body without asking, and a copy of it.
+            sockets: self.sockets.min(megabytes as usize),
+            ..self
         }
     }
 

@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::ops::{Add, Sub};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 /// Microseconds since the Unix epoch. Its arithmetic saturates.
@@ -55,6 +57,12 @@ impl fmt::Display for Timestamp {
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
+
+    /// The processor time that this process has used since the last call, so that all of it is
+    /// counted once, however many steps run at a time.
+    fn take_processor_time(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 pub struct SystemClock;
@@ -62,5 +70,11 @@ pub struct SystemClock;
 impl Clock for SystemClock {
     fn now(&self) -> Timestamp {
         SystemTime::now().into()
+    }
+
+    fn take_processor_time(&self) -> Duration {
+        static TAKEN_MICROS: AtomicU64 = AtomicU64::new(0);
+        let used = micros(clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default());
+        Duration::from_micros(used.saturating_sub(TAKEN_MICROS.fetch_max(used, Ordering::Relaxed)))
     }
 }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// When and where the prices in [`Usage::usd`] were read.
 pub const PRICES: &str = "us-east-1, December 2026";
 
+/// Lambda gives a function a share of a processor, in proportion to its memory.
+pub const MB_PER_PROCESSOR: u64 = 1769;
+
 /// Counts on a stack. On a laptop they are shares of a stack's steps, and so have fractions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -13,7 +13,7 @@ use honeybee_hive::ports::{Delivery, Queue, Written};
 use honeybee_hive::section::{Section, Sheaf};
 use honeybee_hive::settings::Settings;
 use honeybee_hive::step::{self, Commit, Handled, Invocation, Stage, Step};
-
+use honeybee_hive::time::Timestamp;
 use honeybee_hive::{Hive, Result, keys};
 use tokio::sync::Notify;
 

@@ -21,7 +21,7 @@ use super::coding::{self, Coding, Pieces};
 use super::digests::Digests;
 use super::files::{Kept, Opened};
 
-use super::parking::{self, Parked};
+use super::parking::Parked;
 use super::{Halt, Kit, Stored, headers};
 use crate::Failure;
 use crate::warc::Capture;
@@ -294,14 +294,14 @@ impl<'a> Download<'a> {
     }
 
     fn park(self, partial: &Partial) {
-        let (Some(lot), Some(total)) = (&self.kit.parking, self.total) else { return };
+        let Some(total) = self.total else { return };
         let range = format!("bytes {}-{}/{total}", partial.draft.size, total - 1);
         let mut headers = self.headers;
         headers.insert(CONTENT_RANGE, range.try_into().expect("digits make a header's value"));
         let body = futures::stream::iter([Ok(self.buffer.into())]).chain(self.body.rest()).boxed();
         let response =
             Response { status: StatusCode::PARTIAL_CONTENT, headers, private: self.private, body };
-        lot.park(parking::place(partial), Parked { hop: self.hop.clone(), response });
+        self.kit.parking.park(partial, Parked { hop: self.hop.clone(), response });
     }
 
     async fn write_parts(

@@ -15,6 +15,7 @@ use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::upload::download;
 use honeybee_hive::urls::{names, stable_hash};
 use honeybee_hive::{Error, FORMAT, Result};
+use sha2::{Digest, Sha256};
 
 use super::digests::{Digests, Sha256Digest};
 use crate::Failure;
@@ -273,6 +274,13 @@ impl Files {
         {
             return Ok(Ok(path));
         }
+        // A small body under a free name needs no draft, which would take most of its time.
+        let is_small = record.bytes.is_some_and(|size| size <= self.part_size(0) as u64);
+        if is_small && self.store.stat(&format!("{}{name}", self.prefix)).await?.is_none() {
+            let body = Bytes::from(pieces.try_collect::<Vec<_>>().await?.concat());
+            let sha256 = Sha256::digest(&body).into();
+            return Ok(self.put(entry, name, body, sha256, None).await?.map(|kept| kept.address));
+        }
         let mut partial = match self.open(entry, name, None).await? {
             Ok(Opened::Draft(key, draft)) => {
                 Partial { key, draft, validator: String::new(), total: None, digests: Vec::new() }
@@ -281,9 +289,16 @@ impl Files {
             Err(failure) => return Ok(Err(failure)),
         };
         let mut digests = Digests::new(None);
-        while let Some(piece) = pieces.try_next().await? {
-            digests.update(&piece);
-            self.append(&mut partial, piece).await?;
+        let appending = async {
+            while let Some(piece) = pieces.try_next().await? {
+                digests.update(&piece);
+                self.append(&mut partial, piece).await?;
+            }
+            Ok(())
+        };
+        if let Err(error) = appending.await {
+            self.abandon(&partial).await?;
+            return Err(error);
         }
         let sha256 = digests.verify(None).expect("there is no checksum to differ from");
         Ok(self.close(entry, name, &partial, sha256, None).await?.map(|kept| kept.address))

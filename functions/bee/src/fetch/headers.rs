@@ -9,13 +9,15 @@ use honeybee_hive::time::Timestamp;
 use honeybee_hive::urls::{Host, strip_login};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, COOKIE,
-    ETAG, IF_RANGE, LAST_MODIFIED, LOCATION, RANGE, RETRY_AFTER, USER_AGENT,
+    ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_RANGE, LAST_MODIFIED, LOCATION, RANGE, RETRY_AFTER,
+    USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::Kit;
 use crate::Failure;
+use crate::since::Condition;
 
 const MAX_URL_BYTES: usize = 16 << 10;
 const MAX_VALUE_CHARS: usize = 256;
@@ -82,6 +84,16 @@ pub fn negotiate(headers: &mut HeaderMap, spec: &Spec, entry: &Entry, partial: O
     {
         headers.insert(RANGE, range);
         headers.insert(IF_RANGE, validator);
+    }
+}
+
+pub fn make_conditional(headers: &mut HeaderMap, condition: &Condition) {
+    for (name, value) in
+        [(IF_NONE_MATCH, &condition.etag), (IF_MODIFIED_SINCE, &condition.last_modified)]
+    {
+        if let Some(Ok(value)) = value.as_deref().map(HeaderValue::from_str) {
+            headers.insert(name, value);
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use honeybee_hive::batch::Batch;
+use honeybee_hive::batch::{Batch, Manifest};
+use honeybee_hive::entry::{Entry, Hop};
 use honeybee_hive::section::Section;
 use honeybee_hive::settings::PrivateAddresses;
 use honeybee_hive::spec::{Header, Secrets, Spec};
@@ -11,6 +12,7 @@ use honeybee_hive::step::Step;
 use honeybee_hive::urls::{Layout, Rules};
 use honeybee_hive::{Hive, Result, keys};
 use honeybee_page::{Reader, Selectors};
+use http::HeaderMap;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
@@ -21,7 +23,8 @@ use super::pack::Pack;
 use super::parking::Parking;
 use crate::Bee;
 use crate::memory::Memory;
-use crate::web::{Route, Web};
+use crate::since::{Condition, Since};
+use crate::web::{Render, Request, Route, Web};
 
 pub struct Kit {
     pub hive: Hive,
@@ -29,16 +32,19 @@ pub struct Kit {
     pub layout: Layout,
     pub files: Files,
     pub rules: Rules,
-    pub parking: Option<Parking>,
+    pub parking: Parking,
+    pub pack: Pack,
+    pub since: Option<Since>,
     pub requests: Arc<Semaphore>,
     /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
     pub suspend: CancellationToken,
     /// Cancelled to stop every request at once.
     pub abort: CancellationToken,
     pub(super) web: Arc<dyn Web>,
-    pub(super) route: Arc<Route>,
+    private_addresses: PrivateAddresses,
+    route: Arc<Route>,
     pub(super) reader: Reader,
-    pub(super) pack: Pack,
+
     pub(super) cookies: Jar,
     pub(super) headers: Vec<Header>,
     pub(super) logins: BTreeMap<Section, String>,
@@ -75,7 +81,9 @@ impl Kit {
             hive: hive.clone(),
             layout: step.layout()?,
             files: Files::new(store, prefix, job.clone()),
-            requests: bee.requests.clone(),
+            requests: if spec.render { bee.tabs.clone() } else { bee.requests.clone() },
+            since: Since::load(step, &spec, batch).await?,
+            private_addresses: bee.private_addresses,
             rules: Rules::new(&spec).map_err(|cause| step.damaged(cause))?,
             parking: bee.parking.clone(),
             suspend: CancellationToken::new(),
@@ -95,7 +103,10 @@ impl Kit {
     }
 
     /// Makes every body durable, which must come before the manifest that names them.
-    pub async fn finish(&self, memory: &mut Memory) -> Result<()> {
+    pub async fn finish(&self, manifest: &mut Manifest, memory: &mut Memory) -> Result<()> {
+        if let Some(since) = &self.since {
+            since.complete(self, manifest).await?;
+        }
         if let Some(cookies) = self.cookies.changed() {
             memory.set_cookies(cookies);
         }
@@ -103,12 +114,29 @@ impl Kit {
         self.files.sync().await
     }
 
-    pub(super) fn allows_private(&self, may_be_private: bool) -> bool {
-        match self.hive.settings.private_addresses {
+    pub(super) fn request(&self, hop: &Hop, headers: HeaderMap) -> Request {
+        let allow_private = match self.private_addresses {
             PrivateAddresses::Never => false,
-            PrivateAddresses::WhenGiven => may_be_private,
+            PrivateAddresses::WhenGiven => hop.may_be_private,
             PrivateAddresses::Always => true,
-        }
+        };
+        Request::get(hop.url.clone(), headers, allow_private, self.route.clone())
+    }
+
+    pub(super) fn render(&self) -> Option<Render> {
+        let Spec { wait_for, timeout, max_size, .. } = &self.spec;
+        let limits = self.spec.host_limits.share(self.layout.split);
+        self.spec.render.then(|| Render {
+            wait_for: wait_for.clone(),
+            timeout: *timeout,
+            limits,
+            max_size: *max_size,
+        })
+    }
+
+    /// What an earlier job knows of an entry's body, if that came from `hop`.
+    pub fn condition(&self, entry: &Entry, hop: &Hop) -> Option<&Condition> {
+        self.since.as_ref()?.condition(entry).filter(|condition| condition.url == hop.url.as_str())
     }
 
     /// The name by which robots.txt knows us: the start of the user agent, or of the `compatible`

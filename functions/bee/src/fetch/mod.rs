@@ -6,7 +6,7 @@ mod cookies;
 mod digests;
 mod download;
 pub mod files;
-mod headers;
+pub mod headers;
 mod kit;
 mod pack;
 pub mod parking;
@@ -15,10 +15,10 @@ pub mod unpack;
 use std::time::Duration;
 
 use honeybee_hive::Result;
-use honeybee_hive::entry::{Entry, Hop, Partial};
+use honeybee_hive::entry::{Entry, Hop, Partial, Role};
 use honeybee_hive::record::{Reason, Record};
 use honeybee_page::{Page, Robots};
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
 pub use kit::Kit;
 use tokio::time::Instant;
 
@@ -29,7 +29,7 @@ use crate::pace::Sign;
 use crate::web::{Request, Response};
 
 /// As browsers allow. RFC 9309 asks for five on the way to robots.txt.
-const MAX_REDIRECTS: u32 = 20;
+pub const MAX_REDIRECTS: u32 = 20;
 const MAX_ROBOTS_REDIRECTS: u32 = 5;
 const MAX_ROBOTS_BYTES: usize = 512 << 10;
 
@@ -95,30 +95,47 @@ pub async fn page(
 ) -> Result<Fetched<Stored>> {
     let mut headers = headers::for_request(kit, entry, hop);
     headers::negotiate(&mut headers, &kit.spec, entry, partial.as_deref());
-    let parked = kit.parking.as_ref().zip(partial.as_deref());
-    let (response, sign) =
-        match parked.and_then(|(lot, partial)| lot.take(&parking::place(partial))) {
-            Some(parked) => (parked.response, Sign::Nothing),
-            None => match send(kit, hop, headers, entry.progress.attempts).await {
-                Ok(answer) => answer,
-                Err(fetched) => return fetched.cast(),
-            },
-        };
+    let condition = kit.condition(entry, hop).filter(|_| partial.is_none());
+    if let Some(condition) = condition {
+        headers::make_conditional(&mut headers, condition);
+    }
+    let render = kit.render().filter(|_| entry.role == Role::Page && partial.is_none());
+    let request = Request { render, ..kit.request(hop, headers) };
+    let (response, sign) = match partial.as_deref().and_then(|partial| kit.parking.take(partial)) {
+        Some(parked) => (parked.response, Sign::Nothing),
+        None => match send(kit, request, entry.progress.attempts).await {
+            Ok(answer) => answer,
+            Err(fetched) => return fetched.cast(),
+        },
+    };
     let (status, private) = (response.status, response.private);
     let refused_range = status == StatusCode::RANGE_NOT_SATISFIABLE && partial.is_some();
-    let end = if status.is_success() || refused_range {
+    let is_unmodified = status == StatusCode::NOT_MODIFIED && condition.is_some();
+    let end = if is_unmodified || (status.is_success() && entry.role == Role::Check) {
+        End::Done(without_body(response).await)
+    } else if status.is_success() || refused_range {
         let stored = download::store(kit, entry, hop, response, partial).await;
         stored.map(End::Done).or_else(Halt::into_end)?
     } else {
-        turn_away(response, hop, MAX_REDIRECTS).await
+        turn_away(response, hop, MAX_REDIRECTS).await.map_or_else(End::Failed, End::Redirected)
     };
     Ok(Fetched { end, sign, status: Some(status), private })
 }
 
+async fn without_body(response: Response) -> Stored {
+    let (status, content_type) =
+        (response.status.as_u16(), headers::content_type(&response.headers));
+    body::drain(response.body).await;
+    Stored {
+        record: Record { status: Some(status), content_type, ..Record::default() },
+        page: Page::default(),
+    }
+}
+
 /// Asks for robots.txt at `hop`, on behalf of `entry`.
 pub async fn robots(kit: &Kit, entry: &Entry, hop: &Hop) -> Result<Fetched<Robots>> {
-    let headers = headers::for_request(kit, entry, hop);
-    let (response, mut sign) = match send(kit, hop, headers, 0).await {
+    let request = kit.request(hop, headers::for_request(kit, entry, hop));
+    let (response, mut sign) = match send(kit, request, 0).await {
         Ok(answer) => answer,
         Err(fetched) => return fetched.cast(),
     };
@@ -138,8 +155,9 @@ pub async fn robots(kit: &Kit, entry: &Entry, hop: &Hop) -> Result<Fetched<Robot
         let is_unavailable = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
         match turn_away(response, hop, MAX_ROBOTS_REDIRECTS).await {
             // RFC 9309, 2.3.1: where there is no file, there are no rules.
-            End::Failed(_) if !is_unavailable => End::Done(Robots::default()),
-            end => end,
+            Err(_) if !is_unavailable => End::Done(Robots::default()),
+            Err(failure) => End::Failed(failure),
+            Ok(hop) => End::Redirected(hop),
         }
     };
     Ok(Fetched { end, sign, status: Some(status), private })
@@ -154,21 +172,15 @@ impl Unanswered {
     }
 }
 
-async fn send(
-    kit: &Kit,
-    hop: &Hop,
-    headers: HeaderMap,
-    attempts: u32,
-) -> Result<(Response, Sign), Unanswered> {
-    let allow_private = kit.allows_private(hop.may_be_private);
-    let request = Request::get(hop.url.clone(), headers, allow_private, kit.route.clone());
+async fn send(kit: &Kit, request: Request, attempts: u32) -> Result<(Response, Sign), Unanswered> {
+    let (url, is_rendered) = (request.url.clone(), request.render.is_some());
     let started = Instant::now();
     let sent = kit
         .abort
         .run_until_cancelled(tokio::time::timeout(kit.spec.timeout, kit.web.send(request)));
     let failure = match sent.await {
         Some(Ok(Ok(response))) => {
-            kit.cookies.store(&hop.url, &response.headers);
+            kit.cookies.store(&url, &response.headers);
             let sign = match response.status {
                 StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
                     let retry_after = headers::retry_after(&response.headers, kit.hive.now());
@@ -176,7 +188,8 @@ async fn send(
                         response.status == StatusCode::SERVICE_UNAVAILABLE && retry_after.is_none();
                     Sign::Overloaded { retry_after, is_down }
                 }
-                _ => Sign::Answered { latency: Some(started.elapsed()) },
+                // The time that a browser takes says nothing of the host.
+                _ => Sign::Answered { latency: (!is_rendered).then(|| started.elapsed()) },
             };
             return Ok((response, sign));
         }
@@ -200,23 +213,16 @@ async fn send(
 }
 
 /// Deals with a response whose body is not wanted: a redirect or an error.
-async fn turn_away<T>(response: Response, from: &Hop, max_redirects: u32) -> End<T> {
+pub async fn turn_away(response: Response, from: &Hop, max_redirects: u32) -> Result<Hop, Failure> {
     let Response { status, headers, private, body } = response;
     body::drain(body).await;
     let is_redirect = matches!(status.as_u16(), 301 | 302 | 303 | 307 | 308);
-    match headers::location(&headers, &from.url).filter(|_| is_redirect) {
-        None => End::Failed(Failure::from_status(status)),
-        Some(Err(failure)) => End::Failed(failure),
-        Some(Ok(_)) if from.redirects >= max_redirects => End::Failed(Failure::new(
-            Reason::Redirect,
-            format!("more than {max_redirects} redirects"),
-        )),
-        Some(Ok(url)) => End::Redirected(Hop {
-            url,
-            redirects: from.redirects + 1,
-            may_be_private: from.may_be_private && private,
-        }),
+    let location = headers::location(&headers, &from.url).filter(|_| is_redirect);
+    let url = location.ok_or_else(|| Failure::from_status(status))??;
+    if from.redirects >= max_redirects {
+        return Err(Failure::new(Reason::Redirect, format!("more than {max_redirects} redirects")));
     }
+    Ok(Hop { url, redirects: from.redirects + 1, may_be_private: from.may_be_private && private })
 }
 
 impl Sign {

@@ -21,35 +21,41 @@ pub struct Parked {
 }
 
 /// A draft, and how much of it is written.
-pub type Place = (String, u64);
+type Place = (String, u64);
 
-pub fn place(partial: &Partial) -> Place {
+fn place(partial: &Partial) -> Place {
     (partial.draft.id.clone(), partial.draft.size)
 }
 
+/// The default keeps nothing, for a step whose connections must not outlive it.
 #[derive(Clone, Default)]
-pub struct Parking(Arc<Mutex<HashMap<Place, Parked>>>);
+pub struct Parking(Option<Arc<Mutex<HashMap<Place, Parked>>>>);
 
 impl Parking {
-    fn places(&self) -> MutexGuard<'_, HashMap<Place, Parked>> {
-        self.0.lock().expect("nothing panics while holding this")
+    pub fn open() -> Self {
+        Self(Some(Arc::default()))
     }
 
-    pub fn park(&self, place: Place, parked: Parked) {
-        self.places().insert(place.clone(), parked);
-        let parking = self.clone();
+    fn places(&self) -> Option<MutexGuard<'_, HashMap<Place, Parked>>> {
+        Some(self.0.as_ref()?.lock().expect("nothing panics while holding this"))
+    }
+
+    pub fn park(&self, partial: &Partial, parked: Parked) {
+        let Some(mut places) = self.places() else { return };
+        places.insert(place(partial), parked);
+        let (parking, partial) = (self.clone(), partial.clone());
         tokio::spawn(async move {
             tokio::time::sleep(KEEP_FOR).await;
-            parking.take(&place);
+            parking.take(&partial);
         });
     }
 
-    pub fn take(&self, place: &Place) -> Option<Parked> {
-        self.places().remove(place)
+    pub fn take(&self, partial: &Partial) -> Option<Parked> {
+        self.places()?.remove(&place(partial))
     }
 
     /// Where the download's redirects had led, if it is here.
-    pub fn hop(&self, place: &Place) -> Option<Hop> {
-        self.places().get(place).map(|parked| parked.hop.clone())
+    pub fn hop(&self, partial: &Partial) -> Option<Hop> {
+        self.places()?.get(&place(partial)).map(|parked| parked.hop.clone())
     }
 }

@@ -36,13 +36,14 @@ impl Flight<'_> {
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
             Err(Err(stopped)) => return Err(honeybee_hive::Error::unavailable("fetch", stopped)),
         };
-        let Landing { number, line, errand, what } = landing;
+        let Landing { number, line, mut errand, what } = landing;
         let now = self.step.hive.now();
         let started = self.in_flight.remove(&number).unwrap_or(now);
         let sign = match &what {
             Landed::Page { fetched, .. } => &fetched.sign,
             Landed::Robots(fetched) => &fetched.sign,
         };
+        errand.latency = if let Sign::Answered { latency } = sign { *latency } else { None };
         let mut is_outage = false;
         if let Some(pace) = &mut self.lines[line].pace {
             pace.end(sign.clone(), started, now);
@@ -79,7 +80,7 @@ impl Flight<'_> {
                 Failure::new(Reason::Excluded, "it redirects to a URL that matches --exclude")
             }
             End::Redirected(hop) => {
-                self.queue(Errand { hop, resumed: false, ..errand });
+                self.queue(Errand { hop, resumed: false, latency: None, ..errand });
                 return Ok(());
             }
             End::Failed(failure) => failure,
@@ -110,6 +111,9 @@ impl Flight<'_> {
             self.restart_later(errand, Some(self.step.hive.now() + wait));
             return Ok(());
         }
+        if fetched.sign.retry_after().is_some() {
+            failure.error += ", and its host has asked to be left alone for a while";
+        }
         if let Some(partial) = progress.partial.take() {
             self.kit.files.abandon(&partial).await?;
         }
@@ -125,8 +129,9 @@ impl Flight<'_> {
     }
 
     fn record(&self, errand: &Errand) -> Record {
-        let Errand { entry, hop, .. } = errand;
+        let Errand { entry, hop, latency, .. } = errand;
         Record {
+            response_ms: latency.map(|latency| latency.as_millis() as u32),
             final_url: (hop.url != entry.url).then(|| hop.url.to_string()),
             fetched_at: (entry.progress.attempts > 0).then(|| self.step.hive.now().to_string()),
             ..Record::of(entry)
@@ -157,21 +162,19 @@ impl Flight<'_> {
         Stored { record: body, mut page }: Stored,
         private: bool,
     ) {
+        if body.status == Some(StatusCode::NOT_MODIFIED.as_u16()) {
+            self.manifest_bytes += self
+                .kit
+                .condition(&errand.entry, &errand.hop)
+                .map_or(0, |condition| condition.weight);
+        }
         let record = Record {
-            status: body.status,
-            content_type: body.content_type,
-            bytes: body.bytes,
-            sha256: body.sha256,
-            etag: body.etag,
-            last_modified: body.last_modified,
-            path: body.path,
-            warc: body.warc,
             title: page.title.take(),
             fields: page.fields.take(),
             items: page.items.take(),
             markdown: page.markdown.take(),
             scrape_truncated: page.scrape_truncated,
-            ..self.record(&errand)
+            ..self.record(&errand).with_body_of(body)
         };
         let found = self.found(&errand, page, private);
         self.visit(*errand.entry, record, found);

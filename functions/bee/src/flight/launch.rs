@@ -130,7 +130,7 @@ impl Flight<'_> {
                     Some(RobotsState::Redirected(_, hop)) => hop.clone(),
                     _ => Hop { url, redirects: 0, ..errand.hop.clone() },
                 };
-                self.queue_robots(Errand { entry, hop, resumed: false });
+                self.queue_robots(Errand { entry, hop, resumed: false, latency: None });
                 return Some(Next::Moved);
             }
             _ => None,

@@ -27,7 +27,7 @@ use tokio::task::JoinSet;
 
 use self::links::{Follower, Links};
 use self::schedule::Schedule;
-use crate::fetch::{Fetched, Kit, Stored, parking};
+use crate::fetch::{Fetched, Kit, Stored};
 use crate::memory::{Memory, RobotsState};
 use crate::pace::Pace;
 use crate::turns::{Return, Turns};
@@ -72,6 +72,8 @@ struct Errand {
     hop: Hop,
     /// Whether the redirects up to `hop` were followed in an earlier step.
     resumed: bool,
+    /// How long its response took to start, once it has come.
+    latency: Option<Duration>,
 }
 
 /// A request that has ended.
@@ -95,6 +97,7 @@ impl Errand {
         Self {
             entry: Box::new(entry),
             resumed: resumed.is_some(),
+            latency: None,
             hop: resumed.map_or(Hop { url, redirects: 0, may_be_private }, |hop| *hop),
         }
     }
@@ -141,8 +144,8 @@ impl<'a> Flight<'a> {
         }
         let may_shed = batch.holds_others_up && self.kit.spec.delivery == DeliveryMode::AtLeastOnce;
         for entry in self.without_earlier_files(batch.entries).await? {
-            let parked = self.kit.parking.as_ref().zip(entry.progress.partial.as_deref());
-            let hop = parked.and_then(|(lot, partial)| lot.hop(&parking::place(partial)));
+            let hop =
+                entry.progress.partial.as_deref().and_then(|partial| self.kit.parking.hop(partial));
             let errand = Errand::new(entry);
             self.queue(Errand { hop: hop.unwrap_or(errand.hop), ..errand });
         }
@@ -194,7 +197,9 @@ impl<'a> Flight<'a> {
     async fn without_earlier_files(&mut self, entries: Vec<Entry>) -> Result<Vec<Entry>> {
         let kit = self.kit.clone();
         let spec = &kit.spec;
-        if spec.kind != Kind::Get || spec.store != StoreMode::Files || spec.output.is_none() {
+        let fills_a_folder =
+            spec.kind == Kind::Get && spec.store == StoreMode::Files && spec.output.is_some();
+        if !fills_a_folder || spec.since.is_some() {
             return Ok(entries);
         }
         let search = |mut entry: Entry| async {
@@ -247,10 +252,7 @@ impl<'a> Flight<'a> {
     }
 
     fn visit(&mut self, entry: Entry, record: Record, found: Found) {
-        let scraped = record.fields.iter().chain(record.items.iter().flatten());
-        let scraped = scraped.flat_map(|map| map.values()).map(honeybee_hive::entry::weight);
-        self.manifest_bytes += 2 * entry.weight() + 4 * found.links.len() + scraped.sum::<usize>();
-        self.manifest_bytes += record.markdown.as_ref().map_or(0, String::len);
+        self.manifest_bytes += 2 * entry.weight() + 4 * found.links.len() + record.scraped_weight();
         let visit = Visit { entry, record, found };
         for entry in self.links.follow(&visit) {
             self.queue(Errand::new(entry));
@@ -291,16 +293,12 @@ impl<'a> Flight<'a> {
         }
         let awaited = self.turns.give_back(returns).await?;
         // A parked download is still a connection, which the host's next user has not allowed for.
-        if let Some(lot) = &self.kit.parking {
-            let partials = self
-                .manifest
-                .unfinished
-                .iter()
-                .filter_map(|entry| entry.progress.partial.as_deref());
-            for place in partials.map(parking::place) {
-                if lot.hop(&place).is_some_and(|hop| awaited.contains(&Host::of(&hop.url))) {
-                    lot.take(&place);
-                }
+        let parking = &self.kit.parking;
+        for partial in
+            self.manifest.unfinished.iter().filter_map(|entry| entry.progress.partial.as_deref())
+        {
+            if parking.hop(partial).is_some_and(|hop| awaited.contains(&Host::of(&hop.url))) {
+                parking.take(partial);
             }
         }
         Ok(Manifest { links: self.links.into_table(), ..self.manifest })

@@ -4,7 +4,7 @@ mod client;
 mod dns;
 pub mod guard;
 pub mod render;
-mod tls;
+pub(crate) mod tls;
 
 use std::sync::Arc;
 use std::time::Duration;

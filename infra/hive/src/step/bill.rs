@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Commit, Step};
 use crate::meter::Reading;
 use crate::settings::Settings;
-use crate::usage::Usage;
+use crate::usage::{MB_PER_PROCESSOR, Usage};
 
 impl Step {
     pub(super) fn bill(&self, commit: &Commit, reading: Reading, elapsed: Duration) -> Usage {
@@ -14,9 +14,11 @@ impl Step {
         let (lanes, steps) = self.share_of_a_stacks();
         let mut usage = step.times(lanes * steps);
         usage += bodies;
-        let gigabytes = self.hive.settings.billed_mb as f64 / 1024.0;
-        usage +=
-            Usage { gb_seconds: elapsed.as_secs_f64() * gigabytes * lanes, ..Usage::default() };
+        let held = elapsed.as_secs_f64() * self.hive.settings.billed_mb as f64 * lanes;
+        // Lambda would have slowed a step that used more of a processor than its memory pays for.
+        let computed =
+            self.hive.clock.take_processor_time().as_secs_f64() * MB_PER_PROCESSOR as f64;
+        usage += Usage { gb_seconds: held.max(computed) / 1024.0, ..Usage::default() };
         usage
     }
 

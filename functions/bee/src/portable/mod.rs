@@ -1,0 +1,15 @@
+//! Portable Bees: other machines that make a hive's requests.
+//!
+//! A portable Bee is a [`Web`](crate::web::Web) at the far end of a socket. A step claims one for
+//! its batch and sends each request through it, and all else stays with the step. So the limits
+//! for each host, the lease and the store work as they do without one, and the Bee keeps no state.
+
+mod claim;
+mod original;
+mod remote;
+mod server;
+mod wire;
+
+pub(crate) use claim::{Way, choose};
+pub use remote::greet;
+pub use server::Server;

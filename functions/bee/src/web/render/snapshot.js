@@ -1,0 +1,64 @@
+// The DOM as text that means the same when it is read from a file, or why it cannot be taken.
+
+function main({ selector, url, maxBytes }) {
+  if (!/^https?:$/.test(location.protocol)) return "gone";
+  if (selector !== null && document.querySelector(selector) === null) return "unmatched";
+  if (selector === null && !isParsed()) return "unparsed";
+
+  declareUtf8();
+  keepBase(url);
+  const isXml = document.contentType === "application/xhtml+xml";
+  const text = (isXml ? xml() : html()).toWellFormed();
+  if (text.length > maxBytes || new TextEncoder().encode(text).length > maxBytes) {
+    return "too_large";
+  }
+  return isXml ? { xhtml: text } : { html: text };
+}
+
+// Whether the document has been read, and its deferred scripts have run.
+function isParsed() {
+  const [timing] = performance.getEntriesByType("navigation");
+  return document.readyState === "complete" || timing?.domContentLoadedEventStart > 0;
+}
+
+function declareUtf8() {
+  for (const meta of document.querySelectorAll("meta[charset]")) {
+    meta.setAttribute("charset", "utf-8");
+  }
+  for (const meta of document.querySelectorAll("meta[http-equiv=content-type i]")) {
+    meta.setAttribute("content", `${document.contentType}; charset=utf-8`);
+  }
+}
+
+// After `history.pushState`, relative links start from a URL that the record does not have.
+function keepBase(url) {
+  const address = location.href.split("#")[0];
+  if (address === url || document.querySelector("base[href]") !== null) return;
+  const base = document.createElement("base");
+  base.setAttribute("href", address);
+  document.head?.prepend(base);
+}
+
+function xml() {
+  const parts = [document.doctype, document.documentElement].filter((node) => node !== null);
+  return parts.map((node) => new XMLSerializer().serializeToString(node)).join("\n");
+}
+
+function html() {
+  const { doctype, documentElement: root } = document;
+  const start = doctype === null ? "" : `${new XMLSerializer().serializeToString(doctype)}\n`;
+  if (root === null) return start;
+  const end = `</${root.localName}>`;
+  const opening = root.cloneNode(false).outerHTML.slice(0, -end.length);
+  return start + opening + root.getHTML({ shadowRoots: shadowRoots(root) }) + end;
+}
+
+function shadowRoots(root) {
+  const trees = [root];
+  for (const tree of trees) {
+    for (const { shadowRoot } of tree.querySelectorAll("*")) {
+      if (shadowRoot) trees.push(shadowRoot);
+    }
+  }
+  return trees.slice(1);
+}

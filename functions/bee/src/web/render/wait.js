@@ -1,0 +1,35 @@
+// Ends once the page is ready to be taken. Its timers share a queue with the page's, so on a slow
+// machine both are late together.
+
+const POLL_MS = 50;
+
+async function main({ selector, quietMs, restlessMs }) {
+  try {
+    if (selector !== null) document.querySelector(selector);
+  } catch {
+    return "bad_selector";
+  }
+  await until(() => document.readyState !== "loading");
+  if (selector === null) await settled(quietMs, restlessMs);
+  else await until(() => document.querySelector(selector) !== null);
+  return "ready";
+}
+
+async function until(holds) {
+  while (!holds()) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+}
+
+async function settled(quietMs, restlessMs) {
+  const { promise, resolve } = Promise.withResolvers();
+  let quiet = setTimeout(resolve, quietMs);
+  setTimeout(resolve, restlessMs);
+  const observer = new MutationObserver(() => {
+    clearTimeout(quiet);
+    quiet = setTimeout(resolve, quietMs);
+  });
+  // Animations change other attributes for ever.
+  const content = { childList: true, characterData: true, attributeFilter: ["href", "src"] };
+  observer.observe(document, { subtree: true, ...content });
+  await promise;
+  observer.disconnect();
+}
