@@ -1,1 +1,181 @@
-//! export.
+//! `export`, with warcio, wacz and pywb as witnesses. `tests/run` installs all three.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::support::{Process, Reply, Sandbox, Site, eventually, sha256};
+use crate::{gzip, skip};
+
+const PAGE: &str = "<title>Page</title>A page";
+
+/// More than is read ahead, even when it is packed.
+static LARGE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    (0..150_000_u32).flat_map(|number| Sha256::digest(number.to_le_bytes())).collect()
+});
+
+fn site() -> Site {
+    Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::links(["/Page", "/page", "/old", "/a/é?b=2&a=1", "/large.bin", "/missing"]),
+        "/Page" => Reply::html(gzip(PAGE.as_bytes())).with("Content-Encoding", "gzip"),
+        "/old" => Reply::redirect("/new/"),
+        "/large.bin" => Reply::ok("application/octet-stream", LARGE.clone()),
+        "/missing" => Reply::status(404),
+        path => Reply::html(format!("This is {path}")).with("Set-Cookie", "id=secret"),
+    })
+}
+
+fn crawled(site: &Site, options: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("crawl {} --rate 0 {options}", site.url("/")), 0);
+    sandbox
+}
+
+fn tool(sandbox: &Sandbox, line: &str) -> Process {
+    let words: Vec<&str> = line.split(' ').collect();
+    Process::start(Command::new(words[0]).args(&words[1..]).current_dir(sandbox.path("")))
+}
+
+fn is_missing(tool: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    !std::env::split_paths(&path).any(|folder| folder.join(tool).exists())
+}
+
+fn names_in(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+    sandbox.files(folder).into_keys().collect()
+}
+
+#[test]
+fn files_mirror_the_site_and_overwrite_nothing() {
+    let site = site();
+    let host = site.host().replace(':', "_");
+    for options in ["--store warc", "-o kept"] {
+        let sandbox = crawled(&site, options);
+        sandbox.write(&format!("out/{host}/index.html"), "mine");
+        sandbox.run("export --format files -o out", 0).says("Exported 6 bodies to out");
+        let mut files = sandbox.files(&format!("out/{host}"));
+        sandbox.run("export --format files -o out", 0);
+        assert!(files == sandbox.files(&format!("out/{host}")), "a second export adds nothing");
+
+        assert_eq!(files.remove("index.html").unwrap(), b"mine");
+        assert_eq!(files["old.html"], b"This is /new/");
+        assert_eq!(files.keys().filter(|name| name.eq_ignore_ascii_case("page.html")).count(), 1);
+        let records = sandbox.records();
+        let mut expected: Vec<_> = records.values().filter_map(|r| r["sha256"].as_str()).collect();
+        let mut digests: Vec<_> = files.values().map(sha256).collect();
+        expected.sort();
+        digests.sort();
+        assert_eq!(digests, expected);
+    }
+}
+
+#[test]
+fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
+    if is_missing("warcio") {
+        return skip("warcio is not installed; tests/run installs it");
+    }
+    let site = site();
+    for options in ["--store warc", "-o kept"] {
+        let sandbox = crawled(&site, options);
+        sandbox.run("export --format warc -o new/site.warc.gz", 0);
+        assert_eq!(names_in(&sandbox, "new"), ["site.warc.gz"]);
+        let report = tool(&sandbox, "warcio check -v new/site.warc.gz").exits(0).stdout;
+        assert_eq!(report.matches("digest pass").count(), 8, "{report}");
+
+        let fields = "offset,warc-target-uri,http:status,http:location,http:set-cookie";
+        let index = tool(&sandbox, &format!("warcio index -f {fields} new/site.warc.gz")).exits(0);
+        assert!(!index.stdout.contains("secret"));
+        let lines = index.stdout.lines().skip(1).map(|line| serde_json::from_str(line).unwrap());
+        let by_url = |line: Value| (line["warc-target-uri"].as_str().unwrap().to_owned(), line);
+        let responses: BTreeMap<String, Value> = lines.map(by_url).collect();
+        assert_eq!(responses[&site.url("/old")]["http:location"], site.url("/new/"));
+        let mut urls = sandbox.records().into_keys().collect::<Vec<_>>();
+        urls.retain(|url| !url.ends_with("/missing"));
+        assert!(urls.iter().all(|url| responses.contains_key(url)), "{responses:?}");
+        for (path, body) in [("/Page", PAGE.into()), ("/large.bin", LARGE.clone())] {
+            let offset = responses[&site.url(path)]["offset"].as_str().unwrap();
+            let extract = format!("warcio extract --payload new/site.warc.gz {offset}");
+            assert!(tool(&sandbox, &extract).exits(0).bytes == body, "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_wacz_validates_and_pywb_replays_it_by_its_own_index() {
+    if ["wacz", "wb-manager", "wayback"].into_iter().any(is_missing) {
+        return skip("wacz or pywb is not installed; tests/run installs them");
+    }
+    let site = site();
+    let sandbox = crawled(&site, "");
+    sandbox.run("export --format wacz -o site.wacz", 0);
+    let report = tool(&sandbox, "wacz validate -f site.wacz").exits(0).stdout;
+    assert!(report.contains("Validation succeeded"), "{report}");
+
+    let mut zip = zip::ZipArchive::new(std::fs::File::open(sandbox.path("site.wacz")).unwrap());
+    let pages =
+        std::io::read_to_string(zip.as_mut().unwrap().by_name("pages/pages.jsonl").unwrap());
+    let pages = pages.unwrap();
+    assert!(pages.lines().count() == 6 && pages.contains(r#""title":"Page""#), "{pages}");
+
+    tool(&sandbox, "wb-manager init site").exits(0);
+    tool(&sandbox, "wb-manager add --unpack-wacz site site.wacz").exits(0);
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let _pywb = tool(&sandbox, &format!("wayback --bind 127.0.0.1 --port {}", address.port()));
+    eventually("pywb listens", || TcpStream::connect(address).is_ok());
+    let requests = site.all_hits().len();
+    let replay = |path: &str| {
+        let (mut socket, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
+        write!(socket, "GET /site/2id_/{} HTTP/1.0\r\n\r\n", site.url(path)).unwrap();
+        socket.read_to_string(&mut reply).unwrap();
+        reply
+    };
+    for path in ["/new/", "/a/%C3%A9?b=2&a=1"] {
+        assert!(replay(path).ends_with(&format!("This is {path}")), "{}", replay(path));
+    }
+    let redirect = replay("/old");
+    assert!(redirect.contains(" 302 ") && redirect.contains(&site.url("/new/")), "{redirect}");
+    assert_eq!(site.all_hits().len(), requests);
+}
+
+#[test]
+fn what_cannot_be_exported_is_refused_before_anything_is_written() {
+    let sandbox = crawled(&Site::tree(2), "--store none");
+    sandbox.write("out/taken", "mine");
+    for format in ["files", "warc", "wacz", "markdown"] {
+        let export =
+            |path, why| sandbox.run(&format!("export --format {format} -o {path}"), 2).says(why);
+        export("out/new", "ran with --store none");
+        export("out/taken", "overwrites nothing");
+        export("s3://bucket/new", "not a path on this machine");
+    }
+    assert_eq!(sandbox.files("out"), [("taken".to_owned(), b"mine".to_vec())].into());
+}
+
+#[test]
+fn a_damaged_body_leaves_no_archive_and_no_file_of_its_own() {
+    let site = Site::new(|_| Reply::text(LARGE.clone()));
+    for (options, folder) in [("--store warc", ".honeybee/packs"), ("-o kept", "kept")] {
+        let sandbox = crawled(&site, options);
+        let (name, mut bytes) = sandbox.files(folder).pop_first().unwrap();
+        bytes[1 << 20] ^= 1;
+        sandbox.write(&format!("{folder}/{name}"), bytes);
+        sandbox.write("out/other", "");
+        for format in ["warc", "wacz", "files"] {
+            sandbox.run(&format!("export --format {format} -o out/new"), 1).says("is damaged");
+            assert_eq!(names_in(&sandbox, "out"), ["other"]);
+        }
+    }
+}
+
+#[test]
+fn a_job_with_no_bodies_makes_no_archive() {
+    let (site, sandbox) = (Site::new(|_| Reply::status(404)), Sandbox::new());
+    sandbox.run(&format!("crawl {}", site.url("/")), 1);
+    sandbox.run("export --format warc -o out/site.warc.gz", 1).says("no bodies to export");
+    assert!(names_in(&sandbox, "out").is_empty());
+}

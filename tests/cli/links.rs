@@ -1,1 +1,67 @@
-//! links.
+//! `links`.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{Process, Reply, Sandbox, Site};
+use crate::tables::json_lines;
+
+#[test]
+fn offsite_links_are_distinct_counted_and_pipe_into_get() {
+    let results = Site::new(|hit| Reply::text(hit.path.clone()));
+    let base = results.url("");
+    let engine = Site::new(move |hit| {
+        let own = format!("{base}/{}", hit.number());
+        let shared = [format!("{base}/all?a=1&b=2"), format!("{base}/all?b=2&a=1&utm_source=s")];
+        Reply::links(["/help".to_owned(), own].into_iter().chain(shared))
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("searches", crate::list(&engine, 3));
+    sandbox.run("get -i searches --store none --rate 0 --per-host 1 --name search", 0);
+
+    let found = json_lines(&sandbox.run("links --offsite --format jsonl", 0).stdout);
+    let expected = [("/0", 1, "/0"), ("/all?a=1&b=2", 3, "/0"), ("/1", 1, "/1"), ("/2", 1, "/2")];
+    let link = |(path, count, page)| json!({"url": results.url(path), "count": count, "first_page": engine.url(page)});
+    assert_eq!(found, expected.map(link));
+    let all = sandbox.run("links", 0).stdout;
+    assert_eq!((all.lines().count(), all.lines().next()), (5, Some(&*engine.url("/help"))));
+
+    let mut links =
+        sandbox.command("links search --offsite").stdout(Stdio::piped()).spawn().unwrap();
+    let mut get = sandbox.command("get -i - --rate 0 --store none");
+    Process::start(get.stdin(links.stdout.take().unwrap())).exits(0);
+    assert!(links.wait().unwrap().success());
+    assert_eq!(results.paths(), ["/0", "/1", "/2", "/all?a=1&b=2"]);
+}
+
+#[test]
+fn a_pages_site_is_where_its_redirects_ended_with_all_its_subdomains() {
+    // The site answers as a proxy, so that its pages can have real names.
+    let web = Site::new(|hit| match hit.path.as_str() {
+        "http://old.former.test/" => Reply::redirect("http://www.present.test/"),
+        _ => Reply::links(["/a", "http://shop.present.test/", "http://old.former.test/b"]),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("get http://old.former.test/ --store none --proxy {}", web.url("")), 0);
+    assert_eq!(sandbox.run("links --offsite", 0).stdout, "http://old.former.test/b\n");
+}
+
+#[test]
+fn assets_and_guessed_sitemaps_are_no_links_and_a_retry_counts_each_page_once() {
+    let site = Site::new(|hit| match (hit.path.as_str(), hit.nth) {
+        ("/", _) => Reply::html("<img src=/logo><a href=/late>x</a><a href=/end>x</a>"),
+        ("/late", 1) => Reply::status(500),
+        ("/late", _) => Reply::links(["/end"]),
+        _ => Reply::status(404),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("crawl {} --assets --sitemaps --retries 0 --rate 0", site.url("/")), 0);
+    sandbox.run("retry", 0);
+    sandbox.run("links -o links.csv", 0);
+    let [home, late, end] = ["/", "/late", "/end"].map(|path| site.url(path));
+    assert_eq!(
+        std::fs::read_to_string(sandbox.path("links.csv")).unwrap(),
+        format!("\u{feff}url,count,first_page\r\n{late},1,{home}\r\n{end},2,{home}\r\n")
+    );
+}

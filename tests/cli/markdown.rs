@@ -1,1 +1,55 @@
-//! markdown.
+//! `--markdown`, and its export. What each element becomes is tested in `infra/page`.
+
+use crate::support::{Reply, Sandbox, Site};
+
+const GUIDE: &str = "<title>A \"guide\": <b></title><nav><a href=/copy>Menu</a></nav>\
+    <main><h1>Guide</h1><pre class=language-sh>ls</pre><a href=old>More</a></main>\
+    <a href=/notes.txt></a><a href=/empty></a><a href=/deep></a>";
+
+fn manual() -> Site {
+    Site::new(|hit| match hit.path.as_str() {
+        "/" | "/copy" => Reply::html(GUIDE),
+        "/old" => Reply::redirect("/new/"),
+        "/new/" => Reply::ok("text/html; charset=latin1", &b"<img src=a.png alt=caf\xe9>"[..]),
+        "/deep" => Reply::html(format!("Top{}", "<div>".repeat(1000))),
+        "/empty" => Reply::html("<nav>Menu</nav>"),
+        _ => Reply::text("<p>Not a page"),
+    })
+}
+
+fn guide(site: &Site) -> String {
+    format!("# Guide\n\n```sh\nls\n```\n\n[More]({})\n", site.url("/old"))
+}
+
+#[test]
+fn a_record_has_its_pages_markdown_only_when_asked() {
+    let (site, sandbox) = (manual(), Sandbox::new());
+    sandbox.run(&format!("crawl {} --rate 0 --markdown", site.url("/")), 0);
+    let records = sandbox.records();
+    assert_eq!(records[&site.url("/")]["markdown"], guide(&site));
+    assert_eq!(records[&site.url("/notes.txt")].get("markdown"), None);
+    assert_eq!(records[&site.url("/deep")]["scrape_truncated"], true);
+
+    sandbox.run(&format!("crawl {} --rate 0", site.url("/")), 0);
+    assert!(sandbox.records().values().all(|record| record.get("markdown").is_none()));
+}
+
+#[test]
+fn each_distinct_page_gets_the_same_file_however_the_job_kept_it() {
+    let site = manual();
+    let front = |path, more| format!("---\nurl: \"{}\"\n{more}---\n\n", site.url(path));
+    let expected = [
+        ("deep.md", front("/deep", "truncated: true\n") + "Top\n"),
+        ("index.md", front("/", "title: \"A \\\"guide\\\": \\u003cb>\"\n") + &guide(&site)),
+        ("new/index.md", front("/new/", "") + &format!("![café]({})\n", site.url("/new/a.png"))),
+    ];
+    for options in ["--markdown --store none", "--store warc", "-o mirror"] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&format!("crawl {} --rate 0 {options}", site.url("/")), 0);
+        sandbox.run("export --format markdown -o out", 0).says("Exported 3 pages to out");
+        let files = sandbox.files(&format!("out/{}", site.host().replace(':', "_")));
+        let files =
+            files.iter().map(|(name, text)| (&**name, str::from_utf8(text).unwrap().into()));
+        assert_eq!(files.collect::<Vec<(_, String)>>(), expected, "{options}");
+    }
+}

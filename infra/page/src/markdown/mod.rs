@@ -192,7 +192,7 @@ impl Converter<'_> {
         self.is_in_paragraph = false;
     }
 
-    /// What an element holds, on one line. `spent` bytes of that line are taken already.
+    /// The lines that an element holds, to be joined into one that has `spent` bytes already.
     fn gather(&mut self, element: ElementRef, context: &Context, spent: usize) -> Vec<String> {
         self.gathered = Some((Vec::new(), spent));
         self.children(element, context);
@@ -228,14 +228,22 @@ impl Converter<'_> {
         }
     }
 
-    /// Of the links inside code, only one that it starts with is kept, and then for all of it.
+    /// Links would cut code into pieces, so it takes only one that it starts with, for all of it.
+    /// A list of links is in pieces already.
     fn code(&mut self, code: ElementRef, context: &Context) {
-        let first = code.first_child().and_then(ElementRef::wrap);
-        let context = match first.filter(|first| first.value().name() == "a") {
-            Some(anchor) => self.linked(anchor, context),
-            None => context.clone(),
+        let anchor = |node| ElementRef::wrap(node).filter(|element| element.value().name() == "a");
+        let Some(first) = code.first_child().and_then(anchor) else {
+            return self.children(code, &context.as_code());
         };
-        self.children(code, &context.as_code());
+        let second = first.next_sibling().and_then(|node| node.value().as_text());
+        if second.is_none_or(|text| text.trim() != ",") {
+            let context = self.linked(first, context).as_code();
+            return self.children(code, &context);
+        }
+        for child in code.children() {
+            let linked = anchor(child).map(|anchor| self.linked(anchor, context).as_code());
+            self.node(child, linked.as_ref().unwrap_or(context));
+        }
     }
 
     /// Without a sign of it, two to the 31st would read as 231.
@@ -358,6 +366,15 @@ impl Converter<'_> {
         let Some(grid) = grid else { return self.children(table, context) };
         for caption in table.child_elements().filter(|child| child.value().name() == "caption") {
             self.node(*caption, context);
+        }
+        if grid.columns == 1 && !grid.is_cut {
+            // As a list, its cells can keep their paragraphs and code.
+            for &(_, cell) in grid.rows.iter().flatten() {
+                self.blocks.open_item("- ".to_owned(), true);
+                self.node(*cell, context);
+                self.close();
+            }
+            return;
         }
         let mut rows = grid.rows.iter().filter(|row| !row.is_empty());
         let header = if grid.has_header { rows.next() } else { None };

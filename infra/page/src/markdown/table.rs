@@ -16,7 +16,7 @@ pub struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    /// `None` for a table that only lays a page out, or that reads better as plain blocks.
+    /// `None` for a table that only lays a page out.
     pub fn of_table(table: ElementRef<'a>) -> Option<Self> {
         let inside = || table.descendent_elements().skip(1);
         if table.attr("role") == Some("presentation") || inside().any(|e| is(e, &["table"])) {
@@ -29,8 +29,9 @@ impl<'a> Grid<'a> {
         grid.has_header = first.iter().all(|&(_, cell)| is(cell, &["th"]))
             || shown(table).any(|group| is(group, &["thead"]));
         let is_block = |element| is_heading(element) || is(element, &["pre", "ul", "ol", "dl"]);
-        let is_data = grid.has_header || (grid.rows.len() > 1 && !inside().any(is_block));
-        (is_data && (grid.columns > 1 || grid.is_cut)).then_some(grid)
+        let is_data =
+            grid.has_header || (grid.rows.len() > 1 && grid.columns > 1 && !inside().any(is_block));
+        (is_data && grid.columns > 0).then_some(grid)
     }
 
     fn add_rows(&mut self, group: ElementRef<'a>) {

@@ -46,6 +46,8 @@ fn links_and_images_are_absolute_and_can_run_nothing() {
         ("<a href=' Java\tScript:f()'>a</a> <img src=data:, alt=b><a href=file:///>c", "a bc"),
         ("<a href='mailto:a> <b`&copy;&amp;lt;'>a", r"[a](mailto:a%3E%20%3Cb%60%C2%A9\&lt;)"),
         ("<a href=//me:secret@a.test>a</a><a href=empty></a>", "[a](/)"),
+        ("<code><a href=/f>f</a>(<a href=/t>T</a>)</code>", "[`f(T)`](/f)"),
+        ("<code><a href=/f>f</a>, <a href=/g>g</a></code>", "[`f`](/f), [`g`](/g)"),
         ("<a href=/x><h2>a</h2><p>b", "## [a](/x)\n\n[b](/x)"),
     ]);
 }
@@ -104,6 +106,7 @@ fn cells_stay_in_their_columns() {
             "<table><caption>t</caption><tr><td>a<td>b<tr><td colspan=999>c",
             "t\n\n|  |  |\n| --- | --- |\n| a | b |\n| c |  |",
         ),
+        ("<table><tr><th>a<tr><td><p>b<p>c", "- a\n- b\n\n  c"),
         ("<table><tr><td><h1>a</h1><td>b", "# a\n\nb"),
     ]);
 }
