@@ -1,29 +1,16 @@
-//! `serve`: register's routes, behind checks that take the place of API Gateway's signatures.
-
-use std::net::IpAddr;
+//! `serve`: listens for the routes of [`crate::serve`], and does a local hive's work meanwhile.
 
 use anyhow::Result;
-use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use honeybee_register::api::{self, Problem};
-use sha2::{Digest, Sha256};
 use tokio::net::{TcpListener, lookup_host};
 
 use crate::args::PlaceArgs;
 use crate::exit::{Exit, refuse};
 use crate::print;
+use crate::serve::{self, TOKEN_VARIABLE, Token};
 use crate::worker::{Interrupts, Worker};
 
-const TOKEN_VARIABLE: &str = "HONEYBEE_API_TOKEN";
-
-/// The digest of the token. Comparing digests takes no longer for a guess that starts right.
-type Token = Option<[u8; 32]>;
-
 pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
-    let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty());
-    let token: Token = token.map(|token| Sha256::digest(token).into());
+    let token = Token::from_environment();
     let cannot_listen = |cause| {
         refuse(format!("could not listen on {listen}: {cause}. Give --listen a free HOST:PORT"))
     };
@@ -51,9 +38,8 @@ pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
         }
         std::future::pending::<()>().await;
     };
-    let routes = api::router(place.hive).layer(middleware::from_fn_with_state(token, guard));
     tokio::select! {
-        served = axum::serve(listener, routes) => served?,
+        served = axum::serve(listener, serve::router(place, args.stack.clone(), token)) => served?,
         () = report_errors => {}
         () = interrupts.next() => {}
     }
@@ -61,44 +47,4 @@ pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
         interrupts.or(worker.stop()).await;
     }
     Ok(Exit::Interrupted)
-}
-
-async fn guard(State(token): State<Token>, request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    if is_from_another_site(headers) || (token.is_none() && !names_loopback(headers)) {
-        let detail = "this server does not answer other sites' pages, or to other sites' names";
-        return Problem::new(StatusCode::FORBIDDEN, detail).into_response();
-    }
-    let offered = text(headers, "authorization").and_then(|value| value.split_once(' '));
-    let offered = offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if token.is_some() && token != offered.map(|(_, token)| Sha256::digest(token.trim()).into()) {
-        let detail = format!("send the server's {TOKEN_VARIABLE} as `Authorization: Bearer TOKEN`");
-        let challenge = [(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))];
-        return (challenge, Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response();
-    }
-    next.run(request).await
-}
-
-fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
-}
-
-/// Browsers say so themselves, and a page cannot stop them.
-fn is_from_another_site(headers: &HeaderMap) -> bool {
-    let is_ours = |origin: &str| {
-        origin.split_once("://").is_some_and(|(_, host)| Some(host) == text(headers, "host"))
-    };
-    text(headers, "origin").is_some_and(|origin| !is_ours(origin))
-        || text(headers, "sec-fetch-site")
-            .is_some_and(|site| !["same-origin", "none"].contains(&site))
-}
-
-/// A site can point its own name at loopback, and its pages would then be of "our" origin.
-fn names_loopback(headers: &HeaderMap) -> bool {
-    let authority =
-        text(headers, "host").and_then(|host| host.parse::<axum::http::uri::Authority>().ok());
-    authority.is_some_and(|authority| {
-        let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
-        authority.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
-    })
 }

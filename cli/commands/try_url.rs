@@ -20,35 +20,67 @@ use crate::place::Place;
 use crate::watch::{Watch, has_stopped};
 use crate::worker::Interrupts;
 
-pub async fn try_url(args: &PlaceArgs, mut request: JobRequest) -> Result<Exit> {
+pub async fn try_url(args: &PlaceArgs, request: JobRequest) -> Result<Exit> {
+    let mut request = one_page(request)?;
+    inputs::load(&mut request)?;
+    let mut interrupts = Interrupts::listen()?;
+    let place = if args.is_absent() { None } else { Some(args.open().await?) };
+    let tried = trial(place.as_ref(), request, interrupts.next()).await?;
+    let Some((outcome, page)) = tried else { return Ok(Exit::Interrupted) };
+    writeln!(std::io::stdout(), "{page:#}")?;
+    Ok(if outcome == Outcome::Fetched { Exit::Done } else { Exit::Failed })
+}
+
+/// The job, cut down to its first page and to what has no lasting effect.
+pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
     if request.urls.len() != 1 || !request.input.is_empty() {
         return Err(refuse("try takes one URL. For more, use get or crawl"));
     }
-    inputs::load(&mut request)?;
     request.kind = Kind::Crawl;
     request.store = Some(StoreMode::None);
-    request.output = None;
     request.max_pages = Some(1);
+    (request.output, request.since, request.every) = (None, None, None);
+    (request.webhook, request.webhook_secret) = (None, None);
+    Ok(request)
+}
 
-    let mut interrupts = Interrupts::listen()?;
-    let scratch = tempfile::tempdir().context("could not make a temporary folder. See TMPDIR")?;
-    let place = match args.stack {
-        Some(_) => args.open().await?,
-        None => Place::local(scratch.path())?,
-    };
-    place.check_browser(&request).await?;
-    let id = submit(&place.hive, request, Attachments::default()).await?.id;
-    let tried = interrupts.or(async {
-        let job = Watch::new(&place, &id, place.work_on(&id)).until(has_stopped).await?;
-        describe(&place.hive, &job.context("the trial was deleted")?).await
-    });
-    let tried = tried.await;
-    if !place.is_local() {
-        steer::remove(&place, &id).await?;
+/// Runs what [`one_page`] made. `None` if `give_up` comes first.
+///
+/// The page is fetched from where a job of `place` would fetch it: by a stack or by portable Bees,
+/// which takes a job of that hive for a moment, or else by this process, in a hive of its own.
+pub async fn trial(
+    place: Option<&Place>,
+    request: JobRequest,
+    give_up: impl Future<Output = ()>,
+) -> Result<Option<(Outcome, Value)>> {
+    if let Some(place) = place
+        && (!place.is_local() || !place.hive.roster().await?.bees.is_empty())
+    {
+        return run(place, request, give_up).await;
     }
-    let Some((outcome, page)) = tried.transpose()? else { return Ok(Exit::Interrupted) };
-    writeln!(std::io::stdout(), "{page:#}")?;
-    Ok(if outcome == Outcome::Fetched { Exit::Done } else { Exit::Failed })
+    let scratch = tempfile::tempdir().context("could not make a temporary folder. See TMPDIR")?;
+    run(&Place::local(scratch.path())?, request, give_up).await
+}
+
+async fn run(
+    place: &Place,
+    request: JobRequest,
+    give_up: impl Future<Output = ()>,
+) -> Result<Option<(Outcome, Value)>> {
+    place.check_browser(&request).await?;
+    let job = submit(&place.hive, request, Attachments::default()).await?;
+    let tried = async {
+        let job = Watch::new(place, &job.id, place.work_on(&job.id)).until(has_stopped).await?;
+        describe(&place.hive, &job.context("the trial was deleted")?).await
+    };
+    let tried = tokio::select! {
+        tried = tried => Some(tried),
+        () = give_up => None,
+    };
+    if !place.is_local() || job.uses_bees {
+        steer::remove(place, &job.id).await?;
+    }
+    tried.transpose()
 }
 
 /// The page's record, with all its links, and those that a crawl would leave out and why.

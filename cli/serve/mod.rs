@@ -1,1 +1,99 @@
-//! The web page and its routes.
+//! What `honeybee serve` answers: the web page, register's routes, and the routes that only it has.
+//!
+//! Those read a whole job, or need the Bee's code, which is more than one call to a Lambda can do.
+//! `docs/openapi.json` describes them under the tag `serve`.
+
+mod assets;
+mod error;
+mod guard;
+mod hosts;
+mod index;
+mod lookup;
+mod preview;
+mod progress;
+mod records;
+mod reports;
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use honeybee_hive::Hive;
+use honeybee_hive::job::Job;
+use honeybee_register::api::{self, Problem};
+use honeybee_register::control;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use self::error::{Error, Result};
+pub use self::guard::{TOKEN_VARIABLE, Token};
+use self::index::Indexes;
+use crate::place::Place;
+
+/// What the routes share.
+struct Server {
+    place: Place,
+    stack: Option<String>,
+    indexes: Arc<Indexes>,
+    previews: Semaphore,
+    reports: Arc<Semaphore>,
+}
+
+type Shared = State<Arc<Server>>;
+
+pub fn router(place: Place, stack: Option<String>, token: Option<Token>) -> Router {
+    let hive = place.hive.clone();
+    let server = Server {
+        place,
+        stack,
+        indexes: Indexes::start(hive.clone()),
+        previews: Semaphore::new(preview::AT_ONCE),
+        reports: Arc::new(Semaphore::new(reports::AT_ONCE)),
+    };
+    Router::new()
+        .route("/", get(assets::page))
+        .route("/page/{name}", get(assets::file))
+        .route("/hive", get(describe))
+        .route("/try", post(preview::preview))
+        .route("/jobs/{id}/progress", get(progress::progress))
+        .route("/jobs/{id}/records", get(records::search))
+        .route("/jobs/{id}/hosts", get(hosts::list))
+        .route("/jobs/{id}/lookup", get(lookup::lookup))
+        .route("/jobs/{id}/body", get(lookup::body))
+        .route("/jobs/{id}/reports/{report}", get(reports::download))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
+        })
+        .with_state(Arc::new(server))
+        .merge(api::router(hive))
+        .layer(middleware::from_fn_with_state(token, guard::guard))
+}
+
+impl Server {
+    fn hive(&self) -> &Hive {
+        &self.place.hive
+    }
+}
+
+async fn describe(State(server): Shared) -> Json<Value> {
+    Json(json!({ "stack": server.stack, "flags": server.place.flags }))
+}
+
+/// The job that the path names, by id or by name.
+struct Named(Job);
+
+impl FromRequestParts<Arc<Server>> for Named {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self> {
+        #[derive(serde::Deserialize)]
+        struct Reference {
+            id: String,
+        }
+        let path = axum::extract::Path::<Reference>::from_request_parts(parts, server).await?;
+        Ok(Self(control::find(server.hive(), Some(&path.id)).await?))
+    }
+}

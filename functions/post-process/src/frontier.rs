@@ -70,6 +70,14 @@ impl Frontier {
         self.holds.retain(|_, until| *until > now);
     }
 
+    pub fn holds(&self) -> &BTreeMap<Host, Timestamp> {
+        &self.holds
+    }
+
+    pub fn take_backlogs(&mut self) -> IndexMap<Host, Pile> {
+        std::mem::take(&mut self.backlogs)
+    }
+
     /// Puts what a batch did not finish back at the front.
     pub fn take_back(&mut self, mut entries: Vec<Entry>, poisoned: bool, now: Timestamp) {
         let group = entries.len().div_ceil(SUSPECT_GROUPS);

@@ -61,6 +61,10 @@ impl Pile {
         self.front.is_empty() && self.chunks.is_empty() && self.back.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.front.len() + self.chunks.iter().map(Chunk::len).sum::<usize>() + self.back.len()
+    }
+
     pub fn push_front(&mut self, entry: Entry) {
         self.front.push_front(entry);
     }

@@ -1,0 +1,67 @@
+//! The web page's files, which are built into the binary.
+
+use axum::extract::Path;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse};
+
+use super::{Error, Result};
+
+/// The page may use its own files and call its own server. Trusted types rule out any text
+/// becoming markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+
+macro_rules! files {
+    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = files![
+    "api.js",
+    "base.css",
+    "bees.js",
+    "body.js",
+    "command.js",
+    "dialog.js",
+    "dom.js",
+    "form.js",
+    "format.js",
+    "hosts.js",
+    "icon.svg",
+    "job.js",
+    "jobs.js",
+    "live.js",
+    "main.js",
+    "options.js",
+    "overview.js",
+    "parts.css",
+    "parts.js",
+    "plot.js",
+    "preview.js",
+    "record.js",
+    "records.js",
+    "reports.js",
+    "route.js",
+    "schedules.js",
+    "scraped.js",
+    "states.js",
+    "token.js",
+    "views.css",
+    "words.js",
+];
+
+pub async fn page() -> impl IntoResponse {
+    ([(header::CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page/index.html")))
+}
+
+pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse> {
+    let Some((_, content)) = FILES.iter().find(|(known, _)| *known == name) else {
+        return Err(Error::new(StatusCode::NOT_FOUND, "the page has no such file"));
+    };
+    let content_type = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Ok(([(header::CONTENT_TYPE, content_type)], *content))
+}

@@ -1,0 +1,175 @@
+//! `GET /jobs/{id}/hosts`: what each host has answered, and what is queued for it.
+
+use std::collections::HashMap;
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use honeybee_hive::record::{Outcome, Reason, Record};
+use honeybee_hive::urls::Host;
+use honeybee_post_process::outlook::Outlook;
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+
+use super::{Named, Result, Shared};
+
+const PAGE: usize = 100;
+
+/// The records add up in the first columns. The last two are set anew for each request.
+pub const SCHEMA: &str = "
+    CREATE TABLE hosts (
+        host TEXT PRIMARY KEY,
+        fetched DEFAULT 0, failed DEFAULT 0, skipped DEFAULT 0, blocked DEFAULT 0,
+        responses DEFAULT 0, total_ms DEFAULT 0,
+        queued DEFAULT 0, held_until TEXT
+    ) WITHOUT ROWID";
+
+#[derive(Default)]
+struct Tally {
+    fetched: i64,
+    failed: i64,
+    skipped: i64,
+    blocked: i64,
+    responses: i64,
+    total_ms: i64,
+}
+
+impl Tally {
+    fn count(&mut self, record: &Record) {
+        match record.outcome {
+            Outcome::Fetched | Outcome::Unchanged => self.fetched += 1,
+            Outcome::Failed | Outcome::Lost => self.failed += 1,
+            Outcome::Skipped => self.skipped += 1,
+        }
+        let is_refused = matches!(record.status, Some(401 | 403 | 429));
+        self.blocked += i64::from(is_refused || record.reason == Some(Reason::Robots));
+        self.responses += i64::from(record.response_ms.is_some());
+        self.total_ms += i64::from(record.response_ms.unwrap_or(0));
+    }
+}
+
+pub fn add(db: &Connection, records: &[Record]) -> rusqlite::Result<()> {
+    let mut tallies: HashMap<Host, Tally> = HashMap::new();
+    for record in records {
+        if let Ok(url) = record.url.parse() {
+            tallies.entry(Host::of(&url)).or_default().count(record);
+        }
+    }
+    let mut add = db.prepare_cached(
+        "INSERT INTO hosts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0, NULL) ON CONFLICT DO UPDATE SET
+         fetched = fetched + ?2, failed = failed + ?3, skipped = skipped + ?4,
+         blocked = blocked + ?5, responses = responses + ?6, total_ms = total_ms + ?7",
+    )?;
+    for (host, Tally { fetched, failed, skipped, blocked, responses, total_ms }) in tallies {
+        add.execute(params![
+            host.as_str(),
+            fetched,
+            failed,
+            skipped,
+            blocked,
+            responses,
+            total_ms
+        ])?;
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    #[serde(default)]
+    q: String,
+    #[serde(default)]
+    sort: Sort,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Sort {
+    #[default]
+    Urls,
+    Queued,
+    Failed,
+    Blocked,
+    ResponseMs,
+}
+
+#[derive(Serialize)]
+pub struct Hosts {
+    hosts: Vec<Listed>,
+    total: i64,
+    unindexed: u64,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    host: String,
+    fetched: i64,
+    failed: i64,
+    skipped: i64,
+    blocked: i64,
+    queued: i64,
+    response_ms: Option<i64>,
+    held_until: Option<String>,
+}
+
+pub async fn list(
+    State(server): Shared,
+    Named(job): Named,
+    query: std::result::Result<Query<Listing>, QueryRejection>,
+) -> Result<Json<Hosts>> {
+    let (Query(listing), hive) = (query?, server.hive());
+    let index = server.indexes.of(&job).await?;
+    let unindexed = index.refresh(hive, &job).await?;
+    let outlook = Outlook::of(hive, &hive.lanes(&job.id).await?).await?;
+    let listed = index.transact(move |db| {
+        set_queues(db, &outlook)?;
+        select(db, &listing)
+    });
+    let (hosts, total) = listed.await?;
+    Ok(Json(Hosts { hosts, total, unindexed }))
+}
+
+fn set_queues(db: &Connection, outlook: &Outlook) -> rusqlite::Result<()> {
+    db.execute("UPDATE hosts SET queued = 0, held_until = NULL WHERE queued > 0", [])?;
+    let mut set = db.prepare_cached(
+        "INSERT INTO hosts (host, queued, held_until) VALUES (?1, ?2, ?3)
+         ON CONFLICT DO UPDATE SET queued = ?2, held_until = ?3",
+    )?;
+    for (host, queue) in outlook.hosts.iter().filter(|(_, queue)| queue.queued > 0) {
+        let held_until = queue.held_until.map(|until| until.to_string());
+        set.execute(params![host.as_str(), queue.queued.cast_signed(), held_until])?;
+    }
+    Ok(())
+}
+
+fn select(db: &Connection, Listing { q, sort }: &Listing) -> rusqlite::Result<(Vec<Listed>, i64)> {
+    let measure = match sort {
+        Sort::Urls => "fetched + failed + skipped + queued",
+        Sort::Queued => "queued",
+        Sort::Failed => "failed",
+        Sort::Blocked => "blocked",
+        Sort::ResponseMs => "response_ms",
+    };
+    let q = [q.to_lowercase()];
+    let mut select = db.prepare_cached(&format!(
+        "SELECT *, total_ms / responses AS response_ms FROM hosts WHERE instr(host, ?)
+         ORDER BY {measure} DESC, host LIMIT {PAGE}"
+    ))?;
+    let hosts = select.query_map(q.clone(), listed)?.collect::<rusqlite::Result<_>>()?;
+    let total = db.query_one("SELECT count(*) FROM hosts WHERE instr(host, ?)", q, |r| r.get(0))?;
+    Ok((hosts, total))
+}
+
+fn listed(row: &Row) -> rusqlite::Result<Listed> {
+    Ok(Listed {
+        host: row.get("host")?,
+        fetched: row.get("fetched")?,
+        failed: row.get("failed")?,
+        skipped: row.get("skipped")?,
+        blocked: row.get("blocked")?,
+        queued: row.get("queued")?,
+        response_ms: row.get("response_ms")?,
+        held_until: row.get("held_until")?,
+    })
+}

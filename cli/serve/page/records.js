@@ -1,0 +1,135 @@
+// A job's records, searched and filtered.
+
+/** @import { Job, Tab, UrlRecord } from "./types.js" */
+import { get, jobPath } from "./api.js";
+import { form, h, patch } from "./dom.js";
+import { count, counted, duration, size } from "./format.js";
+import { debounced, follow, restartable } from "./live.js";
+import { badge, empty, field, notice, select, table, twoLines } from "./parts.js";
+import { urlButton } from "./record.js";
+import { downloads } from "./reports.js";
+import { jobLink } from "./route.js";
+import { hasEnded, OUTCOMES } from "./states.js";
+import { reason } from "./words.js";
+
+/** How many records the API returns at most. */
+const PAGE = 100;
+
+/** @param {Tab} tab */
+export function showRecords({ root, job, query, signal }) {
+  const controls = filters(job(), query);
+  const filter = () =>
+    Object.fromEntries(Object.entries(controls).map(([name, { value }]) => [name, value.trim()]));
+  const [errors, list] = [h("div"), h("div", { class: "stack" })];
+  /** The cursor of each page up to this one. */
+  let trail = [""];
+
+  const load = restartable(signal, (signal) => {
+    /** @type {UrlRecord[]} */
+    let records = [];
+    let [next, end] = [trail.at(-1) ?? "", job().ended_at];
+    follow(job, signal, errors, async () => {
+      // A retry replaces records, and so the page is read anew.
+      if (end !== job().ended_at) [records, next, end] = [[], trail.at(-1) ?? "", job().ended_at];
+      if (records.length >= PAGE) return true;
+      const path = jobPath(job().id, "/records", { ...filter(), cursor: next });
+      const page = await get(path, signal);
+      [records, next] = [[...records, ...page.records], page.next];
+      const isFull = records.length >= PAGE;
+      patch(
+        list,
+        !isFull && page.unindexed > 0 && indexing(page.unindexed),
+        records.length ? recordTable(job(), records) : !page.unindexed && nothing(job(), filter()),
+        h(
+          "div",
+          { class: "row", "data-key": "pages" },
+          trail.length > 1 && turn("Previous", trail.slice(0, -1)),
+          isFull && next && turn("Next", [...trail, next]),
+          records.length > 0 &&
+            h(
+              "small",
+              { role: "status" },
+              `Page ${count(trail.length)}, ${counted(records.length, "record")}`,
+            ),
+        ),
+      );
+      return isFull || !next;
+    });
+  });
+  const turn = (/** @type {string} */ label, /** @type {string[]} */ to) => {
+    const onclick = () => {
+      trail = to;
+      load();
+      root.scrollIntoView();
+    };
+    return h("button", { "data-key": label, onclick }, label);
+  };
+  const search = () => {
+    if (signal.aborted) return;
+    history.replaceState(null, "", jobLink(job().id, "records", filter()));
+    trail = [""];
+    load();
+  };
+
+  const bar = form(
+    { class: "filters", role: "search", oninput: debounced(search) },
+    search,
+    field("Search", controls.q),
+    field("Outcome", controls.outcome),
+    field("Reason", controls.reason),
+    field("Status", controls.status),
+    field("Host", controls.host),
+  );
+  root.append(bar, downloads(job().id, ["results", "items"]), errors, list);
+  load();
+}
+
+/** @param {Job} job @param {URLSearchParams} query */
+function filters(job, query) {
+  const input = (/** @type {string} */ name, /** @type {string} */ placeholder, type = "text") =>
+    h("input", { type, placeholder, value: query.get(name) ?? "" });
+  const choice = (/** @type {string} */ name, /** @type {string[]} */ words) => {
+    const all = new Set(["", ...words, query.get(name) ?? ""]);
+    return select(
+      [...all].map((word) => [word, word || "Any"]),
+      query.get(name),
+    );
+  };
+  return {
+    q: input("q", "Words of a URL, title or field", "search"),
+    outcome: choice("outcome", OUTCOMES),
+    reason: choice("reason", Object.keys(job.counts.reasons)),
+    status: input("status", "Any", "number"),
+    host: input("host", "Any"),
+  };
+}
+
+/** @param {Job} job @param {UrlRecord[]} records */
+function recordTable(job, records) {
+  return table(
+    "Records",
+    [["URL", "wide"], ["Outcome"], ["Status", "number"], ["Size", "number"], ["Time", "number"]],
+    records.map((record) => [
+      record.url,
+      twoLines(urlButton(job, record.url), record.reason ? reason(record.reason) : record.title),
+      badge(record.outcome),
+      record.status?.toString(),
+      record.bytes !== undefined && size(record.bytes),
+      record.response_ms !== undefined && duration(record.response_ms),
+    ]),
+  );
+}
+
+/** @param {number} left */
+export function indexing(left) {
+  return notice("busy", `Still reading this job: ${counted(left, "record")} to go.`);
+}
+
+/** @param {Job} job @param {Record<string, string>} filter */
+function nothing(job, filter) {
+  if (Object.values(filter).some(Boolean)) {
+    return empty("No record matches", h("p", {}, "Try fewer words, or set a filter back to Any."));
+  }
+  const advice = hasEnded(job) ? "The job has no more." : "They appear here as URLs are fetched.";
+  return empty("No records", h("p", {}, advice));
+}

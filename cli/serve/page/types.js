@@ -1,0 +1,112 @@
+// The replies of docs/openapi.json, as far as the page reads them. Only the type checker loads this.
+
+/** @typedef {"fetched" | "unchanged" | "failed" | "skipped" | "lost"} Outcome */
+
+/**
+ * @typedef {object} Job
+ * @property {string} id
+ * @property {string | null} name
+ * @property {"get" | "crawl"} kind
+ * @property {"registering" | "refused" | "running" | "paused" | "finished" | "cancelled"} state
+ * @property {string | null} error
+ * @property {string | null} stopped_by
+ * @property {string} created_at
+ * @property {string | null} ended_at
+ * @property {string | null} [since]
+ * @property {string[]} [unmatched]
+ * @property {Record<Outcome, number> & Tallies} counts
+ * @property {{estimated_usd: number}} cost
+ */
+
+/**
+ * @typedef {object} Tallies
+ * @property {number} queued
+ * @property {number} bytes
+ * @property {Record<string, number>} reasons
+ * @property {Record<string, number>} links_left_out
+ */
+
+/**
+ * @typedef {object} UrlRecord
+ * @property {string} url
+ * @property {Outcome} outcome
+ * @property {string} [reason]
+ * @property {string} [error]
+ * @property {number} [status]
+ * @property {string} [title]
+ * @property {string} [content_type]
+ * @property {number} [bytes]
+ * @property {number} [response_ms]
+ * @property {string} [change]
+ * @property {string} [final_url]
+ * @property {string} [fetched_at]
+ * @property {number} [attempts]
+ * @property {number} [depth]
+ * @property {string} [parent]
+ * @property {string} [duplicate_of]
+ * @property {string} [path]
+ * @property {object} [warc]
+ * @property {Record<string, unknown>} [fields]
+ * @property {Record<string, unknown>[]} [items]
+ */
+
+/**
+ * @typedef {object} Lookup
+ * @property {"recorded" | "queued" | "left_out" | "unseen"} state
+ * @property {UrlRecord} [record]
+ * @property {string} [linked_from]
+ * @property {string | null} [rule]
+ */
+
+/**
+ * @typedef {object} Host
+ * @property {string} host
+ * @property {number} fetched
+ * @property {number} failed
+ * @property {number} skipped
+ * @property {number} blocked
+ * @property {number} queued
+ * @property {number | null} response_ms
+ * @property {string | null} held_until
+ */
+
+/** @typedef {{at: string, recorded: number, skipped: number, queued: number}} Point */
+/** @typedef {UrlRecord & {links: string[], left_out: Record<string, string>}} Trial */
+/** @typedef {{stack: string | null, flags: string}} Place */
+/** @typedef {Record<string, string | number | boolean | string[]>} JobRequest */
+
+/**
+ * @typedef {object} Bee
+ * @property {string} url
+ * @property {"idle" | "active" | "down"} state
+ * @property {boolean} renders
+ * @property {string | null} job
+ * @property {number} batches
+ * @property {number} requests
+ * @property {number} bytes
+ * @property {number} failures
+ * @property {string | null} error
+ * @property {string | null} retry_at
+ */
+
+/**
+ * @typedef {object} Schedule
+ * @property {string} id
+ * @property {string | null} name
+ * @property {string} every
+ * @property {"get" | "crawl"} kind
+ * @property {string} next_at
+ * @property {string} last_job
+ * @property {number} runs
+ */
+
+/**
+ * What a tab of a job is given.
+ * @typedef {object} Tab
+ * @property {HTMLElement} root
+ * @property {() => Job} job The latest that is known of the job.
+ * @property {URLSearchParams} query
+ * @property {AbortSignal} signal Aborted when the user leaves.
+ */
+
+export {};

@@ -1,0 +1,55 @@
+// What the API's short words mean. A word that is missing here is shown as it is.
+
+/** @type {Record<string, string>} */
+const REASONS = {
+  http_status: "The server answered with an error",
+  timeout: "Too slow for the timeout",
+  too_large: "Over the size limit",
+  dns: "The host's name was not found",
+  connect: "The host could not be reached",
+  certificate: "The certificate is not trusted",
+  tls: "No secure connection could be made",
+  network: "No valid response came",
+  truncated: "The body broke off",
+  decoding: "The body's compression is damaged",
+  redirect: "The redirects lead nowhere",
+  checksum: "Not the body that the list describes",
+  file_name: "No name was free for the file",
+  poison: "It killed every worker that fetched it",
+  render: "The browser could not load it",
+  robots_unavailable: "The host's robots.txt could not be read",
+  robots: "Forbidden by robots.txt",
+  excluded: "Redirected to an excluded URL",
+  private_address: "Not on the public internet",
+  exists: "Downloaded by an earlier job",
+  max_pages: "Beyond the page limit",
+  max_time: "Beyond the time limit",
+  max_cost: "Beyond the cost limit",
+  cancelled: "Still queued at the cancel",
+  worker_died: "Held by a worker that died",
+};
+
+/** @type {Record<string, [meaning: string, cure?: string]>} */
+const LEFT_OUT = {
+  outside_path: ["Outside the start URL's folder", "--scope host"],
+  outside_host: ["On another host of the site", "--scope domain"],
+  outside_domain: ["On another site", "--scope any"],
+  depth: ["Beyond the depth limit", "a larger --depth"],
+  excluded: ["Matches --exclude"],
+  not_included: ["Matches no --include"],
+  not_selected: ["Not selected by --follow or --next"],
+  nofollow: ["On a page marked nofollow", "--robots ignore"],
+  trap: ["A trap: a growing address, or a new session id"],
+  too_many_links: ["Beyond the limit for one page"],
+};
+
+/** @param {string} word */
+export function reason(word) {
+  return REASONS[word] ?? word;
+}
+
+/** Why a link was left out, and the option that would take it. @param {string} word */
+export function leftOut(word) {
+  const [meaning, cure] = LEFT_OUT[word] ?? [word];
+  return { meaning, cure };
+}

@@ -1,0 +1,40 @@
+//! `POST /try`: what `honeybee try` prints.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
+use honeybee_register::JobRequest;
+use serde_json::Value;
+
+use super::{Error, Result, Shared};
+use crate::commands::try_url::{one_page, trial};
+use crate::exit::refuse;
+
+pub const AT_ONCE: usize = 4;
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub async fn preview(
+    State(server): Shared,
+    body: std::result::Result<Bytes, BytesRejection>,
+) -> Result<Json<Value>> {
+    let keys = serde_json::from_slice(&body?);
+    let keys = keys.map_err(|cause| refuse(format!("the request is not JSON: {cause}")))?;
+    let request = one_page(JobRequest::from_json(keys)?)?;
+    // A task of its own removes the trial's job even if the caller hangs up.
+    let tried = tokio::spawn(async move {
+        let Ok(_turn) = server.previews.try_acquire() else {
+            let detail = format!("{AT_ONCE} previews are running. Try again when one has ended");
+            return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, detail));
+        };
+        Ok(trial(Some(&server.place), request, tokio::time::sleep(PATIENCE)).await?)
+    });
+    let (_, page) = tried.await??.ok_or_else(|| {
+        let detail = format!("the page did not come in {PATIENCE:?}. `honeybee try` waits longer");
+        Error::new(StatusCode::GATEWAY_TIMEOUT, detail)
+    })?;
+    Ok(Json(page))
+}

@@ -1,0 +1,107 @@
+//! `GET /jobs/{id}/reports/{report}`: what `results`, `broken` and `diff` write.
+//!
+//! A report is made whole in a temporary file before any of it is sent, so that a failure is an
+//! error and never a short file.
+
+use std::fs::File;
+use std::io::Seek;
+
+use axum::body::Body;
+use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::{Path, Query, State};
+use axum::http::header;
+use axum::response::IntoResponse;
+use honeybee_hive::Hive;
+use honeybee_hive::job::Job;
+use honeybee_register::control;
+use honeybee_report::{self as report, Filter, Format};
+use serde::Deserialize;
+use tokio::runtime::Handle;
+use tokio_util::io::ReaderStream;
+use tokio_util::sync::CancellationToken;
+
+use super::{Named, Result, Shared};
+use crate::exit::refuse;
+
+/// Each takes a thread and room on disk. Others wait their turn.
+pub const AT_ONCE: usize = 2;
+const PIECE_BYTES: usize = 256 << 10;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Options {
+    format: Option<String>,
+    since: Option<String>,
+}
+
+enum Subject {
+    Results,
+    Items,
+    Broken,
+    ChangesSince(Box<Job>),
+}
+
+pub async fn download(
+    State(server): Shared,
+    Named(job): Named,
+    path: std::result::Result<Path<(String, String)>, PathRejection>,
+    query: std::result::Result<Query<Options>, QueryRejection>,
+) -> Result<impl IntoResponse> {
+    let (Path((_, name)), Query(options), hive) = (path?, query?, server.hive().clone());
+    let subject = match (name.as_str(), options.since) {
+        ("results", None) => Subject::Results,
+        ("items", None) => Subject::Items,
+        ("broken", None) => Subject::Broken,
+        ("changes", Some(old)) => {
+            Subject::ChangesSince(Box::new(control::find(&hive, Some(&old)).await?))
+        }
+        _ => {
+            return Err(
+                refuse("the reports are results, items, broken and changes?since=JOB").into()
+            );
+        }
+    };
+    let extension = options.format.as_deref().unwrap_or("jsonl");
+    let (format, content_type) = match extension {
+        "jsonl" => (Format::Jsonl, "application/jsonl"),
+        "csv" => (Format::Csv, "text/csv"),
+        "parquet" => (Format::Parquet, "application/vnd.apache.parquet"),
+        _ => return Err(refuse("format: choose jsonl, csv or parquet").into()),
+    };
+    let disposition = format!("attachment; filename=\"{}-{name}.{extension}\"", job.id);
+
+    let turn = server.reports.clone().acquire_owned().await?;
+    let hung_up = CancellationToken::new();
+    let _hang_up_on_drop = hung_up.clone().drop_guard();
+    let made = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        Handle::current().block_on(hung_up.run_until_cancelled(make(&hive, &job, subject, format)))
+    });
+    let file = match made.await?.expect("only dropping this request cancels its report") {
+        Err(report::Error::Refused(why)) => return Err(refuse(why).into()),
+        Err(report::Error::Hive(error)) => return Err(error.into()),
+        other => other?,
+    };
+    let headers = [
+        (header::CONTENT_TYPE, content_type.to_owned()),
+        (header::CONTENT_DISPOSITION, disposition),
+        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
+    ];
+    let pieces = ReaderStream::with_capacity(tokio::fs::File::from_std(file), PIECE_BYTES);
+    Ok((headers, Body::from_stream(pieces)))
+}
+
+async fn make(hive: &Hive, job: &Job, subject: Subject, format: Format) -> report::Result<File> {
+    let (mut file, all) = (tempfile::tempfile()?, Filter::default());
+    let out = &mut file;
+    match subject {
+        Subject::Results => report::records(hive, job, all)?.write(format, out).await?,
+        Subject::Items => report::items(hive, job, all).await?.write(format, out).await?,
+        Subject::Broken => report::broken(hive, job).await?.report.write(format, out).await?,
+        Subject::ChangesSince(old) => {
+            report::diff(hive, &old, job).await?.report.write(format, out).await?;
+        }
+    }
+    file.rewind()?;
+    Ok(file)
+}
