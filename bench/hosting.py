@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from measure import ROOT
+from web import HOSTS
 
 MANUALS = {
     "JDK": "openjdk-17-jre-headless/api",
@@ -69,3 +70,8 @@ def synthetic_web() -> Iterator[str]:
     port = free_port()
     with serving([sys.executable, str(ROOT / "bench/web.py"), str(port)], port) as address:
         yield address
+
+
+def slow_sites(web: str, pages: int) -> list[str]:
+    """The start page of each of the synthetic web's hosts."""
+    return [f"{web.replace('127.0.0.1', host)}/slow/{pages}/0" for host in HOSTS]

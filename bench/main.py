@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -9,7 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hosting import MANUALS, manual, nginx, synthetic_web
+import functions
+from hosting import MANUALS, manual, nginx, slow_sites, synthetic_web
 from measure import HONEYBEE, ROOT, Run, digests, honeybee, in_turn, status, table
 from web import HOSTS
 
@@ -102,7 +104,7 @@ def trees(*sizes: int) -> dict[str, int]:
 def slow_hosts(rounds: int) -> None:
     pages = 50
     with synthetic_web() as web, tempfile.NamedTemporaryFile("w") as urls:
-        urls.writelines(f"{web.replace('127.0.0.1', host)}/slow/{pages}/0\n" for host in HOSTS)
+        urls.write("\n".join(slow_sites(web, pages)))
         urls.flush()
         limited = ["bash", "-c", 'ulimit -n 1024; exec "$@"', "-"]
         command = [*limited, HONEYBEE, "crawl", "-i", urls.name, "--scope", "any", "--lanes", "1"]
@@ -129,6 +131,11 @@ def one_page(rounds: int) -> None:
     compare("One page, into a new hive", runs, Counter(digests([folder / "index.html"])))
 
 
+def scale(_rounds: int) -> None:
+    test = ["cargo", "test", "-q", "--workspace", "--test", "simulation", "a_billion_pages"]
+    subprocess.run([*test, "--", "--ignored", "--nocapture"], cwd=ROOT, check=True)
+
+
 def main() -> None:
     benchmarks = {
         "crawl": crawl,
@@ -138,6 +145,9 @@ def main() -> None:
         "chain": lambda rounds: synthetic("A chain", trees(20_000) | {"chain/2000": 2000}, rounds),
         "slow": slow_hosts,
         "one": one_page,
+        "start": functions.start_up,
+        "cost": functions.cost,
+        "scale": scale,
     }
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument(

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-HONEYBEE = os.environ.get("HONEYBEE", str(ROOT / "target/release/honeybee"))
+BINARIES = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "release"
+HONEYBEE = str(BINARIES / "honeybee")
 
 Inspect = Callable[[Path], Any]
 

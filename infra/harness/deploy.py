@@ -13,16 +13,22 @@ Outputs = dict[str, str]
 
 
 def stack(
-    aws: Emulator, name: str, parameters: dict[str, str], built: Path | None = None
+    aws: Emulator,
+    name: str,
+    parameters: dict[str, str],
+    built: Path | None = None,
+    binaries: Path | None = None,
 ) -> Outputs:
-    """Runs `sam deploy`, on the debug binaries or on the template that `sam build` wrote."""
+    """Runs `sam deploy` on the template that `sam build` wrote, or else on a folder of binaries,
+    which is the debug one unless given."""
     staged = template.for_emulator(template.load(built or project.TEMPLATE), parameters)
     for function in template.resources(staged, template.FUNCTION).values():
         properties = function["Properties"]
         if built:
             properties["CodeUri"] = str(built.resolve().parent / properties["CodeUri"])
         else:
-            properties["CodeUri"] = str(package(template.binary(function), aws.scratch))
+            binary = (binaries or project.binaries()) / template.binary(function)
+            properties["CodeUri"] = str(package(binary, aws.scratch))
     path = aws.scratch / f"{name}.json"
     path.write_text(json.dumps(staged))
 
@@ -54,11 +60,11 @@ def outputs(aws: Emulator, name: str) -> Outputs:
     return {output["OutputKey"]: output["OutputValue"] for output in found["Outputs"]}
 
 
-def package(binary: str, folder: Path) -> Path:
-    """Zips a debug binary as a function's code. SAM would take far longer over its symbols."""
-    archive, stripped = folder / f"{binary}.zip", folder / "bootstrap"
+def package(binary: Path, folder: Path) -> Path:
+    """Zips a binary as a function's code. SAM would take far longer over its symbols."""
+    archive, stripped = folder / f"{binary.name}.zip", folder / "bootstrap"
     if not archive.exists():
-        subprocess.run(["strip", "-o", stripped, project.binaries() / binary], check=True)
+        subprocess.run(["strip", "-o", stripped, binary], check=True)
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as code:
             code.write(stripped, stripped.name)
         stripped.unlink()

@@ -11,6 +11,7 @@ mod faulty;
 mod history;
 mod memory;
 mod process;
+mod scale;
 mod scenario;
 mod user;
 mod weather;
