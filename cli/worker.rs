@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_bee::Bee;
-use honeybee_bee::web::render::find_browser;
+use honeybee_bee::web::HttpWeb;
+use honeybee_bee::web::render::{Renderer, find_browser};
 use honeybee_hive::log::LogEntry;
 use honeybee_hive::message::Event;
 use honeybee_hive::ports::Delivery;
@@ -31,6 +32,7 @@ pub struct Worker {
     /// that will not pass by itself.
     pub reports: mpsc::UnboundedReceiver<Result<Option<LogEntry>>>,
     shared: Arc<Shared>,
+    renderer: Arc<Renderer>,
 }
 
 struct Shared {
@@ -53,18 +55,20 @@ impl Worker {
         let stop = CancellationToken::new();
         let (steps, stop_fetching) = (Arc::default(), stop.child_token());
         let shared = Arc::new(Shared { hive, reports: sender, steps, stop, stop_fetching });
+        let settings = &shared.hive.settings;
+        let renderer = Arc::new(Renderer::new(Arc::new(HttpWeb::new(settings))));
         for &event in events {
             let stage: Arc<dyn Stage> = match event {
                 Event::PrepareCrawl => Arc::new(Register),
-                Event::Crawl => Arc::new(Bee::new(&shared.hive.settings)),
+                Event::Crawl => Arc::new(Bee::new(settings).with_renderer(renderer.clone())),
                 Event::PostProcess => Arc::new(PostProcess),
             };
-            if event == Event::Crawl && !shared.hive.settings.is_local && find_browser().is_ok() {
+            if event == Event::Crawl && !settings.is_local && find_browser().is_ok() {
                 tokio::spawn(shared.clone().render_for_the_stack(stage.clone()));
             }
             tokio::spawn(shared.clone().poll(event, stage));
         }
-        Self { reports, shared }
+        Self { reports, shared, renderer }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -86,6 +90,8 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         self.shared.stop.cancel();
+        // The process may exit without waiting for the tasks that share the browser.
+        self.renderer.close_blocking();
     }
 }
 

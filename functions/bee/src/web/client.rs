@@ -11,11 +11,13 @@ use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 use honeybee_hive::record::Reason;
 use honeybee_hive::settings::{PrivateAddresses, Settings};
+use http::Method;
+use http::header::CONTENT_LENGTH;
 use indexmap::IndexMap;
 use url::{Position, Url};
 
 use super::dns::{Dns, Resolver, is_localhost};
-use super::{Request, Response, Route, Web, guard, tls};
+use super::{Request, Response, Route, Upload, Web, guard, tls};
 use crate::Failure;
 
 const MAX_HEADERS: usize = 256;
@@ -143,7 +145,11 @@ impl Web for HttpWeb {
         }
 
         let client = self.client(&request).map_err(classify)?;
-        let sent = client.get(request.url).headers(request.headers).send();
+        let sending = match request.send {
+            None => client.get(request.url),
+            Some(upload) => with_upload(&client, request.url, upload),
+        };
+        let sent = sending.headers(request.headers).send();
         let mut response = sent.await.map_err(classify)?;
         let peer = response.remote_addr().filter(|_| proxy.is_none());
         Ok(Response {
@@ -160,6 +166,14 @@ impl Web for HttpWeb {
                 .boxed(),
         })
     }
+}
+
+fn with_upload(client: &reqwest::Client, url: Url, upload: Upload) -> reqwest::RequestBuilder {
+    let Upload { method, body } = upload;
+    // Some servers answer 411 to an empty body whose length is not stated.
+    let states_length = body.is_empty() && matches!(method, Method::POST | Method::PUT);
+    let request = client.request(method, url).body(body);
+    if states_length { request.header(CONTENT_LENGTH, 0) } else { request }
 }
 
 /// An error and its causes. `io::Error::source` skips the error that it wraps; this does not.

@@ -113,7 +113,8 @@ impl Browser {
             FdMapping { parent_fd: its_output.into(), child_fd: 4 },
         ];
         let mut command = command(program, profile.path());
-        let child = command.fd_mappings(pipes).map_err(io::Error::other)?.stderr(its_stderr).spawn()?;
+        let child =
+            command.fd_mappings(pipes).map_err(io::Error::other)?.stderr(its_stderr).spawn()?;
         let process = Mutex::new(Some((child, profile)));
         Ok(Self { cdp, program: program.to_owned(), complaints, process })
     }
@@ -168,7 +169,9 @@ fn command(program: &Path, profile: &Path) -> Command {
     }
     let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
     command.env_clear().envs(inherited).env("HOME", profile);
-    command.envs(["DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"].map(|bus| (bus, "disabled:")));
+    command.envs(
+        ["DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"].map(|bus| (bus, "disabled:")),
+    );
     // It makes a socket in its temporary folder, whose full path could be too long for one.
     command.current_dir(profile).env("TMPDIR", ".");
     // In a group of its own, it is spared the Ctrl-C after which we still finish our pages.

@@ -174,7 +174,10 @@ impl State {
     }
 }
 
-fn write_all(mut commands: PipeWriter, mut queued: mpsc::UnboundedReceiver<Value>) -> io::Result<()> {
+fn write_all(
+    mut commands: PipeWriter,
+    mut queued: mpsc::UnboundedReceiver<Value>,
+) -> io::Result<()> {
     while let Some(message) = queued.blocking_recv() {
         let mut text = serde_json::to_vec(&message)?;
         text.push(0);

@@ -62,7 +62,8 @@ struct Part {
 impl Paused {
     pub fn is_wanted(&self) -> bool {
         let header = |wanted: &str| {
-            let found = self.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+            let found =
+                self.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
             found.map(|(_, value)| value.as_str())
         };
         // Icons, prefetches and endless streams of events pass for other kinds.
@@ -130,18 +131,23 @@ impl<'a> Relay<'a> {
         self.led_from_public.lock().expect("nothing panics while holding this")
     }
 
-    fn admit(&self, Paused { request, redirected_request_id, .. }: Paused) -> Result<Request, Failure> {
+    fn admit(
+        &self,
+        Paused { request, redirected_request_id, .. }: Paused,
+    ) -> Result<Request, Failure> {
         let refusal = |why: &str| Failure::new(Reason::Render, why);
         if self.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
             return Err(refusal("the page has made too many requests"));
         }
-        let url = Url::parse(&request.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            Url::parse(&request.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| refusal("it is not for an http or https URL"))?;
         url.set_fragment(None);
         let method = Method::try_from(request.method.as_str());
         let method = method.map_err(|_| refusal("its method is not one"))?;
         let parts = request.post_data_entries.into_iter();
-        let parts: Option<Vec<_>> = parts.map(|part| BASE64_STANDARD.decode(part.bytes?).ok()).collect();
+        let parts: Option<Vec<_>> =
+            parts.map(|part| BASE64_STANDARD.decode(part.bytes?).ok()).collect();
         let body = parts.ok_or_else(|| refusal("its body is a stream"))?.concat();
         self.bytes.spend(body.len())?;
 

@@ -97,7 +97,11 @@ impl Session {
     }
 
     /// Runs one of our functions on the page. It is refused if the document is replaced meanwhile.
-    pub async fn run<T: DeserializeOwned>(&self, function: &str, argument: Value) -> Result<T, Error> {
+    pub async fn run<T: DeserializeOwned>(
+        &self,
+        function: &str,
+        argument: Value,
+    ) -> Result<T, Error> {
         #[derive(Deserialize)]
         struct Returned<T> {
             result: Object<T>,
@@ -149,7 +153,8 @@ impl Drop for Context {
         let context = json!({"browserContextId": self.id});
         let Ok(runtime) = Handle::try_current() else { return };
         runtime.spawn(async move {
-            let disposed = browser.cdp.call::<IgnoredAny>(None, "Target.disposeBrowserContext", context);
+            let disposed =
+                browser.cdp.call::<IgnoredAny>(None, "Target.disposeBrowserContext", context);
             if let Err(error) = in_time(&browser, disposed).await {
                 tracing::debug!(%error, "could not close a tab");
             }
@@ -158,7 +163,10 @@ impl Drop for Context {
     }
 }
 
-async fn in_time<T>(browser: &Browser, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+async fn in_time<T>(
+    browser: &Browser,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     timeout(PATIENCE, work).await.unwrap_or_else(|_| {
         browser.kill();
         Err(Error::Closed)

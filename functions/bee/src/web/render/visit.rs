@@ -42,7 +42,10 @@ pub(super) struct Visit<'a> {
 }
 
 pub(super) enum Ending {
-    Dom { text: String, media_type: &'static str },
+    Dom {
+        text: String,
+        media_type: &'static str,
+    },
     /// The page sent the browser elsewhere.
     Left(Url),
 }
@@ -129,7 +132,8 @@ impl Visit<'_> {
                 Some(report) = OptionFuture::from(snapshot.as_mut()) => report?,
             };
             // The page may have changed since it was ready.
-            if matches!(report, Report::Unparsed | Report::Unmatched) && Instant::now() < wait_until {
+            if matches!(report, Report::Unparsed | Report::Unmatched) && Instant::now() < wait_until
+            {
                 snapshot = None;
                 continue;
             }
@@ -148,7 +152,9 @@ impl Visit<'_> {
 
     async fn navigate(&self, session: &Session) -> Result<(), Failure> {
         let navigated = session.call::<Value>("Page.navigate", json!({"url": self.url})).await;
-        match navigated.map_err(|error| tab::failure(&session.browser, error))?["errorText"].as_str() {
+        match navigated.map_err(|error| tab::failure(&session.browser, error))?["errorText"]
+            .as_str()
+        {
             Some(why) => Err(failed(format!("the browser would not show it: {why}"))),
             None => Ok(()),
         }
@@ -163,12 +169,12 @@ impl Visit<'_> {
             Report::Ready => Ok(None),
             Report::Html(text) => dom(text, resource::HTML),
             Report::Xhtml(text) => dom(text, resource::XHTML),
-            Report::BadSelector => {
-                Err(failed(format!("Chromium does not take --wait-for {selector:?} as a CSS selector")))
-            }
-            Report::Unmatched => {
-                Err(failed(format!("nothing matched --wait-for {selector:?} within --timeout {timeout:?}")))
-            }
+            Report::BadSelector => Err(failed(format!(
+                "Chromium does not take --wait-for {selector:?} as a CSS selector"
+            ))),
+            Report::Unmatched => Err(failed(format!(
+                "nothing matched --wait-for {selector:?} within --timeout {timeout:?}"
+            ))),
             Report::Unparsed => Err(Failure::new(
                 Reason::Timeout,
                 format!("its scripts did not load within --timeout {timeout:?}; see also --rate"),
@@ -212,12 +218,16 @@ impl<'a> Progress<'a> {
     /// Returns where the page is going, if it is leaving.
     fn handle(&mut self, event: &Event) -> Result<Option<Url>, Failure> {
         match event.method.as_str() {
-            "Fetch.requestPaused" => return Ok(event.params().and_then(|paused| self.answer(paused))),
+            "Fetch.requestPaused" => {
+                return Ok(event.params().and_then(|paused| self.answer(paused)));
+            }
             "Network.requestWillBeSent" => {
                 let is_awaited = |notice: &Notice| {
-                    matches!(notice.kind.as_str(), "Script" | "XHR" | "Fetch") && !notice.loader_id.is_empty()
+                    matches!(notice.kind.as_str(), "Script" | "XHR" | "Fetch")
+                        && !notice.loader_id.is_empty()
                 };
-                self.awaited.extend(event.params().filter(is_awaited).map(|notice| notice.request_id));
+                self.awaited
+                    .extend(event.params().filter(is_awaited).map(|notice| notice.request_id));
             }
             "Network.responseReceived" | "Network.loadingFinished" | "Network.loadingFailed" => {
                 if let Some(Notice { request_id, .. }) = event.params() {
@@ -242,7 +252,8 @@ impl<'a> Progress<'a> {
     }
 
     fn answer(&mut self, paused: Paused) -> Option<Url> {
-        let is_navigation = paused.resource_type == "Document" && paused.frame_id == self.session.frame;
+        let is_navigation =
+            paused.resource_type == "Document" && paused.frame_id == self.session.frame;
         let is_get = paused.request.method == "GET";
         match &self.address {
             None if is_navigation => {
@@ -286,7 +297,10 @@ impl<'a> Progress<'a> {
         if self.is_shown {
             return failed(format!("its scripts still kept the tab busy at --timeout {timeout:?}"));
         }
-        Failure::new(Reason::Timeout, format!("the browser did not show it within --timeout {timeout:?}"))
+        Failure::new(
+            Reason::Timeout,
+            format!("the browser did not show it within --timeout {timeout:?}"),
+        )
     }
 }
 
