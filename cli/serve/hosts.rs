@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use axum::Json;
-use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use honeybee_hive::record::{Outcome, Reason, Record};
 use honeybee_hive::urls::Host;
@@ -11,7 +10,7 @@ use honeybee_post_process::outlook::Outlook;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Named, Result, Shared};
+use super::{Asked, Named, Result, Shared};
 
 const PAGE: usize = 100;
 
@@ -116,7 +115,7 @@ struct Listed {
 pub async fn list(
     State(server): Shared,
     Named(job): Named,
-    query: std::result::Result<Query<Listing>, QueryRejection>,
+    query: Asked<Listing>,
 ) -> Result<Json<Hosts>> {
     let (Query(listing), hive) = (query?, server.hive());
     let index = server.indexes.of(&job).await?;

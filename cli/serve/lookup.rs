@@ -2,8 +2,7 @@
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use honeybee_bee::stored::read_body;
@@ -16,7 +15,7 @@ use honeybee_post_process::outlook::is_admitted;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Error, Named, Result, Server, Shared, records};
+use super::{Asked, Error, Named, Result, Server, Shared, records};
 use crate::exit::refuse;
 
 #[derive(Deserialize)]
@@ -24,8 +23,6 @@ use crate::exit::refuse;
 pub struct Address {
     url: String,
 }
-
-type Asked = std::result::Result<Query<Address>, QueryRejection>;
 
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
@@ -37,12 +34,17 @@ pub enum Fate {
     /// There is no rule to name if the job follows no links at all.
     LeftOut {
         linked_from: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
         rule: Option<LeftOut>,
     },
     Unseen,
 }
 
-pub async fn lookup(State(server): Shared, Named(job): Named, asked: Asked) -> Result<Json<Fate>> {
+pub async fn lookup(
+    State(server): Shared,
+    Named(job): Named,
+    asked: Asked<Address>,
+) -> Result<Json<Fate>> {
     let (url, hive) = (address(asked)?, server.hive());
     Ok(Json(if let Some(record) = record(&server, &job, &url).await? {
         Fate::Recorded { record: Box::new(record) }
@@ -57,7 +59,7 @@ pub async fn lookup(State(server): Shared, Named(job): Named, asked: Asked) -> R
 pub async fn body(
     State(server): Shared,
     Named(job): Named,
-    asked: Asked,
+    asked: Asked<Address>,
 ) -> Result<impl IntoResponse> {
     let missing = |why: &str| Error::new(StatusCode::NOT_FOUND, format!("job {} {why}", job.id));
     let record = record(&server, &job, &address(asked)?).await?;
@@ -71,7 +73,7 @@ pub async fn body(
     Ok((headers, Body::from_stream(body)))
 }
 
-fn address(asked: Asked) -> Result<Url> {
+fn address(asked: Asked<Address>) -> Result<Url> {
     let mut url = honeybee_lists::parse_address(&asked?.url).map_err(refuse)?;
     strip_login(&mut url);
     Ok(url)

@@ -16,7 +16,8 @@ mod reports;
 
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, State};
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{FromRequestParts, Query, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::routing::{get, post};
@@ -43,6 +44,8 @@ struct Server {
 }
 
 type Shared = State<Arc<Server>>;
+/// A request's query. The route takes a bad one too, so as to refuse it in the API's form.
+type Asked<T> = std::result::Result<Query<T>, QueryRejection>;
 
 pub fn router(place: Place, stack: Option<String>, token: Option<Token>) -> Router {
     let hive = place.hive.clone();

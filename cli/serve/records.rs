@@ -4,7 +4,6 @@
 //! one that matches nothing is quick, and no index of words has to be built first.
 
 use axum::Json;
-use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use honeybee_hive::log::Cursor;
 use honeybee_hive::record::{Outcome, Reason, Record};
@@ -15,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Named, Result, Shared};
+use super::{Asked, Named, Result, Shared};
 use crate::exit::refuse;
 
 const PAGE: usize = 100;
@@ -125,17 +124,22 @@ struct Listed {
     id: i64,
     url: String,
     outcome: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     response_ms: Option<u32>,
 }
 
 pub async fn search(
     State(server): Shared,
     Named(job): Named,
-    query: std::result::Result<Query<Search>, QueryRejection>,
+    query: Asked<Search>,
 ) -> Result<Json<Matches>> {
     let Query(search) = query?;
     if search.q.split_whitespace().count() > MAX_WORDS {

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Seek;
 
 use axum::body::Body;
-use axum::extract::rejection::{PathRejection, QueryRejection};
+use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
@@ -20,7 +20,7 @@ use tokio::runtime::Handle;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
 
-use super::{Named, Result, Shared};
+use super::{Asked, Named, Result, Shared};
 use crate::exit::refuse;
 
 /// Each takes a thread and room on disk. Others wait their turn.
@@ -45,7 +45,7 @@ pub async fn download(
     State(server): Shared,
     Named(job): Named,
     path: std::result::Result<Path<(String, String)>, PathRejection>,
-    query: std::result::Result<Query<Options>, QueryRejection>,
+    query: Asked<Options>,
 ) -> Result<impl IntoResponse> {
     let (Path((_, name)), Query(options), hive) = (path?, query?, server.hive().clone());
     let subject = match (name.as_str(), options.since) {

@@ -55,7 +55,7 @@
  * @property {"recorded" | "queued" | "left_out" | "unseen"} state
  * @property {UrlRecord} [record]
  * @property {string} [linked_from]
- * @property {string | null} [rule]
+ * @property {string} [rule]
  */
 
 /**

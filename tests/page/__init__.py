@@ -1,0 +1,1 @@
+"""The web page of `honeybee serve`, in Chromium."""

@@ -1,0 +1,118 @@
+"""Starting a job."""
+
+import os
+import subprocess
+
+from playwright.sync_api import Page, expect
+
+import project
+from page.browsing import documented, expect_count, expect_state, press, rows
+from sites import Site
+from users import User, assert_one_true_record_a_page
+
+
+def test_a_crawl_is_previewed_then_started_and_its_command_does_the_same(
+    page: Page, user: User, site: Site
+) -> None:
+    site.pages["/docs/0.html"] = (
+        b"""<h1 title="it's $HOME">Hives</h1><a href=1.html></a><a href=/>"""
+    )
+    site.pages["/docs/1.html"] = b"<h1>Combs</h1>"
+    page.get_by_role("link", name="Start the first job").click()
+    page.get_by_label("URLs", exact=True).fill(site.url("/docs/0.html"))
+    page.get_by_label("Name", exact=True).fill("hives")
+    page.get_by_label("Fields").fill("""heading=h1\nquoted=[title="it's $HOME"]\nprice=.price""")
+    press(page, "Preview the first URL")
+    preview = page.locator("[aria-live]")
+    expect(preview.locator("h3 + dl dd")).to_have_text(["Hives", "Hives", "no match"])
+    expect(preview.locator("summary")).to_have_text(
+        ["1 link taken", "1 link left out: Outside the start URL's folder"]
+    )
+    assert user.run("jobs", "--json").stdout.strip() == "[]"
+
+    command = page.locator("pre").inner_text()
+    press(page, "Start the job")
+    expect_state(page, "finished")
+    expect_count(page, "Fetched", 2)
+    expect(page.get_by_text("These selectors have matched nothing")).to_contain_text("price")
+
+    path = {"PATH": f"{project.binaries()}:{os.defpath}"}
+    subprocess.run(command, shell=True, env=path, cwd=user.folder, check=True)
+    by_form, by_command = (
+        [(record["url"], record["fields"]) for record in user.records(job)]
+        for job in ("hives~1", "hives")
+    )
+    assert by_form == by_command
+    page.get_by_role("link", name="Jobs").click()
+    expect(rows(page, "Jobs")).to_contain_text(["2 fetched", "2 fetched"])
+    expect(rows(page, "Jobs").first).to_contain_text("$0.00")
+    trial = documented(page, "/try", {"urls": [site.url("/docs/0.html")]})
+    assert trial["left_out"] == {site.url("/"): "outside_path"}
+
+
+def test_an_uploaded_list_and_a_long_paste_are_downloaded(
+    page: Page, user: User, site: Site
+) -> None:
+    site.add_tree(103)
+    urls = [site.url(path) for path in site.pages]
+    (user.folder / "list.csv").write_text(f"colour,link\nred,{urls[0]}\nblue,{urls[1]}\n")
+    page.goto("/#/new")
+    page.get_by_role("radio", name="Download").check()
+    page.get_by_label("URLs", exact=True).fill("\n".join(urls[2:]))
+    page.get_by_label("Or a list").set_input_files(user.folder / "list.csv")
+    page.get_by_text("Pace and limits").click()
+    page.get_by_label("Requests a second").fill("0")
+    expect(page.locator("pre")).to_contain_text("--input urls.txt")
+    expect(page.locator("pre")).to_contain_text("--input ./list.csv")
+    press(page, "Start the job")
+    expect_state(page, "finished")
+    records = user.records()
+    assert_one_true_record_a_page(records, site)
+    assert {r["meta"]["colour"] for r in records if "meta" in r} == {"red", "blue"}
+
+
+def test_a_mistake_is_named_and_what_was_typed_stays(page: Page, site: Site) -> None:
+    page.goto("/#/new")
+    press(page, "Start the job")
+    expect(page.get_by_role("alert")).to_contain_text("Paste at least one URL")
+    page.get_by_label("URLs", exact=True).fill(site.url())
+    page.get_by_label("Fields").fill("price=[[")
+    press(page, "Start the job")
+    expect(page.get_by_role("alert")).to_contain_text("[[")
+    expect(page.get_by_label("URLs", exact=True)).to_have_value(site.url())
+    assert site.requests == []
+
+
+def test_a_keyboard_is_enough_on_a_phones_screen(page: Page, site: Site) -> None:
+    def tab_to(role_and_name: str) -> None:
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if page.locator(f"role={role_and_name}").and_(page.locator(":focus")).count():
+                return
+        raise AssertionError(f"Tab does not reach {role_and_name}")
+
+    def assert_fits() -> None:
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    path = f"/{'long' * 50}.html"
+    site.pages[path] = b"<title>Reached</title>"
+    page.set_viewport_size({"width": 360, "height": 640})
+    tab_to("link[name='New job']")
+    page.keyboard.press("Enter")
+    tab_to("textbox[name='URLs']")
+    page.keyboard.insert_text(site.url(path))
+    assert_fits()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect_state(page, "finished")
+    assert_fits()
+    tab_to("link[name='Records']")
+    page.keyboard.press("Enter")
+    expect(rows(page, "Records")).to_have_count(1)
+    assert_fits()
+    tab_to(f"button[name='{site.url(path)}']")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("Reached")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name=site.url(path))).to_be_focused()
