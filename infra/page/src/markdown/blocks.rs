@@ -10,6 +10,7 @@ struct Container {
     /// Whether it may start on the line after a paragraph, with no blank line between.
     may_follow_text: bool,
     has_begun: bool,
+    has_blank_line: bool,
 }
 
 #[derive(Default)]
@@ -32,12 +33,22 @@ impl Blocks {
         self.open_item(QUOTE.to_owned(), false);
     }
 
-    pub fn open_item(&mut self, marker: String, may_follow_text: bool) {
-        self.containers.push(Container { marker, may_follow_text, has_begun: false });
+    pub fn open_bullet(&mut self) {
+        self.open_item("- ".to_owned(), true);
     }
 
+    pub fn open_item(&mut self, marker: String, may_follow_text: bool) {
+        self.containers.push(Container {
+            marker,
+            may_follow_text,
+            has_begun: false,
+            has_blank_line: false,
+        });
+    }
+
+    /// An item of several blocks is set off from the next, even if it ends in a tight list.
     pub fn close(&mut self) {
-        self.containers.pop();
+        self.began_item &= !self.containers.pop().is_some_and(|closed| closed.has_blank_line);
     }
 
     /// Starts a block with this line. A list stays tight as long as its items are single blocks.
@@ -70,6 +81,7 @@ impl Blocks {
                 (true, marker) => prefix.extend(marker.chars().map(|_| ' ')),
             }
             container.has_begun = true;
+            container.has_blank_line |= line.is_empty();
         }
         let prefix = if line.is_empty() { prefix.trim_end() } else { &prefix };
         self.is_full |= prefix.len() + line.len() >= self.room();

@@ -9,9 +9,9 @@ const CLASS_BYTES: usize = 512;
 
 /// The classes of what is never content: permalinks, line numbers, and text for screen readers.
 #[rustfmt::skip]
-const CLUTTER: [&str; 14] = [
-    "breadcrumb", "breadcrumbs", "hash-link", "header-anchor", "headerlink", "lineno", "linenos",
-    "mw-editsection", "navfooter", "navheader", "skip-link", "sr-only", "viewcode-link",
+const CLUTTER: [&str; 15] = [
+    "backrefs", "breadcrumb", "breadcrumbs", "hash-link", "header-anchor", "headerlink", "lineno",
+    "linenos", "mw-editsection", "navfooter", "navheader", "skip-link", "sr-only", "viewcode-link",
     "visually-hidden",
 ];
 /// The classes and ids of menus, on pages that have no element for their content.
@@ -82,6 +82,18 @@ pub fn is_heading(element: ElementRef) -> bool {
     matches!(element.value().name(), "h1" | "h2" | "h3" | "h4" | "h5" | "h6")
 }
 
+#[rustfmt::skip]
+pub fn is_block(name: &str) -> bool {
+    matches!(
+        name,
+        "address" | "article" | "aside" | "blockquote" | "caption" | "center" | "dd" | "details"
+            | "div" | "dl" | "dt" | "fieldset" | "figcaption" | "figure" | "footer" | "form" | "h1"
+            | "h2" | "h3" | "h4" | "h5" | "h6" | "header" | "hgroup" | "hr" | "legend" | "li"
+            | "main" | "menu" | "ol" | "p" | "pre" | "section" | "summary" | "table" | "td" | "th"
+            | "tr" | "ul"
+    )
+}
+
 /// The text of an element that holds nothing else.
 pub fn sole_text(element: ElementRef<'_>) -> Option<&str> {
     let child = element.first_child().filter(|child| !child.has_siblings())?;
@@ -95,20 +107,4 @@ pub fn classes(element: ElementRef<'_>) -> impl Iterator<Item = &str> {
 
 pub fn has_class(element: ElementRef, names: &[&str]) -> bool {
     classes(element).any(|class| names.contains(&class))
-}
-
-/// The language of a `pre`, wherever the common highlighters put it.
-pub fn language(pre: ElementRef<'_>) -> Option<&str> {
-    let around = pre.ancestors().take(2).filter_map(ElementRef::wrap);
-    let mut names = pre.child_elements().take(1).chain([pre]).chain(around).flat_map(|element| {
-        let prefixes = ["language-", "lang-", "highlight-source-", "highlight-"];
-        let named = classes(element)
-            .filter_map(move |class| prefixes.iter().find_map(|prefix| class.strip_prefix(prefix)));
-        element.attr("data-language").into_iter().chain(element.attr("data-lang")).chain(named)
-    });
-    let is_word = |name: &&str| {
-        (1..=32).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+#-_.".contains(&byte))
-    };
-    names.find(is_word).filter(|name| !matches!(*name, "default" | "none"))
 }

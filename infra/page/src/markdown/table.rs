@@ -1,88 +1,59 @@
-//! Places a table's cells in rows and columns, since Markdown has no cell that spans several.
+//! Writes a [`Grid`] as a table.
 
 use scraper::ElementRef;
 
-use super::content::{has_class, is_heading, is_left_out};
-use crate::limits::MAX_TABLE_COLUMNS;
+use super::grid::Grid;
+use super::{Context, Converter};
 
-#[derive(Default)]
-pub struct Grid<'a> {
-    /// Each cell is in the first column that it spans.
-    pub rows: Vec<Vec<(usize, ElementRef<'a>)>>,
-    pub columns: usize,
-    pub has_header: bool,
-    /// There were cells beyond the last column allowed.
-    pub is_cut: bool,
-}
-
-impl<'a> Grid<'a> {
-    /// `None` for a table that only lays a page out.
-    pub fn of_table(table: ElementRef<'a>) -> Option<Self> {
-        let inside = || table.descendent_elements().skip(1);
-        if table.attr("role") == Some("presentation") || inside().any(|e| is(e, &["table"])) {
-            return None;
+impl Converter<'_> {
+    pub(super) fn table(&mut self, table: ElementRef, grid: Option<Grid>, context: &Context) {
+        let Some(grid) = grid else { return self.children(table, context) };
+        for caption in table.child_elements().filter(|child| child.value().name() == "caption") {
+            self.node(*caption, context);
         }
-        let groups = shown(table).filter(|&group| is(group, &["thead", "tbody", "tfoot"]));
-        let mut grid = Self::default();
-        groups.for_each(|group| grid.add_rows(group));
-        let first = grid.rows.first()?;
-        grid.has_header = first.iter().all(|&(_, cell)| is(cell, &["th"]))
-            || shown(table).any(|group| is(group, &["thead"]));
-        let is_block = |element| is_heading(element) || is(element, &["pre", "ul", "ol", "dl"]);
-        let is_data =
-            grid.has_header || (grid.rows.len() > 1 && grid.columns > 1 && !inside().any(is_block));
-        (is_data && grid.columns > 0).then_some(grid)
-    }
-
-    fn add_rows(&mut self, group: ElementRef<'a>) {
-        // For each column, the first row that no cell above reaches into.
-        let mut free_from = [0; MAX_TABLE_COLUMNS];
-        for (number, row) in shown(group).enumerate() {
-            let (mut cells, mut column) = (Vec::new(), 0);
-            for cell in row.child_elements().filter(|&cell| is(cell, &["td", "th"])) {
-                column += free_from[column..].iter().take_while(|&&free| free > number).count();
-                if column == MAX_TABLE_COLUMNS {
-                    self.is_cut = true;
-                    break;
-                }
-                let end = (column + span(cell, "colspan")).min(MAX_TABLE_COLUMNS);
-                free_from[column..end].fill(number + span(cell, "rowspan"));
-                cells.push((column, cell));
-                self.columns = self.columns.max(column + 1);
-                column = end;
+        if grid.columns == 1 && !grid.is_cut {
+            // As a list, its cells can keep their paragraphs and code.
+            for &(_, cell) in grid.rows.iter().flatten() {
+                self.out.blocks.open_bullet();
+                self.node(*cell, context);
+                self.out.close();
             }
-            self.rows.push(cells);
+            return;
         }
+        let mut rows = grid.rows.iter().filter(|row| !row.is_empty());
+        let header = if grid.has_header { rows.next() } else { None };
+        let header = self.row(header.map_or(&[], Vec::as_slice), grid.columns, context);
+        self.out.blocks.start(&line(&header));
+        self.out.blocks.add(&line(&vec!["---".to_owned(); grid.columns]));
+        for row in rows {
+            if self.out.has_stopped() {
+                break;
+            }
+            let cells = self.row(row, grid.columns, context);
+            if cells.iter().any(|cell| !cell.is_empty()) {
+                self.out.blocks.add(&line(&cells));
+            }
+        }
+        self.out.truncated |= grid.is_cut;
     }
 
-    /// Javadoc's tables are `div`s that only a style sheet puts in rows.
-    pub fn of_javadoc(element: ElementRef<'a>) -> Option<Self> {
-        if !has_class(element, &["summary-table", "details-table"]) {
-            return None;
+    fn row(
+        &mut self,
+        row: &[(usize, ElementRef)],
+        columns: usize,
+        context: &Context,
+    ) -> Vec<String> {
+        let (mut cells, mut spent) = (vec![String::new(); columns], 0);
+        for &(column, cell) in row {
+            cells[column] = self.gather(cell, context, spent).join("<br>");
+            spent += cells[column].len();
         }
-        let cells: Vec<_> = element.child_elements().collect();
-        let columns = cells.iter().take_while(|&&cell| has_class(cell, &["table-header"])).count();
-        (2..=MAX_TABLE_COLUMNS).contains(&columns).then(|| {
-            let rows = cells.chunks(columns).map(|row| row.iter().copied().enumerate().collect());
-            Self { rows: rows.collect(), columns, has_header: true, is_cut: false }
-        })
+        cells
     }
-}
-
-fn is(element: ElementRef, names: &[&str]) -> bool {
-    names.contains(&element.value().name())
-}
-
-fn shown(parent: ElementRef<'_>) -> impl Iterator<Item = ElementRef<'_>> {
-    parent.child_elements().filter(|&child| !is_left_out(child, true))
-}
-
-fn span(cell: ElementRef, name: &str) -> usize {
-    cell.attr(name).and_then(|span| span.trim().parse::<u16>().ok()).map_or(1, usize::from).max(1)
 }
 
 /// A row, from cells that are Markdown already.
-pub fn row(cells: &[String]) -> String {
+fn line(cells: &[String]) -> String {
     let cells: Vec<String> = cells.iter().map(|cell| cell.replace('|', "\\|")).collect();
     format!("| {} |", cells.join(" | "))
 }

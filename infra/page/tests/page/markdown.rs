@@ -48,6 +48,7 @@ fn links_and_images_are_absolute_and_can_run_nothing() {
         ("<a href=//me:secret@a.test>a</a><a href=empty></a>", "[a](/)"),
         ("<code><a href=/f>f</a>(<a href=/t>T</a>)</code>", "[`f(T)`](/f)"),
         ("<code><a href=/f>f</a>, <a href=/g>g</a></code>", "[`f`](/f), [`g`](/g)"),
+        ("<img src=/i.png alt=/i.png>", "![](/i.png)"),
         ("<a href=/x><h2>a</h2><p>b", "## [a](/x)\n\n[b](/x)"),
     ]);
 }
@@ -91,8 +92,15 @@ fn lists_and_definitions_nest() {
             "9. a\n10. b\n    - c\n11. d\n\n    e",
         ),
         ("<dl><dt>a<dt class=sig>f(<i>x</i>)<dd>b</dl>c", "- **a**\n- `f(x)`\n\n  b\n\nc"),
+        ("<dl><dt>a<dd>b<ul><li>c</ul><dt>d", "- **a**\n\n  b\n\n  - c\n\n- **d**"),
         ("<ul><li><section><h2>a</h2>b", "## a\n\nb"),
     ]);
+}
+
+#[test]
+fn a_footnote_starts_with_its_number() {
+    let label = "<span>(<a role=doc-backlink href=#x>1</a>)</span><span class=backrefs>2</span>";
+    check(&[(&format!("<main><aside class=footnote>{label}<p>a<p>b"), "(1) a\n\nb")]);
 }
 
 #[test]
@@ -106,6 +114,7 @@ fn cells_stay_in_their_columns() {
             "<table><caption>t</caption><tr><td>a<td>b<tr><td colspan=999>c",
             "t\n\n|  |  |\n| --- | --- |\n| a | b |\n| c |  |",
         ),
+        ("<table><tr><th>a<th>b<tr><td> <td><tr><td>c", "| a | b |\n| --- | --- |\n| c |  |"),
         ("<table><tr><th>a<tr><td><p>b<p>c", "- a\n- b\n\n  c"),
         ("<table><tr><td><h1>a</h1><td>b", "# a\n\nb"),
     ]);
