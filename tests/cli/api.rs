@@ -29,6 +29,9 @@ fn assert_fits(value: &Value, schema: &Value) {
     let types = schema["type"].as_array().cloned().unwrap_or(vec![schema["type"].clone()]);
     assert!(types.iter().any(is_of_type), "{value} is not {schema}");
     assert!(schema["enum"].as_array().is_none_or(|allowed| allowed.contains(value)), "{value}");
+    if value.is_null() {
+        return;
+    }
     for name in schema["required"].as_array().into_iter().flatten() {
         assert!(value.get(name.as_str().unwrap()).is_some(), "{value} lacks {name}");
     }
@@ -205,11 +208,19 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     server.call_with("POST /jobs", &[], &"x".repeat((4 << 20) + 1), 413);
     server.call_with("POST /jobs", &[], "", 400);
 
+    assert_eq!(server.call("GET /bees", 200), json!([]));
+    server.create(json!({"urls": [site.url("/1")], "every": "1h", "name": "hourly"}), 201);
+    assert_eq!(server.call("GET /schedules", 200)[0]["name"], "hourly");
+    server.call("DELETE /schedules/hourly", 204);
+    server.call("DELETE /schedules/hourly", 404);
+
     let operations = OPENAPI["paths"]
         .as_object()
         .unwrap()
         .values()
         .flat_map(|path| path.as_object().unwrap().values());
+    // The page's own tests hold its routes to the file.
+    let operations = operations.filter(|operation| operation["tags"] != json!(["serve"]));
     let documented = operations.flat_map(|operation| {
         let statuses = operation["responses"].as_object().into_iter().flat_map(|all| all.keys());
         statuses

@@ -27,6 +27,7 @@ fn the_reference_has_every_command_and_flag_and_no_other() {
         assert!(REFERENCE.contains(&format!("| `{command}")), "{command}");
         help += &sandbox.run(&format!("{command} --help"), 0).stdout;
     }
+    help += &sandbox.run("bees add --help", 0).stdout;
     assert_eq!(flags(REFERENCE), flags(&help));
 }
 
