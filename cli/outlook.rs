@@ -116,7 +116,7 @@ fn holds(outlook: &Outlook, now: Timestamp) -> Vec<String> {
 
 fn retries(outlook: &Outlook, now: Timestamp) -> Option<String> {
     let (urls, wait) = (counted(outlook.retries, "URL"), time(outlook.next_retry?.since(now)));
-    Some(format!("{urls} failed and will be tried again, the first in {wait}."))
+    Some(format!("{urls} failed and will be tried again. The next try is in {wait}."))
 }
 
 /// The longest queue at one host bounds how soon the job can end.
@@ -126,6 +126,6 @@ fn pace(outlook: &Outlook, spec: &Spec) -> Option<String> {
         spec.host_limits.interval.saturating_mul(queue.queued.try_into().unwrap_or(u32::MAX));
     (wait >= NOTABLE_WAIT).then(|| {
         let (urls, wait) = (counted(queue.queued, "URL"), time(wait));
-        format!("{host} has {urls} queued, which takes at least {wait} at the job's --rate.")
+        format!("{host} has {urls} queued, which takes at least {wait} at the job's `--rate`.")
     })
 }

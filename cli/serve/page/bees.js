@@ -15,11 +15,7 @@ export function showBees(root, place, signal) {
   const none = () =>
     empty(
       "No portable Bees",
-      h(
-        "p",
-        {},
-        "The hive fetches by itself. To fetch from another machine, run honeybee bee there, and add it:",
-      ),
+      "The hive fetches by itself. To fetch from another machine, run `honeybee bee` there, and add it:",
       h("code", {}, `honeybee bees add https://bee.example.com${place.flags}`),
     );
   poll(signal, errors, async () => {

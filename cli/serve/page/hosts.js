@@ -32,7 +32,7 @@ export function showHosts({ root, job, signal }) {
       patch(
         list,
         unindexed > 0 && indexing(unindexed),
-        total > 0 ? hostTable(job().id, hosts) : empty("No hosts", h("p", {}, advice)),
+        total > 0 ? hostTable(job().id, hosts) : empty("No hosts", advice),
         total > 0 &&
           h(
             "small",

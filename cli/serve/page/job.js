@@ -23,8 +23,10 @@ const TABS = [
   ["changes", "Changes", showChanges],
 ];
 
-/** @param {HTMLElement} root @param {string} id @param {AbortSignal} signal */
-export function showJob(root, id, signal) {
+/** @param {HTMLElement} root @param {string} id @param {AbortSignal} visit */
+export function showJob(root, id, visit) {
+  const vanished = new AbortController();
+  const signal = AbortSignal.any([visit, vanished.signal]);
   const header = h("header", { class: "row spread" });
   const tabs = h("nav", { class: "tabs", "aria-label": "This job" });
   const [errors, refusals, body] = [h("div"), h("div"), h("div")];
@@ -60,6 +62,7 @@ export function showJob(root, id, signal) {
         job = await get(jobPath(job?.id ?? id), signal);
       } catch (error) {
         if (!(error instanceof Problem && error.status === 404)) throw error;
+        vanished.abort();
         return root.replaceChildren(gone());
       }
       document.title = `${nameOf(job)} · Honeybee`;
@@ -127,7 +130,7 @@ function buttons(job, steer) {
 function gone() {
   return empty(
     "There is no such job",
-    h("p", {}, "It was deleted, or it belongs to another hive."),
+    "It was deleted, or it belongs to another hive.",
     h("a", { class: "button", href: "#/jobs" }, "See the jobs"),
   );
 }

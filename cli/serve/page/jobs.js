@@ -77,7 +77,7 @@ function tally({ counts }) {
 function welcome(place) {
   return empty(
     "No jobs yet",
-    h("p", {}, "Crawl a site or download a list of files, from here or from a terminal."),
+    "Crawl a site or download a list of files, from here or from a terminal.",
     h("a", { class: "button primary", href: "#/new" }, "Start the first job"),
     h("code", {}, `honeybee crawl https://example.com/${place.flags}`),
   );

@@ -5,17 +5,19 @@ import { patch } from "./dom.js";
 import { failure } from "./parts.js";
 import { hasEnded } from "./states.js";
 
+const FIRST_PAUSE_MS = 125;
 const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 15_000;
 
 /**
- * Runs `load` until `signal` aborts, while the page is in view. A slow reply makes the next wait
- * longer, so that watching a large job does not slow it. A failure shows in `errors`, beside what
- * was last loaded, until a later try succeeds.
+ * Runs `load` until `signal` aborts, while the page is in view. The first waits are short, so that
+ * what the user has just ordered shows at once. A slow reply makes the next wait longer, so that
+ * watching a large job does not slow it. A failure shows in `errors`, beside what was last loaded,
+ * until a later try succeeds.
  * @param {AbortSignal} signal @param {Element} errors @param {() => Promise<void>} load
  */
 export async function poll(signal, errors, load) {
-  while (!signal.aborted) {
+  for (let least = FIRST_PAUSE_MS; !signal.aborted; least = Math.min(2 * least, PAUSE_MS)) {
     const start = performance.now();
     try {
       await load();
@@ -23,7 +25,7 @@ export async function poll(signal, errors, load) {
     } catch (error) {
       if (!signal.aborted) patch(errors, failure(error));
     }
-    const pause = Math.min(Math.max(PAUSE_MS, 3 * (performance.now() - start)), LONGEST_PAUSE_MS);
+    const pause = Math.min(Math.max(least, 3 * (performance.now() - start)), LONGEST_PAUSE_MS);
     await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), pause));
   }
 }

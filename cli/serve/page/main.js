@@ -34,7 +34,7 @@ function show(place) {
   else if (section === "new") showForm(root, place, signal);
   else if (section === "schedules") showSchedules(root, signal);
   else if (section === "bees") showBees(root, place, signal);
-  else root.append(empty("There is no such page", h("a", { href: "#/jobs" }, "See the jobs")));
+  else root.append(empty("There is no such page", "Choose one of the sections above."));
 }
 
 const connecting = new AbortController();

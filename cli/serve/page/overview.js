@@ -4,10 +4,10 @@
 /** @import { Job, Point, Tab } from "./types.js" */
 import { get, jobPath } from "./api.js";
 import { form, h, patch } from "./dom.js";
-import { count, dollars, size } from "./format.js";
+import { count, dollars, duration, size } from "./format.js";
 import { follow } from "./live.js";
-import { card, field, notice, progressBar, withCode } from "./parts.js";
-import { plots } from "./plot.js";
+import { card, field, notice, progressBar, prose } from "./parts.js";
+import { course, plots } from "./plot.js";
 import { openUrl } from "./record.js";
 import { jobLink } from "./route.js";
 import { hasEnded } from "./states.js";
@@ -20,13 +20,13 @@ export function showOverview({ root, job, signal }) {
   root.append(errors, top, h("div", { class: "pair" }, reasons, question(job)));
 
   const show = (/** @type {Point[]} */ points, /** @type {string[]} */ waiting) => {
-    const lines = waiting.map((line) => h("li", {}, h("span", {}, withCode(line))));
+    const measured = course(job(), points);
     patch(
       top,
       warnings(job()),
       figures(job()),
-      plots(job(), points),
-      !hasEnded(job()) && card("Why is this not finished?", h("ul", { class: "waits" }, lines)),
+      plots(job(), measured),
+      !hasEnded(job()) && waits(job(), waiting, measured.now),
     );
     patch(reasons, outcomes(job()));
   };
@@ -43,8 +43,8 @@ function warnings(job) {
   const limit = job.stopped_by?.startsWith("max_") && job.stopped_by.replace("_", "-");
   const unmatched = job.unmatched?.join(", ");
   return [
-    limit && notice("busy", withCode(`The job reached its \`--${limit}\`, and skipped the rest.`)),
-    unmatched && notice("busy", `These selectors have matched nothing: ${unmatched}`),
+    limit && notice("busy", prose(`The job reached its \`--${limit}\`, and skipped the rest.`)),
+    unmatched && notice("busy", "These selectors have matched nothing: ", h("code", {}, unmatched)),
   ];
 }
 
@@ -72,6 +72,19 @@ function figures(job) {
   );
 }
 
+/** @param {Job} job @param {string[]} sentences @param {number} pace In pages a second. */
+function waits({ id, counts }, sentences, pace) {
+  const lines = sentences.map(prose);
+  if (pace > 0 && counts.queued > 0) {
+    lines.push([
+      `At the present pace, the queue lasts ${duration((1000 * counts.queued) / pace)}. `,
+      h("a", { href: jobLink(id, "hosts") }, "See who is slow."),
+    ]);
+  }
+  const items = lines.map((line) => h("li", {}, h("span", {}, line)));
+  return card("Why is this not finished?", h("ul", { class: "waits" }, items));
+}
+
 /** @param {Job} job */
 function outcomes({ id, counts }) {
   const line = (/** @type {Child} */ label, /** @type {number} */ number) =>
@@ -83,7 +96,10 @@ function outcomes({ id, counts }) {
 
   const links = ranked(counts.links_left_out).map(([word, number]) => {
     const { meaning, cure } = leftOut(word);
-    return line([meaning, cure && h("small", {}, ` ${cure} takes them`)], number);
+    return line(
+      [...prose(meaning), cure && h("small", {}, prose(`Take them with ${cure}`))],
+      number,
+    );
   });
   return card(
     "Outcomes by reason",

@@ -40,7 +40,7 @@ export function notice(tone, ...children) {
 }
 
 /** A sentence whose commands are between backticks. @param {string} sentence */
-export function withCode(sentence) {
+export function prose(sentence) {
   return sentence.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }
 
@@ -49,8 +49,11 @@ export function failure(error) {
   return notice("bad", error instanceof Error ? error.message : String(error));
 }
 
-/** What stands in for an empty list. @param {string} title @param {Child[]} advice */
-export function empty(title, ...advice) {
+/**
+ * What stands in for an empty list.
+ * @param {string} title @param {string} advice @param {Child[]} more
+ */
+export function empty(title, advice, ...more) {
   const cell = (/** @type {number} */ x, /** @type {number} */ y) =>
     svg("path", { d: `M${x} ${y}l13 7.5v15l-13 7.5-13-7.5v-15z` });
   const comb = { viewBox: "0 0 60 60", "aria-hidden": "true" };
@@ -59,7 +62,8 @@ export function empty(title, ...advice) {
     { class: "empty", "data-key": "empty" },
     svg("svg", comb, cell(30, 2), cell(15, 28), cell(45, 28)),
     h("h2", {}, title),
-    ...advice,
+    h("p", {}, prose(advice)),
+    ...more,
   );
 }
 
@@ -128,9 +132,14 @@ export function field(label, control, hint) {
 
 /** @param {[value: string, label: string][]} choices @param {string | null} [chosen] */
 export function select(choices, chosen) {
-  const option = (/** @type {[string, string]} */ [value, label]) =>
-    h("option", { value, selected: value === chosen }, label);
-  return h("select", {}, choices.map(option));
+  return h("select", {}, options(choices, chosen));
+}
+
+/** @param {[value: string, label: string][]} choices @param {string | null} [chosen] */
+export function options(choices, chosen) {
+  return choices.map(([value, label]) =>
+    h("option", { value, "data-key": value, selected: value === chosen }, label),
+  );
 }
 
 /**
@@ -153,6 +162,7 @@ export async function busy(button, errors, work) {
     await work();
   } catch (error) {
     patch(errors, failure(error));
+    errors.scrollIntoView({ block: "nearest" });
   }
   button.ariaBusy = null;
 }

@@ -6,9 +6,12 @@ import { count, duration } from "./format.js";
 import { hasEnded } from "./states.js";
 
 const SLICES = 60;
+/** A batch takes up to a minute. After a longer silence, the job is standing still. */
+const SILENCE_MS = 75_000;
 
-/** @param {Job} job @param {Point[]} points */
-export function plots(job, points) {
+/** The job's pace and queue at evenly spaced times. @param {Job} job @param {Point[]} steps */
+export function course(job, steps) {
+  const points = [...steps, ...standstill(job, steps.at(-1))];
   const start = Date.parse(job.created_at);
   const last = points.at(-1);
   const span = last ? Math.max(Date.parse(last.at) - start, 1) : 0;
@@ -19,7 +22,7 @@ export function plots(job, points) {
     ]);
 
   // Records arrive a batch at a time, so a rate is taken over a few batches' time.
-  const reach = Math.max(1, Math.round(SLICES / Math.max(points.length, 1)));
+  const reach = Math.max(3, Math.round(SLICES / Math.max(steps.length, 1)));
   const pages = series((point) => point.recorded - point.skipped);
   const rates = pages.map((_, at) => {
     const [from, to] = [Math.max(at - reach, 0), Math.min(at + reach, SLICES)];
@@ -27,15 +30,27 @@ export function plots(job, points) {
     return span && (1000 * fetched) / (((to - from) * span) / SLICES);
   });
   const mean = span && (1000 * (pages.at(-1) ?? 0)) / span;
-  const pace = hasEnded(job) ? `${count(mean)} on average` : `${count(rates.at(-1) ?? 0)} now`;
-  const queue = series((point) => point.queued);
+  const now = points.length > steps.length ? 0 : (rates.at(-1) ?? 0);
   const longest = Math.max(0, ...points.map((point) => point.queued));
+  return { span, rates, mean, now, queue: series((point) => point.queued), longest };
+}
+
+/** @param {Job} job @param {ReturnType<typeof course>} course */
+export function plots(job, { span, rates, mean, now, queue, longest }) {
+  const pace = hasEnded(job) ? `${count(mean)} on average` : `${count(now)} now`;
   return h(
     "div",
     { class: "pair" },
     plot("Pages a second", pace, rates, span, "honey"),
     plot("Queue", `${count(longest)} at its longest`, queue, span, "calm"),
   );
+}
+
+/** A point for the present, if the job is not moving. @param {Job} job @param {Point} [last] */
+function standstill(job, last) {
+  if (!last || hasEnded(job)) return [];
+  const isStill = job.state === "paused" || Date.now() - Date.parse(last.at) > SILENCE_MS;
+  return isStill ? [{ ...last, at: new Date().toISOString() }] : [];
 }
 
 /** @param {number} time @param {number} value @returns {[number, number]} */

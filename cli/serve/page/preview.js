@@ -4,7 +4,7 @@
 import { post } from "./api.js";
 import { h, patch } from "./dom.js";
 import { count, counted } from "./format.js";
-import { action, badge, card, facts } from "./parts.js";
+import { action, badge, card, facts, prose } from "./parts.js";
 import { scraped } from "./scraped.js";
 import { leftOut } from "./words.js";
 
@@ -36,7 +36,7 @@ function trial(page, isCrawl) {
     return h(
       "details",
       {},
-      h("summary", {}, `${counted(urls.length, "link")} ${fate}`),
+      h("summary", {}, prose(`${counted(urls.length, "link")} ${fate}`)),
       h("ul", { class: "links" }, shown),
       urls.length > SHOWN_LINKS && h("small", {}, `and ${count(urls.length - SHOWN_LINKS)} more`),
     );

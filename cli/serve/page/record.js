@@ -6,7 +6,7 @@ import { showBody } from "./body.js";
 import { openDialog } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { duration, moment, size } from "./format.js";
-import { badge, facts, failure, notice } from "./parts.js";
+import { badge, facts, failure, notice, prose } from "./parts.js";
 import { scraped } from "./scraped.js";
 import { hasEnded } from "./states.js";
 import { leftOut, reason } from "./words.js";
@@ -86,13 +86,14 @@ function absence(job, { state, linked_from, rule: word }) {
       : "The job has not come to it, and no page fetched so far links to it.",
   }[state];
   const advice =
-    "Give it as a start URL, or try --sitemaps, or --render if a script makes the link.";
+    "Give it as a start URL, or try `--sitemaps`, or `--render` if a script makes the link.";
+  const cure = rule?.cure ? `Crawl with ${rule.cure}` : state === "unseen" && advice;
   return [
     h("p", { class: "row" }, badge(state.replace("_", " ")), explanation),
     facts([
       ["Linked from", linked_from && urlButton(job, linked_from)],
-      ["Rule", rule?.meaning],
-      ["To take it", rule?.cure ? `Crawl with ${rule.cure}` : state === "unseen" && advice],
+      ["Rule", rule && prose(rule.meaning)],
+      ["To take it", cure && prose(cure)],
     ]),
   ];
 }

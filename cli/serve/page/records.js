@@ -5,7 +5,7 @@ import { get, jobPath } from "./api.js";
 import { form, h, patch } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
 import { debounced, follow, restartable } from "./live.js";
-import { badge, empty, field, notice, select, table, twoLines } from "./parts.js";
+import { badge, empty, field, notice, options, select, table, twoLines } from "./parts.js";
 import { urlButton } from "./record.js";
 import { downloads } from "./reports.js";
 import { jobLink } from "./route.js";
@@ -29,6 +29,7 @@ export function showRecords({ root, job, query, signal }) {
     let records = [];
     let [next, end] = [trail.at(-1) ?? "", job().ended_at];
     follow(job, signal, errors, async () => {
+      patch(controls.reason, options(reasons(job(), query), query.get("reason")));
       // A retry replaces records, and so the page is read anew.
       if (end !== job().ended_at) [records, next, end] = [[], trail.at(-1) ?? "", job().ended_at];
       if (records.length >= PAGE) return true;
@@ -88,20 +89,23 @@ export function showRecords({ root, job, query, signal }) {
 function filters(job, query) {
   const input = (/** @type {string} */ name, /** @type {string} */ placeholder, type = "text") =>
     h("input", { type, placeholder, value: query.get(name) ?? "" });
-  const choice = (/** @type {string} */ name, /** @type {string[]} */ words) => {
-    const all = new Set(["", ...words, query.get(name) ?? ""]);
-    return select(
-      [...all].map((word) => [word, word || "Any"]),
-      query.get(name),
-    );
-  };
   return {
     q: input("q", "Words of a URL, title or field", "search"),
-    outcome: choice("outcome", OUTCOMES),
-    reason: choice("reason", Object.keys(job.counts.reasons)),
+    outcome: select(choices(OUTCOMES), query.get("outcome")),
+    reason: select(reasons(job, query), query.get("reason")),
     status: input("status", "Any", "number"),
     host: input("host", "Any"),
   };
+}
+
+/** Those that the job has so far. @param {Job} job @param {URLSearchParams} query */
+function reasons(job, query) {
+  return choices([query.get("reason") ?? "", ...Object.keys(job.counts.reasons)]);
+}
+
+/** @param {string[]} words @returns {[string, string][]} */
+function choices(words) {
+  return [...new Set(["", ...words])].map((word) => [word, word || "Any"]);
 }
 
 /** @param {Job} job @param {UrlRecord[]} records */
@@ -128,8 +132,8 @@ export function indexing(left) {
 /** @param {Job} job @param {Record<string, string>} filter */
 function nothing(job, filter) {
   if (Object.values(filter).some(Boolean)) {
-    return empty("No record matches", h("p", {}, "Try fewer words, or set a filter back to Any."));
+    return empty("No record matches", "Try fewer words, or set a filter back to Any.");
   }
   const advice = hasEnded(job) ? "The job has no more." : "They appear here as URLs are fetched.";
-  return empty("No records", h("p", {}, advice));
+  return empty("No records", advice);
 }

@@ -1,14 +1,13 @@
 // Broken links, changes since another run, and downloads of these and of the records.
 
-/** @import { Child } from "./dom.js" */
 /** @import { Job, Tab } from "./types.js" */
 import { get, head, jobPath, save } from "./api.js";
 import { h, patch } from "./dom.js";
 import { count, counted, moment } from "./format.js";
-import { restartable } from "./live.js";
+import { poll, restartable } from "./live.js";
 import { action, badge, empty, failure, field, notice, select, table } from "./parts.js";
 import { urlButton } from "./record.js";
-import { hasEnded, nameOf } from "./states.js";
+import { nameOf } from "./states.js";
 
 const SHOWN_ROWS = 500;
 const SHOWN_BYTES = 4 * 1024 * 1024;
@@ -31,9 +30,9 @@ export function downloads(id, reports, query = {}) {
   return h(
     "div",
     { class: "downloads row", role: "group", "aria-label": "Download" },
-    h("small", {}, "Download"),
-    reports.length > 1 && report,
-    h("small", {}, "as"),
+    reports.length > 1
+      ? [h("small", {}, "Download"), report, h("small", {}, "as")]
+      : h("small", {}, "Download as"),
     buttons,
     errors,
   );
@@ -57,14 +56,8 @@ export function showBroken({ root, job, signal }) {
         ],
       ]),
     );
-  const advice = "Links that leave the crawl's scope are tested only with --check-links.";
-  showReport(
-    { root, job, signal },
-    "broken",
-    {},
-    draw,
-    empty("No broken links", h("p", {}, advice)),
-  );
+  const advice = "Links that leave the crawl's scope are tested only with `--check-links`.";
+  showReport({ root, job, signal }, "broken", {}, draw, empty("No broken links", advice));
 }
 
 /** @param {Tab} tab */
@@ -94,9 +87,9 @@ export async function showChanges({ root, job, signal }) {
   const load = restartable(signal, (signal) => {
     if (!since.value) {
       const advice = "Run a job again under the same name, and its changes are listed here.";
-      return result.replaceChildren(empty("No earlier run", h("p", {}, advice)));
+      return result.replaceChildren(empty("No earlier run", advice));
     }
-    const same = empty("Nothing has changed", h("p", {}, "Both runs have the same pages."));
+    const same = empty("Nothing has changed", "No page that the runs reached differs.");
     showReport({ root: result, job, signal }, "changes", { since: since.value }, draw, same);
   });
   since.onchange = load;
@@ -111,34 +104,31 @@ function choice(job) {
 }
 
 /**
- * A report reads the whole job, so it is made once and not kept live.
+ * A report reads the whole job, so it is made again only when the job ends.
  * @template Row
  * @param {Omit<Tab, "query">} tab @param {string} name @param {Record<string, string>} query
- * @param {(rows: Row[]) => Child} draw @param {Child} otherwise
+ * @param {(rows: Row[]) => Node} draw @param {Node} otherwise
  */
-async function showReport({ root, job, signal }, name, query, draw, otherwise) {
-  const result = h("div", { class: "stack" }, notice("busy", "Reading the job…"));
-  const isEarly = !hasEnded(job());
-  root.replaceChildren(result);
-  try {
-    const path = jobPath(job().id, `/reports/${name}`, { ...query, format: "jsonl" });
+function showReport({ root, job, signal }, name, query, draw, otherwise) {
+  const errors = h("div", {}, notice("busy", "Reading the job…"));
+  const result = h("div", { class: "stack" });
+  root.replaceChildren(errors, result);
+  /** @type {string | null | undefined} */
+  let shownEnd;
+  poll(signal, errors, async () => {
+    const { id, ended_at } = job();
+    if (shownEnd === ended_at) return;
+    const path = jobPath(id, `/reports/${name}`, { ...query, format: "jsonl" });
     const { blob, isCut } = await head(path, SHOWN_BYTES, signal);
     const lines = (await blob.text()).split("\n").slice(0, -1);
     const rows = lines.slice(0, SHOWN_ROWS).map((line) => JSON.parse(line));
     const shown = counted(rows.length, "URL");
     const isAll = !isCut && lines.length === rows.length;
-    patch(
-      result,
-      isEarly && notice("busy", "The job has not ended. This is what it has found so far."),
-      isAll && !rows.length
-        ? otherwise
-        : [
-            downloads(job().id, [name], query),
-            h("div", {}, draw(rows)),
-            h("small", {}, isAll ? `${shown}.` : `The first ${shown}. A download has all.`),
-          ],
-    );
-  } catch (error) {
-    patch(result, failure(error));
-  }
+    const total = h("small", {}, isAll ? `${shown}.` : `The first ${shown}. A download has all.`);
+    const parts =
+      isAll && !rows.length ? [otherwise] : [downloads(id, [name], query), draw(rows), total];
+    if (!ended_at) parts.unshift(notice("busy", "The job has not ended, so there may be more."));
+    result.replaceChildren(...parts);
+    shownEnd = ended_at;
+  });
 }

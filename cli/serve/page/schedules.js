@@ -52,7 +52,7 @@ function scheduleTable(schedules, removeButton) {
 function none() {
   return empty(
     "No schedules",
-    h("p", {}, "Fill in “Repeat every” under Runs in a new job, or give a command --every."),
+    "Fill in “Repeat every” under Runs in a new job, or give a command `--every`.",
     h("a", { class: "button", href: "#/new" }, "Start a job that repeats"),
   );
 }

@@ -1,4 +1,4 @@
-// What selectors took from a page.
+// What was taken from a page, and from its line in a list.
 
 /** @import { UrlRecord } from "./types.js" */
 import { h } from "./dom.js";
@@ -8,23 +8,29 @@ import { facts } from "./parts.js";
 const SHOWN_ITEMS = 20;
 
 /** @param {UrlRecord} record */
-export function scraped({ fields, items }) {
+export function scraped({ meta, fields, items, markdown }) {
   const parts = [];
+  if (meta) parts.push(h("h3", {}, "From the list"), values(meta));
   if (fields) parts.push(h("h3", {}, "Fields"), values(fields));
   if (items) {
     const cut = items.length > SHOWN_ITEMS ? `, of which the first ${SHOWN_ITEMS}` : "";
     const rows = items.slice(0, SHOWN_ITEMS).map((item) => h("li", {}, values(item)));
     parts.push(h("h3", {}, counted(items.length, "item") + cut), h("ol", { class: "items" }, rows));
   }
+  if (markdown) parts.push(h("h3", {}, "Markdown"), h("pre", { tabindex: 0 }, markdown));
   return parts;
 }
 
 /** @param {Record<string, unknown>} fields */
 function values(fields) {
-  return facts(
-    Object.entries(fields).map(([name, value]) => [
-      name,
-      value === null ? h("i", { class: "muted" }, "no match") : text(value) || '""',
-    ]),
-  );
+  return facts(Object.entries(fields).map(([name, value]) => [name, shown(value)]));
+}
+
+/** @param {unknown} value */
+function shown(value) {
+  const all = [value ?? []].flat().map((one) => text(one) || '""');
+  if (!all.length) return h("i", { class: "muted" }, "no match");
+  if (!Array.isArray(value)) return all;
+  const list = all.map((one) => h("li", {}, one));
+  return h("ul", { class: "values" }, list);
 }

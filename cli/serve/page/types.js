@@ -46,6 +46,8 @@
  * @property {string} [duplicate_of]
  * @property {string} [path]
  * @property {object} [warc]
+ * @property {string} [markdown]
+ * @property {Record<string, unknown>} [meta]
  * @property {Record<string, unknown>} [fields]
  * @property {Record<string, unknown>[]} [items]
  */

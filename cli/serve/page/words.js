@@ -31,14 +31,14 @@ const REASONS = {
 
 /** @type {Record<string, [meaning: string, cure?: string]>} */
 const LEFT_OUT = {
-  outside_path: ["Outside the start URL's folder", "--scope host"],
-  outside_host: ["On another host of the site", "--scope domain"],
-  outside_domain: ["On another site", "--scope any"],
-  depth: ["Beyond the depth limit", "a larger --depth"],
-  excluded: ["Matches --exclude"],
-  not_included: ["Matches no --include"],
-  not_selected: ["Not selected by --follow or --next"],
-  nofollow: ["On a page marked nofollow", "--robots ignore"],
+  outside_path: ["Outside the start URL's folder", "`--scope host`"],
+  outside_host: ["On another host of the site", "`--scope domain`"],
+  outside_domain: ["On another site", "`--scope any`"],
+  depth: ["Beyond the depth limit", "a larger `--depth`"],
+  excluded: ["Matches `--exclude`"],
+  not_included: ["Matches no `--include`"],
+  not_selected: ["Not selected by `--follow` or `--next`"],
+  nofollow: ["On a page marked nofollow", "`--robots ignore`"],
   trap: ["A trap: a growing address, or a new session id"],
   too_many_links: ["Beyond the limit for one page"],
 };
