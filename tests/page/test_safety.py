@@ -53,26 +53,23 @@ def test_a_stored_page_that_is_opened_by_its_address_is_saved_and_not_run(
 
 
 def test_another_site_can_neither_start_a_job_nor_pose_as_the_server(
-    browser: Browser, origin: str, user: User, site: Site
+    browser: Browser, origin: str, site: Site
 ) -> None:
     site.pages["/0.html"] = f"""<a href="{origin}/">Honeybee</a>
         <form method=post action="{origin}/jobs" enctype=text/plain>
         <input name="{site.url("/?a")}"><button>Send</button></form>""".encode()
     with browser.new_page() as page:
         page.goto(site.url())
-        with page.expect_response(f"{origin}/jobs") as posted:
+        with page.expect_navigation() as posted:
             press(page, "Send")
         assert posted.value.status == 403
 
         for path in ("/", "/jobs"):
-            reply = page.request.get(origin + path, headers={"Host": FOREIGN_NAME})
-            assert reply.status == 403
-        with browser.new_page() as rebound:
-            opened = rebound.goto(origin.replace("127.0.0.1", FOREIGN_NAME))
-            assert opened
-            assert opened.status == 403
+            rebound = page.goto(origin.replace("127.0.0.1", FOREIGN_NAME) + path)
+            assert rebound
+            assert rebound.status == 403
 
-    with browser.new_page() as page:
+        # A plain link is harmless, and works.
         page.goto(site.url())
         page.get_by_role("link", name="Honeybee").click()
         expect(page.get_by_role("heading", name="No jobs yet")).to_be_visible()
