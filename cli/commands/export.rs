@@ -6,13 +6,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use flate2::write::MultiGzDecoder;
+use honeybee_hive::record::Record;
 use honeybee_hive::spec::{Spec, StoreMode};
 use honeybee_register::control;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::args::{PlaceArgs, Which};
 use crate::exit::{Exit, refuse};
-use crate::export::warc::Metered;
+use crate::export::warc::{Metered, Response};
 use crate::export::{Export, folder, wacz, warc};
 use crate::print::{self, count};
 
@@ -32,7 +34,7 @@ pub struct Args {
 enum Format {
     /// Each body as HOST/PATH
     Files,
-    /// One .warc.gz file
+    /// One .warc.gz file; or, if its name ends in .warc, one that is not compressed
     Warc,
     /// One .wacz file: a WARC file with its index and a list of pages
     Wacz,
@@ -112,9 +114,16 @@ async fn archive(export: &Export<'_>, format: Format, path: &Path) -> Result<u64
 
     let writing = async {
         let mut out = BufWriter::with_capacity(1 << 20, draft.as_file());
+        let unindexed = |_: &Record, _: &Response| Ok(());
         let bodies = match format {
             Format::Wacz => wacz::write(export, &mut out).await?,
-            _ => warc::write(export, &mut Metered::new(&mut out), |_, _| Ok(())).await?,
+            _ if path.extension().is_some_and(|extension| extension == "warc") => {
+                let mut plain = MultiGzDecoder::new(&mut out);
+                let bodies = warc::write(export, &mut Metered::new(&mut plain), unindexed).await?;
+                plain.finish()?;
+                bodies
+            }
+            _ => warc::write(export, &mut Metered::new(&mut out), unindexed).await?,
         };
         out.flush()?;
         draft.as_file().sync_all()?;

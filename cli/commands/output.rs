@@ -70,14 +70,20 @@ impl Format {
     fn of(path: &Path) -> Result<Option<Self>> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         Ok(match extension.to_str() {
-            Some("jsonl" | "ndjson") => Some(Self::Jsonl),
+            Some("jsonl" | "ndjson" | "json") => Some(Self::Jsonl),
             Some("csv") => Some(Self::Csv),
             Some("parquet") => Some(Self::Parquet),
-            Some("xlsx" | "xls" | "ods") => {
+            Some(other @ ("xlsx" | "xls" | "ods" | "tsv")) => {
                 let csv = print::shell_word(&path.with_extension("csv").to_string_lossy());
                 return Err(refuse(format!(
-                    "Honeybee writes no workbooks. Use -o {csv}, which a spreadsheet opens"
+                    "Honeybee writes no .{other} files. Use -o {csv}, which a spreadsheet opens"
                 )));
+            }
+            Some("gz" | "zst" | "zip" | "bz2" | "xz") => {
+                return Err(refuse(
+                    "-o compresses nothing. Use a pipe, as in `--format csv | gzip`, or \
+                     -o FILE.parquet",
+                ));
             }
             _ => None,
         })

@@ -60,7 +60,9 @@ fn diff_names_what_was_added_changed_and_removed() {
     });
     run_example(&web.sandbox, "watch.toml", &web.site);
     web.edit();
-    run_example(&web.sandbox, "watch.toml", &web.site);
+    let job = std::fs::read_to_string(web.sandbox.path("watch.toml")).unwrap();
+    web.sandbox.write("watch.toml", job.replace("# since", "since"));
+    web.sandbox.run("run watch.toml", 0).says("unchanged");
     let expected = [
         "added /docs/new",
         "changed /docs/",

@@ -106,6 +106,18 @@ fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
 }
 
 #[test]
+fn a_warc_that_is_not_named_gz_is_not_compressed() {
+    if is_missing("warcio") {
+        return skip("warcio is not installed; tests/run installs it");
+    }
+    let sandbox = crawled(&Site::tree(3), "");
+    sandbox.run("export --format warc -o out/site.warc", 0);
+    assert!(sandbox.files("out")["site.warc"].starts_with(b"WARC/1.1\r\n"));
+    let report = tool(&sandbox, "warcio check -v out/site.warc").exits(0).stdout;
+    assert_eq!(report.matches("digest pass").count(), 4, "{report}");
+}
+
+#[test]
 fn a_wacz_validates_and_pywb_replays_it_by_its_own_index() {
     if ["wacz", "wb-manager", "wayback"].into_iter().any(is_missing) {
         return skip("wacz or pywb is not installed; tests/run installs them");

@@ -14,6 +14,7 @@ mod checking;
 mod crashes;
 mod crawling;
 mod downloading;
+mod examples;
 mod export;
 mod faults;
 mod guard;

@@ -106,7 +106,7 @@ fn a_paged_api_keeps_its_numbers_and_booleans() {
     let query = "select sum(price), count(*) filter (in_stock), count(name), count(*) from";
     let both = format!(
         "[types('items.parquet')] + \
-         [duckdb.sql('{query} ' + repr(file)).fetchone() for file in ['items.csv', 'items.parquet']]"
+         [duckdb.sql('{query} ' + repr(file)).fetchall()[0] for file in ['items.csv', 'items.parquet']]"
     );
     let Some(read) = python(&sandbox, &both) else { return };
     let types = json!({
@@ -137,6 +137,22 @@ fn items_carry_their_pages_url_and_meta_and_no_name_hides_another() {
 }
 
 #[test]
+fn a_page_on_which_nothing_matched_has_a_row_in_a_list_and_none_in_a_crawl() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::links(["/pen"]),
+        _ => Reply::html("<h1>Pen</h1>"),
+    });
+    let sandbox = Sandbox::new();
+    let items = |command: &str| {
+        let fields = "--field name=h1 --field tags[]=.tag";
+        sandbox.run(&format!("{command} {} --store none {fields}", site.url("/")), 0);
+        json_lines(&sandbox.run("results --items", 0).stdout)
+    };
+    assert_eq!(items("get"), [json!({"url": site.url("/"), "name": null, "tags": []})]);
+    assert_eq!(items("crawl"), [json!({"url": site.url("/pen"), "name": "Pen", "tags": []})]);
+}
+
+#[test]
 fn the_manuals_query_runs_on_a_jobs_parquet() {
     let described = "<meta name=description content=Hello>";
     let site = Site::new(move |hit| match hit.path.as_str() {
@@ -148,6 +164,7 @@ fn the_manuals_query_runs_on_a_jobs_parquet() {
     let sandbox = Sandbox::new();
     run_example(&sandbox, "analysis.toml", &site);
     sandbox.run("results analysis -o pages.parquet", 0);
+    assert!(include_str!("../../docs/recipes.md").contains(&example("analysis.sql")));
     sandbox.write("analysis.sql", example("analysis.sql"));
     let query = "[row[:5] for row in duckdb.sql(open('analysis.sql').read()).fetchall()]";
     let Some(read) = python(&sandbox, query) else { return };
@@ -232,6 +249,7 @@ fn a_refused_or_failed_report_leaves_the_old_file_and_nothing_beside_it() {
     sandbox.run("results --changed -o out/kept.csv", 2).says("without --since");
     sandbox.run("results --items -o out/kept.csv", 2).says("--field");
     sandbox.run("results -o out/book.xlsx", 2).says("-o out/book.csv");
+    sandbox.run("results -o out/all.csv.gz", 2).says("| gzip");
     sandbox.run("results -o out/no/such.csv", 2).says("could not write out/no/such.csv");
     sandbox.run("results -o out", 2).says("could not write out");
     if cfg!(target_os = "linux") {

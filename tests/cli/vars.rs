@@ -122,7 +122,7 @@ fn a_bad_value_far_down_a_product_queues_nothing_unless_it_is_skipped() {
     assert_eq!(sandbox.status()["state"], "refused");
     sandbox.run(&format!("{get} --skip-invalid"), 0);
     let counts = &sandbox.status()["counts"];
-    assert_eq!((&counts["listed"], &counts["invalid"]), (&json!(10_001), &json!(10_001)));
+    assert_eq!((&counts["queued"], &counts["invalid_lines"]), (&json!(10_001), &json!(10_001)));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use futures::{Stream, TryStreamExt, stream};
 use honeybee_hive::Hive;
 use honeybee_hive::job::Job;
 use honeybee_hive::record::Record;
-use honeybee_hive::spec::Spec;
+use honeybee_hive::spec::{self, Spec};
 use serde_json::{Map, Value};
 
 use crate::columns::{Column, Kind};
@@ -23,6 +23,7 @@ const MAX_COLUMNS: usize = 2048;
 pub type Item = Map<String, Value>;
 
 /// A row for each match of `--each`; or, for a job without that, for each page that was scraped.
+/// A crawl passes through indexes on its way, so its pages on which no field matched have none.
 pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item>> {
     let spec: Spec = job.spec.read(hive).await?;
     if spec.fields.is_empty() {
@@ -32,10 +33,16 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item
             job.id
         )));
     }
+    let keeps_blanks = spec.kind == spec::Kind::Get;
     let rows = || -> Result<_> {
         let pages = records::filtered(hive, job, filter)?;
         // An item at a time, since each has its own copy of its page's `meta`.
-        let flat = |page: Vec<Record>| page.into_iter().flat_map(flatten).map(|row| Ok(vec![row]));
+        let flat = move |mut page: Vec<Record>| {
+            // A step records a start page after those that `--next` led to from it.
+            page.sort_by_key(|record| record.seq.is_none());
+            let kept = page.into_iter().filter(move |record| keeps_blanks || !is_blank(record));
+            kept.flat_map(flatten).map(|row| Ok(vec![row]))
+        };
         Ok(pages.map_ok(move |page| stream::iter(flat(page))).try_flatten())
     };
     let blank = row("", spec.fields.iter().map(|field| unmatched(field)).collect(), &Map::new());
@@ -49,6 +56,12 @@ fn unmatched(field: &str) -> (String, Value) {
         Some(name) => (name.to_owned(), Value::Array(Vec::new())),
         None => (name.to_owned(), Value::Null),
     }
+}
+
+fn is_blank(record: &Record) -> bool {
+    let is_unmatched =
+        |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+    record.fields.as_ref().is_some_and(|fields| fields.values().all(is_unmatched))
 }
 
 fn flatten(record: Record) -> impl Iterator<Item = Item> {

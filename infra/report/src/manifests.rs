@@ -21,7 +21,7 @@ impl<'a> Manifests<'a> {
         Self { hive, job, next: 0, entries: VecDeque::new() }
     }
 
-    /// The next manifest, with the visits whose records count, in the order of those records.
+    /// The next manifest, with the visits whose records count: by depth, and the list's URLs first.
     pub async fn next(&mut self) -> Result<Option<Manifest>> {
         while self.next < self.job.log_len {
             if self.entries.is_empty() {
@@ -36,7 +36,9 @@ impl<'a> Manifests<'a> {
                 // A later round has run these again.
                 manifest.visits.retain(|visit| !visit.record.outcome.is_failure());
             }
-            manifest.visits.sort_by_key(|visit| (visit.entry.depth, visit.entry.seq));
+            manifest
+                .visits
+                .sort_by_key(|Visit { entry, .. }| (entry.depth, entry.seq.is_none(), entry.seq));
             return Ok(Some(manifest));
         }
         Ok(None)

@@ -29,6 +29,7 @@ const SIGNATURES: [&str; 3] = ["sig", "member-signature", "type-signature"];
 const NOTES: [&str; 6] = ["admonition", "caution", "important", "note", "tip", "warning"];
 const TITLES: [&str; 3] = ["admonition-title", "rubric", "topic-title"];
 
+const ITALIC: Mark = Mark::Emphasis("*");
 const STRONG: Mark = Mark::Emphasis("**");
 
 pub(crate) struct Markdown {
@@ -64,8 +65,10 @@ impl Context {
         context
     }
 
+    /// Italics are dropped: between backticks and bold, their stars can pair up wrongly.
     fn as_code(&self) -> Self {
-        Self { style: Style { is_code: true, ..self.style.clone() }, ..*self }
+        let marks = self.style.marks.iter().filter(|&mark| *mark != ITALIC).cloned().collect();
+        Self { style: Style { marks, is_code: true }, ..*self }
     }
 }
 
@@ -105,9 +108,7 @@ impl Converter<'_> {
                 self.children(element, &context);
             }
             "b" | "strong" => self.children(element, &context.marked(STRONG)),
-            "cite" | "dfn" | "em" | "i" | "var" => {
-                self.children(element, &context.marked(Mark::Emphasis("*")));
-            }
+            "cite" | "dfn" | "em" | "i" | "var" => self.children(element, &context.marked(ITALIC)),
             "del" | "s" | "strike" => self.children(element, &context.marked(Mark::Emphasis("~~"))),
             "code" | "kbd" | "samp" | "tt" => self.code(element, context),
             "sup" => self.superscript(element, context),
@@ -143,9 +144,11 @@ impl Converter<'_> {
         }
     }
 
-    /// Without a sign of it, two to the 31st would read as 231.
+    /// Without a sign of it, two to the 31st would read as 231. A footnote's `[1]` needs none.
     fn superscript(&mut self, element: ElementRef, context: &Context) {
-        match content::sole_text(element).filter(|text| text.contains(char::is_alphanumeric)) {
+        let needs_sign =
+            |text: &&str| text.contains(char::is_alphanumeric) && !text.starts_with('[');
+        match content::sole_text(element).filter(needs_sign) {
             Some(text) if text.chars().all(char::is_alphanumeric) => {
                 self.out.text(&format!("^{text}"), &context.style);
             }

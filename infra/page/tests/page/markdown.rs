@@ -58,6 +58,7 @@ fn emphasis_is_written_only_where_markdown_would_read_it() {
     check(&[
         ("a<b> b <i>c</i> </b>d<i></i>", "a **b *c*** d"),
         ("<b>a</b><b>b</b>, <b>Note:</b>c <s>d</s>", "**ab**, Note:c ~~d~~"),
+        ("<b><i><code>a</code></i>.<i><code>b</code></i></b><sup>[1]</sup>", r"**`a`.`b`**\[1\]"),
         ("<code>f(<i>x</i>)</code> 2<sup>31</sup> 2<sup>n-1</sup>", "`f(x)` 2^31 2^(n-1)"),
     ]);
 }
@@ -69,7 +70,7 @@ fn text_stays_text() {
         ("a_b < c && d <= 1.5", "a_b < c && d <= 1.5"),
         ("# a<br>===<br>1. b<br>> c", "\\# a  \n\\===  \n1\\. b  \n\\> c"),
         ("<span>&lt;</span><span>b></span> a!<a href=/>b</a>", r"\<b> a\![b](/)"),
-        ("a<i><code>`</code></i><code>&lt;b></code>", "a`` ` `` `<b>`"),
+        ("a<b><code>`</code></b><code>&lt;b></code>", "a`` ` `` `<b>`"),
         ("<h1>C #</h1>\x1b[0m", "# C \\#\n\n\\[0m"),
         ("<pre class='language-`x'>```\n&lt;b></pre>", "````\n```\n<b>\n````"),
     ]);
