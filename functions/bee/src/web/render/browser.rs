@@ -1,13 +1,15 @@
 //! The Chromium process: finding it, starting it without a network, and leaving nothing of it.
 
 use std::ffi::OsString;
-use std::io::{self, PipeReader, Read};
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use command_fds::{CommandFdExt, FdMapping};
 use honeybee_hive::record::Reason;
@@ -23,7 +25,7 @@ const NAMES: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "goog
 /// All that the browser sees of our environment, which may hold keys and tokens.
 const INHERITED: [&str; 6] =
     ["PATH", "LANG", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_FILE", "FONTCONFIG_PATH"];
-/// How much of what the browser prints is kept, to say why it did not start.
+/// How much of what the browser prints is read, to say why it did not start.
 const MAX_COMPLAINT_BYTES: usize = 8 << 10;
 const MAX_REASON_CHARS: usize = 300;
 
@@ -56,8 +58,12 @@ const FLAGS: &[&str] = &[
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--disable-features=MediaRouter,WebRtcHideLocalIpsWithMdns,HttpsUpgrades,\
-     HttpsFirstBalancedModeAutoEnable,Prerender2,BackForwardCache,Translate",
+    // Two lines of features that would use the network or change what is loaded, and two of
+    // spare processes and parts of a window, which cost a third of a small page's time.
+    "--disable-features=MediaRouter,WebRtcHideLocalIpsWithMdns,Prerender2,BackForwardCache,\
+     HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,\
+     SpareRendererForSitePerProcess,Translate,InitialWebUI,PreloadTopChromeWebUI,\
+     WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
 ];
 
 /// The browser to run, or why there is none and what to do about it.
@@ -86,7 +92,8 @@ fn find_program(name: &Path) -> Option<PathBuf> {
 pub(super) struct Browser {
     pub cdp: Connection,
     program: PathBuf,
-    complaints: Arc<Mutex<Vec<u8>>>,
+    /// What it prints.
+    complaints: File,
     /// `None` once it has been killed.
     process: Mutex<Option<(Child, TempDir)>>,
 }
@@ -102,19 +109,17 @@ impl Browser {
         let profile = tempfile::Builder::new().prefix("honeybee-browser-").tempdir()?;
         let (its_input, commands) = io::pipe()?;
         let (replies, its_output) = io::pipe()?;
-        let (stderr, its_stderr) = io::pipe()?;
         let cdp = Connection::new(commands, replies)?;
-        let complaints = Arc::default();
-        let kept = Arc::clone(&complaints);
-        thread::Builder::new().spawn(move || keep_start(stderr, &kept))?;
+        let complaints = profile.path().join("stderr");
+        let complaints = File::options().create(true).append(true).read(true).open(complaints)?;
 
         let pipes = vec![
             FdMapping { parent_fd: its_input.into(), child_fd: 3 },
             FdMapping { parent_fd: its_output.into(), child_fd: 4 },
         ];
         let mut command = command(program, profile.path());
-        let child =
-            command.fd_mappings(pipes).map_err(io::Error::other)?.stderr(its_stderr).spawn()?;
+        command.fd_mappings(pipes).map_err(io::Error::other)?;
+        let child = command.stderr(complaints.try_clone()?).spawn()?;
         let process = Mutex::new(Some((child, profile)));
         Ok(Self { cdp, program: program.to_owned(), complaints, process })
     }
@@ -126,11 +131,17 @@ impl Browser {
             let failure = Failure::new(Reason::Render, "the browser crashed or hung");
             return Failure { may_pass: true, ..failure };
         }
-        let complaints = self.complaints.lock().expect("nothing panics while holding this");
-        let complaints = String::from_utf8_lossy(&complaints);
+        let mut complaints = [0; MAX_COMPLAINT_BYTES];
+        let length = self.complaints.read_at(&mut complaints, 0).unwrap_or_default();
+        let complaints = String::from_utf8_lossy(&complaints[..length]);
         let fatal = complaints.lines().find(|line| line.contains("FATAL"));
         let last = complaints.trim_end().lines().next_back();
         did_not_start(&self.program, fatal.or(last).unwrap_or("it gave no answer"))
+    }
+
+    /// Keeps a browser that has started from filling the disk with what it prints.
+    pub fn forget_complaints(&self) {
+        let _ = self.complaints.set_len(0);
     }
 
     /// Returns once the browser is gone, and its profile too.
@@ -177,17 +188,6 @@ fn command(program: &Path, profile: &Path) -> Command {
     // In a group of its own, it is spared the Ctrl-C after which we still finish our pages.
     command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null());
     command
-}
-
-/// Reads to the end, so that the browser never waits to print.
-fn keep_start(mut stderr: PipeReader, kept: &Mutex<Vec<u8>>) {
-    let mut piece = [0; 1024];
-    while let Ok(length @ 1..) = stderr.read(&mut piece) {
-        let mut kept = kept.lock().expect("nothing panics while holding this");
-        if kept.len() < MAX_COMPLAINT_BYTES {
-            kept.extend_from_slice(&piece[..length]);
-        }
-    }
 }
 
 fn did_not_start(program: &Path, cause: &str) -> Failure {

@@ -158,6 +158,7 @@ impl Drop for Context {
             if let Err(error) = in_time(&browser, disposed).await {
                 tracing::debug!(%error, "could not close a tab");
             }
+            browser.forget_complaints();
             drop(place);
         });
     }

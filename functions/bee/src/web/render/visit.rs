@@ -297,10 +297,9 @@ impl<'a> Progress<'a> {
         if self.is_shown {
             return failed(format!("its scripts still kept the tab busy at --timeout {timeout:?}"));
         }
-        Failure::new(
-            Reason::Timeout,
-            format!("the browser did not show it within --timeout {timeout:?}"),
-        )
+        // The fault is this machine's, and a `Timeout` would count against the host.
+        let failure = failed(format!("the browser did not show it within --timeout {timeout:?}"));
+        Failure { may_pass: true, ..failure }
     }
 }
 
