@@ -28,7 +28,7 @@ fn lacks_chromium() -> bool {
     find_browser().inspect_err(|why| crate::skip(why)).is_err()
 }
 
-/// A sandbox whose commands have a temporary folder of their own, by which their browsers are known.
+/// A sandbox whose commands have their own temporary folder, by which their browsers are known.
 struct Desk(Sandbox);
 
 impl Desk {
@@ -269,11 +269,14 @@ impl Web for WithPublic {
 /// Asks for `TARGET` in every way that gives an answer, and says how many of them worked.
 const PROBES: &str = r#"
     const load = (tag, properties) => new Promise((onload, onerror) => {
-        document.head.append(Object.assign(document.createElement(tag), { onload, onerror }, properties));
+        const element = document.createElement(tag);
+        document.head.append(Object.assign(element, { onload, onerror }, properties));
     });
     const inWorker = (url) => new Promise((resolve, reject) => {
-        const code = `fetch("${url}", { mode: "no-cors" }).then(() => true, () => false).then(postMessage)`;
-        new Worker(URL.createObjectURL(new Blob([code]))).onmessage = ({ data }) => data ? resolve() : reject();
+        const code = `fetch("${url}", { mode: "no-cors" })
+            .then(() => true, () => false).then(postMessage)`;
+        const worker = new Worker(URL.createObjectURL(new Blob([code])));
+        worker.onmessage = ({ data }) => data ? resolve() : reject();
     });
     const probes = [
         fetch("TARGET/fetch", { mode: "no-cors" }),
@@ -361,14 +364,14 @@ async fn a_public_page_cannot_reach_a_private_address_and_the_browser_reaches_no
 
 /// `/hangs/NAME` asks for `/began/NAME`, and then never lets go of its tab.
 fn hanging_site() -> Site {
-    Site::new(|hit| {
-        match hit.path.strip_prefix("/hangs") {
+    Site::new(|hit| match hit.path.strip_prefix("/hangs") {
         Some(name) => script(&format!(
-            "const call = new XMLHttpRequest(); call.open('GET', '/began{name}', false); call.send();
+            "const call = new XMLHttpRequest();
+            call.open('GET', '/began{name}', false);
+            call.send();
             for (;;);"
         )),
         None => script("document.title = 'well'"),
-    }
     })
 }
 

@@ -50,10 +50,8 @@ impl Tab {
     pub async fn open(browser: Arc<Browser>, place: OwnedSemaphorePermit) -> Result<Self, Failure> {
         // In a task, because a caller that gave up half way would leave a context with no owner.
         let opening = tokio::spawn(async move {
-            match in_time(&browser, Self::create(browser.clone(), place)).await {
-                Ok(tab) => Ok(tab),
-                Err(error) => Err(failure(&browser, error)),
-            }
+            let created = in_time(&browser, Self::create(browser.clone(), place)).await;
+            created.map_err(|error| failure(&browser, error))
         });
         opening.await.map_err(|cause| Failure::new(Reason::Render, cause.to_string()))?
     }
@@ -96,10 +94,10 @@ impl Session {
         self.browser.cdp.tell(&self.id, method, params);
     }
 
-    /// Runs one of our functions on the page. It is refused if the document is replaced meanwhile.
+    /// Calls the `main` of one of our scripts. That is refused if the document is replaced first.
     pub async fn run<T: DeserializeOwned>(
         &self,
-        function: &str,
+        script: &str,
         argument: Value,
     ) -> Result<T, Error> {
         #[derive(Deserialize)]
@@ -114,7 +112,7 @@ impl Session {
         let world: Value = self.call("Page.createIsolatedWorld", world).await?;
         let call = json!({
             "executionContextId": world["executionContextId"],
-            "functionDeclaration": format!("async argument => {{ {function}\nreturn main(argument); }}"),
+            "functionDeclaration": format!("argument => {{ {script}\nreturn main(argument); }}"),
             "arguments": [{"value": argument}],
             "awaitPromise": true,
             "returnByValue": true,
