@@ -41,13 +41,9 @@ pub async fn lines(hive: &Hive, job: &Job) -> Result<Vec<String>> {
         lines.extend(pace(&outlook, &spec));
     }
     if lines.is_empty() {
-        lines.push(format!("The job is between batches, with {} to go.", queued(job)));
+        lines.push("The job is between batches.".into());
     }
     Ok(lines)
-}
-
-fn queued(job: &Job) -> String {
-    counted(job.counts.queued(), "URL")
 }
 
 async fn workers(hive: &Hive, job: &Job, lanes: &[(LaneId, Lane)]) -> Result<Option<String>> {
@@ -56,8 +52,7 @@ async fn workers(hive: &Hive, job: &Job, lanes: &[(LaneId, Lane)]) -> Result<Opt
     let held = || awake().filter(|lane| lane.turn.lease.is_some_and(|lease| lease.until > now));
     if held().next().is_some() {
         let fetching = held().filter(|lane| matches!(lane.task, Task::Crawl { .. })).count() as u64;
-        let line =
-            format!("Fetching in {}, with {} to go.", counted(fetching, "lane"), queued(job));
+        let line = format!("The job is fetching in {}.", counted(fetching, "lane"));
         return Ok((fetching > 0).then_some(line));
     }
     // Between two steps no lane is held either, so only a long silence means that no one works.

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from playwright.sync_api import Page, expect
+from playwright.sync_api import FilePayload, Page, expect
 
 import project
 from page.browsing import documented, expect_count, expect_state, press, rows
@@ -71,7 +71,7 @@ def test_an_uploaded_list_and_a_long_paste_are_downloaded(
     assert {r["meta"]["colour"] for r in records if "meta" in r} == {"red", "blue"}
 
 
-def test_a_mistake_is_named_and_what_was_typed_stays(page: Page, site: Site) -> None:
+def test_a_mistake_is_named_and_nothing_is_fetched(page: Page, site: Site) -> None:
     page.goto("/#/new")
     press(page, "Start the job")
     expect(page.get_by_role("alert")).to_contain_text("Paste at least one URL")
@@ -80,6 +80,15 @@ def test_a_mistake_is_named_and_what_was_typed_stays(page: Page, site: Site) -> 
     press(page, "Start the job")
     expect(page.get_by_role("alert")).to_contain_text("[[")
     expect(page.get_by_label("URLs", exact=True)).to_have_value(site.url())
+
+    page.get_by_label("Fields").clear()
+    bad = FilePayload(
+        name="list.txt", mimeType="text/plain", buffer=f"{site.url()}\nno URL".encode()
+    )
+    page.get_by_label("Or a list").set_input_files(bad)
+    press(page, "Start the job")
+    expect_state(page, "refused")
+    expect(page.get_by_role("alert")).to_contain_text("The list, line 2")
     assert site.requests == []
 
 

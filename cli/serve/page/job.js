@@ -29,7 +29,7 @@ export function showJob(root, id, visit) {
   const signal = AbortSignal.any([visit, vanished.signal]);
   const header = h("header", { class: "row spread" });
   const tabs = h("nav", { class: "tabs", "aria-label": "This job" });
-  const [errors, refusals, body] = [h("div"), h("div"), h("div")];
+  const [errors, refusals, body] = [h("div", { class: "outage" }), h("div"), h("div")];
   root.append(header, errors, refusals, tabs, body);
   /** @type {Job} */
   let job;
@@ -66,8 +66,11 @@ export function showJob(root, id, visit) {
         return root.replaceChildren(gone());
       }
       document.title = `${nameOf(job)} · Honeybee`;
-      patch(header, title(job), buttons(job, steer), job.error && notice("bad", job.error));
-      if (isFirst) openTab();
+      patch(header, title(job), buttons(job, steer), fault(job));
+      if (job.state === "refused") {
+        tabs.remove();
+        body.replaceWith(refused());
+      } else if (isFirst) openTab();
     }),
   );
   watch();
@@ -125,6 +128,16 @@ function buttons(job, steer) {
     isOver && job.counts.failed + job.counts.lost > 0 && button("Retry failed", send("retry")),
     button("Delete", remove),
   );
+}
+
+/** The server knows an uploaded list only by an id, which the user never saw. @param {Job} job */
+function fault({ error }) {
+  return error && notice("bad", error.replace(/^upload:\w+/, "The list"));
+}
+
+function refused() {
+  const again = h("a", { class: "button", href: "#/new" }, "Start another job");
+  return empty("Nothing was fetched", "A job is queued whole or not at all.", again);
 }
 
 function gone() {
