@@ -15,6 +15,7 @@ mod summary;
 mod watch;
 mod worker;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -30,7 +31,8 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let filter =
         EnvFilter::try_from_env("HONEYBEE_LOG").unwrap_or_else(|_| "honeybee=error".into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    logs.with_ansi(std::io::stderr().is_terminal()).init();
 
     let exit = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let exit = runtime.block_on(commands::run(cli));

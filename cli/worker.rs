@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_bee::Bee;
-use honeybee_bee::web::HttpWeb;
 use honeybee_bee::web::render::{Renderer, find_browser};
 use honeybee_hive::log::LogEntry;
 use honeybee_hive::message::Event;
@@ -56,11 +55,11 @@ impl Worker {
         let (steps, stop_fetching) = (Arc::default(), stop.child_token());
         let shared = Arc::new(Shared { hive, reports: sender, steps, stop, stop_fetching });
         let settings = &shared.hive.settings;
-        let renderer = Arc::new(Renderer::new(Arc::new(HttpWeb::new(settings))));
+        let (bee, renderer) = Bee::new(settings);
         for &event in events {
             let stage: Arc<dyn Stage> = match event {
                 Event::PrepareCrawl => Arc::new(Register),
-                Event::Crawl => Arc::new(Bee::new(settings).with_renderer(renderer.clone())),
+                Event::Crawl => Arc::new(bee.clone()),
                 Event::PostProcess => Arc::new(PostProcess),
             };
             if event == Event::Crawl && !settings.is_local && find_browser().is_ok() {

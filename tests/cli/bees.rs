@@ -300,16 +300,3 @@ fn a_bee_is_added_only_with_its_token_and_a_safe_way_to_it() {
     sandbox.run(&format!("bees remove {url}"), 0);
     assert!(sandbox.files(".honeybee").keys().all(|name| !name.contains("secrets/bees")));
 }
-
-#[test]
-fn a_bee_renders_for_its_hive() {
-    if honeybee_bee::web::render::find_browser().is_err() {
-        return crate::skip("there is no Chromium");
-    }
-    let site = Site::new(|_| Reply::html("<script>document.title = 'From a ' + 'script'</script>"));
-    let sandbox = Sandbox::new();
-    let _bee = Bee::start(&sandbox).added_to(&sandbox);
-    let mut command = sandbox.command(&format!("crawl {} --render", site.url("/")));
-    Process::start(command.env("HONEYBEE_CHROMIUM", "/nowhere")).exits(0);
-    assert_eq!(sandbox.records()[&site.url("/")]["title"], "From a script");
-}

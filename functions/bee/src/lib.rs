@@ -54,11 +54,12 @@ pub struct Bee {
 }
 
 impl Bee {
-    pub fn new(settings: &Settings) -> Self {
+    /// A Bee on the real web, and its browser, for the caller to close.
+    pub fn new(settings: &Settings) -> (Self, Arc<Renderer>) {
         // A function is frozen between steps, and could not close what it had parked.
         let parking = if settings.is_local { Parking::open() } else { Parking::default() };
-        let web = Renderer::new(Arc::new(HttpWeb::new(settings)));
-        Self { parking, ..Self::with_web(settings, Arc::new(web)) }
+        let web = Arc::new(Renderer::new(Arc::new(HttpWeb::new(settings))));
+        (Self { parking, ..Self::with_web(settings, web.clone()) }, web)
     }
 
     pub fn with_web(settings: &Settings, web: Arc<dyn Web>) -> Self {

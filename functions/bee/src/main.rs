@@ -9,5 +9,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> Result<(), lambda::Error> {
     let hive = lambda::start().await?;
-    lambda::run(&hive, &Bee::new(&hive.settings)).await
+    let (bee, _) = Bee::new(&hive.settings);
+    lambda::run(&hive, &bee).await
 }

@@ -27,7 +27,7 @@ use self::resource::{Budget, Resource};
 use self::tab::Tab;
 use self::visit::{Ending, Visit};
 use super::{Render, Request, Response, Web};
-use crate::{Bee, Failure};
+use crate::Failure;
 
 /// How many pages a process renders at once.
 pub const TABS: usize = 4;
@@ -115,12 +115,5 @@ impl Web for Renderer {
             Err(_) if self.tabs.is_closed() => std::future::pending().await,
             result => result,
         }
-    }
-}
-
-impl Bee {
-    /// This Bee, with a renderer that the caller keeps in order to close it.
-    pub fn with_renderer(self, renderer: Arc<Renderer>) -> Self {
-        Self { web: renderer, ..self }
     }
 }

@@ -1,5 +1,7 @@
 // The DOM as text that means the same when it is read from a file, or why it cannot be taken.
 
+/** @param {{ selector: string | null, url: string, maxBytes: number }} order */
+// biome-ignore lint/correctness/noUnusedVariables: the tab calls it.
 function main({ selector, url, maxBytes }) {
   if (!/^https?:$/.test(location.protocol)) return "gone";
   if (selector !== null && document.querySelector(selector) === null) return "unmatched";
@@ -18,7 +20,9 @@ function main({ selector, url, maxBytes }) {
 // Whether the document has been read, and its deferred scripts have run.
 function isParsed() {
   const [timing] = performance.getEntriesByType("navigation");
-  return document.readyState === "complete" || timing?.domContentLoadedEventStart > 0;
+  const hasRun =
+    timing instanceof PerformanceNavigationTiming && timing.domContentLoadedEventStart > 0;
+  return document.readyState === "complete" || hasRun;
 }
 
 function declareUtf8() {
@@ -31,8 +35,9 @@ function declareUtf8() {
 }
 
 // After `history.pushState`, relative links start from a URL that the record does not have.
+/** @param {string} url */
 function keepBase(url) {
-  const address = location.href.split("#")[0];
+  const address = location.href.replace(/#.*/, "");
   if (address === url || document.querySelector("base[href]") !== null) return;
   const base = document.createElement("base");
   base.setAttribute("href", address);
@@ -49,16 +54,17 @@ function html() {
   const start = doctype === null ? "" : `${new XMLSerializer().serializeToString(doctype)}\n`;
   if (root === null) return start;
   const end = `</${root.localName}>`;
-  const opening = root.cloneNode(false).outerHTML.slice(0, -end.length);
+  const opening = /** @type {Element} */ (root.cloneNode(false)).outerHTML.slice(0, -end.length);
   return start + opening + root.getHTML({ shadowRoots: shadowRoots(root) }) + end;
 }
 
+/** @param {Element} root */
 function shadowRoots(root) {
-  const trees = [root];
-  for (const tree of trees) {
-    for (const { shadowRoot } of tree.querySelectorAll("*")) {
-      if (shadowRoot) trees.push(shadowRoot);
-    }
+  /** @param {ParentNode} tree */
+  const within = (tree) => [...tree.querySelectorAll("*")].flatMap((one) => one.shadowRoot ?? []);
+  const found = within(root);
+  for (const tree of found) {
+    for (const inner of within(tree)) found.push(inner);
   }
-  return trees.slice(1);
+  return found;
 }

@@ -3,6 +3,8 @@
 
 const POLL_MS = 50;
 
+/** @param {{ selector: string | null, quietMs: number, restlessMs: number }} order */
+// biome-ignore lint/correctness/noUnusedVariables: the tab calls it.
 async function main({ selector, quietMs, restlessMs }) {
   try {
     if (selector !== null) document.querySelector(selector);
@@ -15,10 +17,15 @@ async function main({ selector, quietMs, restlessMs }) {
   return "ready";
 }
 
+/** @param {() => boolean} holds */
 async function until(holds) {
   while (!holds()) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
 }
 
+/**
+ * @param {number} quietMs
+ * @param {number} restlessMs
+ */
 async function settled(quietMs, restlessMs) {
   const { promise, resolve } = Promise.withResolvers();
   let quiet = setTimeout(resolve, quietMs);
