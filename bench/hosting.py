@@ -48,7 +48,7 @@ def serving(command: list[str], port: int) -> Iterator[str]:
 
 
 @contextmanager
-def nginx(folder: Path) -> Iterator[str]:
+def nginx(folder: Path, page_type: str = "text/html") -> Iterator[str]:
     port = free_port()
     with tempfile.TemporaryDirectory() as scratch:
         kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -57,7 +57,7 @@ def nginx(folder: Path) -> Iterator[str]:
             daemon off; master_process off; pid {scratch}/pid; events {{}}
             http {{
                 {" ".join(f"{kind}_temp_path {scratch};" for kind in kinds)}
-                types {{ text/html html; }} access_log off; log_not_found off;
+                types {{ {page_type} html; }} access_log off; log_not_found off;
                 sendfile on; tcp_nopush on; keepalive_requests 1000000;
                 server {{ listen 127.0.0.1:{port}; root "{folder}"; }}
             }}""")

@@ -59,10 +59,15 @@ def crawl(rounds: int) -> None:
         compare(f"The {name} manual: the pages that any of them reached", runs, reached)
 
 
-def list_of_urls(rounds: int) -> None:
+def lists(rounds: int) -> None:
+    list_of_urls("A list of 10,000 pages", "text/html", rounds)
+    list_of_urls("The same, served as plain files", "application/octet-stream", rounds)
+
+
+def list_of_urls(title: str, content_type: str, rounds: int) -> None:
     folder = manual("JDK")
     files = sorted(folder.rglob("*.html"))[:10_000]
-    with nginx(folder) as site, tempfile.NamedTemporaryFile("w") as urls:
+    with nginx(folder, content_type) as site, tempfile.NamedTemporaryFile("w") as urls:
         addresses = [f"{site}/{file.relative_to(folder)}" for file in files]
         urls.write("\n".join(addresses))
         urls.flush()
@@ -82,7 +87,7 @@ def list_of_urls(rounds: int) -> None:
             ],
             "curl": [*curl, "--output-dir", "out", "--remote-name-all", *addresses],
         }
-        compare("A list of 10,000 URLs", in_turn(commands, bodies, rounds), Counter(digests(files)))
+        compare(title, in_turn(commands, bodies, rounds), Counter(digests(files)))
 
 
 def synthetic(title: str, sizes: dict[str, int], rounds: int) -> None:
@@ -139,7 +144,7 @@ def scale(_rounds: int) -> None:
 def main() -> None:
     benchmarks = {
         "crawl": crawl,
-        "list": list_of_urls,
+        "list": lists,
         "growth": lambda rounds: synthetic("Ten times the pages", trees(20_000, 200_000), rounds),
         "huge": lambda _: synthetic("A hundred times the pages", trees(20_000, 2_000_000), 1),
         "chain": lambda rounds: synthetic("A chain", trees(20_000) | {"chain/2000": 2000}, rounds),

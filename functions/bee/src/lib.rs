@@ -86,6 +86,9 @@ impl Bee {
     }
 
     async fn fetch(&self, step: &Step, spec: Spec, batch: Batch, allowance: u64) -> Result<Commit> {
+        if spec.delivery == DeliveryMode::AtMostOnce {
+            step.sync_claim().await?;
+        }
         let mut memory = Memory::load(step).await?;
         let kit = Arc::new(Kit::new(self, step, spec, &batch, &mut memory).await?);
         let turns = TableTurns::new(step, &kit.spec, kit.layout);

@@ -203,7 +203,7 @@ impl<'a> TableTurns<'a> {
     async fn ask_shard(&self, key: Key, hosts: Vec<Host>) -> Result<Vec<(Host, Grant)>> {
         let (hive, token) = (&self.step.hive, self.step.token);
         let seats: Vec<Seat> = hosts.iter().map(|host| self.seat(host)).collect();
-        hive.transact(|| async {
+        hive.coordinate(|| async {
             let mut shard = hive.item_or_default::<Shard>(key.clone()).await?;
             let before = shard.value.clone();
             self.evict_the_dead(&mut shard, &seats).await?;
@@ -251,7 +251,7 @@ impl<'a> TableTurns<'a> {
 
     async fn return_to_shard(&self, key: Key, returns: Vec<Return>) -> Result<Vec<Host>> {
         let hive = &self.step.hive;
-        hive.transact(|| async {
+        hive.coordinate(|| async {
             let mut shard = hive.item_or_default::<Shard>(key.clone()).await?;
             let now = hive.now();
             shard.claims.retain(|claim| claim.standing != Standing::Holding(self.step.token));

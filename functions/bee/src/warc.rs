@@ -1,5 +1,7 @@
 //! WARC 1.1 records, each as one gzip member.
 
+use std::cell::RefCell;
+
 use honeybee_hive::{FORMAT, Hive};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, StatusCode};
@@ -103,10 +105,23 @@ fn member(mut record: Vec<u8>, payload: &[u8]) -> Vec<u8> {
     record.reserve_exact(payload.len() + END.len());
     record.extend_from_slice(payload);
     record.extend_from_slice(END);
-    let level = CompressionLvl::new((!is_compressed(payload)).into()).expect("0 and 1 are levels");
-    let mut gzip = Compressor::new(level);
-    let mut member = vec![0; gzip.gzip_compress_bound(record.len())];
-    let length = gzip.gzip_compress(&record, &mut member).expect("the bound leaves room");
+    if is_compressed(payload) {
+        return gzip(&mut compressor(0), &record);
+    }
+    thread_local! {
+        // Setting one up costs a quarter of what a small page does.
+        static FASTEST: RefCell<Compressor> = compressor(1).into();
+    }
+    FASTEST.with_borrow_mut(|fastest| gzip(fastest, &record))
+}
+
+fn compressor(level: i32) -> Compressor {
+    Compressor::new(CompressionLvl::new(level).expect("0 and 1 are levels"))
+}
+
+fn gzip(compressor: &mut Compressor, bytes: &[u8]) -> Vec<u8> {
+    let mut member = vec![0; compressor.gzip_compress_bound(bytes.len())];
+    let length = compressor.gzip_compress(bytes, &mut member).expect("the bound leaves room");
     member.truncate(length);
     member
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 use honeybee_hive::Result;
 use honeybee_hive::batch::Batch;
 use honeybee_hive::entry::Entry;
+use honeybee_hive::index::Index;
 use honeybee_hive::job::Budget;
 use honeybee_hive::lane::Task;
 use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::section::Sheaf;
+use honeybee_hive::settings::Settings;
 use honeybee_hive::spec::{DeliveryMode, Kind, Spec};
 use honeybee_hive::step::{Plan, Step};
 
@@ -18,6 +20,10 @@ use crate::records::Records;
 
 /// A Bee that follows links reads all of the index, which is not worth it beyond this size.
 const MAX_INDEX_TO_FOLLOW: u64 = 1 << 20;
+
+/// Each step reads much of its lane's index. So that this stays a small share of its work, a batch
+/// may have a URL for each so many values, up to the size of a stack's.
+const INDEX_VALUES_PER_URL: u64 = 128;
 
 /// The next level does not wait longer than this for a retry or a host that has asked for time.
 const MAX_LEVEL_WAIT: Duration = Duration::from_secs(60);
@@ -37,7 +43,7 @@ pub async fn plan(
         job.settle(crawled.allowance, charged);
     }
     let (halt, budget) = (job.halt(now), job.budget());
-    let room = room(step, spec, budget)?;
+    let room = room(step, spec, budget, &state.index)?;
     state.frontier.start_backlogs(room.backlog);
 
     let mut stopped_by = None;
@@ -110,13 +116,14 @@ async fn next_batch(
 }
 
 /// What a batch does not reach is written again, so it holds little more than a step can fetch.
-fn room(step: &Step, spec: &Spec, budget: Budget) -> Result<Room> {
+fn room(step: &Step, spec: &Spec, budget: Budget, index: &Index) -> Result<Room> {
     let limits = spec.host_limits.share(step.layout()?.split);
     let fetched_in = |time: Duration| {
         (time.div_duration_f64(limits.interval) as usize)
             .saturating_add(limits.connections as usize)
     };
-    let most = step.hive.settings.batch_urls;
+    let grown = (index.values() / INDEX_VALUES_PER_URL) as usize;
+    let most = step.hive.settings.batch_urls.max(grown.min(Settings::stack().batch_urls));
     let for_lone_host = fetched_in(2 * step.slice());
     let (urls, for_each_host) = match spec.delivery {
         DeliveryMode::AtLeastOnce => (most, fetched_in(2 * step.slice() + spec.timeout)),

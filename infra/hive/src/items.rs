@@ -111,14 +111,34 @@ impl Hive {
     where
         F: Future<Output = Result<(Vec<Write>, T)>>,
     {
+        self.until_applied(decide, |writes| self.table.write(writes)).await
+    }
+
+    /// As [`Self::transact`], for what only tells running workers of each other. On a laptop it
+    /// does not wait for the disk.
+    pub async fn coordinate<T, F>(&self, decide: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<(Vec<Write>, T)>>,
+    {
+        self.until_applied(decide, |writes| self.table.write_unsynced(writes)).await
+    }
+
+    async fn until_applied<T, F, W>(
+        &self,
+        decide: impl Fn() -> F,
+        write: impl Fn(Vec<Write>) -> W,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<(Vec<Write>, T)>>,
+        W: Future<Output = Result<Written>>,
+    {
         const MAX_CONFLICTS: u32 = 60;
         const MAX_FAULTS: u32 = 3;
         let mut faults = 0;
         for round in 0..MAX_CONFLICTS {
             let attempt = async {
                 let (writes, value) = decide().await?;
-                let applied =
-                    writes.is_empty() || self.table.write(writes).await? == Written::Applied;
+                let applied = writes.is_empty() || write(writes).await? == Written::Applied;
                 Ok(applied.then_some(value))
             };
             match attempt.await {

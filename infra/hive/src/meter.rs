@@ -85,13 +85,23 @@ impl Table for Metered<dyn Table> {
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<Written> {
+        self.writing(&writes).write(writes).await
+    }
+
+    async fn write_unsynced(&self, writes: Vec<Write>) -> Result<Written> {
+        self.writing(&writes).write_unsynced(writes).await
+    }
+}
+
+impl Metered<dyn Table> {
+    fn writing(&self, writes: &[Write]) -> &dyn Table {
         let each = writes.iter().map(|write| match write {
             Write::Put { item, .. } => units([item], 1024),
             Write::Check { .. } | Write::Delete { .. } => 1.0,
         });
         let transaction_factor = if writes.len() > 1 { 2.0 } else { 1.0 };
         self.meter.reading().step.table_write_units += each.sum::<f64>() * transaction_factor;
-        self.port.write(writes).await
+        &*self.port
     }
 }
 

@@ -82,6 +82,12 @@ pub trait Table: Send + Sync {
 
     /// Applies all of up to [`MAX_WRITES`] writes to distinct items, or none.
     async fn write(&self, writes: Vec<Write>) -> Result<Written>;
+
+    /// As [`Self::write`], but a power cut that ends every worker may undo it, unless a `write`
+    /// has followed.
+    async fn write_unsynced(&self, writes: Vec<Write>) -> Result<Written> {
+        self.write(writes).await
+    }
 }
 
 /// One receipt of a message.

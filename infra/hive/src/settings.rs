@@ -22,7 +22,7 @@ pub struct Settings {
     pub longest_slice: Duration,
     /// The longest that a Bee with nothing in flight waits, rather than delay a message.
     pub patience: Duration,
-    /// The most URLs that one Bee step takes on.
+    /// The most URLs that one Bee step takes on, unless its lane is very large.
     pub batch_urls: usize,
     /// The most rows or links that a step holds in memory at once.
     pub intake: usize,

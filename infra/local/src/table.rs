@@ -51,6 +51,10 @@ impl Table for SqliteTable {
     async fn write(&self, writes: Vec<Write>) -> Result<Written> {
         self.database.write(Outlast::PowerCut, move |connection| apply(connection, &writes)).await
     }
+
+    async fn write_unsynced(&self, writes: Vec<Write>) -> Result<Written> {
+        self.database.write(Outlast::Crash, move |connection| apply(connection, &writes)).await
+    }
 }
 
 fn get(connection: &Connection, key: &Key) -> rusqlite::Result<Option<Item>> {

@@ -17,7 +17,7 @@ use crate::fetch::Kit;
 #[derive(Default)]
 pub struct Links {
     /// Each distinct link, and whether the follower has made up its mind about it.
-    table: IndexMap<Link, bool>,
+    table: IndexMap<Link, bool, foldhash::fast::RandomState>,
     pub follower: Option<Follower>,
 }
 

@@ -31,7 +31,7 @@ pub enum Claim {
 
 pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<Claim> {
     let token = Token(hive.entropy.next());
-    hive.transact(|| async {
+    hive.coordinate(|| async {
         let (job, mut lane) =
             futures::try_join!(hive.job(&args.job), hive.lane(&args.job, args.lane))?;
         let Some(mut job) = job else { return Ok((vec![], Claim::Needless)) };
@@ -101,6 +101,13 @@ impl Step {
         if lane.is_held_by(self.token) { Ok(lane) } else { Err(Error::LeaseLost) }
     }
 
+    /// Makes the claim outlast a power cut, for work that must never be done twice.
+    pub async fn sync_claim(&self) -> Result<()> {
+        self.hive
+            .transact(|| async { Ok((vec![self.held_lane().await?.put(&self.hive)], ())) })
+            .await
+    }
+
     /// The job as it is now. It outlives its lanes, so if it is gone, so is our lease.
     pub(super) async fn current_job(&self) -> Result<Stored<Job>> {
         self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)
@@ -129,7 +136,7 @@ impl Step {
     async fn renew(&self, delivery: &Delivery) -> Result<()> {
         let hive = &self.hive;
         let until = hive.now() + hive.settings.lease;
-        hive.transact(|| async {
+        hive.coordinate(|| async {
             let mut lane = self.held_lane().await?;
             lane.turn.lease = Some(Lease { token: self.token, until });
             Ok((vec![lane.put(hive)], ()))

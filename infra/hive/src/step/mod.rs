@@ -180,7 +180,7 @@ impl Hive {
         };
         let delay = lane.turn.due.map_or(Duration::ZERO, |due| due.since(self.now()));
         self.queue.send(&message, delay).await?;
-        self.transact(|| async {
+        self.coordinate(|| async {
             let mut current = self.lane(job, id).await?;
             if current.step != lane.step || current.turn.sent {
                 return Ok((vec![], ()));

@@ -17,7 +17,7 @@ impl Step {
     pub async fn post(&self, to: LaneId, entries: Option<&Section>) -> Result<()> {
         let (hive, job_id) = (&self.hive, &self.job.id);
         let parcel = entries.cloned().map(Parcel::Entries);
-        let posted = hive.transact(|| async {
+        let posted = hive.coordinate(|| async {
             let mut lane = hive.lane(job_id, to).await?;
             let mut writes = Vec::new();
             let waits_to_plan =

@@ -121,7 +121,7 @@ fn decoded(segment: &str) -> String {
 fn safe(segment: &str) -> String {
     let is_unsafe = |c: char| {
         c.is_control()
-            || r#"<>:"/\|?*"#.contains(c)
+            || matches!(c, '<' | '>' | ':' | '"' | '/' | '\\' | '|' | '?' | '*')
             || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
     };
     let mut name = segment.replace(is_unsafe, "_");

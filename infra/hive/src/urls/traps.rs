@@ -1,7 +1,5 @@
 //! Links that a site makes up without end.
 
-use std::collections::HashSet;
-
 use url::Url;
 
 use super::canonical::is_session;
@@ -24,7 +22,7 @@ pub fn is_trap(url: &Url) -> bool {
         || segments.clone().count() > MAX_SEGMENTS
         || parameters.clone().count() > MAX_PARAMETERS
         || repeats(segments.clone().filter(is_word)) > MAX_REPEATS
- || repeats(segments) > 2 * MAX_REPEATS
+        || repeats(segments) > 2 * MAX_REPEATS
         || repeats(parameters) > MAX_REPEATS
         // A return address inside a return address, and so on.
         || url.as_str().contains("%252525")
@@ -50,8 +48,9 @@ pub fn has_session(url: &Url) -> bool {
 }
 
 fn repeats<'a>(pieces: impl Iterator<Item = &'a str>) -> usize {
-    let mut distinct = HashSet::new();
-    pieces.filter(|piece| !distinct.insert(*piece)).count()
+    let mut pieces: Vec<&str> = pieces.collect();
+    pieces.sort_unstable();
+    pieces.windows(2).filter(|pair| pair[0] == pair[1]).count()
 }
 
 #[cfg(test)]

@@ -35,6 +35,7 @@ impl Folder {
         let (path, file, _) = self.open_draft(draft)?;
         file.write_all_at(part, draft.size).map_err(|cause| fault::file("write", &path, cause))?;
         self.unsynced.add(path);
+        self.unsynced.wrote(part.len());
         Ok(())
     }
 

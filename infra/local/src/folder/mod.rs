@@ -81,7 +81,7 @@ impl Folder {
             file.write_all_at(body, 0)?;
             file::set_mark(file, label)
         });
-        self.placed(path, attempt)
+        self.placed(path, attempt).inspect(|_| self.unsynced.wrote(body.len()))
     }
 
     async fn off_thread<T: Send + 'static>(

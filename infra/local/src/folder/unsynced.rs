@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustix::fs::OFlags;
 
@@ -15,19 +16,26 @@ use super::file;
 #[cfg(target_os = "linux")]
 const FEW: usize = 16;
 
+/// Once this much has been written, the disk starts on it while the crawl goes on. A step's own
+/// sync, which everything waits for, then has little left to do.
+const WRITE_BACK_BYTES: usize = 16 << 20;
+
 pub struct Unsynced {
     root: PathBuf,
     /// The nearest folder at or above the root that we did not have to make.
     anchor: PathBuf,
     files: Mutex<BTreeSet<PathBuf>>,
     /// Held through a sync, so that a caller whose files another has taken waits for that one.
-    syncing: Mutex<()>,
+    /// It keeps the error of a write-back, which the kernel reports only once.
+    syncing: Mutex<Option<io::Error>>,
+    bytes: AtomicUsize,
 }
 
 impl Unsynced {
     pub fn new(root: &Path) -> Self {
         let anchor = root.ancestors().find(|folder| folder.is_dir()).unwrap_or(root).to_owned();
-        Self { root: root.to_owned(), anchor, files: Mutex::default(), syncing: Mutex::default() }
+        let (files, syncing, bytes) = Default::default();
+        Self { root: root.to_owned(), anchor, files, syncing, bytes }
     }
 
     pub fn add(&self, path: PathBuf) {
@@ -39,8 +47,25 @@ impl Unsynced {
         files.insert(path);
     }
 
+    /// Notes bytes that have been written to a file that was added.
+    pub fn wrote(self: &Arc<Self>, bytes: usize) {
+        let before = self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        if before < WRITE_BACK_BYTES && before + bytes >= WRITE_BACK_BYTES {
+            let this = self.clone();
+            tokio::task::spawn_blocking(move || {
+                let mut failure = lock(&this.syncing);
+                *failure = failure.take().or_else(|| this.sync_now().err());
+            });
+        }
+    }
+
     pub fn sync(&self) -> io::Result<()> {
-        let _turn = lock(&self.syncing);
+        let mut failure = lock(&self.syncing);
+        failure.take().map_or_else(|| self.sync_now(), Err)
+    }
+
+    fn sync_now(&self) -> io::Result<()> {
+        self.bytes.store(0, Ordering::Relaxed);
         let files = std::mem::take(&mut *lock(&self.files));
         if files.is_empty() {
             return Ok(());
