@@ -169,6 +169,7 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     let place = server.call("POST /uploads", 201);
     let put = format!("PUT {}", place["url"].as_str().unwrap().strip_prefix(&server.url).unwrap());
     assert_eq!(server.send(&put, &[], &(list(&site, 2) + "oops")).0, 200);
+    assert_eq!(server.send(&put, &[], "another").0, 409);
     server.create(json!({"input": place["input"], "name": "bad"}), 201);
     assert!(server.await_state("bad", "refused")["error"].as_str().unwrap().contains("line 3"));
     server.create(

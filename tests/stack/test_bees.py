@@ -56,7 +56,8 @@ def test_a_search_runs_through_two_bees_though_one_is_killed(user: User, site: S
         site.hold_after(None)
         user.wait(job)
         after = bees(user)
-        assert user.call("GET", "/bees") == (200, list(after.values()))
+        listed: object = user.call("GET", "/bees")
+        assert listed == (200, list(after.values()))
 
     assert sorted(bee["state"] for bee in after.values()) == ["down", "idle"]
     assert sum(bee["requests"] for bee in after.values()) >= len(site.requests)

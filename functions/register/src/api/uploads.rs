@@ -50,7 +50,9 @@ pub async fn receive(
         return Err(Problem::new(StatusCode::NOT_FOUND, "use the url that POST /uploads returned"));
     }
     let key = keys::upload(&id);
-    if hive.store.stat(&key).await?.is_some() {
+    // A listing, because `serve --stack` may run as a caller, who may not read uploads.
+    let just_before = &key[..key.len() - 1];
+    if hive.store.list(&keys::upload(""), Some(just_before)).await?.contains(&key) {
         return Err(Problem::new(
             StatusCode::CONFLICT,
             "this place has its list. Ask for a new one",
