@@ -50,9 +50,10 @@ pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
 /// which takes a job of that hive for a moment, or else by this process, in a hive of its own.
 pub async fn trial(
     place: Option<&Place>,
-    request: JobRequest,
+    mut request: JobRequest,
     give_up: impl Future<Output = ()>,
 ) -> Result<Option<(Outcome, Value)>> {
+    request.keep_first_values();
     if let Some(place) = place
         && (!place.is_local() || !place.hive.roster().await?.bees.is_empty())
     {

@@ -135,3 +135,12 @@ fn braces_in_a_list_or_around_no_name_are_part_of_the_url() {
     assert_eq!(given(&sandbox, &site), json!([["/x", {"q": "x"}], ["/?q={q}", null]]));
     assert_eq!(site.hits()[0].path, "/?f={a:1}");
 }
+
+#[test]
+fn try_fetches_the_first_combination() {
+    let (site, sandbox) = (echo(), Sandbox::new());
+    sandbox.write("words", "ant\nbee\n");
+    let url = site.url("/{q}/{p}");
+    sandbox.run(&format!("try {url} --var q=@words --var p=1..1000000"), 0);
+    assert_eq!(site.paths(), ["/ant/1"]);
+}

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_hive::Result;
-use honeybee_hive::batch::Manifest;
+use honeybee_hive::batch::{Manifest, Visit};
 use honeybee_hive::entry::Entry;
 use honeybee_hive::index::Index;
 use honeybee_hive::job::Seeds;
@@ -72,7 +72,10 @@ impl Stage for PostProcess {
         let mut sheaf = step.sheaf();
         let mut records = Records::new(admitted.counts);
         let State { frontier, index, .. } = &mut state;
-        manifest.visits.sort_by_key(|visit| (visit.entry.depth, visit.entry.seq));
+        // A page that `--next` led to has its start page's depth, and comes after it.
+        manifest
+            .visits
+            .sort_by_key(|Visit { entry, .. }| (entry.depth, entry.seq.unwrap_or(u64::MAX)));
         let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
         for (visit, original) in manifest.visits.into_iter().zip(originals) {
             let section = records.add(&mut sheaf, &visit.record).await?;

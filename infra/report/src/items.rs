@@ -37,9 +37,7 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item
     let rows = || -> Result<_> {
         let pages = records::filtered(hive, job, filter)?;
         // An item at a time, since each has its own copy of its page's `meta`.
-        let flat = move |mut page: Vec<Record>| {
-            // A step records a start page after those that `--next` led to from it.
-            page.sort_by_key(|record| record.seq.is_none());
+        let flat = move |page: Vec<Record>| {
             let kept = page.into_iter().filter(move |record| keeps_blanks || !is_blank(record));
             kept.flat_map(flatten).map(|row| Ok(vec![row]))
         };

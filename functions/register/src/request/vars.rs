@@ -81,6 +81,15 @@ pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Var>, D::Erro
 }
 
 impl JobRequest {
+    /// Leaves only the first combination. A file's lines must have been set.
+    pub fn keep_first_values(&mut self) {
+        for var in &mut self.var {
+            if let Given::Values(values) = &mut var.given {
+                *values = values.only_first();
+            }
+        }
+    }
+
     pub(crate) fn templates(&self) -> Result<Templates, Error> {
         let refusal = |complaint: String| Error::Invalid(format!("--var: {complaint}"));
         let with_values = |Var { name, given }: &Var| match given {

@@ -47,7 +47,7 @@ struct Receipt {
 pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> Result<Job, Error> {
     let Validated { mut spec, secrets, name, limits, max_failures } = request.validate(hive)?;
     let every = request.repeats(hive)?;
-    spec.since = needs::earlier_job(hive, request.since.as_deref()).await?;
+    spec.since = needs::baseline_job(hive, request.since.as_deref(), name.as_deref()).await?;
     let uses_bees = needs::workers(hive, &spec).await?;
     lists::check(&spec, &request, &attached.lists).await?;
 

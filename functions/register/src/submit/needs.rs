@@ -8,13 +8,18 @@ use honeybee_hive::spec::Spec;
 use crate::prepare::baseline;
 use crate::{Error, control};
 
-/// The job that `--since` names.
-pub async fn earlier_job(hive: &Hive, since: Option<&str>) -> Result<Option<JobId>, Error> {
+/// The job that `--since` names. A job that names itself has none on its first run.
+pub async fn baseline_job(
+    hive: &Hive,
+    since: Option<&str>,
+    own_name: Option<&str>,
+) -> Result<Option<JobId>, Error> {
     let Some(since) = since else { return Ok(None) };
     let job = match control::find(hive, Some(since)).await {
-        Err(Error::NoSuchJob(_)) => Err(Error::Invalid(format!(
-            "--since: there is no job {since:?}. Leave it out for the first run"
-        ))),
+        Err(Error::NoSuchJob(_)) if own_name == Some(since) => return Ok(None),
+        Err(Error::NoSuchJob(_)) => {
+            Err(Error::Invalid(format!("--since: there is no job {since:?}. See `honeybee jobs`")))
+        }
         found => found,
     }?;
     if !matches!(job.phase, Phase::Ended { .. }) {

@@ -51,6 +51,10 @@ impl Values {
         }
     }
 
+    pub fn only_first(&self) -> Self {
+        Self(Form::List([self.get(0)].into()))
+    }
+
     pub(super) fn count(&self) -> u128 {
         match &self.0 {
             Form::List(values) => values.len() as u128,
