@@ -2,9 +2,6 @@
 //!
 //! One step makes one attempt. The wait for the next is a delayed message.
 
-#[path = "inherit.rs"]
-mod inherit;
-
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,9 +36,6 @@ struct Miss {
 }
 
 pub async fn notify(web: &dyn Web, step: &Step) -> Result<Commit> {
-    if step.lane.task == honeybee_hive::lane::Task::Inherit {
-        return inherit::copy_secrets(step).await;
-    }
     let (hive, job) = (&step.hive, &step.job);
     // Since this step was queued, `retry` may have started the job again, or `delete` doomed it.
     let Some(call) = job.call.as_ref().filter(|_| !job.deleting) else {

@@ -40,6 +40,6 @@ pub use hive::{Entropy, Hive};
 pub const FORMAT: u8 = 1;
 
 /// For `skip_serializing_if`: stored values leave out what has its default.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

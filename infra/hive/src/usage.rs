@@ -5,10 +5,10 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 /// When and where the prices in [`Usage::usd`] were read.
-pub const PRICES: &str = "us-east-1, December 2026";
+pub(crate) const PRICES: &str = "us-east-1, December 2026";
 
 /// Lambda gives a function a share of a processor, in proportion to its memory.
-pub const MB_PER_PROCESSOR: u64 = 1769;
+pub(crate) const MB_PER_PROCESSOR: u64 = 1769;
 
 /// Counts on a stack. On a laptop they are shares of a stack's steps, and so have fractions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ impl Usage {
     }
 
     /// Whole requests and milliseconds, for showing.
-    pub fn rounded(self) -> Self {
+    pub(crate) fn rounded(self) -> Self {
         let gb_seconds = (self.gb_seconds * 1e3).round() / 1e3;
         Self { gb_seconds, ..self.with(self, |value, _| value.round()) }
     }

@@ -30,7 +30,7 @@ use super::{Render, Request, Response, Web};
 use crate::Failure;
 
 /// How many pages a process renders at once.
-pub const TABS: usize = 4;
+pub(crate) const TABS: usize = 4;
 /// The most that a page may be, as it is sent and as it is rendered.
 const MAX_PAGE_BYTES: u64 = 32 << 20;
 
