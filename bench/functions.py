@@ -65,7 +65,7 @@ def cost(_rounds: int) -> None:
     with synthetic_web() as web:
         wide = ["crawl", "-i", "-", "--scope", "any"]
         for megabytes in (512, 1769):
-            job(f"1,000 hosts, {megabytes} MB", wide, slow_sites(web, 100), 100_000, megabytes)
+            job(f"1,000 hosts, {megabytes} MB", wide, slow_sites(web, 50), 50_000, megabytes)
             polite = ["crawl", "-i", "-"]
             job(f"One polite host, {megabytes} MB", polite, [f"{web}/slow/600/0"], 600, megabytes)
         files = [f"{web}/tree/5000/{page}" for page in range(5000)]

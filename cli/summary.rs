@@ -9,7 +9,7 @@ use honeybee_register::{State, Status};
 use indicatif::HumanBytes;
 
 use crate::place::Place;
-use crate::print::count;
+use crate::print::{count, shell_word};
 
 /// `1,168 fetched (15.3 MiB), 2 failed, 40 queued`.
 pub fn tally(job: &Job) -> String {
@@ -91,10 +91,11 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
     for (label, text) in crate::commands::schedules::remarks(place, job) {
         say(label, text);
     }
+    let output = files.map(|folder| format!(" -o {}", shell_word(folder))).unwrap_or_default();
     if job.pause.is_some() {
-        say("to go on", format!("honeybee resume {id}{flags}"));
+        say("to go on", format!("honeybee resume {id}{output}{flags}"));
     } else if job.has_ended() && counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
-        say("to retry", format!("honeybee retry {id}{flags}"));
+        say("to retry", format!("honeybee retry {id}{output}{flags}"));
     }
     lines.join("\n")
 }

@@ -30,6 +30,8 @@ pub struct Watch<'a> {
     /// How far the job's files have been listed, if they are to be.
     listed: Option<Cursor>,
     bring_down: Option<BringDown>,
+    /// Whether the user has been told that the job waits for a portable Bee.
+    told_of_outage: bool,
 }
 
 impl<'a> Watch<'a> {
@@ -40,7 +42,15 @@ impl<'a> Watch<'a> {
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
-        Self { place, id: id.clone(), worker, bar, listed: None, bring_down: None }
+        Self {
+            place,
+            id: id.clone(),
+            worker,
+            bar,
+            listed: None,
+            bring_down: None,
+            told_of_outage: false,
+        }
     }
 
     /// Runs a job to its end, lists its files from `from` on, and sums it up.
@@ -55,6 +65,8 @@ impl<'a> Watch<'a> {
         watch.listed = (job.kind == Kind::Get || bring_down.is_some()).then_some(from);
         watch.bring_down = bring_down;
         let (id, flags) = (&job.id, &place.flags);
+        let folder = watch.bring_down.as_ref().map(|down| shell_word(&down.folder));
+        let output = folder.map(|folder| format!(" -o {folder}")).unwrap_or_default();
         let ended = match interrupts.or(watch.until_told()).await {
             Some(Ok(Some(job))) if job.has_ended() => Ok(job),
             Some(Ok(Some(_))) => watch.settle().await,
@@ -68,8 +80,6 @@ impl<'a> Watch<'a> {
                 }
             },
             None => {
-                let folder = watch.bring_down.as_ref().map(|down| shell_word(&down.folder));
-                let output = folder.map(|folder| format!(" -o {folder}")).unwrap_or_default();
                 watch.say(format!(
                     "Job {id} goes on in the stack.\n  to wait again  honeybee resume {id}{output}\
                      {flags}\n  to stop it     honeybee cancel {id}{flags}"
@@ -78,7 +88,7 @@ impl<'a> Watch<'a> {
             }
         };
         let job = ended.map_err(|error| {
-            anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{flags}")
+            anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{output}{flags}")
         })?;
         let folder = watch.bring_down.as_ref().map(|down| down.folder.as_str());
         watch.say(summary(place, &job, folder));
@@ -101,8 +111,26 @@ impl<'a> Watch<'a> {
                 }
                 return Ok(Some(job.value));
             }
+            if job.uses_bees && !job.has_ended() {
+                self.tell_of_outage().await?;
+            }
             self.wait_for_news().await?;
         }
+    }
+
+    async fn tell_of_outage(&mut self) -> Result<()> {
+        let roster = self.place.hive.roster().await?;
+        let downs: Option<Vec<_>> = roster.bees.iter().map(|bee| bee.down.as_ref()).collect();
+        let error = downs.and_then(|downs| Some(&downs.first()?.error));
+        if let Some(error) = error.filter(|_| !self.told_of_outage) {
+            let flags = &self.place.flags;
+            let text = format!(
+                "Waiting: every portable Bee is down ({error}). See honeybee bees list{flags}"
+            );
+            self.bar.suspend(|| print::note(text));
+        }
+        self.told_of_outage = error.is_some();
+        Ok(())
     }
 
     /// Waits for the job to stop, and then for the first attempts at its webhook. The later ones

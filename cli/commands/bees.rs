@@ -101,7 +101,7 @@ async fn add(place: &PlaceArgs, url: Url, access: Access) -> Result<()> {
         }
         Err(error) => {
             return Err(refuse(format!(
-                "{url} was not added: {error}. Start `honeybee bee` there, with the same token"
+                "{url} was not added: {error}. `honeybee bee` must run there, with the same token"
             )));
         }
     };

@@ -38,6 +38,8 @@ def for_emulator(template: Template, parameters: dict[str, str]) -> Template:
             name = scaling["MaximumConcurrency"]["Ref"]
             value = parameters.get(name, template["Parameters"][name]["Default"])
             scaling["MaximumConcurrency"] = int(value)
+    # Its functions run on this machine, and would find a browser that Lambda does not have.
+    template["Globals"]["Function"]["Environment"]["Variables"]["HONEYBEE_CHROMIUM"] = "/none"
     # It checks a call on any schedule as if that were in the default group.
     text = json.dumps(template).replace("schedule/${ScheduleGroup}/", "schedule/default/")
     return dict(json.loads(text))

@@ -168,6 +168,7 @@ fn nonsense_from_a_bee_makes_no_record_and_the_hive_never_fetches_instead() {
     sandbox.write("list", list(&site, 4));
     let job = sandbox.spawn("get -i list --store none --rate 0 --retries 0");
     eventually("it fails twice", || bees(&sandbox)[&fake.url("")]["failures"].as_u64() >= Some(2));
+    eventually("it says why it waits", || job.stderr().contains("every portable Bee is down"));
 
     sandbox.run(&format!("bees remove {}", fake.url("")), 0);
     job.exits(1).says("portable Bees have been removed");
@@ -223,6 +224,7 @@ fn a_bee_speaks_the_original_protocol_to_those_who_have_its_token() {
         "/s" => {
             Reply::links(["https://www.engine.test/next", "https://a.test/", "https://a.test/#top"])
         }
+        "/own" => Reply::links(["/about"]),
         _ => Reply::status(404),
     });
     let bee = Bee::start(&Sandbox::new());
@@ -239,6 +241,8 @@ fn a_bee_speaks_the_original_protocol_to_those_who_have_its_token() {
         bee.post("/", TOKEN, json!({"seq": "x", "url": site.url("/s")}).to_string()),
         (200, all)
     );
+    let own = format!("url={}&domain=127.0.0.1", site.url("/own"));
+    assert_eq!(bee.post("/", TOKEN, own).1["urls"], json!([]));
     let failed = json!({"seq": 1, "success": false, "error": "HTTP 404 Not Found"});
     assert_eq!(bee.post("/", TOKEN, format!("seq=1&url={}", site.url("/none"))), (200, failed));
 

@@ -82,13 +82,17 @@ fn a_bad_certificate_fails_at_once_with_its_own_reason() {
     sandbox.write("ca.pem", trusted.pem());
     let mut expired = for_name("localhost");
     expired.not_after = rcgen::date_time_ymd(2001, 1, 1);
+    let mut an_authoritys = for_name("localhost");
+    an_authoritys.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     let urls = [
+        serve(&runtime, &trusted, an_authoritys, "h2"),
         serve(&runtime, &authority(), for_name("localhost"), "h2"),
         serve(&runtime, &trusted, for_name("other.test"), "h2"),
         serve(&runtime, &trusted, expired, "h2"),
     ];
     sandbox.run(&format!("get {} --ca-cert ca.pem", urls.join(" ")), 1);
     let records = sandbox.records();
+    assert!(records[&urls[0]]["error"].as_str().unwrap().contains("CA:FALSE"));
     for url in urls {
         assert_eq!(
             (&records[&url]["reason"], &records[&url]["attempts"]),

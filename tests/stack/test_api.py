@@ -30,7 +30,7 @@ def all_records(user: User, job: str) -> list[Json]:
 
 def comparable(records: list[Json]) -> list[Json]:
     """Without what depends on the time, or on the order in which pages happened to come."""
-    chance = {"fetched_at", "warc", "parent", "depth"}
+    chance = {"fetched_at", "response_ms", "warc", "parent", "depth"}
     kept = ({key: value for key, value in r.items() if key not in chance} for r in records)
     return sorted(kept, key=lambda record: record["url"])
 

@@ -92,7 +92,7 @@ impl Bee {
         let mut memory = Memory::load(step).await?;
         let kit = Arc::new(Kit::new(self, step, spec, &batch, &mut memory).await?);
         let turns = TableTurns::new(step, &kit.spec, kit.layout);
-        let flight = Flight::new(step, kit.clone(), &turns, &mut memory, allowance);
+        let flight = Flight::new(step, kit.clone(), &turns, &mut memory, allowance, &batch);
         let is_on_trial = batch.suspect || step.lane.turn.deaths > 0;
         let mut manifest = flight.run(batch).await?;
         // Handing the batch back untried would clear it, and its poison would kill for ever.

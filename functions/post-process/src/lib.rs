@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frontier::Frontier;
 use crate::pile::Pile;
+use crate::plan::LastBatch;
 use crate::records::Records;
 
 /// A step stops taking in parcels once their entries take this much memory.
@@ -66,6 +67,7 @@ impl Stage for PostProcess {
         let arrivals = state.read_parcels(step).await?;
         let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
         let matched = matches::matched(&step.job.unmatched, &manifest);
+        let last = LastBatch::of(&manifest);
         drop(std::mem::take(&mut manifest.links));
         admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));
 
@@ -89,9 +91,8 @@ impl Stage for PostProcess {
         frontier.add(admitted.entries, hive.now());
         index.add(hive, &mut sheaf, admitted.facts).await?;
 
-        let charged = manifest.charged;
         let (plan, stopped_by) =
-            plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, charged).await?;
+            plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, last).await?;
         let (records, counts) = records.finish(&mut sheaf).await?;
         state.frontier.store(hive, &mut sheaf).await?;
         state.level.store(hive, &mut sheaf).await?;
@@ -110,7 +111,7 @@ impl Stage for PostProcess {
             .map(|(lane, parcel)| async move { step.post(lane, Some(&parcel)).await });
         stream::iter(posts).buffer_unordered(PARALLEL_POSTS).try_collect::<()>().await?;
 
-        let taken = step.lane.inbox.clone();
+        let (taken, charged) = (step.lane.inbox.clone(), last.charged);
         let processed =
             Processed { state, taken, records, counts, matched, charged, stopped_by, plan };
         Ok(Commit::Processed(Box::new(processed)))

@@ -1,16 +1,17 @@
 //! What a lane does next: fetch, wait, skip what a limit rules out, or rest.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use honeybee_hive::Result;
-use honeybee_hive::batch::Batch;
+use honeybee_hive::batch::{Batch, Manifest};
 use honeybee_hive::entry::Entry;
 use honeybee_hive::index::Index;
 use honeybee_hive::job::Budget;
 use honeybee_hive::lane::Task;
 use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::section::Sheaf;
-use honeybee_hive::settings::Settings;
+use honeybee_hive::settings::{FEW_HOSTS, Settings};
 use honeybee_hive::spec::{DeliveryMode, Kind, Spec};
 use honeybee_hive::step::{Plan, Step};
 
@@ -22,11 +23,29 @@ use crate::records::Records;
 const MAX_INDEX_TO_FOLLOW: u64 = 1 << 20;
 
 /// Each step reads much of its lane's index. So that this stays a small share of its work, a batch
-/// may have a URL for each so many values, up to the size of a stack's.
+/// may have a URL for each so many values.
 const INDEX_VALUES_PER_URL: u64 = 128;
+
+/// A batch of many hosts has this many URLs for each, so that its connections are used again.
+const URLS_PER_HOST: usize = 20;
 
 /// The next level does not wait longer than this for a retry or a host that has asked for time.
 const MAX_LEVEL_WAIT: Duration = Duration::from_secs(60);
+
+/// What the plan needs to know of the batch that has just been fetched.
+#[derive(Clone, Copy)]
+pub struct LastBatch {
+    pub charged: u64,
+    hosts: usize,
+}
+
+impl LastBatch {
+    pub fn of(manifest: &Manifest) -> Self {
+        let hosts: HashSet<_> =
+            manifest.visits.iter().map(|visit| visit.entry.url.host()).collect();
+        Self { charged: manifest.charged, hosts: hosts.len() }
+    }
+}
 
 /// The plan, and the limit for which URLs were skipped, if any were.
 pub async fn plan(
@@ -35,15 +54,15 @@ pub async fn plan(
     state: &mut State,
     sheaf: &mut Sheaf,
     records: &mut Records,
-    charged: u64,
+    last: LastBatch,
 ) -> Result<(Plan, Option<Reason>)> {
     let (hive, now) = (&step.hive, step.hive.now());
     let mut job = step.job.clone();
     if let Task::PostProcess { crawled: Some(crawled) } = &step.lane.task {
-        job.settle(crawled.allowance, charged);
+        job.settle(crawled.allowance, last.charged);
     }
     let (halt, budget) = (job.halt(now), job.budget());
-    let room = room(step, spec, budget, &state.index)?;
+    let room = room(step, spec, budget, batch_urls(step, &state.index, last))?;
     state.frontier.start_backlogs(room.backlog);
 
     let mut stopped_by = None;
@@ -115,15 +134,21 @@ async fn next_batch(
     Ok(Plan::Crawl { batch: sheaf.add(&batch).await?, fresh, spare })
 }
 
+/// A laptop's batches are small, unless the lane is so large or so wide that this would cost.
+fn batch_urls(step: &Step, index: &Index, last: LastBatch) -> usize {
+    let (usual, most) = (step.hive.settings.batch_urls, Settings::stack().batch_urls);
+    let for_index = (index.values() / INDEX_VALUES_PER_URL) as usize;
+    let for_hosts = if last.hosts > FEW_HOSTS { last.hosts * URLS_PER_HOST } else { 0 };
+    usual.max(for_index.max(for_hosts).min(most))
+}
+
 /// What a batch does not reach is written again, so it holds little more than a step can fetch.
-fn room(step: &Step, spec: &Spec, budget: Budget, index: &Index) -> Result<Room> {
+fn room(step: &Step, spec: &Spec, budget: Budget, most: usize) -> Result<Room> {
     let limits = spec.host_limits.share(step.layout()?.split);
     let fetched_in = |time: Duration| {
         (time.div_duration_f64(limits.interval) as usize)
             .saturating_add(limits.connections as usize)
     };
-    let grown = (index.values() / INDEX_VALUES_PER_URL) as usize;
-    let most = step.hive.settings.batch_urls.max(grown.min(Settings::stack().batch_urls));
     let for_lone_host = fetched_in(2 * step.slice());
     let (urls, for_each_host) = match spec.delivery {
         DeliveryMode::AtLeastOnce => (most, fetched_in(2 * step.slice() + spec.timeout)),

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::job::Limits;
 
+/// A batch of more hosts than this gets more URLs and a longer slice than a laptop's usually do.
+pub const FEW_HOSTS: usize = 100;
+
 /// Which private addresses may be fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PrivateAddresses {
@@ -22,7 +25,7 @@ pub struct Settings {
     pub longest_slice: Duration,
     /// The longest that a Bee with nothing in flight waits, rather than delay a message.
     pub patience: Duration,
-    /// The most URLs that one Bee step takes on, unless its lane is very large.
+    /// The most URLs that one Bee step takes on, unless its lane is very large or wide.
     pub batch_urls: usize,
     /// The most rows or links that a step holds in memory at once.
     pub intake: usize,
@@ -100,5 +103,10 @@ impl Settings {
     /// and a week's crawl is not a million tiny packs.
     pub fn slice(&self, age: Duration) -> Duration {
         (age / 30).clamp(self.shortest_slice, self.longest_slice)
+    }
+
+    /// The shortest slice in which connecting to so many hosts is worth it.
+    pub fn slice_for_hosts(&self, hosts: usize) -> Duration {
+        (self.shortest_slice * (hosts / FEW_HOSTS) as u32).min(self.longest_slice)
     }
 }

@@ -61,16 +61,14 @@ impl Database {
         Ok(Self(Arc::new(Connections { path, reader: reader.into(), writer: writer.into() })))
     }
 
-    pub async fn read<T: Send + 'static>(
+    /// A read waits for no writer, and costs less than a hand-over to another thread would.
+    pub async fn read<T>(
         &self,
-        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let shared = self.0.clone();
-        crate::blocking(move || {
-            let reader = shared.reader.lock().unwrap_or_else(PoisonError::into_inner);
-            query(&reader).map_err(|cause| fault::database("read", &shared.path, cause))
-        })
-        .await
+        tokio::task::coop::consume_budget().await;
+        let reader = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        query(&reader).map_err(|cause| fault::database("read", &self.0.path, cause))
     }
 
     /// Runs `change` to its end even if the caller stops waiting.

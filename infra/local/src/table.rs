@@ -20,8 +20,7 @@ impl SqliteTable {
 #[async_trait]
 impl Table for SqliteTable {
     async fn get(&self, key: &Key) -> Result<Option<Item>> {
-        let key = key.clone();
-        self.database.read(move |connection| get(connection, &key)).await
+        self.database.read(|connection| get(connection, key)).await
     }
 
     async fn list(
@@ -40,7 +39,7 @@ impl Table for SqliteTable {
         };
         let sql = format!("SELECT * FROM items WHERE part = ?1 {range} LIMIT ?3");
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        let values = (partition.to_owned(), after.map(str::to_owned), limit);
+        let values = (partition, after, limit);
         self.database
             .read(move |connection| {
                 connection.prepare_cached(&sql)?.query_map(values, item)?.collect()

@@ -117,9 +117,11 @@ impl<'a> Flight<'a> {
         turns: &'a dyn Turns,
         memory: &'a mut Memory,
         allowance: u64,
+        batch: &Batch,
     ) -> Self {
+        let hosts: HashSet<_> = batch.entries.iter().map(|entry| entry.url.host()).collect();
         Self {
-            schedule: Schedule::new(step, &kit.spec),
+            schedule: Schedule::new(step, &kit.spec, hosts.len()),
             step,
             kit,
             turns,

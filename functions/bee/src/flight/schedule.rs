@@ -40,12 +40,12 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(step: &Step, spec: &Spec) -> Self {
+    pub fn new(step: &Step, spec: &Spec, hosts: usize) -> Self {
         let now = step.hive.now();
         let deadline = step.deadline.map(|end| end - COMMIT_MARGIN.min(end.since(now) / 4));
         let most = deadline.map_or(Duration::MAX, |deadline| deadline.since(now) / 3);
         Self {
-            slice: step.slice().min(most),
+            slice: step.slice().max(step.hive.settings.slice_for_hosts(hosts)).min(most),
             stop: None,
             timeout: spec.timeout,
             // Carrying on takes a second request.

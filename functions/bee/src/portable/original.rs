@@ -43,7 +43,7 @@ pub async fn crawl(State(server): State<Server>, body: Bytes) -> Response {
         Some(None) => {
             return failed(StatusCode::BAD_REQUEST, "`domain` is a name such as example.com");
         }
-        site => site.flatten().map(|url| Host::of(&url)),
+        site => site.flatten(),
     };
     let Some(_place) = admit(&server.pages) else {
         return refusal(StatusCode::SERVICE_UNAVAILABLE, BUSY);
@@ -52,11 +52,17 @@ pub async fn crawl(State(server): State<Server>, body: Bytes) -> Response {
     let links = tokio::time::timeout(MAX_TIME, links(&server, url)).await;
     match links.unwrap_or_else(|_| Err(late())) {
         Ok(mut urls) => {
-            urls.retain(|url| site.as_ref().is_none_or(|site| site.site() != Host::of(url).site()));
+            urls.retain(|url| site.as_ref().is_none_or(|site| !is_on(site, url)));
             Json(json!({"seq": seq, "success": true, "urls": urls})).into_response()
         }
         Err(failure) => failed(StatusCode::OK, &failure.error),
     }
+}
+
+/// An address has no registered domain, and its port is part of its site if `domain` gives one.
+fn is_on(domain: &Url, url: &Url) -> bool {
+    Host::of(domain).site() == Host::of(url).site()
+        || (domain.port().is_none() && domain.host() == url.host())
 }
 
 /// The content decides, because `curl -d` calls everything a form.

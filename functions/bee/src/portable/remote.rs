@@ -17,7 +17,7 @@ use url::Url;
 
 use super::wire::{self, Frame, Greeting, Order, nonsense};
 use crate::Failure;
-use crate::web::{Request, Response, Web, tls};
+use crate::web::{Request, Response, Web, classify, tls};
 
 /// A Bee that has said nothing for this long has hung. It is half of `--timeout` where that is
 /// shorter, so that the Bee is blamed before the site would be.
@@ -165,9 +165,6 @@ impl Web for Remote {
     }
 }
 
-/// The innermost error, which is the one that says what happened.
 fn cause(error: reqwest::Error) -> io::Error {
-    let causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    io::Error::other(causes.last().map(ToString::to_string).unwrap_or_default())
+    io::Error::other(classify(error))
 }

@@ -191,16 +191,15 @@ fn root_cause(error: &reqwest::Error) -> String {
     causes(error).skip(1).last().map_or_else(|| "no cause given".to_owned(), ToString::to_string)
 }
 
-fn classify(error: reqwest::Error) -> Failure {
+pub(crate) fn classify(error: reqwest::Error) -> Failure {
     if let Some(failure) = causes(&error).find_map(|cause| cause.downcast_ref::<Failure>()) {
         return failure.clone();
     }
     let cause = root_cause(&error);
     match causes(&error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
-        Some(rustls::Error::InvalidCertificate(_)) => Failure::new(
-            Reason::Certificate,
-            format!("{cause}. To trust an authority of your own, give it with --ca-cert"),
-        ),
+        Some(rustls::Error::InvalidCertificate(fault)) => {
+            Failure::new(Reason::Certificate, tls::explain(fault))
+        }
         Some(_) => Failure::new(Reason::Tls, format!("TLS failed: {cause}")),
         None if error.is_timeout() => Failure::new(Reason::Timeout, "could not connect in time"),
         None if error.is_connect() => {

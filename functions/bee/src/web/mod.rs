@@ -12,6 +12,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use client::HttpWeb;
+pub(crate) use client::classify;
 use futures::stream::BoxStream;
 use honeybee_hive::spec::HostLimits;
 use http::{HeaderMap, Method, StatusCode};

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{CertificateError, ClientConfig, RootCertStore};
 
 /// The system's authorities, or Mozilla's where it has none. Reading them takes milliseconds, so
 /// it waits for the first `https` URL.
@@ -30,6 +30,19 @@ pub fn trusting(authorities: Option<&str>) -> ClientConfig {
 /// For a client that never will.
 pub fn unused() -> ClientConfig {
     config(Arc::new(RootCertStore::empty()))
+}
+
+/// What is wrong with a server's certificate, and what would mend it.
+pub fn explain(error: &CertificateError) -> String {
+    // rustls has no variant for this, and it is what `openssl req -x509` makes by default.
+    if format!("{error:?}").contains("CaUsedAsEndEntity") {
+        return "the server's certificate is an authority's. Make it again with \
+                `-addext basicConstraints=CA:FALSE`, and give that to --ca-cert"
+            .to_owned();
+    }
+    format!(
+        "invalid peer certificate: {error}. To trust an authority of your own, give it with --ca-cert"
+    )
 }
 
 fn config(roots: Arc<RootCertStore>) -> ClientConfig {

@@ -1,6 +1,6 @@
 //! The store, as files under one folder.
 //!
-//! A small `put` and a `stat` are the crawler's hot path. They touch only the kernel's caches and
+//! A small `put` or `read` and a `stat` are the hot path. They mostly touch the kernel's caches and
 //! cost less than a hand-over to another thread, so they run inline.
 
 mod draft;
@@ -105,12 +105,13 @@ impl Store for Folder {
 
     async fn read(&self, key: &str, range: Range<u64>) -> Result<Bytes> {
         let path = self.path(key)?;
-        blocking(move || match file::read(&path, range) {
+        let is_small = range.end.saturating_sub(range.start) <= INLINE_BYTES as u64;
+        let read = move || match file::read(&path, range) {
             Ok(Some(bytes)) => Ok(bytes.into()),
             Ok(None) => Err(Error::Missing(path.display().to_string())),
             Err(cause) => Err(fault::file("read", &path, cause)),
-        })
-        .await
+        };
+        if is_small { read() } else { blocking(read).await }
     }
 
     async fn stat(&self, key: &str) -> Result<Option<Stat>> {
