@@ -79,8 +79,9 @@ impl Place {
         if allows_private() {
             settings.private_addresses = PrivateAddresses::Always;
         }
-        // A request can have a file open as well as its socket.
-        let spare = raise_descriptor_limit().saturating_sub(64) / 3 * 2;
+        // A request has a file open too, but only while it writes a part of its body.
+        let free = raise_descriptor_limit().saturating_sub(32);
+        let spare = free - (free / 3).min(112);
         settings.sockets = settings.sockets.min(spare.max(8));
         let outside = Arc::new(FoldersAndBuckets::default());
         let hive = Hive { outside, ..local.hive(settings) };
