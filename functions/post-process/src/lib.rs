@@ -10,7 +10,7 @@ mod pile;
 mod plan;
 mod records;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -25,7 +25,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::frontier::Frontier;
 use crate::pile::Pile;
-use crate::plan::LastBatch;
 use crate::records::Records;
 
 /// A step stops taking in parcels once their entries take this much memory.
@@ -46,6 +45,9 @@ struct State {
     next_level: Pile,
     #[serde(default)]
     level: Pile,
+    /// The most that one batch has had. The last batch's would not do: a small one has few.
+    #[serde(default)]
+    most_hosts: usize,
     index: Index,
     frontier: Frontier,
 }
@@ -67,7 +69,9 @@ impl Stage for PostProcess {
         let arrivals = state.read_parcels(step).await?;
         let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
         let matched = matches::matched(&step.job.unmatched, &manifest);
-        let last = LastBatch::of(&manifest);
+        let hosts: HashSet<_> =
+            manifest.visits.iter().map(|visit| visit.entry.url.host()).collect();
+        state.most_hosts = state.most_hosts.max(hosts.len());
         drop(std::mem::take(&mut manifest.links));
         admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));
 
@@ -91,8 +95,9 @@ impl Stage for PostProcess {
         frontier.add(admitted.entries, hive.now());
         index.add(hive, &mut sheaf, admitted.facts).await?;
 
+        let charged = manifest.charged;
         let (plan, stopped_by) =
-            plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, last).await?;
+            plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, charged).await?;
         let (records, counts) = records.finish(&mut sheaf).await?;
         state.frontier.store(hive, &mut sheaf).await?;
         state.level.store(hive, &mut sheaf).await?;
@@ -111,7 +116,7 @@ impl Stage for PostProcess {
             .map(|(lane, parcel)| async move { step.post(lane, Some(&parcel)).await });
         stream::iter(posts).buffer_unordered(PARALLEL_POSTS).try_collect::<()>().await?;
 
-        let (taken, charged) = (step.lane.inbox.clone(), last.charged);
+        let taken = step.lane.inbox.clone();
         let processed =
             Processed { state, taken, records, counts, matched, charged, stopped_by, plan };
         Ok(Commit::Processed(Box::new(processed)))

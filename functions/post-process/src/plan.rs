@@ -1,12 +1,10 @@
 //! What a lane does next: fetch, wait, skip what a limit rules out, or rest.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use honeybee_hive::Result;
-use honeybee_hive::batch::{Batch, Manifest};
+use honeybee_hive::batch::Batch;
 use honeybee_hive::entry::Entry;
-use honeybee_hive::index::Index;
 use honeybee_hive::job::Budget;
 use honeybee_hive::lane::Task;
 use honeybee_hive::record::{Reason, Record};
@@ -32,21 +30,6 @@ const URLS_PER_HOST: usize = 20;
 /// The next level does not wait longer than this for a retry or a host that has asked for time.
 const MAX_LEVEL_WAIT: Duration = Duration::from_secs(60);
 
-/// What the plan needs to know of the batch that has just been fetched.
-#[derive(Clone, Copy)]
-pub struct LastBatch {
-    pub charged: u64,
-    hosts: usize,
-}
-
-impl LastBatch {
-    pub fn of(manifest: &Manifest) -> Self {
-        let hosts: HashSet<_> =
-            manifest.visits.iter().map(|visit| visit.entry.url.host()).collect();
-        Self { charged: manifest.charged, hosts: hosts.len() }
-    }
-}
-
 /// The plan, and the limit for which URLs were skipped, if any were.
 pub async fn plan(
     step: &Step,
@@ -54,15 +37,15 @@ pub async fn plan(
     state: &mut State,
     sheaf: &mut Sheaf,
     records: &mut Records,
-    last: LastBatch,
+    charged: u64,
 ) -> Result<(Plan, Option<Reason>)> {
     let (hive, now) = (&step.hive, step.hive.now());
     let mut job = step.job.clone();
     if let Task::PostProcess { crawled: Some(crawled) } = &step.lane.task {
-        job.settle(crawled.allowance, last.charged);
+        job.settle(crawled.allowance, charged);
     }
     let (halt, budget) = (job.halt(now), job.budget());
-    let room = room(step, spec, budget, batch_urls(step, &state.index, last))?;
+    let room = room(step, spec, budget, batch_urls(step, state))?;
     state.frontier.start_backlogs(room.backlog);
 
     let mut stopped_by = None;
@@ -135,10 +118,10 @@ async fn next_batch(
 }
 
 /// A laptop's batches are small, unless the lane is so large or so wide that this would cost.
-fn batch_urls(step: &Step, index: &Index, last: LastBatch) -> usize {
+fn batch_urls(step: &Step, State { index, most_hosts, .. }: &State) -> usize {
     let (usual, most) = (step.hive.settings.batch_urls, Settings::stack().batch_urls);
     let for_index = (index.values() / INDEX_VALUES_PER_URL) as usize;
-    let for_hosts = if last.hosts > FEW_HOSTS { last.hosts * URLS_PER_HOST } else { 0 };
+    let for_hosts = if *most_hosts > FEW_HOSTS { most_hosts * URLS_PER_HOST } else { 0 };
     usual.max(for_index.max(for_hosts).min(most))
 }
 
