@@ -118,8 +118,8 @@ fn files_are_copied_to_a_new_folder_and_new_selectors_need_the_page() {
 fn the_earlier_job_must_have_ended_and_may_be_deleted_once_the_later_is_queued() {
     let ((site, later), sandbox) = (site(), Sandbox::new());
     let crawl = format!("crawl {} --rate 0 --name docs", site.url("/"));
-    sandbox.run(&format!("{crawl} --since docs"), 2).says("no job");
-    sandbox.run(&format!("{crawl} --detach"), 0);
+    sandbox.run(&format!("{crawl} --since other"), 2).says("no job");
+    sandbox.run(&format!("{crawl} --since docs --detach"), 0);
     sandbox.run(&format!("{crawl} --since docs"), 2).says("has not run to an end");
     sandbox.run("resume", 0);
 

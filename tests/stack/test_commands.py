@@ -21,7 +21,7 @@ def test_get_brings_the_files_down_and_prints_what_it_does_locally(user: User, s
 
     on_the_stack = user.run(*get, status=1)
     assert files((user.folder / "out").rename(user.folder / "first")) == site.pages
-    assert " -o out --stack honeybee" in on_the_stack.stderr.splitlines()[-1]
+    assert f" -o {user.folder}/out --stack honeybee" in on_the_stack.stderr.splitlines()[-1]
     locally = user.locally().run(*get, status=1)
     assert sorted(on_the_stack.stdout.splitlines()) == sorted(locally.stdout.splitlines())
 
