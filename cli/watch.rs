@@ -111,7 +111,7 @@ impl<'a> Watch<'a> {
                 }
                 return Ok(Some(job.value));
             }
-            if job.uses_bees && !job.has_ended() {
+            if job.uses_bees && !job.has_ended() && !job.deleting {
                 self.tell_of_outage().await?;
             }
             self.wait_for_news().await?;
