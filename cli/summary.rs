@@ -91,13 +91,18 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
     for (label, text) in crate::commands::schedules::remarks(place, job) {
         say(label, text);
     }
-    let output = files.map(|folder| format!(" -o {}", shell_word(folder))).unwrap_or_default();
+    let output = output_flag(files);
     if job.pause.is_some() {
         say("to go on", format!("honeybee resume {id}{output}{flags}"));
     } else if job.has_ended() && counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
         say("to retry", format!("honeybee retry {id}{output}{flags}"));
     }
     lines.join("\n")
+}
+
+/// What a later command needs in order to bring a stack's files down to the same folder.
+pub fn output_flag(folder: Option<&str>) -> String {
+    folder.map(|folder| format!(" -o {}", shell_word(folder))).unwrap_or_default()
 }
 
 pub fn cost(place: &Place, job: &Job) -> String {

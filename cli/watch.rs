@@ -16,8 +16,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::bring_down::BringDown;
 use crate::exit::Exit;
 use crate::place::Place;
-use crate::print::{self, shell_word};
-use crate::summary::{summary, tally};
+use crate::print;
+use crate::summary::{output_flag, summary, tally};
 use crate::worker::{Interrupts, Worker};
 
 const CALL_PATIENCE: Duration = webhook::TIMEOUT.saturating_add(Duration::from_secs(1));
@@ -65,8 +65,8 @@ impl<'a> Watch<'a> {
         watch.listed = (job.kind == Kind::Get || bring_down.is_some()).then_some(from);
         watch.bring_down = bring_down;
         let (id, flags) = (&job.id, &place.flags);
-        let folder = watch.bring_down.as_ref().map(|down| shell_word(&down.folder));
-        let output = folder.map(|folder| format!(" -o {folder}")).unwrap_or_default();
+        let folder = watch.bring_down.as_ref().map(|down| down.folder.clone());
+        let output = output_flag(folder.as_deref());
         let ended = match interrupts.or(watch.until_told()).await {
             Some(Ok(Some(job))) if job.has_ended() => Ok(job),
             Some(Ok(Some(_))) => watch.settle().await,
@@ -90,8 +90,7 @@ impl<'a> Watch<'a> {
         let job = ended.map_err(|error| {
             anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{output}{flags}")
         })?;
-        let folder = watch.bring_down.as_ref().map(|down| down.folder.as_str());
-        watch.say(summary(place, &job, folder));
+        watch.say(summary(place, &job, folder.as_deref()));
         Ok(Exit::of(&job))
     }
 

@@ -53,7 +53,7 @@ pub async fn write(export: &Export<'_>, out: impl Write + Seek) -> Result<u64> {
         "wacz_version": "1.1.1",
         "title": job.name.as_deref().unwrap_or(job.id.as_str()),
         "created": hive.now().to_string(),
-        "software": concat!("Honeybee/", env!("CARGO_PKG_VERSION")),
+        "software": honeybee_hive::PRODUCT,
         "resources": resources,
     }))?;
     let digest = json!({"path": PACKAGE_NAME, "hash": labelled(Sha256::new_with_prefix(&package))});

@@ -7,31 +7,21 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use honeybee_bee::Bearer;
 use honeybee_register::api::Problem;
-use sha2::{Digest, Sha256};
 
 pub const TOKEN_VARIABLE: &str = "HONEYBEE_API_TOKEN";
 
 /// For every reply but the page itself: if a browser opens it, it runs and loads nothing.
 const INERT: &str = "default-src 'none'; frame-ancestors 'none'; sandbox";
 
-/// The digest of a token. Comparing digests takes no longer for a guess that starts right.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Token([u8; 32]);
+#[derive(Clone, Copy)]
+pub struct Token(Bearer);
 
 impl Token {
     pub fn from_environment() -> Option<Self> {
         let token = std::env::var(TOKEN_VARIABLE).ok()?;
-        (!token.is_empty()).then(|| Self::of(&token))
-    }
-
-    fn of(token: &str) -> Self {
-        Self(Sha256::digest(token).into())
-    }
-
-    fn offered(headers: &HeaderMap) -> Option<Self> {
-        let (scheme, token) = text(headers, "authorization")?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then(|| Self::of(token.trim()))
+        (!token.is_empty()).then(|| Self(Bearer::new(&token)))
     }
 }
 
@@ -63,7 +53,7 @@ fn refusal(token: Option<Token>, request: &Request) -> Option<Response> {
     }
     // It is the page that asks for the token.
     let is_the_page = path == "/" || path.starts_with("/page/");
-    if token.is_some() && !is_the_page && token != Token::offered(headers) {
+    if !is_the_page && token.is_some_and(|Token(bearer)| !bearer.is_offered_in(headers)) {
         let detail = format!("send the server's {TOKEN_VARIABLE} as `Authorization: Bearer TOKEN`");
         let challenge = [(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))];
         return Some((challenge, Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response());

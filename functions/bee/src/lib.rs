@@ -3,6 +3,7 @@
 //! This file is the stage, which reads and writes the hive. The core is `flight`, which takes a
 //! batch and returns a manifest, and `fetch`, which makes one request.
 
+mod bearer;
 mod failure;
 mod fetch;
 mod flight;
@@ -20,6 +21,7 @@ mod webhook;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use bearer::Bearer;
 pub use failure::Failure;
 pub use fetch::files::Files;
 use honeybee_hive::Result;

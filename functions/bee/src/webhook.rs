@@ -82,7 +82,7 @@ async fn request(step: &Step, call: &Call) -> Result<Request> {
 
     let mut headers = HeaderMap::new();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    let agent = concat!("Honeybee/", env!("CARGO_PKG_VERSION"));
+    let agent = honeybee_hive::PRODUCT;
     headers.insert(USER_AGENT, HeaderValue::from_static(agent));
     for (name, value) in [
         ("webhook-signature", signature(&endpoint.key, &id, &sent_at, &body)),

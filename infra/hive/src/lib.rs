@@ -39,6 +39,9 @@ pub use hive::{Entropy, Hive};
 /// The version of every message, item and section that this build writes, and the newest it reads.
 pub const FORMAT: u8 = 1;
 
+/// How Honeybee names itself to others, such as in `User-Agent`.
+pub const PRODUCT: &str = concat!("Honeybee/", env!("CARGO_PKG_VERSION"));
+
 /// For `skip_serializing_if`: stored values leave out what has its default.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -24,7 +24,6 @@ use crate::web::{Request, Web};
 pub const MAX_PAGES: usize = 64;
 const MAX_PAGE_BYTES: usize = 8 << 20;
 const MAX_TIME: Duration = Duration::from_secs(30);
-const USER_AGENT: &str = concat!("Honeybee/", env!("CARGO_PKG_VERSION"));
 
 pub async fn crawl(State(server): State<Server>, body: Bytes) -> Response {
     let fields = fields(&body);
@@ -86,7 +85,7 @@ fn address(text: &str) -> Option<Url> {
 
 async fn links(server: &Server, url: Url) -> Result<Vec<Url>, Failure> {
     let mut sent = HeaderMap::new();
-    sent.insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
+    sent.insert(header::USER_AGENT, HeaderValue::from_static(honeybee_hive::PRODUCT));
     sent.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
     sent.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip, deflate, br, zstd"));
     let mut hop = Hop { url, redirects: 0, may_be_private: server.allow_private };

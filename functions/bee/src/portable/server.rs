@@ -13,11 +13,11 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::{StreamExt, stream};
 use honeybee_hive::settings::{PrivateAddresses, Settings};
-use sha2::{Digest, Sha256};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::original;
 use super::wire::{self, BEAT, Frame, Greeting, Head, MAX_FRAME_BYTES, Order};
+use crate::Bearer;
 use crate::web::render::{Renderer, find_browser};
 use crate::web::{self, HttpWeb, Web};
 
@@ -32,8 +32,7 @@ const MAX_WAIT: Duration = Duration::from_secs(3700);
 pub struct Server {
     pub(super) web: Arc<Renderer>,
     pub(super) allow_private: bool,
-    /// Comparing digests takes no longer for a guess that starts right.
-    token: [u8; 32],
+    token: Bearer,
     requests: Arc<Semaphore>,
     /// Each of these holds a whole page.
     pub(super) pages: Arc<Semaphore>,
@@ -47,7 +46,7 @@ impl Server {
         Self {
             web: Arc::new(Renderer::new(Arc::new(web))),
             allow_private,
-            token: Sha256::digest(token).into(),
+            token: Bearer::new(token),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
             pages: Arc::new(Semaphore::new(original::MAX_PAGES)),
         }
@@ -79,12 +78,7 @@ pub(super) fn admit(room: &Arc<Semaphore>) -> Option<OwnedSemaphorePermit> {
 pub(super) const BUSY: &str = "this Bee has all the requests that it takes at once. Try again soon";
 
 async fn authenticate(State(server): State<Server>, request: Request, next: Next) -> Response {
-    let offered = request.headers().get(header::AUTHORIZATION);
-    let offered = offered.and_then(|value| value.to_str().ok()?.split_once(' '));
-    let is_right = offered.is_some_and(|(scheme, token)| {
-        scheme.eq_ignore_ascii_case("bearer") && Sha256::digest(token.trim())[..] == server.token
-    });
-    if !is_right {
+    if !server.token.is_offered_in(request.headers()) {
         let error = "send this Bee's HONEYBEE_BEE_TOKEN as `Authorization: Bearer TOKEN`";
         let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
         return (challenge, refusal(StatusCode::UNAUTHORIZED, error)).into_response();

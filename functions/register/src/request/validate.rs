@@ -15,7 +15,6 @@ use super::values::{duration, size, tolerance, within};
 use super::{JobRequest, secrets};
 use crate::Error;
 
-const USER_AGENT: &str = concat!("Honeybee/", env!("CARGO_PKG_VERSION"));
 const CRAWL_MAX_SIZE: u64 = 32 << 20;
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 const MAX_TIME: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -78,7 +77,7 @@ impl JobRequest {
             delivery: self.delivery.unwrap_or(DeliveryMode::AtLeastOnce),
             user_agent: about(
                 "user_agent",
-                user_agent(self.user_agent.as_deref().unwrap_or(USER_AGENT)),
+                user_agent(self.user_agent.as_deref().unwrap_or(honeybee_hive::PRODUCT)),
             )?,
             timeout: about(
                 "timeout",
