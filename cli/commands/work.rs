@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use honeybee_hive::Hive;
+use honeybee_hive::ids::JobId;
 use honeybee_hive::log::LogEntry;
 use tokio::time::{Instant, timeout};
 
@@ -50,33 +51,47 @@ pub async fn work(args: &PlaceArgs, idle_exit: f64) -> Result<Exit> {
     Ok(exit)
 }
 
+/// A quiet queue does not show that the work is done: a retry may not be due yet, and a process
+/// that has ended may have left a message hidden. Only the jobs can tell.
 async fn until_idle(hive: &Hive, worker: &mut Worker, idle_exit: Duration) -> Result<()> {
     let mut idle_since = Instant::now();
+    let mut last_look = idle_since;
     loop {
         match timeout(TICK, worker.reports.recv()).await {
             Ok(Some(report)) => list_files(hive, report?).await?,
             _ if worker.is_busy() => {}
-            _ if idle_since.elapsed() < idle_exit => continue,
-            _ if !is_work_coming(hive).await? => return Ok(()),
-            _ => tokio::time::sleep(5 * TICK).await,
+            _ if idle_since.max(last_look).elapsed() < idle_exit => continue,
+            _ => {
+                let mut jobs = all_jobs(hive).await?;
+                jobs.retain(|job| job.active_lanes > 0 && job.pause.is_none());
+                if jobs.is_empty() {
+                    return Ok(());
+                }
+                tokio::time::sleep(5 * TICK).await;
+                last_look = Instant::now();
+                if idle_since.elapsed() < hive.settings.lease {
+                    continue;
+                }
+                for job in &jobs {
+                    send_overdue(hive, &job.id).await?;
+                }
+            }
         }
         idle_since = Instant::now();
     }
 }
 
-/// A retry that is not due yet is still work, and so is a batch whose holder may be dead.
-async fn is_work_coming(hive: &Hive) -> Result<bool> {
-    for job in
-        all_jobs(hive).await?.iter().filter(|job| job.active_lanes > 0 && job.pause.is_none())
-    {
-        for (_, lane) in hive.lanes(&job.id).await? {
-            let expected = lane.turn.lease.map(|lease| lease.until).or(lane.turn.due);
-            if expected.is_some_and(|time| time + hive.settings.lease > hive.now()) {
-                return Ok(true);
-            }
+/// Sends again the messages that should have come by now, so that a lost one is not awaited for
+/// ever. A twin of one that is only late does no harm.
+async fn send_overdue(hive: &Hive, job: &JobId) -> Result<()> {
+    for (id, lane) in hive.lanes(job).await? {
+        let expected = lane.turn.lease.map(|lease| lease.until).or(lane.turn.due);
+        let is_overdue = expected.is_none_or(|time| time + hive.settings.lease <= hive.now());
+        if let Some(message) = lane.message(job, id).filter(|_| is_overdue) {
+            hive.queue.send(&message, Duration::ZERO).await?;
         }
     }
-    Ok(false)
+    Ok(())
 }
 
 async fn list_files(hive: &Hive, logged: Option<LogEntry>) -> Result<()> {

@@ -67,16 +67,32 @@ fn retry_runs_only_the_failures_and_follows_their_links() {
     assert_eq!((records.len(), &counts["fetched"], &counts["failed"]), (6, &json!(5), &json!(1)));
 }
 
-#[test]
-fn resume_revives_a_job_whose_messages_are_gone() {
+/// Runs `command` on a job whose queued messages have had `mishap` done to them.
+fn finishes_after(mishap: &str, command: &str) {
     let (site, sandbox) = (Site::tree(20), Sandbox::new());
     sandbox.run(&format!("crawl {} --rate 0 --detach", site.url("/0")), 0);
     let database = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
-    assert!(database.execute("DELETE FROM messages", []).unwrap() > 0);
-    sandbox.run("work --idle-exit 0.5", 0);
-    assert_eq!((sandbox.status()["state"].as_str(), site.hits().len()), (Some("running"), 0));
-    sandbox.run("resume", 0);
-    assert_eq!(sandbox.records().len(), 20);
+    assert!(database.execute(mishap, []).unwrap() > 0);
+    sandbox.run(command, 0);
+    assert_eq!((sandbox.records().len(), site.hits().len()), (20, 20));
+}
+
+#[test]
+fn resume_revives_a_job_whose_messages_are_gone() {
+    finishes_after("DELETE FROM messages", "resume");
+}
+
+#[test]
+fn work_revives_a_job_whose_messages_are_gone() {
+    finishes_after("DELETE FROM messages", "work --idle-exit 0.5");
+}
+
+#[test]
+fn work_waits_for_a_message_that_an_ended_process_left_hidden() {
+    finishes_after(
+        "UPDATE messages SET visible_ms = (unixepoch() + 3) * 1000",
+        "work --idle-exit 0",
+    );
 }
 
 #[test]
