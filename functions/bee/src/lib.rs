@@ -19,6 +19,7 @@ pub mod web;
 mod webhook;
 
 use std::sync::Arc;
+use std::thread::available_parallelism;
 
 use async_trait::async_trait;
 pub use bearer::Bearer;
@@ -32,7 +33,6 @@ use honeybee_hive::section::Section;
 use honeybee_hive::settings::{PrivateAddresses, Settings};
 use honeybee_hive::spec::{DeliveryMode, Spec};
 use honeybee_hive::step::{Commit, Stage, Step};
-
 use tokio::sync::Semaphore;
 
 use crate::fetch::Kit;
@@ -51,6 +51,7 @@ pub struct Bee {
     private_addresses: PrivateAddresses,
     requests: Arc<Semaphore>,
     tabs: Arc<Semaphore>,
+    threads: Arc<Semaphore>,
     buffer_bytes: Arc<Semaphore>,
     parking: Parking,
 }
@@ -72,6 +73,7 @@ impl Bee {
             buffer_bytes: Arc::new(Semaphore::new(settings.buffer_bytes)),
             parking: Parking::default(),
             tabs: Arc::new(Semaphore::new(TABS)),
+            threads: Arc::new(Semaphore::new(available_parallelism().map_or(1, usize::from))),
             private_addresses: settings.private_addresses,
         }
     }

@@ -12,7 +12,7 @@ use honeybee_hive::entry::{Entry, Hop, Partial, Role};
 use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::spec::{Kind, StoreMode};
 use honeybee_hive::urls::names;
-use honeybee_page::{Document, Link, LinkKind, Page};
+use honeybee_page::{Link, LinkKind, Page};
 use http::header::{ACCEPT_RANGES, CONTENT_RANGE, ETAG, LAST_MODIFIED};
 use http::{HeaderMap, StatusCode};
 
@@ -20,7 +20,6 @@ use super::body::{Body, too_large};
 use super::coding::{self, Coding, Pieces};
 use super::digests::Digests;
 use super::files::{Kept, Opened};
-
 use super::parking::Parked;
 use super::{Halt, Kit, Stored, headers};
 use crate::Failure;
@@ -161,7 +160,11 @@ impl<'a> Download<'a> {
     }
 
     fn is_wanted(&self) -> bool {
-        self.kit.reader.wants(self.content_type.as_deref(), &self.buffer, self.may_be_sitemap())
+        self.kit.reading.reader.wants(
+            self.content_type.as_deref(),
+            &self.buffer,
+            self.may_be_sitemap(),
+        )
     }
 
     /// Reads as much as is worth holding. Returns whether that is all, and the memory it takes.
@@ -216,10 +219,11 @@ impl<'a> Download<'a> {
         let sha256 = digests.verify(entry.checksum.as_ref())?;
 
         let content_type = self.content_type.as_deref();
+        let (is_wanted, may_be_sitemap) = (self.is_wanted(), self.may_be_sitemap());
+        let body = Bytes::from(std::mem::take(&mut self.buffer));
         let mut page = Page::default();
-        if self.is_wanted() {
-            let document = Document { url: &self.hop.url, content_type, body: &self.buffer };
-            page = kit.reader.read(&document, self.may_be_sitemap());
+        if is_wanted {
+            page = kit.reading.read(&self.hop.url, content_type, &body, may_be_sitemap).await;
         }
         let refresh = headers::refresh(&self.headers, &self.hop.url);
         page.links.extend(refresh.map(|url| Link { url, kind: LinkKind::Page }));
@@ -228,7 +232,6 @@ impl<'a> Download<'a> {
                 honeybee_page::header_forbids_following(&headers::text(value.as_bytes()))
             });
 
-        let body = Bytes::from(std::mem::take(&mut self.buffer));
         let record = match kit.spec.store {
             StoreMode::None => self.record(self.body.size, &sha256),
             StoreMode::Files => {

@@ -21,6 +21,7 @@ use super::cookies::Jar;
 use super::files::Files;
 use super::pack::Pack;
 use super::parking::Parking;
+use super::reading::Reading;
 use crate::Bee;
 use crate::memory::Memory;
 use crate::since::{Condition, Since};
@@ -43,8 +44,7 @@ pub struct Kit {
     pub(super) web: Arc<dyn Web>,
     private_addresses: PrivateAddresses,
     route: Arc<Route>,
-    pub(super) reader: Reader,
-
+    pub(super) reading: Reading,
     pub(super) cookies: Jar,
     pub(super) headers: Vec<Header>,
     pub(super) logins: BTreeMap<Section, String>,
@@ -76,6 +76,9 @@ impl Kit {
             follow: spec.follow.clone(),
             next: spec.next.clone(),
         };
+        let reader = Reader::new(&selectors, spec.finds_assets())
+            .map_err(|cause| step.damaged(cause))?
+            .with_markdown(spec.markdown);
         let (store, prefix) = spec.open_files(hive, job).await?;
         Ok(Self {
             hive: hive.clone(),
@@ -90,9 +93,7 @@ impl Kit {
             abort: CancellationToken::new(),
             web: bee.web.clone(),
             route: Arc::new(Route { proxy: secrets.proxy, authorities: spec.authorities.clone() }),
-            reader: Reader::new(&selectors, spec.finds_assets())
-                .map_err(|cause| step.damaged(cause))?
-                .with_markdown(spec.markdown),
+            reading: Reading { reader: Arc::new(reader), threads: bee.threads.clone() },
             pack: Pack::new(hive, job, format!("{}{}.warc.gz", keys::packs(job), step.name())),
             cookies: Jar::new(secrets.cookies, memory.cookies()),
             headers: secrets.headers,

@@ -10,6 +10,7 @@ pub mod headers;
 mod kit;
 mod pack;
 pub mod parking;
+mod reading;
 pub mod unpack;
 
 use std::time::Duration;
@@ -24,7 +25,6 @@ use tokio::time::Instant;
 
 use self::body::Body;
 use crate::Failure;
-
 use crate::pace::Sign;
 use crate::web::{Request, Response};
 
