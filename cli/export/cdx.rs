@@ -5,12 +5,12 @@ use std::io::Write;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use honeybee_report::LineSet;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::scratch::Scratch;
 use super::warc::{Metered, Response};
 
 pub const BLOCKS_NAME: &str = "index.cdx.gz";
@@ -34,7 +34,7 @@ pub fn line(response: &Response, media_type: Option<&str>, archive: &str) -> Str
 
 /// Writes the lines to `blocks`, and the first key and the place of each block to `contents`.
 pub fn write(
-    lines: &Scratch,
+    lines: &LineSet,
     blocks: &mut Metered<impl Write>,
     contents: &mut impl Write,
 ) -> Result<()> {

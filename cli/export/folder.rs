@@ -14,9 +14,9 @@ use honeybee_hive::record::Record;
 use honeybee_hive::urls::names;
 use honeybee_page::limits::MAX_TEXT_BYTES;
 use honeybee_page::{Document, Reader, Selectors};
+use honeybee_report::LineSet;
 use sha2::{Digest, Sha256};
 
-use super::scratch::Scratch;
 use super::{Export, final_url, has_body, is_html, parse_url};
 
 pub async fn files(export: &Export<'_>, path: &Path) -> Result<u64> {
@@ -35,7 +35,7 @@ pub async fn files(export: &Export<'_>, path: &Path) -> Result<u64> {
 /// Pages with the same body get one file, and those with no content get none.
 pub async fn markdown(export: &Export<'_>, path: &Path) -> Result<u64> {
     let mut folder = Folder::open(export, path).await?;
-    let (reader, digests) = (Reader::new(&Selectors::default(), false)?, Scratch::new()?);
+    let (reader, digests) = (Reader::new(&Selectors::default(), false)?, LineSet::new()?);
     let reader = reader.with_markdown(true);
     let mut records = export.records(needs_converting);
     while let Some(mut stored) = records.try_next().await? {
@@ -109,7 +109,7 @@ fn quoted(text: &str) -> String {
 struct Folder {
     files: Files,
     /// In lower case, since the folder may be copied to where case does not tell names apart.
-    names: Scratch,
+    names: LineSet,
     written: u64,
 }
 
@@ -119,7 +119,7 @@ impl Folder {
         // An earlier try may have been cut off in the middle of a file.
         store.sweep(&export.job.id).await?;
         let files = Files::new(store, String::new(), export.job.id.clone());
-        Ok(Self { files, names: Scratch::new()?, written: 0 })
+        Ok(Self { files, names: LineSet::new()?, written: 0 })
     }
 
     async fn add(&mut self, record: &Record, name: &str, body: Body) -> Result<()> {

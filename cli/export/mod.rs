@@ -5,7 +5,6 @@
 
 mod cdx;
 pub mod folder;
-mod scratch;
 pub mod wacz;
 pub mod warc;
 

@@ -6,12 +6,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 
 use anyhow::Result;
+use honeybee_report::LineSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::scratch::Scratch;
 use super::warc::{self, Metered};
 use super::{Export, cdx, is_html, media_type};
 
@@ -20,7 +20,7 @@ const PACKAGE_NAME: &str = "datapackage.json";
 pub async fn write(export: &Export<'_>, out: impl Write + Seek) -> Result<u64> {
     let Export { hive, job, .. } = export;
     let mut zip = ZipWriter::new(out);
-    let (lines, mut pages) = (Scratch::new()?, BufWriter::new(tempfile::tempfile()?));
+    let (lines, mut pages) = (LineSet::new()?, BufWriter::new(tempfile::tempfile()?));
     let header = json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"});
     writeln!(pages, "{header}")?;
 

@@ -18,13 +18,12 @@ use std::sync::Arc;
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{FromRequestParts, Query, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use honeybee_hive::Hive;
 use honeybee_hive::job::Job;
-use honeybee_register::api::{self, Problem};
+use honeybee_register::api;
 use honeybee_register::control;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -67,9 +66,7 @@ pub fn router(place: Place, stack: Option<String>, token: Option<Token>) -> Rout
         .route("/jobs/{id}/lookup", get(lookup::lookup))
         .route("/jobs/{id}/body", get(lookup::body))
         .route("/jobs/{id}/reports/{report}", get(reports::download))
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
-        })
+        .method_not_allowed_fallback(api::wrong_method)
         .with_state(Arc::new(server))
         .merge(api::router(hive))
         .layer(middleware::from_fn_with_state(token, guard::guard))

@@ -33,9 +33,11 @@ pub fn router(hive: Hive) -> Router {
         .route("/uploads", post(uploads::create))
         .route("/uploads/{id}", put(uploads::receive))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; try /jobs"))
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
-        })
+        .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(hive)
+}
+
+pub async fn wrong_method() -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
 }
