@@ -16,7 +16,7 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = std::time::Instant::now();
     while !holds() {
-        assert!(started.elapsed().as_secs() < 180, "it never happened: {what}");
+        assert!(started.elapsed().as_secs() < 600, "it never happened: {what}");
         std::thread::sleep(std::time::Duration::from_millis(25));
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{Read, Seek};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::fs::{StatVfsMountFlags, XattrFlags, setxattr, statvfs};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use serde_json::Value;
 
 use super::eventually;
@@ -27,9 +28,29 @@ pub struct Process {
     stderr: tempfile::NamedTempFile,
 }
 
+/// A folder in memory, if the machine has one that can do all that a disk's can.
+///
+/// A heartbeat waits behind every commit's sync. On a disk that takes seconds over those, a lease
+/// runs out and its batch is fetched again, which would falsify any count of requests.
+fn folder_in_memory() -> Option<tempfile::TempDir> {
+    let folder = tempfile::tempdir_in("/dev/shm").ok()?;
+    setxattr(folder.path(), "user.probe", b"", XattrFlags::empty()).ok()?;
+    let mount = statvfs(folder.path()).ok()?;
+    let has_room = mount.f_bavail * mount.f_frsize >= 2 << 30;
+    (has_room && !mount.f_flag.contains(StatVfsMountFlags::NOEXEC)).then_some(folder)
+}
+
+/// `None` for what a running command has removed since its folder was listed.
+fn unless_gone<T>(result: io::Result<T>) -> Option<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        result => Some(result.unwrap()),
+    }
+}
+
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(folder_in_memory().unwrap_or_else(|| tempfile::tempdir().unwrap()))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -92,17 +113,18 @@ impl Sandbox {
 
     /// Every file under a folder, by its path from there.
     pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
-        fn walk(root: &Path, folder: &Path, files: &mut BTreeMap<String, Vec<u8>>) {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        fn walk(root: &Path, entries: fs::ReadDir, files: &mut BTreeMap<String, Vec<u8>>) {
+            for path in entries.filter_map(unless_gone).map(|entry| entry.path()) {
                 let name = path.strip_prefix(root).unwrap().to_str().unwrap().to_owned();
-                match path.is_dir() {
-                    true => walk(root, &path, files),
-                    false => _ = files.insert(name, fs::read(path).unwrap()),
+                if !path.is_dir() {
+                    files.extend(unless_gone(fs::read(path)).map(|content| (name, content)));
+                } else if let Some(entries) = unless_gone(fs::read_dir(path)) {
+                    walk(root, entries, files);
                 }
             }
         }
-        let mut files = BTreeMap::new();
-        walk(&self.path(folder), &self.path(folder), &mut files);
+        let (root, mut files) = (self.path(folder), BTreeMap::new());
+        walk(&root, fs::read_dir(&root).unwrap(), &mut files);
         files
     }
 }
@@ -117,6 +139,13 @@ impl Process {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Returns once every thread has stopped, which can be long after the signal was sent.
+    pub fn stop(&self) {
+        self.signal(Signal::STOP);
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        waitid(WaitId::Pid(Pid::from_child(&self.child)), options).unwrap();
     }
 
     pub fn stderr(&self) -> String {
