@@ -133,9 +133,9 @@ fn a_bee_that_hangs_costs_no_url_a_try_and_is_used_again_when_it_wakes() {
     let sandbox = Sandbox::new();
     let bee = Bee::start(&sandbox).added_to(&sandbox);
     sandbox.write("list", list(&site, 8));
-    let job = sandbox.spawn("get -i list --store none --rate 0 --retries 0 --timeout 8s");
+    let job = sandbox.spawn("get -i list --store none --rate 0 --retries 0");
     barrier.wait();
-    bee.process.signal(Signal::STOP);
+    bee.process.stop();
     barrier.wait();
     eventually("the Bee is down", || bees(&sandbox)[&bee.url]["failures"] != 0);
     assert_eq!(sandbox.status()["state"], "running");

@@ -1,6 +1,8 @@
 //! Workers that are killed, and workers that wake up late.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -8,25 +10,38 @@ use serde_json::json;
 use crate::list;
 use crate::support::{Reply, Sandbox, Site, eventually, sha256};
 
+/// The page that is withheld, so that the job cannot end before its kills.
+const LAST: usize = 2999;
+
 /// Kills a command once the job has `pages` records and the site has been asked for more.
 fn kill_during(sandbox: &Sandbox, site: &Site, line: &str, pages: u64) {
+    let at_start = site.hits().len();
     let process = sandbox.spawn(line);
     sandbox.await_fetched(pages);
     let hits = site.hits().len();
-    eventually("a batch is in flight", || site.hits().len() > hits + 5);
+    eventually("a batch is in flight", || {
+        let now = site.hits();
+        now.len() > hits + 5 || now[at_start..].iter().any(|hit| hit.number() == LAST)
+    });
     process.signal(Signal::KILL);
     assert_eq!(process.wait().code, None);
 }
 
 #[test]
 fn three_kills_lose_no_page_and_repeat_only_the_batches_in_flight() {
-    let (site, sandbox) = (Site::tree(3000), Sandbox::new());
+    let (may_end, sandbox) = (Arc::new(AtomicBool::new(false)), Sandbox::new());
+    let gate = may_end.clone();
+    let site = Site::new(move |hit| match hit.number() {
+        LAST if !gate.load(Ordering::SeqCst) => Reply::silence(),
+        _ => Reply::tree(hit, 3000),
+    });
     let crawl = format!("crawl {} --rate 250", site.url("/0"));
     let mut recorded_at_kill = Vec::new();
     for (line, pages) in [(crawl.as_str(), 300), ("resume", 1000), ("resume", 1700)] {
         kill_during(&sandbox, &site, line, pages);
         recorded_at_kill.push((site.hits().len(), sandbox.records()));
     }
+    may_end.store(true, Ordering::SeqCst);
     sandbox.run("resume", 0);
 
     let (records, hits) = (sandbox.records(), site.hits());
@@ -75,10 +90,9 @@ fn a_worker_that_wakes_late_changes_nothing() {
     eventually("a batch is in flight", || site.hits().len() >= 5);
     // A process that is stopped inside a write keeps SQLite's lock, so look for a moment outside.
     eventually("the sleeper holds no lock", || {
-        sleeper.signal(Signal::STOP);
+        sleeper.stop();
         let database = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
         database.busy_timeout(std::time::Duration::from_millis(200)).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(100));
         let is_free = database.execute_batch("BEGIN IMMEDIATE; ROLLBACK").is_ok();
         if !is_free {
             sleeper.signal(Signal::CONT);

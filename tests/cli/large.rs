@@ -1,7 +1,8 @@
 //! Files that outlast a step, a connection or a worker.
 
-use std::io::Write;
-use std::sync::LazyLock;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -15,23 +16,44 @@ static VERSIONS: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     [0, 1].map(|version| (0..12 * MIB + 5).map(|at| (at % 251 + version) as u8).collect())
 });
 
+/// Where the range that is asked for starts, if it is of this version.
+fn range_start(hit: &Hit, version: usize) -> Option<usize> {
+    let range = hit.header("range").filter(|_| hit.header("if-range") == Some(&tag(version)))?;
+    Some(range["bytes=".len()..range.len() - 1].parse().unwrap())
+}
+
+fn tag(version: usize) -> String {
+    format!("\"v{version}\"")
+}
+
 /// Honours `Range` as a file server would, pauses after each piece, and breaks off after `cut`.
 fn file(hit: &Hit, version: usize, pause: Duration, cut: usize) -> Reply {
-    let (body, tag) = (&VERSIONS[version], format!("\"v{version}\""));
-    let range = hit.header("range").filter(|_| hit.header("if-range") == Some(&tag));
-    let start = range.map_or(0, |range| range["bytes=".len()..range.len() - 1].parse().unwrap());
+    let (body, range) = (&VERSIONS[version], range_start(hit, version));
+    let start = range.unwrap_or(0);
     let reply = match range {
         Some(_) => Reply::status(206)
             .with("Content-Range", format!("bytes {start}-{}/{}", body.len() - 1, body.len())),
         None => Reply::status(200),
     };
-    let reply = reply.with("ETag", tag).with("Accept-Ranges", "bytes");
+    let reply = reply.with("ETag", tag(version)).with("Accept-Ranges", "bytes");
     reply.with("Content-Length", body.len() - start).streaming(move |socket| {
         for piece in body[start..].chunks(MIB / 8).take(cut / (MIB / 8)) {
             socket.write_all(piece)?;
             std::thread::sleep(pause);
         }
         Ok(())
+    })
+}
+
+/// The first version but for its last byte, so that the download cannot end before a test acts.
+fn unending_file(hit: &Hit, pause: Duration) -> Reply {
+    let rest = &VERSIONS[0][range_start(hit, 0).unwrap_or(0)..VERSIONS[0].len() - 1];
+    file(hit, 0, pause, usize::MAX).streaming(move |socket| {
+        for piece in rest.chunks(MIB / 8) {
+            socket.write_all(piece)?;
+            std::thread::sleep(pause);
+        }
+        io::copy(socket, &mut io::sink()).map(drop)
     })
 }
 
@@ -74,8 +96,12 @@ fn a_file_that_changes_meanwhile_is_never_spliced() {
 
 #[test]
 fn a_download_outlives_ctrl_c_and_a_kill_and_never_shows_half_done() {
-    let site = Site::new(|hit| file(hit, 0, Duration::from_millis(100), usize::MAX));
-    let sandbox = Sandbox::new();
+    let (may_end, sandbox) = (Arc::new(AtomicBool::new(false)), Sandbox::new());
+    let gate = may_end.clone();
+    let site = Site::new(move |hit| match gate.load(Ordering::SeqCst) {
+        true => file(hit, 0, Duration::ZERO, usize::MAX),
+        false => unending_file(hit, Duration::from_millis(100)),
+    });
     let get = sandbox.spawn(&format!("get {} -o out", site.url("/big")));
     eventually("two parts are written", || {
         sandbox.path("out").is_dir()
@@ -86,8 +112,10 @@ fn a_download_outlives_ctrl_c_and_a_kill_and_never_shows_half_done() {
     let resume = sandbox.spawn("resume");
     eventually("it is asked for again", || site.hits().len() >= 2);
     resume.signal(Signal::KILL);
+    assert_eq!(resume.wait().code, None);
     assert!(!sandbox.path("out/big").exists());
 
+    may_end.store(true, Ordering::SeqCst);
     sandbox.run("resume", 0);
     assert_only_file(&sandbox, &site, 0);
     assert!(site.hits()[1..].iter().all(|hit| hit.header("range").is_some()));
@@ -105,7 +133,7 @@ fn a_healthy_download_keeps_its_connection_across_steps() {
 #[test]
 fn a_large_file_does_not_hold_up_the_records_of_small_ones() {
     let site = Site::new(|hit| match hit.path.as_str() {
-        "/big" => file(hit, 0, Duration::from_millis(300), usize::MAX),
+        "/big" => unending_file(hit, Duration::from_millis(300)),
         _ => Reply::text("small"),
     });
     let sandbox = Sandbox::new();
