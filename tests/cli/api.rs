@@ -212,6 +212,8 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     assert_eq!(server.call("GET /bees", 200), json!([]));
     server.create(json!({"urls": [site.url("/1")], "every": "1h", "name": "hourly"}), 201);
     assert_eq!(server.call("GET /schedules", 200)[0]["name"], "hourly");
+    // A schedule outlives its stop while a run is registering.
+    eventually("it registers", || server.call("GET /jobs/hourly", 200)["state"] != "registering");
     server.call("DELETE /schedules/hourly", 204);
     server.call("DELETE /schedules/hourly", 404);
 

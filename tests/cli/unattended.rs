@@ -321,7 +321,8 @@ fn runs_never_overlap_whatever_the_number_of_clocks_and_a_stop_lets_the_last_fin
 
 #[test]
 fn the_api_makes_lists_and_stops_a_schedule_whose_list_was_uploaded() {
-    let (site, sandbox) = (Site::tree(1), Sandbox::new());
+    // The page always differs, so that a run fetches it whether or not it is since another.
+    let (site, sandbox) = (Site::new(|hit| Reply::text(hit.nth.to_string())), Sandbox::new());
     let server = serve(&sandbox);
     let upload = call(&server, Method::POST, "/uploads", String::new()).1;
     let place = upload["input"].as_str().unwrap().replace("upload:", "/uploads/");
@@ -330,8 +331,11 @@ fn the_api_makes_lists_and_stops_a_schedule_whose_list_was_uploaded() {
     let first = call(&server, Method::POST, "/jobs", job.to_string()).1;
     let first_path = format!("/jobs/{}", first["id"].as_str().unwrap());
     assert_eq!(call(&server, Method::DELETE, &first_path, String::new()).0, 204);
+    let mut earlier = jobs(&sandbox);
+    earlier.push(first.clone());
+    let is_later = |run: &Value| earlier.iter().all(|earlier| earlier["id"] != run["id"]);
     eventually("a later run fetches", || {
-        jobs(&sandbox).iter().any(|run| run["id"] != first["id"] && run["counts"]["fetched"] == 1)
+        jobs(&sandbox).iter().any(|run| is_later(run) && run["counts"]["fetched"] == 1)
     });
 
     let schedule = call(&server, Method::GET, "/schedules", String::new()).1[0].take();
