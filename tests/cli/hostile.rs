@@ -30,10 +30,14 @@ fn bombs_floods_and_drips_end_with_their_reasons() {
         "/headers" => Reply::text("x").with("X-Big", "y".repeat(4 << 20)),
         _ => Reply::text("fine"),
     });
-    for store in ["warc", "files -o out"] {
+    // The drip lasts a whole timeout, which no honest reply may come near, so both wait at once.
+    let crawls = ["warc", "files -o out"].map(|store| {
         let sandbox = Sandbox::new();
-        sandbox
-            .run(&format!("crawl {} --timeout 5s --retries 0 --store {store}", site.url("/")), 0);
+        let line = format!("crawl {} --timeout 20s --retries 0 --store {store}", site.url("/"));
+        (sandbox.spawn(&line), sandbox)
+    });
+    for (crawl, sandbox) in crawls {
+        crawl.exits(0);
         let records = sandbox.records();
         let paths = ["/bomb", "/image.jpg", "/drip", "/promise", "/headers", "/fine"];
         let reasons = paths.map(|path| &records[&site.url(path)]["reason"]);

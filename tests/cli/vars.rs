@@ -54,8 +54,9 @@ fn a_crawl_starts_from_each_combination_at_one_request_a_second() {
     Process::start(crawl.stdin(std::fs::File::open(sandbox.path("values")).unwrap())).exits(0);
     let paths = ["/a/", "/a/more", "/b/", "/b/more"].map(|path| site.url(path));
     assert_eq!(sandbox.records().into_keys().collect::<Vec<_>>(), paths);
-    let hits = site.hits();
-    assert!(hits[3].at - hits[0].at > Duration::from_secs(2));
+    // A page's request may arrive late, but none starts before that for robots.txt has arrived.
+    let hits = site.all_hits();
+    assert!(hits[4].at - hits[0].at >= Duration::from_secs(3));
 }
 
 #[test]
