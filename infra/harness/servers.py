@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -16,8 +17,11 @@ LOOPBACK = "127.0.0.1"
 
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return int(listener.getsockname()[1])
+    """It is below those that the system hands out, so nothing takes it before it is used."""
+    for port in random.sample(range(26_000, 32_768), 100):
+        with contextlib.suppress(OSError), socket.create_server((LOOPBACK, port)):
+            return port
+    raise HarnessError(f"found no free port on {LOOPBACK}")
 
 
 def is_listening(port: int) -> bool:

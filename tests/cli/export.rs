@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -44,6 +44,13 @@ fn tool(sandbox: &Sandbox, line: &str) -> Process {
 fn is_missing(tool: &str) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
     !std::env::split_paths(&path).any(|folder| folder.join(tool).exists())
+}
+
+/// Its port is below those that the system hands out, so no other test takes it before it is used.
+fn free_address() -> SocketAddr {
+    let mut ports = 20_000 + (std::process::id() % 5000) as u16..26_000;
+    let listener = ports.find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok());
+    listener.unwrap().local_addr().unwrap()
 }
 
 fn names_in(sandbox: &Sandbox, folder: &str) -> Vec<String> {
@@ -136,7 +143,7 @@ fn a_wacz_validates_and_pywb_replays_it_by_its_own_index() {
 
     tool(&sandbox, "wb-manager init site").exits(0);
     tool(&sandbox, "wb-manager add --unpack-wacz site site.wacz").exits(0);
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let _pywb = tool(&sandbox, &format!("wayback --bind 127.0.0.1 --port {}", address.port()));
     eventually("pywb listens", || TcpStream::connect(address).is_ok());
     let requests = site.all_hits().len();
