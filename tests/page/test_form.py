@@ -94,9 +94,11 @@ def test_a_mistake_is_named_and_nothing_is_fetched(page: Page, site: Site) -> No
 
 def test_a_keyboard_is_enough_on_a_phones_screen(page: Page, site: Site) -> None:
     def tab_to(role_and_name: str) -> None:
+        target = page.locator(f"role={role_and_name}")
+        expect(target.first).to_be_visible()
         for _ in range(40):
             page.keyboard.press("Tab")
-            if page.locator(f"role={role_and_name}").and_(page.locator(":focus")).count():
+            if target.and_(page.locator(":focus")).count():
                 return
         raise AssertionError(f"Tab does not reach {role_and_name}")
 

@@ -4,7 +4,7 @@ import html
 
 from playwright.sync_api import Browser, Page, expect
 
-from page.browsing import FOREIGN_NAME, press, rows, serve, visit
+from page.browsing import FOREIGN_NAME, PATIENCE_MS, press, rows, serve, visit
 from sites import Site
 from users import User
 
@@ -59,6 +59,7 @@ def test_another_site_can_neither_start_a_job_nor_pose_as_the_server(
         <form method=post action="{origin}/jobs" enctype=text/plain>
         <input name="{site.url("/?a")}"><button>Send</button></form>""".encode()
     with browser.new_page() as page:
+        page.set_default_timeout(PATIENCE_MS)
         page.goto(site.url())
         with page.expect_navigation() as posted:
             press(page, "Send")

@@ -11,7 +11,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-PATIENCE_SECONDS = 180
+# It only turns a hang into a failure.
+PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ READ_BUCKET = "lists-of-mine"
 WRITE_BUCKET = "files-of-mine"
 PARAMETERS = {
     "AllowPrivate": "true",
-    "LeaseSeconds": "6",
+    # Long enough for a busy emulator to answer a heartbeat, since a lost lease repeats requests.
+    "LeaseSeconds": "15",
     "SliceSeconds": "2",
     "ReadBuckets": f"other-lists,{READ_BUCKET}",
     "WriteBuckets": WRITE_BUCKET,

@@ -74,7 +74,8 @@ def test_pages_are_rendered_only_while_a_worker_has_a_browser(
     machine = user.but(**stack.keys_for("WorkerPolicy"))
     worker = machine.start("work", "--idle-exit", "600")
     try:
-        eventually(lambda: user.start("crawl", site.url(), "--render").wait() == 0)
+        crawl = ["crawl", site.url(), "--render", "--timeout", "150s"]
+        eventually(lambda: user.start(*crawl).wait() == 0)
     finally:
         worker.send_signal(signal.SIGINT)
         finish(worker, 130)

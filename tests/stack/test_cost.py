@@ -46,6 +46,9 @@ def billed(method: str, target: str, request: bytes, reply: bytes) -> dict[str, 
 class Counting(ThreadingHTTPServer):
     """Passes the functions' requests on to the emulator, and adds up what AWS would bill."""
 
+    # A connection that finds the backlog full waits for seconds, and the SDK may ask again.
+    request_queue_size = 128
+
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Relay)
         self.emulator = ""
