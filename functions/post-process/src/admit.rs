@@ -1,4 +1,6 @@
 //! Decides which URLs are new. A URL that is admitted here will get exactly one record.
+//!
+//! A manifest can hold a great many links, so each loop over them gives the heartbeat its turns.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,6 +13,7 @@ use honeybee_hive::index::{Index, prefix};
 use honeybee_hive::spec::{Kind, Spec};
 use honeybee_hive::step::Step;
 use honeybee_hive::urls::{Fact, Layout, LeftOut, Rules, Scope, Source, canonical};
+use tokio::task::coop::consume_budget;
 use url::Url;
 
 #[derive(Default)]
@@ -47,28 +50,36 @@ pub async fn admit(
     arrivals: Vec<Entry>,
 ) -> Result<Admitted> {
     let rules = Rules::new(spec).map_err(|cause| step.damaged(cause))?;
-    let (sources, fates) = judge_links(&rules, manifest);
+    let (sources, fates) = judge_links(&rules, manifest).await;
     let visited = manifest.visits.iter().map(|visit| &visit.entry);
     let followed = visited.chain(&manifest.unfinished).filter(|entry| entry.seq.is_none());
-    let links = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
+    let judged = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
 
     let mut ledger = Ledger::new(step.layout()?, step.lane_id, &rules, spec);
     let followed: Vec<Facts> = followed.map(|entry| ledger.ask_about(entry)).collect();
-    let arrivals: Vec<_> = arrivals.into_iter().map(|e| (ledger.ask_about(&e), e)).collect();
-    let links: Vec<_> =
-        links.map(|(link, fate)| (ledger.ask_about_link(link, fate), link, fate)).collect();
+    let (mut entries, mut links) = (Vec::new(), Vec::new());
+    for entry in arrivals {
+        consume_budget().await;
+        entries.push((ledger.ask_about(&entry), entry));
+    }
+    for (link, fate) in judged {
+        consume_budget().await;
+        links.push((ledger.ask_about_link(link, fate), link, fate));
+    }
     ledger.known.extend(index.find(&step.hive, std::mem::take(&mut ledger.questions)).await?);
 
     // First those that the Bee took by itself: they are in the manifest already.
     for facts in followed {
         ledger.admit(&facts);
     }
-    for (facts, entry) in arrivals {
+    for (facts, entry) in entries {
+        consume_budget().await;
         ledger.admitted.counts.taken_in += u64::from(facts.is_given);
         ledger.take(&facts, ledger.layout.lane(&entry.url), || entry);
     }
     let mut left_out = Vec::new();
     for (facts, link, fate) in links {
+        consume_budget().await;
         match fate {
             Fate::Taken { .. } if ledger.known.contains(&facts.identity) => {
                 left_out.extend(facts.left_out.map(|fact| (fact, LeftOut::Trap)));
@@ -87,6 +98,7 @@ pub async fn admit(
         }
     }
     for (fact, why) in left_out {
+        consume_budget().await;
         if ledger.learn(fact) {
             ledger.leave_out(why, 1);
         }
@@ -99,7 +111,10 @@ pub async fn admit(
     Ok(ledger.admitted)
 }
 
-fn judge_links<'a>(rules: &Rules, manifest: &'a Manifest) -> (Vec<Source<'a>>, Vec<Option<Fate>>) {
+async fn judge_links<'a>(
+    rules: &Rules,
+    manifest: &'a Manifest,
+) -> (Vec<Source<'a>>, Vec<Option<Fate>>) {
     let mut sources = Vec::new();
     let mut fates = vec![None; manifest.links.len()];
     for visit in &manifest.visits {
@@ -111,6 +126,7 @@ fn judge_links<'a>(rules: &Rules, manifest: &'a Manifest) -> (Vec<Source<'a>>, V
             if is_settled(false) {
                 continue;
             }
+            consume_budget().await;
             match rules.check(&source, link) {
                 Ok(role) if is_settled(role == Role::Check) => {}
                 Ok(role) => *fate = Some(Fate::Taken { source: sources.len(), depth, role }),

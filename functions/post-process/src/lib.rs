@@ -84,6 +84,7 @@ impl Stage for PostProcess {
             .sort_by_key(|Visit { entry, .. }| (entry.depth, entry.seq.unwrap_or(u64::MAX)));
         let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
         for (visit, original) in manifest.visits.into_iter().zip(originals) {
+            tokio::task::coop::consume_budget().await;
             let section = records.add(&mut sheaf, &visit.record).await?;
             admitted.facts.extend(original.map(|body| body.found_in(step, section)));
             if visit.record.outcome.is_failure() {
