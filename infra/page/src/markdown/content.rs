@@ -7,13 +7,13 @@ use scraper::{ElementRef, Html};
 /// A parent's classes are read again for each of its children, so only the first are read.
 const CLASS_BYTES: usize = 512;
 
-/// The classes of what is never content: permalinks, line numbers, and text for screen readers.
+/// The classes of what is never content: permalinks, line numbers and the like.
 #[rustfmt::skip]
-const CLUTTER: [&str; 15] = [
+const CLUTTER: [&str; 13] = [
     "backrefs", "breadcrumb", "breadcrumbs", "hash-link", "header-anchor", "headerlink", "lineno",
-    "linenos", "mw-editsection", "navfooter", "navheader", "skip-link", "sr-only", "viewcode-link",
-    "visually-hidden",
+    "linenos", "mw-editsection", "navfooter", "navheader", "skip-link", "viewcode-link",
 ];
+const FOR_SCREEN_READERS: [&str; 2] = ["sr-only", "visually-hidden"];
 /// The classes and ids of menus, on pages that have no element for their content.
 const MENUS: [&str; 8] =
     ["footer", "menu", "nav", "navbar", "navigation", "sidebar", "site-footer", "site-header"];
@@ -31,6 +31,22 @@ pub fn main(html: &Html) -> ElementRef<'_> {
     main.or_else(sole_article).unwrap_or(root)
 }
 
+/// The only `h1` of a page, if it is in a header that would be left out as the site's.
+pub fn title_in_header(main: ElementRef<'_>) -> Option<ElementRef<'_>> {
+    let mut titles = main.descendent_elements().filter(|e| e.value().name() == "h1");
+    let title = titles.next().filter(|_| titles.next().is_none())?;
+    let around = || title.ancestors().filter_map(ElementRef::wrap);
+    let is_in_header = around().any(|e| e.value().name() == "header");
+    (is_in_header && !around().any(is_section)).then_some(title)
+}
+
+/// A formula's TeX source, which KaTeX, MathJax and MediaWiki keep beside its MathML.
+pub fn tex(math: ElementRef<'_>) -> Option<&str> {
+    let parts = math.child_elements().flat_map(|semantics| semantics.child_elements());
+    let mut sources = parts.filter(|e| e.attr("encoding") == Some("application/x-tex"));
+    sources.next().and_then(sole_text).or(math.attr("alttext"))
+}
+
 fn is_main(element: ElementRef) -> bool {
     element.value().name() == "main" || element.attr("role") == Some("main")
 }
@@ -42,6 +58,7 @@ pub fn is_section(element: ElementRef) -> bool {
 
 pub fn is_left_out(element: ElementRef, in_section: bool) -> bool {
     let is_menu = || classes(element).chain(element.attr("id")).any(|name| MENUS.contains(&name));
+    let parent = element.parent().and_then(ElementRef::wrap);
     let by_name = match element.value().name() {
         "html" | "body" => return false,
         "annotation" | "audio" | "canvas" | "datalist" | "dialog" | "head" | "iframe" | "nav"
@@ -49,8 +66,8 @@ pub fn is_left_out(element: ElementRef, in_section: bool) -> bool {
         | "textarea" | "title" | "video" => true,
         "aside" | "footer" | "header" => !in_section,
         "div" | "table" | "td" | "ul" => !in_section && is_menu(),
-        // The title of a part that folds away is a button.
-        "button" => !element.parent().and_then(ElementRef::wrap).is_some_and(is_heading),
+        // The title of a part that folds away is a button, and a sentence may show one.
+        "button" => !parent.is_some_and(|e| is_heading(e) || e.value().name() == "p"),
         "a" => is_permalink(element),
         _ => false,
     };
@@ -58,7 +75,13 @@ pub fn is_left_out(element: ElementRef, in_section: bool) -> bool {
         element.attr("role").unwrap_or_default(),
         "banner" | "contentinfo" | "dialog" | "menu" | "menubar" | "navigation" | "search"
     );
-    by_name || by_role || is_hidden(element) || classes(element).any(|c| CLUTTER.contains(&c))
+    // In a table, the text for screen readers stands for an icon.
+    let is_in_cell = parent.is_some_and(|e| matches!(e.value().name(), "td" | "th"));
+    by_name
+        || by_role
+        || is_hidden(element)
+        || has_class(element, &CLUTTER)
+        || (!is_in_cell && has_class(element, &FOR_SCREEN_READERS))
 }
 
 /// A tab that is not in front is hidden too, but a reader can get at it.

@@ -39,9 +39,18 @@ pub(crate) struct Markdown {
 }
 
 pub(crate) fn convert(html: &Html, base: &Base) -> Markdown {
-    let mut converter = Converter { base, out: Writer::default(), references: 0 };
-    converter.node(*content::main(html), &Context::default());
-    converter.out.finish()
+    let main = content::main(html);
+    let convert = |title: Option<ElementRef>, context: Context| {
+        let mut converter = Converter { base, out: Writer::default(), references: 0 };
+        title.into_iter().chain([main]).for_each(|part| converter.node(*part, &context));
+        converter.out.finish()
+    };
+    let markdown = convert(content::title_in_header(main), Context::default());
+    if !markdown.text.trim().is_empty() {
+        return markdown;
+    }
+    // What was taken for a menu was around the page, as in `<div class="wrapper sidebar">`.
+    convert(None, Context { in_section: true, ..Context::default() })
 }
 
 /// What a node takes from the elements around it.
@@ -112,6 +121,7 @@ impl Converter<'_> {
             "del" | "s" | "strike" => self.children(element, &context.marked(Mark::Emphasis("~~"))),
             "code" | "kbd" | "samp" | "tt" => self.code(element, context),
             "sup" => self.superscript(element, context),
+            "math" => self.formula(element, context),
             "img" => self.image(element, context),
             "br" => self.out.end_line(),
             name if is_block(name) => {
@@ -155,6 +165,14 @@ impl Converter<'_> {
             Some(text) => self.out.text(&format!("^({text})"), &context.style),
             None => self.children(element, context),
         }
+    }
+
+    /// Between dollar signs and backticks, which GitHub reads as TeX and others as code.
+    fn formula(&mut self, math: ElementRef, context: &Context) {
+        let Some(tex) = content::tex(math) else { return self.children(math, context) };
+        self.out.text("$", &context.style);
+        self.out.text(tex.trim(), &context.as_code().style);
+        self.out.text("$", &context.style);
     }
 
     fn heading(&mut self, heading: ElementRef, context: &Context) {

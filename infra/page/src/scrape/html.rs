@@ -132,6 +132,14 @@ impl<'a> HtmlBody<'a> {
         let is_code = |node: &Node| {
             node.as_element().is_some_and(|e| matches!(e.name(), "script" | "style" | "template"))
         };
+        // The spaces in a script that is asked for, such as JSON-LD, are part of its data.
+        if node.value().as_element().is_some_and(|element| element.name() == "script")
+            && let Some(only) = node.first_child().filter(|child| !child.has_siblings())
+            && let Node::Text(code) = only.value()
+            && self.pay_for(code)
+        {
+            return code.trim_ascii().to_owned();
+        }
         let mut text = Collapsed::default();
         for edge in self.walk(node, is_code) {
             let (Edge::Open(node) | Edge::Close(node)) = edge;

@@ -134,9 +134,13 @@ proptest! {
         prop_assert_eq!(texts.len(), raw_elements.len());
         for (text, element) in texts.iter().zip(raw_elements) {
             // In SVG these may hold elements, and then a field is more than their joined text.
-            if element.child_elements().next().is_none() {
-                prop_assert_eq!(text, &collapsed_text(element));
+            if element.child_elements().next().is_some() {
+                continue;
             }
+            let is_data = element.value().name() == "script" && element.children().count() == 1;
+            let whole: String = element.text().collect();
+            let expected = if is_data { whole.trim_ascii().into() } else { collapsed_text(element) };
+            prop_assert_eq!(text, &expected);
         }
     }
 }

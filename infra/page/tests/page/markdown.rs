@@ -35,6 +35,26 @@ fn menus_are_left_out_and_the_content_is_not() {
         ("a<article><h2>b</h2></article>", "a\n\n## b"),
         ("<script>x</script><p style='display: none'>x<p hidden role=tabpanel>a", "a"),
         ("<h2><a href=#a>a</a><a href=#a>¶</a></h2><button>Copy</button>", "## a"),
+        ("<header><a href=/>Home</a><h1>a</h1></header>b", "# a\n\nb"),
+        ("<header><h1>Site</h1></header><h1>a</h1>", "# a"),
+        ("<div class='wrapper sidebar'><nav>Menu</nav>a</div>", "a"),
+        ("<p>Click <button>Save</button> now", "Click Save now"),
+    ]);
+}
+
+#[test]
+fn a_formula_and_an_icon_in_a_table_keep_their_meaning() {
+    check(&[
+        (
+            "<p>If <math><semantics><msup><mi>x</mi><mn>2</mn></msup>\
+             <annotation encoding=application/x-tex>x^2</annotation></semantics></math> is",
+            "If $`x^2`$ is",
+        ),
+        (r"<math alttext='\frac12'><mn>1</mn><mn>2</mn></math>", r"$`\frac12`$"),
+        (
+            "<table><tr><th>a<th>b<tr><td>c<td><i aria-hidden=true>✓</i><span class=sr-only>yes",
+            "| a | b |\n| --- | --- |\n| c | yes |",
+        ),
     ]);
 }
 

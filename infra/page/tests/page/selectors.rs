@@ -42,6 +42,19 @@ fn a_field_takes_the_first_match_or_all_or_nothing() {
 }
 
 #[test]
+fn a_selected_script_keeps_the_spaces_in_its_data() {
+    let page =
+        scrape(&fields(&["data=script"]), "text/html", r#"<script> {"a": "b  c"} </script>"#);
+    assert_eq!(page.fields.unwrap()["data"], r#"{"a": "b  c"}"#);
+}
+
+#[test]
+fn a_json_number_keeps_its_last_digit() {
+    let page = scrape(&fields(&["n=json:$[0]"]), "application/json", "[12.336898192766597]");
+    assert_eq!(page.fields.unwrap()["n"].to_string(), "12.336898192766597");
+}
+
+#[test]
 fn each_match_is_an_item_with_absolute_links() {
     let selectors =
         each(".item", &["id=@data-id", "url=:scope > a@href", "set=img@srcset", "all=:scope"]);
