@@ -167,7 +167,7 @@ fn hint(head: &str, tail: &str, next: &str) -> Hint {
         Hint::PartOfUrl
     } else if !in_query && ends_like_a_path(head) {
         Hint::SurelyColumn
-    } else if tail.contains('/') || head.contains("/@") {
+    } else if tail.contains('/') || head.contains("/@") || names_a_page(tail) {
         Hint::PartOfUrl
     } else if in_query {
         // `?ids=1,2` and `?fields=id,name` go on as they began; `?id=1,Ann` does not.
@@ -178,6 +178,11 @@ fn hint(head: &str, tail: &str, next: &str) -> Hint {
     } else {
         Hint::LikelyColumn
     }
+}
+
+/// As in `/news,101.html`, which is how some publishers spell every address.
+fn names_a_page(tail: &str) -> bool {
+    [".html", ".htm", ".php", ".aspx"].iter().any(|extension| tail.ends_with(extension))
 }
 
 /// Whether `url` ends in a slash or in a file's extension.

@@ -47,6 +47,7 @@ fn separators_inside_urls_do_not_split_them() {
         ["https://example.com/?fields=id,name", "https://example.com/?fields=id,age"],
         ["https://example.com/a.jsp;id=1", "https://example.com/b.jsp;id=2"],
         ["https://example.com/Paris,_Texas", "https://example.com/Rome,_Ohio"],
+        ["https://example.com/news,101.html", "https://example.com/sport,102.html"],
         ["https://example.com/w_1,h_2/a.jpg", "https://example.com/w_1,h_2/b.jpg"],
         ["https://example.com/@1.5,2.5,9z", "https://example.com/@3.5,4.5,9z"],
         ["https://example.com/?f=a|b", "https://example.com/?f=c|d"],
