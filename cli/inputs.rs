@@ -131,6 +131,9 @@ fn parse(text: &str) -> Result<serde_json::Value, String> {
 
 /// The whole path of an output folder, which is made if need be and must take files.
 pub fn output_folder(path: &str) -> Result<String> {
+    if path == "-" {
+        return Err(refuse("-o names a folder here. `honeybee cat URL` prints a stored body"));
+    }
     let folder = std::fs::create_dir_all(path)
         .and_then(|()| tempfile::tempfile_in(path))
         .and_then(|_| std::fs::canonicalize(path))

@@ -9,7 +9,7 @@ use honeybee_register::{State, Status};
 use indicatif::HumanBytes;
 
 use crate::place::Place;
-use crate::print::{count, shell_word};
+use crate::print::{count, counted, shell_word};
 
 /// `1,168 fetched (15.3 MiB), 2 failed, 40 queued`.
 pub fn tally(job: &Job) -> String {
@@ -68,6 +68,9 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
     if !job.unmatched.is_empty() && counts.fetched + counts.unchanged > 0 {
         say("no match", format!("{} (honeybee try shows one page)", job.unmatched.join(", ")));
     }
+    if let Some(warning) = cut_short(job) {
+        say("cut short", warning);
+    }
     if counts.invalid > 0 {
         say("invalid", format!("{} of the list's lines, passed over", count(counts.invalid)));
     }
@@ -98,6 +101,18 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
         say("to retry", format!("honeybee retry {id}{output}{flags}"));
     }
     lines.join("\n")
+}
+
+/// The warning that some fields, items or Markdown are missing.
+pub fn cut_short(job: &Job) -> Option<String> {
+    let pages = job.counts.scrape_truncated;
+    (pages > 0).then(|| {
+        format!(
+            "{} too large to scrape whole; see scrape_truncated in the records. Smaller pages or \
+             fewer fields would fit",
+            counted(pages, "page")
+        )
+    })
 }
 
 /// What a later command needs in order to bring a stack's files down to the same folder.
@@ -152,7 +167,7 @@ fn meaning(reason: Reason) -> &'static str {
     }
 }
 
-fn left_out(why: LeftOut) -> &'static str {
+pub fn left_out(why: LeftOut) -> &'static str {
     match why {
         LeftOut::OutsidePath => "outside the start URL's folder (--scope host takes them)",
         LeftOut::OutsideHost => "to the site's other hosts (--scope domain takes them)",

@@ -87,11 +87,13 @@ impl<'a> Watch<'a> {
                 return Ok(Exit::Interrupted);
             }
         };
+        let was_cancelled = job.cancelled;
         let job = ended.map_err(|error| {
             anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{output}{flags}")
         })?;
         watch.say(summary(place, &job, folder.as_deref()));
-        Ok(Exit::of(&job))
+        // What comes next in a script must not take another's cancel for a job that is done.
+        Ok(if job.cancelled && !was_cancelled { Exit::Interrupted } else { Exit::of(&job) })
     }
 
     fn say(&self, text: String) {

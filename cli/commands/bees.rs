@@ -1,7 +1,7 @@
 //! `bees`: the hive's table of portable Bees.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use honeybee_bee::portable::greet;
@@ -56,15 +56,19 @@ pub async fn run(place: &PlaceArgs, Args { action, json }: Args) -> Result<Exit>
                      --tls-cert and use https, or pass --allow-http if the network is your own"
                 )));
             }
-            let unreadable = |cause| refuse(format!("--ca-cert cannot be read: {cause}"));
-            let authorities =
-                ca_cert.map(std::fs::read_to_string).transpose().map_err(unreadable)?;
+            let authorities = ca_cert.as_deref().map(read_authorities).transpose()?;
             add(place, url, Access { token: token()?, authorities }).await
         }
         Action::List => list(place, json).await,
         Action::Remove { url } => remove(&place.open_existing().await?.hive, &address(&url)?).await,
     }
     .map(|()| Exit::Done)
+}
+
+fn read_authorities(path: &Path) -> Result<String> {
+    let pem = std::fs::read_to_string(path).map_err(|cause| format!("it cannot be read: {cause}"));
+    let certificates = pem.and_then(|pem| honeybee_register::authorities(&pem));
+    certificates.map_err(|why| refuse(format!("--ca-cert: {why}")))
 }
 
 fn address(text: &str) -> Result<Url> {

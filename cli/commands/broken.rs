@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::spec::Spec;
+use honeybee_hive::record::Reason;
+use honeybee_hive::spec::{Kind, Spec};
+use honeybee_hive::urls::LeftOut;
 use honeybee_register::control;
 use honeybee_report::{BrokenLink, Findings};
 use serde_json::{Value, json};
@@ -10,7 +12,7 @@ use serde_json::{Value, json};
 use super::output::{OutputArgs, unfinished};
 use crate::args::{PlaceArgs, Which};
 use crate::exit::{Exit, refuse};
-use crate::print;
+use crate::{print, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,17 +40,25 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
     }
 
     print::note(match found {
+        0 if has_read_nothing(&job) => "No page was read, so no link was tested.".to_owned(),
         0 => "No broken link was found.".to_owned(),
         _ => format!("{} found.", print::counted(found, "broken link")),
     });
     if unjudged > 0 {
         print::note(format!(
-            "{} could not be judged: skipped, or on a host that limited our rate. \
+            "{} could not be judged: skipped, or on a host that would not say. \
              `honeybee results {id}{flags}` has the reasons.",
             print::counted(unjudged, "URL")
         ));
     }
-    if !spec.check_links {
+    if spec.check_links {
+        for (&why, &links) in
+            job.counts.left_out.iter().filter(|(why, _)| **why != LeftOut::Excluded)
+        {
+            let links = print::counted(links, "link");
+            print::note(format!("Not tested: {links} {}.", summary::left_out(why)));
+        }
+    } else {
         print::note(
             "Only the URLs that the job fetched were tested; --check-links tests the rest.",
         );
@@ -64,13 +74,18 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
 fn exit(job: &Job, found: u64) -> Exit {
     if found > 0 {
         Exit::Failed
-    } else if !job.has_ended() || job.cancelled {
+    } else if !job.has_ended() || job.stopped_by == Some(Reason::Cancelled) || has_read_nothing(job)
+    {
         Exit::Refused
     } else if job.stopped_by_default() {
         Exit::DefaultLimit
     } else {
         Exit::Done
     }
+}
+
+fn has_read_nothing(job: &Job) -> bool {
+    job.kind == Kind::Crawl && job.counts.fetched + job.counts.unchanged == 0
 }
 
 /// A line for each page, with the link on the first.

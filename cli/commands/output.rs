@@ -116,7 +116,11 @@ impl Output {
             .permissions(permissions)
             .tempfile_in(target.parent().unwrap_or(&target));
         // The full error would name the draft, which means nothing to the user.
-        let (file, draft) = draft.map_err(|cause| cause.kind())?.into_parts();
+        let explain = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+            kind => kind.into(),
+        };
+        let (file, draft) = draft.map_err(explain)?.into_parts();
         Ok(Self { draft: Some((draft, target)), ..Self::stream(name, file, format) })
     }
 

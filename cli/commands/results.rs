@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::output::{OutputArgs, explain};
 use crate::args::{PlaceArgs, Which};
 use crate::exit::Exit;
+use crate::{print, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +37,9 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
     if args.items {
         let items = honeybee_report::items(&hive, &job, filter).await.map_err(explain)?;
         output.write(items, |item| vec![item.into()]).await?;
+        if let Some(warning) = summary::cut_short(&job) {
+            print::note(format!("Rows are missing: {warning}."));
+        }
     } else {
         let records = honeybee_report::records(&hive, &job, filter).map_err(explain)?;
         output.write(records, |record| vec![line(record, job.since.is_some())]).await?;

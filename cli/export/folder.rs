@@ -21,11 +21,19 @@ use super::{Export, final_url, has_body, is_html, parse_url};
 
 pub async fn files(export: &Export<'_>, path: &Path) -> Result<u64> {
     let mut folder = Folder::open(export, path).await?;
-    let mut records = export.records(has_body);
+    let (folder_pages, mut records) = (LineSet::new()?, export.records(has_body));
     while let Some(stored) = records.try_next().await? {
         let record = &stored.record;
-        if has_body(record) {
-            let name = names::mirrored(&parse_url(&record.url)?, record.content_type.as_deref());
+        if !has_body(record) {
+            continue;
+        }
+        // The relative links of a page that `/a` led to at `/a/` work only inside the folder.
+        let as_folder =
+            record.final_url.as_ref().filter(|url| url.strip_suffix('/') == Some(&record.url));
+        let url = as_folder.unwrap_or(&record.url);
+        let sha256 = record.sha256.as_deref().unwrap_or_default();
+        if !url.ends_with('/') || folder_pages.insert(&format!("{url} {sha256}"))? {
+            let name = names::mirrored(&parse_url(url)?, record.content_type.as_deref());
             folder.add(record, &name, export.body(&stored).await?).await?;
         }
     }

@@ -178,6 +178,12 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     );
     assert_eq!((server.all_records("list").len(), sandbox.files("out").len()), (2, 2));
 
+    let keyed = [("idempotency-key", "j"), ("content-type", "application/json")];
+    let (urls, name) = (format!(r#""urls": ["{}"]"#, site.url("/a")), r#""name": "keyed""#);
+    let ids = [format!("{{{urls}, {name}}}"), format!("{{{name},{urls}}}")]
+        .map(|job| server.call_with("POST /jobs", &keyed, &job, 201)["id"].take());
+    assert_eq!(ids[0], ids[1]);
+
     let keyed = [("idempotency-key", "k"), ("content-type", "text/plain")];
     let waiting = server.call_with("POST /jobs", &keyed, &site.url("/wait"), 201)["id"].take();
     assert_eq!(server.call_with("POST /jobs", &keyed, &site.url("/wait"), 201)["id"], waiting);
@@ -191,7 +197,10 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     server.await_state(waiting, "cancelled");
 
     let older = server.call(&format!("GET /jobs?limit=2&before={waiting}"), 200);
-    assert_eq!(json!([older[0]["name"], older[1]["name"], older[2]]), json!(["list", "bad", null]));
+    assert_eq!(
+        json!([older[0]["name"], older[1]["name"], older[2]]),
+        json!(["keyed", "list", null])
+    );
     server.call("DELETE /jobs/tree", 204);
     for route in [
         "GET ",

@@ -100,3 +100,15 @@ fn the_gate_does_not_pass_a_job_that_has_not_run_its_course() {
     sandbox.run("work --idle-exit 0", 0);
     sandbox.run("broken", 2);
 }
+
+#[test]
+fn the_gate_says_what_it_was_not_allowed_to_test() {
+    let closed = Site::bare(|_| Reply::text("User-agent: *\nDisallow: /"));
+    let preview = Site::new(|_| Reply::links(["/missing"]).with("X-Robots-Tag", "none"));
+    for (site, code, text) in [(closed, 2, "No page was read"), (preview, 0, "Not tested: 1 link")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.run(&format!("crawl {} --check-links", site.url("/")), 0);
+        sandbox.run("broken", code).says(text);
+    }
+}

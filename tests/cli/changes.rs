@@ -1,7 +1,7 @@
 //! `diff` and `results --changed`.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::support::{Reply, Sandbox, Site};
 use crate::tables::{json_lines, run_example};
@@ -165,5 +165,40 @@ fn a_job_that_ran_since_another_lists_its_changes_as_diff_does() {
     web.edit();
     web.crawl("--since watch");
     assert_eq!(web.diff(), ["added /new", "changed /edited", "gone /deleted"]);
+    assert_eq!(web.changes("results --changed"), web.diff());
+}
+
+#[test]
+fn a_login_page_or_another_start_makes_no_page_gone() {
+    let web = Edited::new(|path, is_edited| match (path, is_edited) {
+        ("/", false) => Reply::links(["/inner"]),
+        ("/", true) => Reply::redirect("/login"),
+        _ => Reply::text(path),
+    });
+    web.crawl("");
+    web.sandbox.run(&format!("crawl {} --name watch", web.site.url("/inner")), 0);
+    assert_eq!(web.diff(), [""; 0]);
+    web.edit();
+    web.crawl("");
+    assert_eq!(web.changes("diff watch~2 watch"), ["changed /"]);
+}
+
+#[test]
+fn a_watch_looks_past_the_runs_that_met_an_outage() {
+    let day = Arc::new(AtomicUsize::new(1));
+    let today = day.clone();
+    let web = Edited::new(move |path, _| match (path, today.load(Ordering::SeqCst)) {
+        ("/", _) => Reply::links(["/same", "/edited", "/deleted", "/revived"]),
+        ("/revived", 2) | ("/deleted", 4) => Reply::status(404),
+        (_, 2 | 3) => Reply::status(500),
+        ("/same", _) => Reply::links(["/child"]),
+        ("/edited", 4) => Reply::text("second draft"),
+        _ => Reply::text(path),
+    });
+    for _ in 1..=4 {
+        web.crawl("--since watch");
+        day.fetch_add(1, Ordering::SeqCst);
+    }
+    assert_eq!(web.diff(), ["added /revived", "changed /edited", "gone /deleted"]);
     assert_eq!(web.changes("results --changed"), web.diff());
 }

@@ -58,6 +58,19 @@ fn names_in(sandbox: &Sandbox, folder: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_page_that_moved_into_its_folder_is_exported_there_once() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::links(["/a", "/b", "/b/"]),
+        path @ ("/a" | "/b") => Reply::redirect(format!("{path}/")),
+        path => Reply::html(path),
+    });
+    let sandbox = crawled(&site, "");
+    sandbox.run("export --format files -o out", 0);
+    let names = names_in(&sandbox, &format!("out/{}", site.host().replace(':', "_")));
+    assert_eq!(names, ["a/index.html", "b/index.html", "index.html"]);
+}
+
+#[test]
 fn files_mirror_the_site_and_overwrite_nothing() {
     let site = site();
     let host = site.host().replace(':', "_");

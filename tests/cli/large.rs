@@ -141,7 +141,7 @@ fn a_large_file_does_not_hold_up_the_records_of_small_ones() {
     let get = sandbox.spawn("get -i urls.txt -o out --name both");
     sandbox.await_fetched(20);
     sandbox.run("cancel both", 0);
-    get.exits(0);
+    get.exits(130);
     assert_eq!(sandbox.records()[&site.url("/big")]["reason"], "cancelled");
     assert_eq!(sandbox.files("out").len(), 20, "the draft was left");
 }

@@ -89,7 +89,7 @@ fn a_long_wait_is_rescheduled_and_holds_up_no_other_host_of_the_lane() {
     let get = sandbox.spawn("get -i urls.txt --store none --per-host 1 --lanes 1 --name slow");
     sandbox.await_fetched(30);
     sandbox.run("cancel slow", 0);
-    get.exits(0);
+    get.exits(130);
     assert_eq!(limited.hits().len(), 1);
     assert_eq!(sandbox.status()["counts"]["reasons"], json!({"cancelled": 400}));
 }

@@ -382,26 +382,29 @@ fn a_hung_tab_a_crashed_tab_and_a_crashed_browser_each_fail_one_url() {
     }
     let (site, desk) = (hanging_site(), Desk::new());
     // One Bee, so that each job meets the browser as the one before left it.
-    let _bee = desk.bee();
+    let bee = desk.bee();
+    let at_the_bee =
+        format!(" (Bee {})", bee.stderr().split_whitespace().nth(2).unwrap().trim_end_matches('/'));
     let get = |path: &str, options: &str| {
         desk.spawn(&format!("get {} --store none --retries 0 {options}", site.url(path)))
     };
     let failure = |job: Process| {
         job.exits(1);
         let record = desk.0.records().pop_first().unwrap().1;
-        format!("{} {}", record["reason"], record["error"])
+        let error = record["error"].as_str().unwrap();
+        format!("{} {:?}", record["reason"], error.replace(&at_the_bee, " (Bee)"))
     };
     let patient = format!("--wait-for body {PATIENT}");
 
     let job = get("/hangs/browser", &patient);
     await_hit(&site, "/began/browser");
     desk.kill(|line| !line.contains("--type=") && line.contains("--headless"));
-    assert_eq!(failure(job), r#""render" "the browser crashed or hung""#);
+    assert_eq!(failure(job), r#""render" "the browser crashed or hung (Bee)""#);
 
     let job = get("/hangs/tab", &patient);
     await_hit(&site, "/began/tab");
     desk.kill(|line| line.contains("--type=renderer"));
-    assert_eq!(failure(job), r#""render" "its tab crashed""#);
+    assert_eq!(failure(job), r#""render" "its tab crashed (Bee)""#);
 
     // On a slow machine the time is up before the page has got as far as its fault.
     for (path, options, error) in [
@@ -459,4 +462,32 @@ fn a_bad_selector_and_a_missing_or_broken_browser_are_named() {
     get("--render", "HONEYBEE_CHROMIUM", "./broken").exits(1);
     let error = sandbox.records()[&site.url("/")]["error"].to_string();
     assert!(error.contains("broken did not start: libnss3.so: no such file"), "{error}");
+}
+
+#[test]
+fn what_is_meant_for_readers_without_scripts_is_no_part_of_the_page() {
+    if lacks_chromium() {
+        return;
+    }
+    let site =
+        Site::new(|_| Reply::html("<body><noscript><h1>Enable it</h1></noscript><h1>App</h1>"));
+    let desk = Desk::new();
+    desk.spawn(&format!("get {} --render --field head=h1 {PATIENT}", site.url("/"))).exits(0);
+    assert_eq!(desk.0.records()[&site.url("/")]["fields"], json!({"head": "App"}));
+}
+
+#[test]
+fn at_a_low_rate_one_page_loads_its_scripts_before_the_next_starts() {
+    if lacks_chromium() {
+        return;
+    }
+    let site = Site::new(|hit| match hit.path.starts_with("/page") {
+        true => Reply::html("<script src=/script></script>"),
+        false => Reply::ok("text/javascript", ""),
+    });
+    let desk = Desk::new();
+    let pages = site.url("/page/{n}");
+    desk.spawn(&format!("get {pages} --var n=1..2 --render --store none {PATIENT}")).exits(0);
+    let order: Vec<_> = site.hits().into_iter().map(|hit| hit.path).collect();
+    assert_eq!(order, ["/page/1", "/script", "/page/2", "/script"]);
 }

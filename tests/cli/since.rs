@@ -120,7 +120,7 @@ fn the_earlier_job_must_have_ended_and_may_be_deleted_once_the_later_is_queued()
     let crawl = format!("crawl {} --rate 0 --name docs", site.url("/"));
     sandbox.run(&format!("{crawl} --since other"), 2).says("no job");
     sandbox.run(&format!("{crawl} --since docs --detach"), 0);
-    sandbox.run(&format!("{crawl} --since docs"), 2).says("has not run to an end");
+    sandbox.run(&format!("crawl {} --since docs", site.url("/")), 2).says("has not run to an end");
     sandbox.run("resume", 0);
 
     later.store(true, SeqCst);
@@ -130,4 +130,26 @@ fn the_earlier_job_must_have_ended_and_may_be_deleted_once_the_later_is_queued()
     let counts = &sandbox.status()["counts"];
     assert_eq!(counts["changes"], json!({"added": 1, "changed": 1, "gone": 1}));
     assert_eq!(counts["unchanged"], 5);
+}
+
+#[test]
+fn a_watch_passes_over_a_run_that_was_left_unfinished() {
+    let ((site, _), sandbox) = (site(), Sandbox::new());
+    let get = format!("get {} --store none --name one --since one", site.url("/same"));
+    for flags in ["", "--detach", ""] {
+        sandbox.run(&format!("{get} {flags}"), 0);
+    }
+    assert_eq!(story(&sandbox, &site)["/same"], "unchanged 304");
+}
+
+#[test]
+fn another_language_needs_the_page_and_another_token_does_not() {
+    let ((site, _), sandbox) = (site(), Sandbox::new());
+    let get = format!("get {} --store none --name one --since one", site.url("/same"));
+    for (language, token, expected) in
+        [("en", 1, "fetched 200"), ("en", 2, "unchanged 304"), ("de", 2, "unchanged 200")]
+    {
+        sandbox.run(&format!("{get} -H 'Accept-Language: {language}' -H 'X-Key: {token}'"), 0);
+        assert_eq!(story(&sandbox, &site)["/same"], expected);
+    }
 }

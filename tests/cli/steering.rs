@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::list;
-use crate::support::{Reply, Sandbox, Site};
+use crate::support::{Reply, Sandbox, Site, eventually};
 
 #[test]
 fn ctrl_c_and_pause_keep_all_that_was_fetched() {
@@ -46,6 +46,15 @@ fn cancel_needs_no_worker_and_accounts_for_every_url() {
     );
     assert_eq!((sandbox.records().len(), site.hits().len()), (5000, 0));
     sandbox.run("pause", 2).says("is over");
+}
+
+#[test]
+fn a_command_whose_job_is_cancelled_under_it_does_not_report_success() {
+    let (site, sandbox) = (Site::new(|_| Reply::silence()), Sandbox::new());
+    let get = sandbox.spawn(&format!("get {} --name one --timeout 10m", site.url("/")));
+    eventually("it has asked", || !site.hits().is_empty());
+    sandbox.run("cancel one", 0);
+    get.exits(130).says("was cancelled");
 }
 
 #[test]

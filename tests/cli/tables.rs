@@ -116,6 +116,30 @@ fn a_paged_api_keeps_its_numbers_and_booleans() {
 }
 
 #[test]
+fn next_leaves_the_start_folder_and_takes_a_long_cursor() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/page/1/" => Reply::links([format!("/page/2/?cursor={}", "c".repeat(3000))]),
+        _ => Reply::text("the last"),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("crawl {} --next a", site.url("/page/1/")), 0);
+    assert_eq!(sandbox.status()["counts"]["fetched"], 2);
+}
+
+#[test]
+fn rows_beyond_the_limit_for_a_page_are_not_lost_in_silence() {
+    let site = Site::new(|_| {
+        Reply::ok("application/json", json!(vec!["x".repeat(1 << 20); 5]).to_string())
+    });
+    let sandbox = Sandbox::new();
+    let get = format!("get {} --store none --each json:$[*] --field x=json:$", site.url("/"));
+    sandbox.run(&get, 0).says("1 page too large to scrape whole");
+    assert_eq!(sandbox.status()["counts"]["scrape_truncated"], 1);
+    let items = sandbox.run("results --items", 0).says("Rows are missing");
+    assert_eq!(items.stdout.lines().count(), 3);
+}
+
+#[test]
 fn items_carry_their_pages_url_and_meta_and_no_name_hides_another() {
     let site = Site::new(|_| Reply::html("<h1>Heading</h1><a href=/next>x</a>"));
     let sandbox = Sandbox::new();

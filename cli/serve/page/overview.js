@@ -42,7 +42,9 @@ export function showOverview({ root, job, signal }) {
 function warnings(job) {
   const limit = job.stopped_by?.startsWith("max_") && job.stopped_by.replace("_", "-");
   const unmatched = job.unmatched?.join(", ");
+  const isCut = job.counts.scrape_truncated > 0;
   return [
+    isCut && notice("busy", "Some pages were too large to scrape whole, so rows are missing."),
     limit && notice("busy", prose(`The job reached its \`--${limit}\`, and skipped the rest.`)),
     unmatched && notice("busy", "These selectors have matched nothing: ", h("code", {}, unmatched)),
   ];

@@ -22,6 +22,7 @@
  * @typedef {object} Tallies
  * @property {number} queued
  * @property {number} bytes
+ * @property {number} scrape_truncated
  * @property {Record<string, number>} reasons
  * @property {Record<string, number>} links_left_out
  */

@@ -15,7 +15,6 @@ use honeybee_hive::webhook::Fate;
 use crate::Error;
 
 const PARALLEL_SENDS: usize = 16;
-const JOBS_PER_READ: usize = 100;
 
 /// The job with this id, or with this name (`NAME~1` is the run before), or else the newest.
 pub async fn find(hive: &Hive, reference: Option<&str>) -> Result<Job, Error> {
@@ -29,24 +28,16 @@ pub async fn find(hive: &Hive, reference: Option<&str>) -> Result<Job, Error> {
         Some((name, skip)) => (Some(name), skip),
         None => (reference, 0_usize),
     };
-    let mut before = None;
-    loop {
-        let jobs = hive.jobs(before.as_ref(), JOBS_PER_READ).await?;
-        before = jobs.get(JOBS_PER_READ - 1).map(|job| job.id.clone());
-        let is_match = |job: &Job| !job.deleting && (name.is_none() || job.name.as_deref() == name);
-        for job in jobs.into_iter().filter(is_match) {
-            match skip.checked_sub(1) {
-                Some(fewer) => skip = fewer,
-                None => return Ok(job),
-            }
-        }
-        if before.is_none() {
-            return Err(match reference {
-                Some(reference) => Error::NoSuchJob(reference.to_owned()),
-                None => Error::Invalid("there are no jobs yet. Start one with get or crawl".into()),
-            });
-        }
-    }
+    let found = hive.newest_job(|job| {
+        let is_match = name.is_none() || job.name.as_deref() == name;
+        let is_it = is_match && skip == 0;
+        skip = skip.saturating_sub(is_match.into());
+        is_it
+    });
+    found.await?.ok_or_else(|| match reference {
+        Some(reference) => Error::NoSuchJob(reference.to_owned()),
+        None => Error::Invalid("there are no jobs yet. Start one with get or crawl".into()),
+    })
 }
 
 /// As [`find`], but a job that is half deleted is still found by its id, to finish the work.
@@ -110,7 +101,7 @@ pub async fn retry(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     // What the job was at first sight tells a repeat of our own write from someone else's round.
     let first_sight = OnceLock::new();
     change(hive, id, |job| {
-        let has_ended = matches!(job.phase, Phase::Ended { .. });
+        let has_ended = job.has_run();
         let has_failures = job.counts.of(Outcome::Failed) + job.counts.of(Outcome::Lost) > 0;
         let is_same_round = first_sight.get_or_init(|| (job.round, has_ended)).0 == job.round;
         (has_ended && has_failures && is_same_round && !job.deleting).then(|| {

@@ -18,7 +18,7 @@ use honeybee_hive::job::Seeds;
 use honeybee_hive::lane::Task;
 pub use honeybee_hive::status::{State, Status};
 use honeybee_hive::step::{Commit, Stage, Step};
-pub use request::JobRequest;
+pub use request::{JobRequest, authorities};
 pub use submit::{Attachments, List, submit};
 
 const PARALLEL_WAKES: usize = 4;

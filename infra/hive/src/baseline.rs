@@ -16,7 +16,8 @@ use crate::{Hive, Result};
 
 /// The bits of a mark that number the log entry. The other forty are of the body.
 const ENTRY_BITS: u32 = 24;
-pub const MAX_LOG_ENTRIES: u64 = 1 << ENTRY_BITS;
+/// The last number is for a body that a still earlier job had, and no log reaches it.
+pub const NO_LOG_ENTRY: u64 = (1 << ENTRY_BITS) - 1;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baselines(BTreeMap<LaneId, Index>);
@@ -33,7 +34,7 @@ impl Mark {
 
     /// The entry of the earlier job's log that has the URL's record.
     pub fn log_entry(self) -> u64 {
-        self.0 as u64 % MAX_LOG_ENTRIES
+        self.0 as u64 & NO_LOG_ENTRY
     }
 
     pub fn had_body(self, layout: &Layout, sha256: &str) -> bool {

@@ -26,6 +26,7 @@ pub struct Counts {
     pub changes: BTreeMap<Change, u64>,
     pub bytes: u64,
     pub duplicates: u64,
+    pub scrape_truncated: u64,
     pub reasons: BTreeMap<Reason, u64>,
     /// Distinct links that were not admitted.
     pub left_out: BTreeMap<LeftOut, u64>,
@@ -45,6 +46,7 @@ impl Counts {
             *self.changes.entry(change).or_default() += 1;
         }
         self.duplicates += u64::from(record.duplicate_of.is_some());
+        self.scrape_truncated += u64::from(record.scrape_truncated);
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
     }
 
@@ -85,6 +87,7 @@ impl AddAssign<&Self> for Counts {
         self.unchanged += other.unchanged;
         self.bytes += other.bytes;
         self.duplicates += other.duplicates;
+        self.scrape_truncated += other.scrape_truncated;
         for (&reason, count) in &other.reasons {
             *self.reasons.entry(reason).or_default() += count;
         }

@@ -174,6 +174,11 @@ impl Job {
         matches!(self.phase, Phase::Ended { .. } | Phase::Refused { .. })
     }
 
+    /// Whether it has ended with a record for each of its URLs, which a refused job has not.
+    pub fn has_run(&self) -> bool {
+        matches!(self.phase, Phase::Ended { .. })
+    }
+
     /// When its webhook is next to be called, if it is.
     pub fn call_due(&self) -> Option<Timestamp> {
         self.call.as_ref().filter(|_| !self.deleting)?.due()
@@ -243,5 +248,19 @@ impl Hive {
     pub async fn jobs(&self, before: Option<&JobId>, limit: usize) -> Result<Vec<Job>> {
         let jobs = self.items(PARTITION, Order::Descending, before.map(JobId::as_str), limit);
         Ok(jobs.await?.into_iter().map(|job| job.value).collect())
+    }
+
+    /// The newest job that is wanted and is not being deleted.
+    pub async fn newest_job(&self, mut is_wanted: impl FnMut(&Job) -> bool) -> Result<Option<Job>> {
+        const JOBS_PER_READ: usize = 100;
+        let mut before = None;
+        loop {
+            let jobs = self.jobs(before.as_ref(), JOBS_PER_READ).await?;
+            before = jobs.get(JOBS_PER_READ - 1).map(|job| job.id.clone());
+            let found = jobs.into_iter().find(|job| !job.deleting && is_wanted(job));
+            if found.is_some() || before.is_none() {
+                return Ok(found);
+            }
+        }
     }
 }

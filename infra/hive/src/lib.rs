@@ -31,6 +31,7 @@ pub mod time;
 pub mod upload;
 pub mod urls;
 pub mod usage;
+pub mod verdict;
 pub mod webhook;
 
 pub use error::{BoxError, Error, Result};

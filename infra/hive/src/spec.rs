@@ -164,6 +164,13 @@ impl Spec {
         reading(self) == reading(other)
     }
 
+    pub async fn read_secrets(&self, hive: &Hive) -> Result<Secrets> {
+        match &self.secrets {
+            Some(section) => section.read(hive).await,
+            None => Ok(Secrets::default()),
+        }
+    }
+
     pub fn finds_assets(&self) -> bool {
         self.assets || self.check_links
     }

@@ -76,6 +76,7 @@ struct Counts {
     changes: BTreeMap<Change, u64>,
     bytes: u64,
     duplicates: u64,
+    scrape_truncated: u64,
     invalid_lines: u64,
     links_left_out: BTreeMap<LeftOut, u64>,
 }
@@ -137,6 +138,7 @@ impl Status {
                 changes: counts.changes.clone(),
                 bytes: counts.bytes,
                 duplicates: counts.duplicates,
+                scrape_truncated: counts.scrape_truncated,
                 invalid_lines: counts.invalid,
                 links_left_out: counts.left_out.clone(),
             },

@@ -8,12 +8,12 @@ use honeybee_hive::batch::Manifest;
 use honeybee_hive::job::Job;
 use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::urls::canonical;
+use honeybee_hive::verdict::Verdict;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::columns::Kind;
 use crate::manifests::{Manifests, held};
-use crate::verdict::Verdict;
 use crate::{Findings, Report, Result, records, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[

@@ -10,25 +10,29 @@ use std::pin::pin;
 use futures::TryStreamExt;
 use honeybee_hive::Hive;
 use honeybee_hive::batch::{LinkKind, Manifest};
-use honeybee_hive::job::{Job, Phase};
+use honeybee_hive::job::Job;
 use honeybee_hive::record::{Change, Record};
-use honeybee_hive::spec::Spec;
+use honeybee_hive::spec::{self, Spec};
 use honeybee_hive::urls::canonical;
+use honeybee_hive::verdict::Verdict;
 use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::columns::Kind;
 use crate::manifests::Manifests;
-use crate::verdict::Verdict;
 use crate::{Findings, Report, Result, records, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[("url", Kind::Text), ("change", Kind::Text)];
 
 const SCHEMA: &str = "
-    CREATE TABLE old (key TEXT, url TEXT, sha256 TEXT, state TEXT, PRIMARY KEY (key, url))
-        WITHOUT ROWID;
-    CREATE TABLE new (key TEXT, url TEXT, sha256 TEXT, state TEXT, PRIMARY KEY (key, url))
-        WITHOUT ROWID;
+    CREATE TABLE old (
+        key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
+        PRIMARY KEY (key, url)
+    ) WITHOUT ROWID;
+    CREATE TABLE new (
+        key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
+        PRIMARY KEY (key, url)
+    ) WITHOUT ROWID;
     CREATE TABLE absent (key TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE doubts (key TEXT PRIMARY KEY) WITHOUT ROWID;
     -- The old job's links to absent pages.
@@ -42,6 +46,15 @@ const FIND_ABSENT: &str = "
 const NEW_PAGES_THAT_FAILED: &str =
     "new WHERE state = 'failed' AND key NOT IN (SELECT key FROM old)";
 
+/// A page that now redirects, as to a login, does not show what it links to.
+const DOUBT_REDIRECTED: &str = "
+    INSERT OR IGNORE INTO doubts SELECT key FROM new JOIN old USING (key)
+    WHERE new.final_key IS NOT old.final_key AND new.final_key IS NOT NULL";
+
+/// No link need lead to where a crawl started.
+const DOUBT_STARTS: &str =
+    "INSERT OR IGNORE INTO doubts SELECT key FROM old WHERE is_given AND key IN absent";
+
 const SPREAD_DOUBT: &str = "
     WITH RECURSIVE reached (key) AS (
         SELECT key FROM doubts
@@ -51,7 +64,7 @@ const SPREAD_DOUBT: &str = "
     INSERT OR IGNORE INTO doubts SELECT key FROM reached";
 
 /// A list may hold two spellings of one key, so a record's own spelling is looked for first.
-const CONCLUDE: &str = "
+const VIEWS: &str = "
     CREATE VIEW earlier AS SELECT url, sha256, coalesce(
         (SELECT sha256 FROM old WHERE old.key = new.key AND old.url = new.url),
         (SELECT min(sha256) FROM old WHERE old.key = new.key)
@@ -61,11 +74,21 @@ const CONCLUDE: &str = "
         (SELECT state FROM new WHERE new.key = old.key AND new.url = old.url),
         (SELECT max(state) FROM new WHERE new.key = old.key),
         iif(key IN doubts, 'unread', 'gone')
-    ) AS new_state FROM old WHERE state = 'read';
+    ) AS new_state FROM old WHERE state = 'read'";
 
+const CONCLUDE: &str = "
     CREATE TABLE differences AS
     SELECT url, iif(old_sha256 IS NULL, 'added', 'changed') AS change FROM earlier
         WHERE sha256 IS NOT old_sha256
+    UNION ALL SELECT url, 'gone' FROM later WHERE new_state = 'gone'
+    ORDER BY url";
+
+/// A job that ran since the old one has compared its pages already, and where the old one had
+/// gaps, it knew what the runs before that had seen.
+const CONCLUDE_SINCE: &str = "
+    CREATE TABLE differences AS
+    SELECT url, change FROM new WHERE change IS NOT NULL
+        AND (change != 'gone' OR key NOT IN (SELECT key FROM old WHERE state = 'read'))
     UNION ALL SELECT url, 'gone' FROM later WHERE new_state = 'gone'
     ORDER BY url";
 
@@ -90,18 +113,23 @@ pub async fn diff(hive: &Hive, old: &Job, new: &Job) -> Result<Findings<Differen
     if db.execute(FIND_ABSENT, [])? > 0 {
         find_doubts(&mut db, hive, old, new).await?;
     }
-    db.execute_batch(CONCLUDE)?;
+    db.execute_batch(VIEWS)?;
+    db.execute_batch(if new.since.as_ref() == Some(&old.id) { CONCLUDE_SINCE } else { CONCLUDE })?;
     let (count, unjudged) = (scratch::count(&db, "differences")?, scratch::count(&db, UNJUDGED)?);
     let report = Report::new(COLUMNS, scratch::rows(db, count, read));
     Ok(Findings { report, found: count.unsigned_abs(), unjudged: unjudged.unsigned_abs() })
 }
 
 fn add_records(db: &Connection, table: &str, records: &[Record]) -> Result<()> {
-    let mut add = db.prepare(&format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?)"))?;
+    let sql = format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?)");
+    let mut add = db.prepare(&sql)?;
     for record in records {
         let sha256 = record.sha256.as_ref().filter(|_| record.outcome.is_success());
         let state = if sha256.is_some() { "read" } else { state_without_body(record) };
-        add.execute((scratch::key(&record.url), &record.url, sha256, state))?;
+        let (key, final_key) =
+            (scratch::key(&record.url), record.final_url.as_deref().map(scratch::key));
+        let change = record.change.map(|change| change.to_string());
+        add.execute((key, &record.url, sha256, state, change, final_key, record.seq.is_some()))?;
     }
     Ok(())
 }
@@ -119,8 +147,7 @@ fn state_without_body(record: &Record) -> &'static str {
 }
 
 async fn find_doubts(db: &mut Connection, hive: &Hive, old: &Job, new: &Job) -> Result<()> {
-    let ran_out_of_links =
-        matches!(new.phase, Phase::Ended { .. }) && new.stopped_by.is_none() && !new.cancelled;
+    let ran_out_of_links = new.has_run() && new.stopped_by.is_none() && !new.cancelled;
     if !ran_out_of_links || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0 {
         return Ok(db.execute_batch("INSERT INTO doubts SELECT key FROM absent")?);
     }
@@ -132,6 +159,10 @@ async fn find_doubts(db: &mut Connection, hive: &Hive, old: &Job, new: &Job) -> 
     let mut manifests = Manifests::new(hive, old);
     while let Some(manifest) = manifests.next().await? {
         add_ways(db, &manifest, &spec)?;
+    }
+    db.execute_batch(DOUBT_REDIRECTED)?;
+    if old.kind == spec::Kind::Crawl {
+        db.execute_batch(DOUBT_STARTS)?;
     }
     Ok(db.execute_batch(SPREAD_DOUBT)?)
 }

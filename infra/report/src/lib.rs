@@ -20,7 +20,6 @@ mod manifests;
 mod records;
 mod report;
 mod scratch;
-mod verdict;
 
 pub use crate::broken::{BrokenLink, broken};
 pub use crate::diff::{Difference, diff};

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use honeybee_hive::batch::{Batch, Manifest};
 use honeybee_hive::entry::{Entry, Hop};
 use honeybee_hive::section::Section;
 use honeybee_hive::settings::PrivateAddresses;
-use honeybee_hive::spec::{Header, Secrets, Spec};
+use honeybee_hive::spec::{Header, HostLimits, Spec};
 use honeybee_hive::step::Step;
 use honeybee_hive::urls::{Layout, Rules};
 use honeybee_hive::{Hive, Result, keys};
@@ -26,6 +27,9 @@ use crate::Bee;
 use crate::memory::Memory;
 use crate::since::{Condition, Since};
 use crate::web::{Render, Request, Route, Web};
+
+/// A page that is being rendered should get to make a request at least this often.
+const TAB_INTERVAL: Duration = Duration::from_millis(400);
 
 pub struct Kit {
     pub hive: Hive,
@@ -60,10 +64,7 @@ impl Kit {
         memory: &mut Memory,
     ) -> Result<Self> {
         let (hive, job) = (&step.hive, &step.job.id);
-        let secrets: Secrets = match &spec.secrets {
-            Some(section) => section.read(hive).await?,
-            None => Secrets::default(),
-        };
+        let secrets = spec.read_secrets(hive).await?;
         let mut logins = BTreeMap::new();
         for section in batch.entries.iter().filter_map(|entry| entry.home.login.as_ref()) {
             if !logins.contains_key(section) {
@@ -85,7 +86,7 @@ impl Kit {
             layout: step.layout()?,
             files: Files::new(store, prefix, job.clone()),
             requests: if spec.render { bee.tabs.clone() } else { bee.requests.clone() },
-            since: Since::load(step, &spec, batch).await?,
+            since: Since::load(step, &spec, &secrets.headers, batch).await?,
             private_addresses: bee.private_addresses,
             rules: Rules::new(&spec).map_err(|cause| step.damaged(cause))?,
             parking: bee.parking.clone(),
@@ -133,6 +134,15 @@ impl Kit {
             limits,
             max_size: *max_size,
         })
+    }
+
+    /// Tabs share a host's rate. Where it is low, more of them would only run each other out of time.
+    pub fn limits_for_pages(&self, limits: HostLimits) -> HostLimits {
+        if !self.spec.render {
+            return limits;
+        }
+        let tabs = TAB_INTERVAL.div_duration_f64(limits.interval) as u32;
+        HostLimits { connections: tabs.clamp(1, limits.connections.max(1)), ..limits }
     }
 
     /// What an earlier job knows of an entry's body, if that came from `hop`.

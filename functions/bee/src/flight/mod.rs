@@ -247,8 +247,11 @@ impl<'a> Flight<'a> {
             }
         }
         for (host, grant) in self.turns.ask(hosts).await? {
-            self.lines[&host].pace =
-                Some(Pace::new(grant.limits, grant.note, self.memory.health(&host)));
+            self.lines[&host].pace = Some(Pace::new(
+                self.kit.limits_for_pages(grant.limits),
+                grant.note,
+                self.memory.health(&host),
+            ));
         }
         Ok(())
     }

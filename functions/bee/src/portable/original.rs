@@ -35,7 +35,7 @@ pub async fn crawl(State(server): State<Server>, body: Bytes) -> Response {
     let Some(url) = text("url").and_then(address) else {
         return failed(
             StatusCode::BAD_REQUEST,
-            "send `url`, an http or https URL, as a form or JSON",
+            "send `url`, an http or https URL, as a URL-encoded form or as valid JSON",
         );
     };
     let site = match text("domain").map(address) {

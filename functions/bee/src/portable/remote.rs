@@ -133,7 +133,14 @@ impl Remote {
         let mut reply = self.call(Method::POST, order).await?;
         let head = match self.next_frame(&mut reply).await? {
             Frame::Head(head) => head,
-            Frame::Failure(failure) => return Ok(Err(failure)),
+            // Bees differ in what they can reach, so the user needs to know which one this was.
+            Frame::Failure(failure) => {
+                let bee = self.url.origin().ascii_serialization();
+                return Ok(Err(Failure {
+                    error: format!("{} (Bee {bee})", failure.error),
+                    ..failure
+                }));
+            }
             _ => return Err(nonsense()),
         };
         let body = stream::try_unfold((self.clone(), reply), |(remote, mut reply)| async {

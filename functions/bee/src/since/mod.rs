@@ -16,7 +16,7 @@ use honeybee_hive::ids::JobId;
 use honeybee_hive::log::LogEntry;
 use honeybee_hive::record::{Change, Outcome, Record};
 use honeybee_hive::section::Section;
-use honeybee_hive::spec::Spec;
+use honeybee_hive::spec::{Header, Spec};
 use honeybee_hive::step::Step;
 use honeybee_hive::urls::Layout;
 use honeybee_hive::{Error, Hive, Result};
@@ -58,8 +58,18 @@ fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// The headers that choose among a page's languages or formats, which may all have one date.
+fn preferences(headers: &[Header]) -> impl Iterator<Item = &Header> {
+    headers.iter().filter(|header| header.name.to_ascii_lowercase().starts_with("accept"))
+}
+
 impl Since {
-    pub async fn load(step: &Step, spec: &Spec, batch: &Batch) -> Result<Option<Self>> {
+    pub async fn load(
+        step: &Step,
+        spec: &Spec,
+        headers: &[Header],
+        batch: &Batch,
+    ) -> Result<Option<Self>> {
         let (hive, registration) = (&step.hive, step.registration()?);
         let (Some(earlier), Some(baselines)) = (&spec.since, &registration.baselines) else {
             return Ok(None);
@@ -73,7 +83,10 @@ impl Since {
         let Some(job) = hive.job(earlier).await? else { return Ok(Some(since)) };
         let old: Option<Spec> = unless_gone(job.spec.read(hive).await)?;
         // A rendered page can change while its own markup does not.
-        if let Some(old) = old.filter(|old| spec.reads_pages_as(old) && !spec.render) {
+        if let Some(old) = old.filter(|old| spec.reads_pages_as(old) && !spec.render)
+            && let Some(secrets) = unless_gone(old.read_secrets(hive).await)?
+            && preferences(&secrets.headers).eq(preferences(headers))
+        {
             since.shares_output = spec.output.is_some() && spec.output == old.output;
             since.read_conditions(hive, earlier, batch).await?;
         }

@@ -40,9 +40,13 @@ pub fn explain(error: &CertificateError) -> String {
                 `-addext basicConstraints=CA:FALSE`, and give that to --ca-cert"
             .to_owned();
     }
-    format!(
-        "invalid peer certificate: {error}. To trust an authority of your own, give it with --ca-cert"
-    )
+    let cure = match error {
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+            ". To trust an authority of your own, give it with --ca-cert"
+        }
+        _ => "",
+    };
+    format!("invalid peer certificate: {error}{cure}")
 }
 
 fn config(roots: Arc<RootCertStore>) -> ClientConfig {

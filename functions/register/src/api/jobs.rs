@@ -41,7 +41,7 @@ pub async fn create(
 ) -> Result<impl IntoResponse, Problem> {
     let body = body?;
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
-    let idempotency = key.map(|key| (key.into_owned(), body.clone()));
+    let idempotency = key.map(|key| (key.into_owned(), in_one_order(&body)));
     let (mut request, lists) = match job_in(&headers, &body)? {
         Some(request) => (request, Vec::new()),
         None => {
@@ -55,6 +55,15 @@ pub async fn create(
     let job = submit(&hive, request, Attachments { lists, idempotency }).await?;
     let location = [(header::LOCATION, format!("/jobs/{}", job.id))];
     Ok((StatusCode::CREATED, location, Json(Status::of(&job))))
+}
+
+/// A client that writes its JSON anew for a retry may give the keys in another order.
+fn in_one_order(body: &Bytes) -> Bytes {
+    let Ok(mut json) = serde_json::from_slice::<serde_json::Value>(body) else {
+        return body.clone();
+    };
+    json.sort_all_objects();
+    json.to_string().into()
 }
 
 /// `None` if the body is a list. `curl -d` calls everything a form, so the content decides too.

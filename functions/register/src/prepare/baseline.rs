@@ -1,29 +1,40 @@
 //! Reads the records of the job that `--since` names, and deals what they say out to lanes.
+//!
+//! A run that a failure or a limit kept from some pages knows nothing of them, nor of those behind
+//! them. The run that it was itself compared with is then asked, and so on back, or else one bad
+//! night would make the whole site look new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_hive::Hive;
-use honeybee_hive::baseline::{Baselines, MAX_LOG_ENTRIES, Mark};
+use honeybee_hive::baseline::{self, Baselines, Mark, NO_LOG_ENTRY};
 use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::job::Job;
+use honeybee_hive::record::{Reason, Record};
 use honeybee_hive::section::{Section, Sheaf};
 use honeybee_hive::urls::Layout;
+use honeybee_hive::verdict::Verdict;
 
 use crate::Error;
 
-/// One step holds sixteen bytes for each.
+/// One step holds some thirty bytes for each.
 const MAX_PAGES: u64 = 10_000_000;
+const MAX_RUNS: usize = 8;
 const PARALLEL_READS: usize = 8;
 
 pub fn check_size(job: &Job) -> Result<(), Error> {
-    if job.counts.fetched + job.counts.unchanged > MAX_PAGES || job.log_len > MAX_LOG_ENTRIES {
+    if pages(job) > MAX_PAGES || job.log_len > NO_LOG_ENTRY {
         return Err(Error::Invalid(format!(
             "--since: job {} has over {MAX_PAGES} pages. Run without it, and compare the two with diff",
             job.id
         )));
     }
     Ok(())
+}
+
+fn pages(job: &Job) -> u64 {
+    job.counts.fetched + job.counts.unchanged
 }
 
 pub async fn write(
@@ -35,45 +46,102 @@ pub async fn write(
     let deleted = || Error::Invalid(format!("--since: job {since} has been deleted"));
     let job = hive.job(since).await?.ok_or_else(deleted)?;
     check_size(&job)?;
-    let marks = read(hive, &job, layout).await;
+    let mut history = History::new(layout);
+    let has_gaps = history.read(hive, &job).await;
     // Only a job that is whole after it has been read was whole while it was.
     hive.job(since).await?.filter(|job| !job.deleting).ok_or_else(deleted)?;
+    if has_gaps? {
+        history.fill_gaps(hive, job.value).await?;
+    }
 
     let mut baselines = Baselines::default();
-    for (lane, marks) in marks? {
+    for (lane, marks) in history.marks {
         baselines.add(hive, sheaf, lane, marks).await?;
     }
     Ok(sheaf.add(&baselines).await?)
 }
 
-async fn read(
-    hive: &Hive,
-    job: &Job,
-    layout: &Layout,
-) -> honeybee_hive::Result<BTreeMap<LaneId, Vec<Mark>>> {
-    let mut marks: BTreeMap<LaneId, Vec<Mark>> = BTreeMap::new();
-    let mut next = 0;
-    loop {
-        let entries = hive.log(&job.id, next).await?;
-        if entries.is_empty() {
-            return Ok(marks);
+/// The last that is known of each page.
+struct History<'a> {
+    layout: &'a Layout,
+    marks: BTreeMap<LaneId, Vec<Mark>>,
+    /// The keys of the pages that had a body or were gone: in the run being read, and in later ones.
+    judged_now: Vec<u64>,
+    judged_later: Option<HashSet<u64>>,
+}
+
+impl<'a> History<'a> {
+    fn new(layout: &'a Layout) -> Self {
+        Self { layout, marks: BTreeMap::new(), judged_now: Vec::new(), judged_later: None }
+    }
+
+    async fn fill_gaps(&mut self, hive: &Hive, mut run: Job) -> honeybee_hive::Result<()> {
+        let mut pages_read = pages(&run);
+        for _ in 1..MAX_RUNS {
+            let Some(earlier) = &run.since else { break };
+            let Some(earlier) = hive.job(earlier).await? else { break };
+            run = earlier.value;
+            pages_read += pages(&run);
+            if run.deleting || pages_read > MAX_PAGES {
+                break;
+            }
+            self.judged_later.get_or_insert_default().extend(self.judged_now.drain(..));
+            match self.read(hive, &run).await {
+                Ok(true) => {}
+                // A run that is deleted meanwhile has given what it could.
+                Ok(false) | Err(honeybee_hive::Error::Missing(_)) => break,
+                Err(error) => return Err(error),
+            }
         }
-        let mut sections = Vec::new();
-        for entry in entries {
-            sections.extend(entry.records.into_iter().map(|section| (next, section)));
-            next += 1;
-        }
-        let read = |(number, section): (u64, Section)| async move {
-            hive.read_records(&section).await.map(|(records, _)| (number, records))
-        };
-        let mut sections = stream::iter(sections).map(read).buffered(PARALLEL_READS);
-        while let Some((number, records)) = sections.try_next().await? {
-            for record in records {
-                if let (Ok(url), Some(sha256)) = (record.url.parse(), &record.sha256) {
-                    let mark = Mark::new(layout, &url, sha256, number);
-                    marks.entry(layout.lane(&url)).or_default().push(mark);
-                }
+        Ok(())
+    }
+
+    /// Returns whether the run has gaps.
+    async fn read(&mut self, hive: &Hive, run: &Job) -> honeybee_hive::Result<bool> {
+        let (mut next, mut has_gaps) = (0, run.stopped_by.is_some());
+        loop {
+            let entries = hive.log(&run.id, next).await?;
+            if entries.is_empty() {
+                return Ok(has_gaps);
+            }
+            let mut sections = Vec::new();
+            for entry in entries {
+                sections.extend(entry.records.into_iter().map(|section| (next, section)));
+                next += 1;
+            }
+            let read = |(number, section): (u64, Section)| async move {
+                hive.read_records(&section).await.map(|(records, _)| (number, records))
+            };
+            let mut sections = stream::iter(sections).map(read).buffered(PARALLEL_READS);
+            while let Some((number, records)) = sections.try_next().await? {
+                has_gaps |= records.iter().any(is_gap);
+                records.iter().for_each(|record| self.add(record, number));
             }
         }
     }
+
+    fn add(&mut self, record: &Record, log_entry: u64) {
+        let Ok(url) = record.url.parse() else { return };
+        let key = baseline::key(self.layout, &url);
+        let log_entry = match &self.judged_later {
+            None => log_entry,
+            Some(judged) if judged.contains(&key) => return,
+            Some(_) => NO_LOG_ENTRY,
+        };
+        if let Some(sha256) = &record.sha256 {
+            let mark = Mark::new(self.layout, &url, sha256, log_entry);
+            self.marks.entry(self.layout.lane(&url)).or_default().push(mark);
+        }
+        if record.sha256.is_some() || Verdict::of(record) == Verdict::Gone {
+            self.judged_now.push(key);
+        }
+    }
+}
+
+/// Whether another run might have read the page.
+fn is_gap(record: &Record) -> bool {
+    record.outcome.is_failure()
+        && !record.checked
+        && record.reason != Some(Reason::TooLarge)
+        && Verdict::of(record) != Verdict::Gone
 }

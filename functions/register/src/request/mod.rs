@@ -12,7 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use honeybee_hive::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-pub use validate::Validated;
+pub use validate::{Validated, authorities};
 
 use self::vars::Var;
 use crate::Error;
@@ -75,7 +75,7 @@ pub struct JobRequest {
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     markdown: bool,
 
-    /// How far from the start URL to go [default: path; host with --follow]
+    /// How far from the start URL to go [default: path; host with --follow or --next]
     #[arg(long, value_parser = word::<ScopeMode>(&["path", "host", "domain", "any"]), help_heading = LINKS)]
     scope: Option<ScopeMode>,
     /// The most links to follow from the start URL

@@ -55,7 +55,7 @@ impl JobRequest {
         let for_start = secrets.headers.iter().filter(|header| header.host.is_none());
         let credential =
             for_start.map(|header| &header.name).find(|name| secrets::is_credential(name));
-        let selects_links = self.follow.is_some();
+        let selects_links = self.follow.is_some() || self.next.is_some();
         // A template is most often aimed at a search page, which is dear to serve.
         let rate = self.rate.unwrap_or(if self.var.is_empty() { 10.0 } else { 1.0 });
         let spec = Spec {
@@ -197,7 +197,7 @@ fn user_agent(text: &str) -> Result<String, String> {
 }
 
 /// Only the certificates, since the file may hold a private key too.
-fn authorities(pem: &str) -> Result<String, String> {
+pub fn authorities(pem: &str) -> Result<String, String> {
     const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
     const END: &str = "-----END CERTIFICATE-----";
     let blocks = pem.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END));

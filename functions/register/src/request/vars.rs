@@ -51,7 +51,11 @@ impl Var {
                 Values::list(list).map(Given::Values)
             }
             value if is_plain(&value) => Values::list([value]).map(Given::Values),
-            _ => return Err(format!("{name:?}: expected text or a list of values")),
+            _ => {
+                return Err(format!(
+                    "{name:?}: expected text, or a list of texts and numbers. Put a date in quotes"
+                ));
+            }
         };
         let given = given.map_err(|error| format!("{name:?}: {error}"))?;
         Ok(Self { name: name.trim().to_owned(), given })

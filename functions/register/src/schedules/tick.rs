@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::items::Stored;
-use honeybee_hive::job::{Job, Phase, ScheduleId};
+use honeybee_hive::job::{Job, ScheduleId};
 use honeybee_hive::lane::Task;
 use honeybee_hive::spec::Spec;
 use honeybee_hive::time::Timestamp;
@@ -19,7 +19,6 @@ use crate::{submit, tidy};
 
 /// How soon the clock notices a schedule that another process has made.
 const CLOCK_PERIOD: Duration = Duration::from_secs(1);
-const JOBS_PER_READ: usize = 100;
 
 /// Starts a local hive's runs when they are due. It never returns.
 pub async fn run_clock(hive: Hive) {
@@ -80,7 +79,12 @@ async fn next_run(hive: &Hive, schedule: &Schedule) -> Result<Option<(Job, Task)
     let mut spec: Spec = schedule.spec.read(hive).await?;
     spec.since = match last.filter(can_be_compared_with) {
         Some(last) => Some(last.id),
-        None => newest_to_compare_with(hive, &schedule.id).await?,
+        // It was refused, or has been deleted.
+        None => {
+            let is_run = |job: &Job| job.schedule.as_ref() == Some(&schedule.id);
+            let newest = hive.newest_job(|job| is_run(job) && can_be_compared_with(job));
+            newest.await?.map(|job| job.id)
+        }
     };
     let task =
         if spec.secrets.is_some() { Task::Inherit } else { Task::Prepare { checkpoint: None } };
@@ -128,21 +132,5 @@ fn is_under_way(job: &Job) -> bool {
 }
 
 fn can_be_compared_with(job: &Job) -> bool {
-    matches!(job.phase, Phase::Ended { .. }) && !job.deleting && baseline::check_size(job).is_ok()
-}
-
-/// For when the last run was refused, or has been deleted.
-async fn newest_to_compare_with(hive: &Hive, schedule: &ScheduleId) -> Result<Option<JobId>> {
-    let mut before = None;
-    loop {
-        let jobs = hive.jobs(before.as_ref(), JOBS_PER_READ).await?;
-        let is_fit =
-            |job: &&Job| job.schedule.as_ref() == Some(schedule) && can_be_compared_with(job);
-        let found = jobs.iter().find(is_fit).map(|job| job.id.clone());
-        // Ids sort by time, and no run is older than its schedule.
-        before = jobs.get(JOBS_PER_READ - 1).map(|job| job.id.clone()).filter(|id| id > schedule);
-        if found.is_some() || before.is_none() {
-            return Ok(found);
-        }
-    }
+    job.has_run() && !job.deleting && baseline::check_size(job).is_ok()
 }

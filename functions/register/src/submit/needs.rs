@@ -2,32 +2,38 @@
 
 use honeybee_hive::Hive;
 use honeybee_hive::ids::JobId;
-use honeybee_hive::job::Phase;
+use honeybee_hive::job::Job;
 use honeybee_hive::spec::Spec;
 
 use crate::prepare::baseline;
 use crate::{Error, control};
 
-/// The job that `--since` names. A job that names itself has none on its first run.
+/// The job that `--since` names. A job that names itself means the last of its runs that ended, so
+/// that a first run or an interrupted one does not stop a script.
 pub async fn baseline_job(
     hive: &Hive,
     since: Option<&str>,
     own_name: Option<&str>,
 ) -> Result<Option<JobId>, Error> {
     let Some(since) = since else { return Ok(None) };
-    let job = match control::find(hive, Some(since)).await {
-        Err(Error::NoSuchJob(_)) if own_name == Some(since) => return Ok(None),
-        Err(Error::NoSuchJob(_)) => {
-            Err(Error::Invalid(format!("--since: there is no job {since:?}. See `honeybee jobs`")))
-        }
-        found => found,
-    }?;
-    if !matches!(job.phase, Phase::Ended { .. }) {
-        let error = format!("--since: job {} has not run to an end. Name one that has", job.id);
-        return Err(Error::Invalid(error));
-    }
+    let job = if own_name == Some(since) {
+        hive.newest_job(|job| job.name.as_deref() == own_name && job.has_run()).await?
+    } else {
+        Some(ended_job(hive, since).await?)
+    };
+    let Some(job) = job else { return Ok(None) };
     baseline::check_size(&job)?;
     Ok(Some(job.id))
+}
+
+async fn ended_job(hive: &Hive, since: &str) -> Result<Job, Error> {
+    let error = match control::find(hive, Some(since)).await {
+        Ok(job) if job.has_run() => return Ok(job),
+        Ok(job) => format!("job {} has not run to an end. Resume it, or name another", job.id),
+        Err(Error::NoSuchJob(_)) => format!("there is no job {since:?}. See `honeybee jobs`"),
+        Err(error) => return Err(error),
+    };
+    Err(Error::Invalid(format!("--since: {error}")))
 }
 
 /// Sees that something can fetch the job's pages. Returns whether portable Bees will.

@@ -127,7 +127,9 @@ impl Rules {
         if filtered && self.include.as_ref().is_some_and(|set| !set.is_match(url.as_str())) {
             return Err(LeftOut::NotIncluded);
         }
-        if traps::is_trap(url) || (is_page && traps::is_echoing(source.echo)) {
+        // An API's cursor can be long in earnest.
+        let is_overlong = *kind != LinkKind::Next && traps::is_overlong(url);
+        if is_overlong || traps::is_trap(url) || (is_page && traps::is_echoing(source.echo)) {
             return Err(LeftOut::Trap);
         }
         Ok(())

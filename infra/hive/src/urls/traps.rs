@@ -12,14 +12,17 @@ const MAX_PARAMETERS: usize = 48;
 /// How many segments, or parameters, may be repeats of earlier ones.
 const MAX_REPEATS: usize = 3;
 
+pub fn is_overlong(url: &Url) -> bool {
+    url.as_str().len() > MAX_URL_BYTES
+}
+
 /// Whether a URL has the marks of one that grows each time it is followed.
 pub fn is_trap(url: &Url) -> bool {
     let segments = url.path().split('/').skip(1);
     let parameters = url.query().unwrap_or_default().split('&');
     // Dates and map tiles repeat short numbers in earnest.
     let is_word = |segment: &&str| !(segment.len() <= 2 && segment.parse::<u8>().is_ok());
-    url.as_str().len() > MAX_URL_BYTES
-        || segments.clone().count() > MAX_SEGMENTS
+    segments.clone().count() > MAX_SEGMENTS
         || parameters.clone().count() > MAX_PARAMETERS
         || repeats(segments.clone().filter(is_word)) > MAX_REPEATS
         || repeats(segments) > 2 * MAX_REPEATS

@@ -8,6 +8,7 @@ function main({ selector, url, maxBytes }) {
   if (selector === null && !isParsed()) return "unparsed";
 
   declareUtf8();
+  dropFallbacks();
   keepBase(url);
   const isXml = document.contentType === "application/xhtml+xml";
   const text = (isXml ? xml() : html()).toWellFormed();
@@ -32,6 +33,11 @@ function declareUtf8() {
   for (const meta of document.querySelectorAll("meta[http-equiv=content-type i]")) {
     meta.setAttribute("content", `${document.contentType}; charset=utf-8`);
   }
+}
+
+// Whoever reads the text runs no scripts, and would take these for part of the page.
+function dropFallbacks() {
+  for (const fallback of document.querySelectorAll("noscript")) fallback.remove();
 }
 
 // After `history.pushState`, relative links start from a URL that the record does not have.

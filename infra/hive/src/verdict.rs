@@ -1,6 +1,6 @@
 //! What a record shows about its URL, as opposed to about the job or the moment.
 
-use honeybee_hive::record::{Reason, Record};
+use crate::record::{Reason, Record};
 
 /// How a Bee's errors say that a host named a time to come back at.
 const ASKED_TO_WAIT: &str = "has asked to be left alone";
