@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
 use honeybee_hive::log::LogEntry;
+use honeybee_register::control;
 use tokio::time::{Instant, timeout};
 
 use super::read::all_jobs;
@@ -73,25 +73,12 @@ async fn until_idle(hive: &Hive, worker: &mut Worker, idle_exit: Duration) -> Re
                     continue;
                 }
                 for job in &jobs {
-                    send_overdue(hive, &job.id).await?;
+                    control::send_overdue(hive, &job.id).await?;
                 }
             }
         }
         idle_since = Instant::now();
     }
-}
-
-/// Sends again the messages that should have come by now, so that a lost one is not awaited for
-/// ever. A twin of one that is only late does no harm.
-async fn send_overdue(hive: &Hive, job: &JobId) -> Result<()> {
-    for (id, lane) in hive.lanes(job).await? {
-        let expected = lane.turn.lease.map(|lease| lease.until).or(lane.turn.due);
-        let is_overdue = expected.is_none_or(|time| time + hive.settings.lease <= hive.now());
-        if let Some(message) = lane.message(job, id).filter(|_| is_overdue) {
-            hive.queue.send(&message, Duration::ZERO).await?;
-        }
-    }
-    Ok(())
 }
 
 async fn list_files(hive: &Hive, logged: Option<LogEntry>) -> Result<()> {

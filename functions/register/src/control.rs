@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_hive::Hive;
 use honeybee_hive::ids::{JobId, LaneId};
 use honeybee_hive::job::{Job, Pause, Phase};
-use honeybee_hive::lane::Task;
+use honeybee_hive::lane::{Lane, Task};
 use honeybee_hive::record::{Outcome, Reason};
 use honeybee_hive::webhook::Fate;
 
@@ -172,11 +172,30 @@ async fn change(
 /// Sends the message of every lane that has work, whether or not it was sent before.
 pub(crate) async fn rouse(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     let job = hive.job(id).await?.ok_or_else(|| Error::NoSuchJob(id.to_string()))?;
-    let lanes = hive.lanes(id).await?;
+    send_again(hive, id, |_| true).await?;
+    Ok(job.value)
+}
+
+/// Sends again the messages that should have come by now, so that a lost one is not awaited for
+/// ever. A twin of one that is only late does no harm.
+pub async fn send_overdue(hive: &Hive, id: &JobId) -> honeybee_hive::Result<()> {
+    let is_overdue = |lane: &Lane| {
+        let expected = lane.turn.lease.as_ref().map(|lease| lease.until).or(lane.turn.due);
+        expected.is_none_or(|time| time + hive.settings.lease <= hive.now())
+    };
+    send_again(hive, id, is_overdue).await
+}
+
+async fn send_again(
+    hive: &Hive,
+    id: &JobId,
+    is_wanted: impl Fn(&Lane) -> bool,
+) -> honeybee_hive::Result<()> {
+    let mut lanes = hive.lanes(id).await?;
+    lanes.retain(|(_, lane)| is_wanted(lane));
     let messages: Vec<_> =
         lanes.iter().filter_map(|(number, lane)| lane.message(id, *number)).collect();
     let sends = stream::iter(messages)
         .map(|message| async move { hive.queue.send(&message, Duration::ZERO).await });
-    sends.buffer_unordered(PARALLEL_SENDS).try_collect::<()>().await?;
-    Ok(job.value)
+    sends.buffer_unordered(PARALLEL_SENDS).try_collect().await
 }
