@@ -27,9 +27,9 @@ pub struct Baselines(BTreeMap<LaneId, Index>);
 pub struct Mark(u128);
 
 impl Mark {
-    pub fn new(layout: &Layout, url: &Url, sha256: &str, log_entry: u64) -> Self {
+    pub fn new(layout: &Layout, key: u64, sha256: &str, log_entry: u64) -> Self {
         let rest = trace(layout, sha256) << ENTRY_BITS | log_entry;
-        Self(u128::from(key(layout, url)) << 64 | u128::from(rest))
+        Self(u128::from(key) << 64 | u128::from(rest))
     }
 
     /// The entry of the earlier job's log that has the URL's record.

@@ -129,7 +129,7 @@ impl<'a> History<'a> {
             Some(_) => NO_LOG_ENTRY,
         };
         if let Some(sha256) = &record.sha256 {
-            let mark = Mark::new(self.layout, &url, sha256, log_entry);
+            let mark = Mark::new(self.layout, key, sha256, log_entry);
             self.marks.entry(self.layout.lane(&url)).or_default().push(mark);
         }
         if record.sha256.is_some() || Verdict::of(record) == Verdict::Gone {
