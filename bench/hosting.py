@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from measure import ROOT
+from servers import free_port
 from web import HOSTS
 
 MANUALS = {
@@ -24,11 +25,6 @@ def manual(name: str) -> Path:
         root / "usr/share/doc" / MANUALS[name] for root in (Path("/"), ROOT / ".tools/debian")
     )
     return next(place for place in places if (place / "index.html").exists())
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 @contextmanager
