@@ -345,7 +345,7 @@ Resources:
     Properties:
       Name: !Ref AWS::StackName
 
-  # Who may do what. infra/hive/src/keys.rs says what is under each prefix. Everyone may list the
+  # Who may do what. crates/core/src/keys.rs says what is under each prefix. Everyone may list the
   # bucket, since S3 otherwise answers 403 for a key that is merely absent.
 
   SchedulerRole:

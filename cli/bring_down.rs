@@ -6,9 +6,9 @@ use anyhow::{Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bee::Files;
 use honeybee_bee::stored::read_body;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::record::Record;
-use honeybee_hive::{Hive, keys};
+use honeybee_core::ids::JobId;
+use honeybee_core::record::Record;
+use honeybee_core::{Hive, keys};
 
 const PARALLEL_COPIES: usize = 8;
 

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use honeybee_hive::lane::Task;
-use honeybee_hive::message::{Event, Message};
-use honeybee_hive::ports::{Delivery, Queue};
-use honeybee_hive::{Hive, Result};
+use honeybee_core::lane::Task;
+use honeybee_core::message::{Event, Message};
+use honeybee_core::ports::{Delivery, Queue};
+use honeybee_core::{Hive, Result};
 
 /// How long after its last word a worker is still counted on.
 const PROMISE: Duration = Duration::from_secs(60);

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use honeybee_hive::Hive;
-use honeybee_hive::ids::LaneId;
-use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::lane::{Lane, Task};
-use honeybee_hive::spec::Spec;
-use honeybee_hive::time::Timestamp;
+use honeybee_core::Hive;
+use honeybee_core::ids::LaneId;
+use honeybee_core::job::{Job, Phase};
+use honeybee_core::lane::{Lane, Task};
+use honeybee_core::spec::Spec;
+use honeybee_core::time::Timestamp;
 use honeybee_post_process::outlook::Outlook;
 
 use crate::print::counted;

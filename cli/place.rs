@@ -7,10 +7,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 use honeybee_bee::web::render::find_browser;
-use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::{Outside, Store};
-use honeybee_hive::settings::{PrivateAddresses, Settings};
+use honeybee_core::Hive;
+use honeybee_core::ids::JobId;
+use honeybee_core::ports::{Outside, Store};
+use honeybee_core::settings::{PrivateAddresses, Settings};
 use honeybee_local::LocalHive;
 use honeybee_register::JobRequest;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -133,7 +133,7 @@ struct FoldersAndBuckets(Mutex<HashMap<String, Arc<dyn Store>>>);
 
 #[async_trait]
 impl Outside for FoldersAndBuckets {
-    async fn open(&self, place: &str) -> honeybee_hive::Result<Arc<dyn Store>> {
+    async fn open(&self, place: &str) -> honeybee_core::Result<Arc<dyn Store>> {
         if !place.starts_with("s3://") {
             return honeybee_local::folder(Path::new(place));
         }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::record::{Outcome, Reason};
-use honeybee_hive::urls::LeftOut;
+use honeybee_core::job::{Job, Phase};
+use honeybee_core::record::{Outcome, Reason};
+use honeybee_core::urls::LeftOut;
 use honeybee_register::{State, Status};
 use indicatif::HumanBytes;
 

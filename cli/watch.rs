@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use honeybee_hive::ids::JobId;
-use honeybee_hive::job::Job;
-use honeybee_hive::lane::Task;
-use honeybee_hive::log::Cursor;
-use honeybee_hive::spec::Kind;
-use honeybee_hive::webhook;
+use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
+use honeybee_core::lane::Task;
+use honeybee_core::log::Cursor;
+use honeybee_core::spec::Kind;
+use honeybee_core::webhook;
 use honeybee_register::control;
 use indicatif::{ProgressBar, ProgressStyle};
 

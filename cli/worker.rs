@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use honeybee_bee::Bee;
 use honeybee_bee::web::render::{Renderer, find_browser};
-use honeybee_hive::log::LogEntry;
-use honeybee_hive::message::Event;
-use honeybee_hive::ports::Delivery;
-use honeybee_hive::step::{self, Invocation, Stage};
-use honeybee_hive::{Error, Hive, Result};
+use honeybee_core::log::LogEntry;
+use honeybee_core::message::Event;
+use honeybee_core::ports::Delivery;
+use honeybee_core::step::{self, Invocation, Stage};
+use honeybee_core::{Error, Hive, Result};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
 use tokio::sync::{RwLock, Semaphore, mpsc};

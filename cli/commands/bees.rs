@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use honeybee_bee::portable::greet;
-use honeybee_hive::bees::{Access, MAX_BEES, PortableBee, Totals};
-use honeybee_hive::ids::JobId;
-use honeybee_hive::section::Sheaf;
-use honeybee_hive::{Hive, keys};
+use honeybee_core::bees::{Access, MAX_BEES, PortableBee, Totals};
+use honeybee_core::ids::JobId;
+use honeybee_core::section::Sheaf;
+use honeybee_core::{Hive, keys};
 use indicatif::HumanBytes;
 use url::{Host, Url};
 

@@ -1,12 +1,12 @@
 //! `broken`. Its exit status is a gate in CI, so it is 0 only for a job that ran its course.
 
 use anyhow::Result;
-use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::record::Reason;
-use honeybee_hive::spec::{Kind, Spec};
-use honeybee_hive::urls::LeftOut;
+use honeybee_core::job::{Job, Phase};
+use honeybee_core::record::Reason;
+use honeybee_core::spec::{Kind, Spec};
+use honeybee_core::urls::LeftOut;
+use honeybee_export::{BrokenLink, Findings};
 use honeybee_register::control;
-use honeybee_report::{BrokenLink, Findings};
 use serde_json::{Value, json};
 
 use super::output::{OutputArgs, unfinished};
@@ -31,7 +31,7 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
     }
     let spec: Spec = job.spec.read(&place.hive).await?;
     let output = args.output.open()?;
-    let Findings { report, found, unjudged } = honeybee_report::broken(&place.hive, &job).await?;
+    let Findings { report, found, unjudged } = honeybee_export::broken(&place.hive, &job).await?;
     // A reader that stops early, such as `head`, must not turn the verdict into a pass.
     if let Err(error) = output.write(report, lines).await
         && let exit @ (Exit::Failed | Exit::Refused) = Exit::report(error)

@@ -1,8 +1,8 @@
 //! `diff`.
 
 use anyhow::Result;
+use honeybee_export::{Difference, Findings};
 use honeybee_register::control;
-use honeybee_report::{Difference, Findings};
 use serde_json::json;
 
 use super::output::{OutputArgs, unfinished};
@@ -26,7 +26,7 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
     let new = control::find(&place.hive, Some(&args.new)).await?;
     let output = args.output.open()?;
     let Findings { report, found, unjudged } =
-        honeybee_report::diff(&place.hive, &old, &new).await?;
+        honeybee_export::diff(&place.hive, &old, &new).await?;
     let line = |Difference { url, change }| vec![json!({ "CHANGE": change, "URL": url })];
     output.write(report, line).await?;
 

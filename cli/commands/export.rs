@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use flate2::write::MultiGzDecoder;
-use honeybee_hive::record::Record;
-use honeybee_hive::spec::{Spec, StoreMode};
+use honeybee_core::record::Record;
+use honeybee_core::spec::{Spec, StoreMode};
 use honeybee_register::control;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 

@@ -1,8 +1,8 @@
 //! `links`.
 
 use anyhow::Result;
+use honeybee_export::LinkedUrl;
 use honeybee_register::control;
-use honeybee_report::LinkedUrl;
 use serde_json::json;
 
 use super::output::{OutputArgs, unfinished};
@@ -29,7 +29,7 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
     let hive = place.open_existing().await?.hive;
     let job = control::find(&hive, args.job.job.as_deref()).await?;
     let output = args.output.open()?;
-    let links = honeybee_report::links(&hive, &job, args.offsite).await?;
+    let links = honeybee_export::links(&hive, &job, args.offsite).await?;
     if output.has_format() {
         let line = |LinkedUrl { url, count, first_page }| {
             vec![json!({ "COUNT": count, "URL": url, "FIRST PAGE": first_page })]

@@ -20,7 +20,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use honeybee_hive::spec::Kind;
+use honeybee_core::spec::Kind;
 
 use crate::args::{Cli, Command, Start};
 use crate::exit::Exit;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use honeybee_hive::job::Job;
+use honeybee_core::job::Job;
+use honeybee_export::{self as report, Report};
 use honeybee_register::State;
-use honeybee_report::{self as report, Report};
 use serde::Serialize;
 use serde_json::Value;
 use tempfile::TempPath;

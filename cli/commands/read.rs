@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
-use honeybee_hive::Hive;
-use honeybee_hive::job::Job;
-use honeybee_hive::log::Cursor;
-use honeybee_hive::record::Record;
-use honeybee_hive::spec::Kind;
-use honeybee_hive::urls::{canonical, strip_login};
+use honeybee_core::Hive;
+use honeybee_core::job::Job;
+use honeybee_core::log::Cursor;
+use honeybee_core::record::Record;
+use honeybee_core::spec::Kind;
+use honeybee_core::urls::{canonical, strip_login};
 use honeybee_register::{State, Status, control};
 
 use url::Url;

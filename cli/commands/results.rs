@@ -1,9 +1,9 @@
 //! `results`.
 
 use anyhow::Result;
-use honeybee_hive::record::Record;
+use honeybee_core::record::Record;
+use honeybee_export::Filter;
 use honeybee_register::control;
-use honeybee_report::Filter;
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
@@ -35,13 +35,13 @@ pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
     let filter = Filter { unique: args.unique, changed: args.changed };
     let output = args.output.open()?;
     if args.items {
-        let items = honeybee_report::items(&hive, &job, filter).await.map_err(explain)?;
+        let items = honeybee_export::items(&hive, &job, filter).await.map_err(explain)?;
         output.write(items, |item| vec![item.into()]).await?;
         if let Some(warning) = summary::cut_short(&job) {
             print::note(format!("Rows are missing: {warning}."));
         }
     } else {
-        let records = honeybee_report::records(&hive, &job, filter).map_err(explain)?;
+        let records = honeybee_export::records(&hive, &job, filter).map_err(explain)?;
         output.write(records, |record| vec![line(record, job.since.is_some())]).await?;
     }
     Ok(Exit::Done)

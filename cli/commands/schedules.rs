@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use honeybee_hive::Hive;
-use honeybee_hive::job::Job;
-use honeybee_hive::webhook::{Call, Fate};
+use honeybee_core::Hive;
+use honeybee_core::job::Job;
+use honeybee_core::webhook::{Call, Fate};
 use honeybee_register::State;
 use honeybee_register::schedules::{self, Summary};
 

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use anyhow::{Result, anyhow};
-use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::log::Cursor;
-use honeybee_hive::message::Event;
-use honeybee_hive::spec::StoreMode;
+use honeybee_core::job::{Job, Phase};
+use honeybee_core::log::Cursor;
+use honeybee_core::message::Event;
+use honeybee_core::spec::StoreMode;
 use honeybee_register::{Attachments, JobRequest, submit};
 
 use super::schedules;

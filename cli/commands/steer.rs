@@ -2,8 +2,8 @@
 //! a local hive does the work that this takes.
 
 use anyhow::{Result, bail};
-use honeybee_hive::ids::JobId;
-use honeybee_hive::log::Cursor;
+use honeybee_core::ids::JobId;
+use honeybee_core::log::Cursor;
 use honeybee_register::{Status, control};
 
 use crate::args::{Again, PlaceArgs};

@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use honeybee_hive::Hive;
-use honeybee_hive::batch::Manifest;
-use honeybee_hive::job::Job;
-use honeybee_hive::record::Outcome;
-use honeybee_hive::spec::{Kind, StoreMode};
-use honeybee_hive::urls::Rules;
+use honeybee_core::Hive;
+use honeybee_core::batch::Manifest;
+use honeybee_core::job::Job;
+use honeybee_core::record::Outcome;
+use honeybee_core::spec::{Kind, StoreMode};
+use honeybee_core::urls::Rules;
 use honeybee_register::{Attachments, JobRequest, Status, submit};
 use serde_json::{Map, Value, json};
 

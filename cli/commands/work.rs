@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use honeybee_hive::Hive;
-use honeybee_hive::log::LogEntry;
+use honeybee_core::Hive;
+use honeybee_core::log::LogEntry;
 use honeybee_register::control;
 use tokio::time::{Instant, timeout};
 
@@ -86,7 +86,7 @@ async fn list_files(hive: &Hive, logged: Option<LogEntry>) -> Result<()> {
         match hive.read_records(section).await {
             Ok((records, _)) => print::file_lines(&records),
             // The job has been deleted since.
-            Err(honeybee_hive::Error::Missing(_)) => {}
+            Err(honeybee_core::Error::Missing(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use honeybee_report::LineSet;
+use honeybee_export::LineSet;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use serde_json::json;
 use sha2::{Digest, Sha256};

@@ -9,12 +9,12 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bee::Files;
 use honeybee_bee::stored::{Body, Stored};
-use honeybee_hive::entry::{Entry, Home};
-use honeybee_hive::record::Record;
-use honeybee_hive::urls::names;
-use honeybee_page::limits::MAX_TEXT_BYTES;
-use honeybee_page::{Document, Reader, Selectors};
-use honeybee_report::LineSet;
+use honeybee_core::entry::{Entry, Home};
+use honeybee_core::record::Record;
+use honeybee_core::urls::names;
+use honeybee_export::LineSet;
+use honeybee_extract::limits::MAX_TEXT_BYTES;
+use honeybee_extract::{Document, Reader, Selectors};
 use sha2::{Digest, Sha256};
 
 use super::{Export, final_url, has_body, is_html, parse_url};

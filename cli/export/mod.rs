@@ -12,9 +12,9 @@ use anyhow::{Context, Result};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use honeybee_bee::stored::{self, Body, Stored};
-use honeybee_hive::Hive;
-use honeybee_hive::job::Job;
-use honeybee_hive::record::Record;
+use honeybee_core::Hive;
+use honeybee_core::job::Job;
+use honeybee_core::record::Record;
 use indicatif::ProgressBar;
 use url::Url;
 
@@ -28,7 +28,7 @@ pub struct Export<'a> {
 
 impl Export<'_> {
     /// Every record. The bodies that are `wanted` come quickest.
-    fn records(&self, wanted: fn(&Record) -> bool) -> BoxStream<'_, honeybee_hive::Result<Stored>> {
+    fn records(&self, wanted: fn(&Record) -> bool) -> BoxStream<'_, honeybee_core::Result<Stored>> {
         stored::read_all(self.hive, self.job, wanted).inspect_ok(|_| self.bar.inc(1)).boxed()
     }
 
@@ -48,7 +48,7 @@ fn final_url(record: &Record) -> Result<Url> {
 }
 
 fn parse_url(url: &str) -> Result<Url> {
-    Ok(url.parse().map_err(|cause| honeybee_hive::Error::damaged("a record's URL", cause))?)
+    Ok(url.parse().map_err(|cause| honeybee_core::Error::damaged("a record's URL", cause))?)
 }
 
 /// The content type without its parameters, in lower case.

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 
 use anyhow::Result;
-use honeybee_report::LineSet;
+use honeybee_export::LineSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
@@ -53,7 +53,7 @@ pub async fn write(export: &Export<'_>, out: impl Write + Seek) -> Result<u64> {
         "wacz_version": "1.1.1",
         "title": job.name.as_deref().unwrap_or(job.id.as_str()),
         "created": hive.now().to_string(),
-        "software": honeybee_hive::PRODUCT,
+        "software": honeybee_core::PRODUCT,
         "resources": resources,
     }))?;
     let digest = json!({"path": PACKAGE_NAME, "hash": labelled(Sha256::new_with_prefix(&package))});

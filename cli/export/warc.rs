@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 use futures::TryStreamExt;
 use honeybee_bee::stored::Stored;
 use honeybee_bee::warc;
-use honeybee_hive::record::Record;
+use honeybee_core::record::Record;
 use http::header::{CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION};
 use http::{HeaderMap, HeaderName, StatusCode};
 use sha2::{Digest, Sha256};

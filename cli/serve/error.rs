@@ -26,7 +26,7 @@ impl<E: Into<anyhow::Error>> From<E> for Error {
             StatusCode::INTERNAL_SERVER_ERROR
         };
         let known = known::<honeybee_register::Error>(error)
-            .or_else(known::<honeybee_hive::Error>)
+            .or_else(known::<honeybee_core::Error>)
             .or_else(known::<BytesRejection>)
             .or_else(known::<PathRejection>)
             .or_else(known::<QueryRejection>);

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use axum::Json;
 use axum::extract::{Query, State};
-use honeybee_hive::record::{Outcome, Reason, Record};
-use honeybee_hive::urls::Host;
+use honeybee_core::record::{Outcome, Reason, Record};
+use honeybee_core::urls::Host;
 use honeybee_post_process::outlook::Outlook;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::job::Job;
-use honeybee_hive::log::Cursor;
+use honeybee_core::Hive;
+use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
+use honeybee_core::log::Cursor;
 use rusqlite::Connection;
 use tokio::task::JoinHandle;
 

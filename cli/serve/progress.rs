@@ -2,10 +2,10 @@
 
 use axum::Json;
 use axum::extract::State;
-use honeybee_hive::Hive;
-use honeybee_hive::job::Job;
-use honeybee_hive::log::LogEntry;
-use honeybee_hive::time::Timestamp;
+use honeybee_core::Hive;
+use honeybee_core::job::Job;
+use honeybee_core::log::LogEntry;
+use honeybee_core::time::Timestamp;
 use serde::Serialize;
 
 use super::{Named, Result, Shared};
@@ -38,11 +38,11 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    async fn catch_up(&mut self, hive: &Hive, job: &Job) -> honeybee_hive::Result<()> {
+    async fn catch_up(&mut self, hive: &Hive, job: &Job) -> honeybee_core::Result<()> {
         while self.entries_read < job.log_len {
             let entries = hive.log(&job.id, self.entries_read).await?;
             if entries.is_empty() {
-                return Err(honeybee_hive::Error::Missing(format!("the log of job {}", job.id)));
+                return Err(honeybee_core::Error::Missing(format!("the log of job {}", job.id)));
             }
             for LogEntry { at, recorded, skipped, queued, .. } in entries {
                 // An entry of an older release has no time.

@@ -5,9 +5,9 @@
 
 use axum::Json;
 use axum::extract::{Query, State};
-use honeybee_hive::log::Cursor;
-use honeybee_hive::record::{Outcome, Reason, Record};
-use honeybee_hive::urls::{Host, canonical, stable_hash};
+use honeybee_core::log::Cursor;
+use honeybee_core::record::{Outcome, Reason, Record};
+use honeybee_core::urls::{Host, canonical, stable_hash};
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Row, params, params_from_iter};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! `--markdown`, and its export. What each element becomes is tested in `infra/page`.
+//! `--markdown`, and its export. What each element becomes is tested in `crates/extract`.
 
 use crate::support::{Reply, Sandbox, Site};
 

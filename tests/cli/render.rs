@@ -13,8 +13,8 @@ use futures::TryStreamExt;
 use honeybee_bee::Failure;
 use honeybee_bee::web::render::{Renderer, find_browser};
 use honeybee_bee::web::{HttpWeb, Render, Request, Response, Web};
-use honeybee_hive::settings::Settings;
-use honeybee_hive::spec::HostLimits;
+use honeybee_core::settings::Settings;
+use honeybee_core::spec::HostLimits;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 

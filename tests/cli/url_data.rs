@@ -1,6 +1,6 @@
 //! The de-duplication key, against the cases of crawler-commons' URL normaliser.
 
-use honeybee_hive::urls::canonical;
+use honeybee_core::urls::canonical;
 use honeybee_lists::parse_address;
 
 /// Inputs that crawler-commons counts as the same as its expected URL, and we do not.

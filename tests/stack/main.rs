@@ -5,9 +5,9 @@
 
 use std::io::Write as _;
 
-use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::{Item, Key, Label, Revision, Write, Written};
-use honeybee_hive::{Error, Hive};
+use honeybee_core::ids::JobId;
+use honeybee_core::ports::{Item, Key, Label, Revision, Write, Written};
+use honeybee_core::{Error, Hive};
 
 async fn hive() -> Option<Hive> {
     let Ok(stack) = std::env::var("HONEYBEE_TEST_STACK") else {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 

@@ -3,10 +3,10 @@
 //! The run takes a copy of its schedule's. So it can finish, call its webhook and be retried after
 //! the schedule has been stopped and its own copy removed.
 
-use honeybee_hive::section::Sheaf;
-use honeybee_hive::spec::Secrets;
-use honeybee_hive::step::{Commit, Step};
-use honeybee_hive::{Result, keys};
+use honeybee_core::section::Sheaf;
+use honeybee_core::spec::Secrets;
+use honeybee_core::step::{Commit, Step};
+use honeybee_core::{Result, keys};
 
 pub async fn copy_secrets(step: &Step) -> Result<Commit> {
     let (hive, id) = (&step.hive, &step.job.id);

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use honeybee_hive::entry::Hop;
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::step::Step;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::Host;
-use honeybee_hive::{Result, keys};
-use honeybee_page::Robots;
+use honeybee_core::entry::Hop;
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::step::Step;
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::Host;
+use honeybee_core::{Result, keys};
+use honeybee_extract::Robots;
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use honeybee_hive::record::Reason;
-use honeybee_hive::spec::HostLimits;
-use honeybee_hive::time::Timestamp;
+use honeybee_core::record::Reason;
+use honeybee_core::spec::HostLimits;
+use honeybee_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;

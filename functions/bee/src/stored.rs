@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use honeybee_hive::job::Job;
-use honeybee_hive::log::Cursor;
-use honeybee_hive::ports::Store;
-use honeybee_hive::record::{Record, WarcPlace};
-use honeybee_hive::upload::download;
-use honeybee_hive::{Error, Hive, Result, keys};
+use honeybee_core::job::Job;
+use honeybee_core::log::Cursor;
+use honeybee_core::ports::Store;
+use honeybee_core::record::{Record, WarcPlace};
+use honeybee_core::upload::download;
+use honeybee_core::{Error, Hive, Result, keys};
 use sha2::{Digest, Sha256};
 
 use crate::fetch::{coding, unpack};

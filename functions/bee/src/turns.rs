@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::try_join_all;
-use honeybee_hive::Result;
-use honeybee_hive::ids::{JobId, LaneId, Token};
-use honeybee_hive::ports::Key;
-use honeybee_hive::spec::{HostLimits, Spec};
-use honeybee_hive::step::Step;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::{Host, Layout, stable_hash};
+use honeybee_core::Result;
+use honeybee_core::ids::{JobId, LaneId, Token};
+use honeybee_core::ports::Key;
+use honeybee_core::spec::{HostLimits, Spec};
+use honeybee_core::step::Step;
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::{Host, Layout, stable_hash};
 use serde::{Deserialize, Serialize};
 
 use crate::pace::Note;
@@ -353,6 +353,6 @@ mod tests {
         seats(MAX_HELD).for_each(|seat| shard.note(seat, note));
         shard.tidy(NOW);
         let size = serde_json::to_string(&shard).unwrap().len();
-        assert!(size < honeybee_hive::ports::MAX_ITEM_BYTES * 9 / 10, "{size}");
+        assert!(size < honeybee_core::ports::MAX_ITEM_BYTES * 9 / 10, "{size}");
     }
 }

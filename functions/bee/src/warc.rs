@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use honeybee_hive::{FORMAT, Hive};
+use honeybee_core::{FORMAT, Hive};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, StatusCode};
 use libdeflater::{CompressionLvl, Compressor};

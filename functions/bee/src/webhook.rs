@@ -8,15 +8,15 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
-use honeybee_hive::Result;
-use honeybee_hive::ports::MAX_DELAY;
-use honeybee_hive::record::Reason;
-use honeybee_hive::settings::PrivateAddresses;
-use honeybee_hive::spec::Secrets;
-use honeybee_hive::status::Status;
-use honeybee_hive::step::{Commit, Step};
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::webhook::{Call, Fate, TIMEOUT};
+use honeybee_core::Result;
+use honeybee_core::ports::MAX_DELAY;
+use honeybee_core::record::Reason;
+use honeybee_core::settings::PrivateAddresses;
+use honeybee_core::spec::Secrets;
+use honeybee_core::status::Status;
+use honeybee_core::step::{Commit, Step};
+use honeybee_core::time::Timestamp;
+use honeybee_core::webhook::{Call, Fate, TIMEOUT};
 use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use sha2::Sha256;
@@ -82,7 +82,7 @@ async fn request(step: &Step, call: &Call) -> Result<Request> {
 
     let mut headers = HeaderMap::new();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    let agent = honeybee_hive::PRODUCT;
+    let agent = honeybee_core::PRODUCT;
     headers.insert(USER_AGENT, HeaderValue::from_static(agent));
     for (name, value) in [
         ("webhook-signature", signature(&endpoint.key, &id, &sent_at, &body)),

@@ -4,15 +4,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use honeybee_hive::Result;
-use honeybee_hive::batch::{Link, Manifest};
-use honeybee_hive::counts::Counts;
-use honeybee_hive::entry::{Entry, Role};
-use honeybee_hive::ids::LaneId;
-use honeybee_hive::index::{Index, prefix};
-use honeybee_hive::spec::{Kind, Spec};
-use honeybee_hive::step::Step;
-use honeybee_hive::urls::{Fact, Layout, LeftOut, Rules, Scope, Source, canonical};
+use honeybee_core::Result;
+use honeybee_core::batch::{Link, Manifest};
+use honeybee_core::counts::Counts;
+use honeybee_core::entry::{Entry, Role};
+use honeybee_core::ids::LaneId;
+use honeybee_core::index::{Index, prefix};
+use honeybee_core::spec::{Kind, Spec};
+use honeybee_core::step::Step;
+use honeybee_core::urls::{Fact, Layout, LeftOut, Rules, Scope, Source, canonical};
 use tokio::task::coop::consume_budget;
 use url::Url;
 

@@ -6,12 +6,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::Result;
-use honeybee_hive::batch::Visit;
-use honeybee_hive::index::{Index, prefix};
-use honeybee_hive::record::{Outcome, Record};
-use honeybee_hive::step::Step;
-use honeybee_hive::urls::Fact;
+use honeybee_core::Result;
+use honeybee_core::batch::Visit;
+use honeybee_core::index::{Index, prefix};
+use honeybee_core::record::{Outcome, Record};
+use honeybee_core::step::Step;
+use honeybee_core::urls::Fact;
 use serde::Deserialize;
 
 const PARALLEL_READS: usize = 8;

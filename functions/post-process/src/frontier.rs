@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use honeybee_hive::batch::MAX_HOSTS;
-use honeybee_hive::entry::{Entry, Progress};
-use honeybee_hive::section::Sheaf;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::Host;
-use honeybee_hive::{Hive, Result};
+use honeybee_core::batch::MAX_HOSTS;
+use honeybee_core::entry::{Entry, Progress};
+use honeybee_core::section::Sheaf;
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::Host;
+use honeybee_core::{Hive, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 

@@ -14,13 +14,13 @@ use std::collections::{HashSet, VecDeque};
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::Result;
-use honeybee_hive::batch::{Manifest, Visit};
-use honeybee_hive::entry::Entry;
-use honeybee_hive::index::Index;
-use honeybee_hive::job::Seeds;
-use honeybee_hive::lane::{Parcel, Task};
-use honeybee_hive::step::{Commit, Processed, Stage, Step};
+use honeybee_core::Result;
+use honeybee_core::batch::{Manifest, Visit};
+use honeybee_core::entry::Entry;
+use honeybee_core::index::Index;
+use honeybee_core::job::Seeds;
+use honeybee_core::lane::{Parcel, Task};
+use honeybee_core::step::{Commit, Processed, Stage, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::frontier::Frontier;

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::batch::{Batch, Manifest};
-use honeybee_hive::entry::Entry;
-use honeybee_hive::ids::LaneId;
-use honeybee_hive::index::prefix;
-use honeybee_hive::job::Job;
-use honeybee_hive::lane::{Lane, Task};
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::{Fact, Host};
-use honeybee_hive::{Hive, Result};
+use honeybee_core::batch::{Batch, Manifest};
+use honeybee_core::entry::Entry;
+use honeybee_core::ids::LaneId;
+use honeybee_core::index::prefix;
+use honeybee_core::job::Job;
+use honeybee_core::lane::{Lane, Task};
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::{Fact, Host};
+use honeybee_core::{Hive, Result};
 use url::Url;
 
 use crate::State;

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use honeybee_hive::entry::Entry;
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::{Hive, Result};
+use honeybee_core::entry::Entry;
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::{Hive, Result};
 use serde::{Deserialize, Serialize};
 
 const CHUNK_ENTRIES: usize = 2048;

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use honeybee_hive::Result;
-use honeybee_hive::batch::Batch;
-use honeybee_hive::entry::Entry;
-use honeybee_hive::job::Budget;
-use honeybee_hive::lane::Task;
-use honeybee_hive::record::{Reason, Record};
-use honeybee_hive::section::Sheaf;
-use honeybee_hive::settings::{FEW_HOSTS, Settings};
-use honeybee_hive::spec::{DeliveryMode, Kind, Spec};
-use honeybee_hive::step::{Plan, Step};
+use honeybee_core::Result;
+use honeybee_core::batch::Batch;
+use honeybee_core::entry::Entry;
+use honeybee_core::job::Budget;
+use honeybee_core::lane::Task;
+use honeybee_core::record::{Reason, Record};
+use honeybee_core::section::Sheaf;
+use honeybee_core::settings::{FEW_HOSTS, Settings};
+use honeybee_core::spec::{DeliveryMode, Kind, Spec};
+use honeybee_core::step::{Plan, Step};
 
 use crate::State;
 use crate::frontier::Room;

@@ -1,10 +1,10 @@
 //! Writes a step's records, in sections that are each a page of results, and counts them.
 
-use honeybee_hive::Result;
-use honeybee_hive::counts::Counts;
-use honeybee_hive::log::{SECTION_BYTES, SECTION_RECORDS};
-use honeybee_hive::record::Record;
-use honeybee_hive::section::{Section, Sheaf};
+use honeybee_core::Result;
+use honeybee_core::counts::Counts;
+use honeybee_core::log::{SECTION_BYTES, SECTION_RECORDS};
+use honeybee_core::record::Record;
+use honeybee_core::section::{Section, Sheaf};
 
 pub struct Records {
     sections: Vec<Section>,

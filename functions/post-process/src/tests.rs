@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use honeybee_hive::Hive;
-use honeybee_hive::entry::{Entry, Home};
-use honeybee_hive::ids::JobId;
-use honeybee_hive::index::{Index, prefix};
-use honeybee_hive::section::{self, Sheaf};
-use honeybee_hive::settings::Settings;
-use honeybee_hive::urls::Host;
+use honeybee_core::Hive;
+use honeybee_core::entry::{Entry, Home};
+use honeybee_core::ids::JobId;
+use honeybee_core::index::{Index, prefix};
+use honeybee_core::section::{self, Sheaf};
+use honeybee_core::settings::Settings;
+use honeybee_core::urls::Host;
 use honeybee_local::LocalHive;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -122,7 +122,7 @@ fn a_block_that_is_out_of_order_is_damage_and_not_an_endless_merge() {
         let run = serde_json::json!({"values": 1, "blocks": [{"first": 0, "last": 0, "section": section}]});
         let mut index: Index = serde_json::from_value(serde_json::json!({"runs": [run]})).unwrap();
         let error = index.add(hive, &mut sheaf(hive), vec![1]).await.unwrap_err();
-        assert!(matches!(error, honeybee_hive::Error::Damaged { .. }), "{error}");
+        assert!(matches!(error, honeybee_core::Error::Damaged { .. }), "{error}");
     });
 }
 

@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::Hive;
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::job::{Job, Pause, Phase};
-use honeybee_hive::lane::{Lane, Task};
-use honeybee_hive::record::{Outcome, Reason};
-use honeybee_hive::webhook::Fate;
+use honeybee_core::Hive;
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::job::{Job, Pause, Phase};
+use honeybee_core::lane::{Lane, Task};
+use honeybee_core::record::{Outcome, Reason};
+use honeybee_core::webhook::Fate;
 
 use crate::Error;
 
@@ -178,7 +178,7 @@ pub(crate) async fn rouse(hive: &Hive, id: &JobId) -> Result<Job, Error> {
 
 /// Sends again the messages that should have come by now, so that a lost one is not awaited for
 /// ever. A twin of one that is only late does no harm.
-pub async fn send_overdue(hive: &Hive, id: &JobId) -> honeybee_hive::Result<()> {
+pub async fn send_overdue(hive: &Hive, id: &JobId) -> honeybee_core::Result<()> {
     let is_overdue = |lane: &Lane| {
         let expected = lane.turn.lease.as_ref().map(|lease| lease.until).or(lane.turn.due);
         expected.is_none_or(|time| time + hive.settings.lease <= hive.now())
@@ -190,7 +190,7 @@ async fn send_again(
     hive: &Hive,
     id: &JobId,
     is_wanted: impl Fn(&Lane) -> bool,
-) -> honeybee_hive::Result<()> {
+) -> honeybee_core::Result<()> {
     let mut lanes = hive.lanes(id).await?;
     lanes.retain(|(_, lane)| is_wanted(lane));
     let messages: Vec<_> =

@@ -12,5 +12,5 @@ pub enum Error {
     Conflict(String),
     /// The operation may be half done. Repeating it finishes it.
     #[error(transparent)]
-    Hive(#[from] honeybee_hive::Error),
+    Hive(#[from] honeybee_core::Error),
 }

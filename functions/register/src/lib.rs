@@ -13,11 +13,11 @@ mod tidy;
 use async_trait::async_trait;
 pub use error::Error;
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::ids::LaneId;
-use honeybee_hive::job::Seeds;
-use honeybee_hive::lane::Task;
-pub use honeybee_hive::status::{State, Status};
-use honeybee_hive::step::{Commit, Stage, Step};
+use honeybee_core::ids::LaneId;
+use honeybee_core::job::Seeds;
+use honeybee_core::lane::Task;
+pub use honeybee_core::status::{State, Status};
+use honeybee_core::step::{Commit, Stage, Step};
 pub use request::{JobRequest, authorities};
 pub use submit::{Attachments, List, submit};
 
@@ -27,7 +27,7 @@ pub struct Register;
 
 #[async_trait]
 impl Stage for Register {
-    async fn work(&self, step: &Step) -> honeybee_hive::Result<Commit> {
+    async fn work(&self, step: &Step) -> honeybee_core::Result<Commit> {
         match &step.lane.task {
             Task::Prepare { checkpoint } => prepare::prepare(step, checkpoint.as_ref()).await,
             Task::Start => start(step).await,
@@ -44,7 +44,7 @@ impl Stage for Register {
 
 /// Wakes the lanes that the list gave URLs or, in a later round, all that have had any. This lane
 /// counts as active meanwhile, so the job cannot end when the first of them does.
-async fn start(step: &Step) -> honeybee_hive::Result<Commit> {
+async fn start(step: &Step) -> honeybee_core::Result<Commit> {
     let lanes: Vec<LaneId> = if step.job.round == 0 {
         tidy::remove_lists(step).await?;
         let seeds: Seeds = step.registration()?.seeds.read(&step.hive).await?;

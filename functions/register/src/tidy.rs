@@ -1,12 +1,12 @@
 //! A job's last steps: its end, and its removal.
 
-use honeybee_hive::ids::JobId;
-use honeybee_hive::lane::Lane;
-use honeybee_hive::log::LogEntry;
-use honeybee_hive::ports::{MAX_OBJECTS, Order, Write};
-use honeybee_hive::spec::ListSource;
-use honeybee_hive::step::{Commit, Step};
-use honeybee_hive::{Hive, Result, keys};
+use honeybee_core::ids::JobId;
+use honeybee_core::lane::Lane;
+use honeybee_core::log::LogEntry;
+use honeybee_core::ports::{MAX_OBJECTS, Order, Write};
+use honeybee_core::spec::ListSource;
+use honeybee_core::step::{Commit, Step};
+use honeybee_core::{Hive, Result, keys};
 
 use crate::schedules;
 

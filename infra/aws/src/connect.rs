@@ -7,7 +7,7 @@ use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::Stack;
-use honeybee_hive::Hive;
+use honeybee_core::Hive;
 
 use crate::deployment::Deployment;
 use crate::fault::{Fault, Kind, explain};

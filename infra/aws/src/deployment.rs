@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
-use honeybee_hive::Hive;
-use honeybee_hive::job::Limits;
-use honeybee_hive::settings::{PrivateAddresses, Settings};
+use honeybee_core::Hive;
+use honeybee_core::job::Limits;
+use honeybee_core::settings::{PrivateAddresses, Settings};
 
 use crate::queue::{QueueUrls, SqsQueue};
 use crate::store::Buckets;

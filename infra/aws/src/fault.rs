@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 
 use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
-use honeybee_hive::Error;
+use honeybee_core::Error;
 
 /// What a failed call comes down to, whatever the service and the operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
-use honeybee_hive::Result;
-use honeybee_hive::message::{Event, Message};
-use honeybee_hive::ports::{Delivery, MAX_DELAY, Queue};
+use honeybee_core::Result;
+use honeybee_core::message::{Event, Message};
+use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
 
 use crate::fault::Fault;
 

@@ -12,8 +12,8 @@ use aws_sdk_dynamodb::types::{
     AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
     ReturnValuesOnConditionCheckFailure, TransactWriteItem,
 };
-use honeybee_hive::ports::{Item, Key, Order, Revision, Table, Write, Written};
-use honeybee_hive::{Error, Result};
+use honeybee_core::ports::{Item, Key, Order, Revision, Table, Write, Written};
+use honeybee_core::{Error, Result};
 
 use crate::fault::Fault;
 

@@ -12,10 +12,10 @@ use aws_config::SdkConfig;
 use aws_sdk_scheduler::Client;
 use aws_sdk_scheduler::primitives::{DateTime, DateTimeFormat};
 use aws_sdk_scheduler::types::{FlexibleTimeWindow, FlexibleTimeWindowMode, Target};
-use honeybee_hive::job::ScheduleId;
-use honeybee_hive::ports::Timers;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Error, FORMAT, Result};
+use honeybee_core::job::ScheduleId;
+use honeybee_core::ports::Timers;
+use honeybee_core::time::Timestamp;
+use honeybee_core::{Error, FORMAT, Result};
 use serde_json::{Value, json};
 
 use crate::fault::Fault;

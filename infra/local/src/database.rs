@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use honeybee_hive::{Error, FORMAT, Result};
+use honeybee_core::{Error, FORMAT, Result};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use crate::fault;

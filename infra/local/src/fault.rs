@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use honeybee_hive::Error;
+use honeybee_core::Error;
 use rusqlite::ErrorCode;
 
 const FREE_SPACE: &str = "Free some space on that disk";

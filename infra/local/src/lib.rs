@@ -15,10 +15,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::{Outside, Queue, Store, Table};
-use honeybee_hive::settings::Settings;
-use honeybee_hive::{Error, Hive, Result};
+use honeybee_core::ids::JobId;
+use honeybee_core::ports::{Outside, Queue, Store, Table};
+use honeybee_core::settings::Settings;
+use honeybee_core::{Error, Hive, Result};
 use tokio::sync::Notify;
 use tokio::task::JoinError;
 

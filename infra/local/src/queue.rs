@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::message::{Event, Message};
-use honeybee_hive::ports::{Delivery, MAX_DELAY, Queue};
-use honeybee_hive::{Error, Result};
+use honeybee_core::ids::JobId;
+use honeybee_core::message::{Event, Message};
+use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
+use honeybee_core::{Error, Result};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;

@@ -1,8 +1,8 @@
 //! The table, in SQLite.
 
 use async_trait::async_trait;
-use honeybee_hive::Result;
-use honeybee_hive::ports::{Item, Key, Order, Revision, Table, Write, Written};
+use honeybee_core::Result;
+use honeybee_core::ports::{Item, Key, Order, Revision, Table, Write, Written};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 
 use crate::database::{Database, Outlast};

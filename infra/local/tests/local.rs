@@ -7,12 +7,12 @@ use std::sync::Barrier;
 use std::time::Duration;
 
 use futures::FutureExt;
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::message::{Args, Event, Message};
-use honeybee_hive::ports::{Delivery, Draft, Label, Placed, Queue, Store};
-use honeybee_hive::settings::Settings;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Error, FORMAT, Result};
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::message::{Args, Event, Message};
+use honeybee_core::ports::{Delivery, Draft, Label, Placed, Queue, Store};
+use honeybee_core::settings::Settings;
+use honeybee_core::time::Timestamp;
+use honeybee_core::{Error, FORMAT, Result};
 use honeybee_local::{LocalHive, folder};
 use tempfile::{TempDir, tempdir};
 

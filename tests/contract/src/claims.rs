@@ -4,17 +4,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use honeybee_hive::ids::{JobId, LaneId, Token};
-use honeybee_hive::items::Stored;
-use honeybee_hive::job::{Job, Phase};
-use honeybee_hive::lane::{Lane, Lease, Task};
-use honeybee_hive::message::{Event, Message};
-use honeybee_hive::ports::{Delivery, Queue, Written};
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::settings::Settings;
-use honeybee_hive::step::{self, Commit, Handled, Invocation, Stage, Step};
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Hive, Result, keys};
+use honeybee_core::ids::{JobId, LaneId, Token};
+use honeybee_core::items::Stored;
+use honeybee_core::job::{Job, Phase};
+use honeybee_core::lane::{Lane, Lease, Task};
+use honeybee_core::message::{Event, Message};
+use honeybee_core::ports::{Delivery, Queue, Written};
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::settings::Settings;
+use honeybee_core::step::{self, Commit, Handled, Invocation, Stage, Step};
+use honeybee_core::time::Timestamp;
+use honeybee_core::{Hive, Result, keys};
 use tokio::sync::Notify;
 
 use crate::{race, unique_id};

@@ -1,4 +1,4 @@
-//! The contract of `honeybee_hive::ports`, as checks that every set of adapters must pass.
+//! The contract of `honeybee_core::ports`, as checks that every set of adapters must pass.
 //!
 //! Each function panics at the first breach. Names are new on every run, so the services behind
 //! the adapters may be shared and need not be empty.
@@ -9,8 +9,8 @@ mod store;
 mod table;
 
 pub use claims::claims;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::time::{Clock, SystemClock};
+use honeybee_core::ids::JobId;
+use honeybee_core::time::{Clock, SystemClock};
 pub use queue::queue;
 pub use store::store;
 pub use table::table;

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::message::{Args, Event, Message};
-use honeybee_hive::ports::{Delivery, MAX_DELAY, Queue};
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::message::{Args, Event, Message};
+use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
 use tokio::time::Instant;
 
 use crate::{RIVALS, race, unique_id};

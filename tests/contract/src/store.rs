@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::Placed::{Created, Taken};
-use honeybee_hive::ports::{Draft, Label, MAX_OBJECTS, Placed, Stat, Store};
-use honeybee_hive::{Error, Result, keys};
+use honeybee_core::ids::JobId;
+use honeybee_core::ports::Placed::{Created, Taken};
+use honeybee_core::ports::{Draft, Label, MAX_OBJECTS, Placed, Stat, Store};
+use honeybee_core::{Error, Result, keys};
 
 use crate::{RIVALS, race, sole_winner, unique_id};
 

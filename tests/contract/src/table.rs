@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use honeybee_hive::ports::Order::{Ascending, Descending};
-use honeybee_hive::ports::Written::{Applied, Conflict};
-use honeybee_hive::ports::{
+use honeybee_core::ports::Order::{Ascending, Descending};
+use honeybee_core::ports::Written::{Applied, Conflict};
+use honeybee_core::ports::{
     Item, Key, MAX_ITEM_BYTES, MAX_WRITES, Revision, Table, Write, Written,
 };
 

@@ -10,11 +10,11 @@ mod pile;
 
 use std::sync::Arc;
 
-use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::index::Index;
-use honeybee_hive::section::{self, Sheaf};
-use honeybee_hive::settings::Settings;
+use honeybee_core::Hive;
+use honeybee_core::ids::JobId;
+use honeybee_core::index::Index;
+use honeybee_core::section::{self, Sheaf};
+use honeybee_core::settings::Settings;
 use memory::{MemoryQueue, MemoryStore, MemoryTable};
 use serde_json::{from_value, json};
 

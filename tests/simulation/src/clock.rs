@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use honeybee_hive::time::{Clock, Timestamp};
+use honeybee_core::time::{Clock, Timestamp};
 use tokio::time::Instant;
 
 #[derive(Clone, Copy)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use honeybee_hive::job::Job;
-use honeybee_hive::lane::Task;
-use honeybee_hive::record::Reason;
+use honeybee_core::job::Job;
+use honeybee_core::lane::Task;
+use honeybee_core::record::Reason;
 
 use crate::history::{Claim, History};
 use crate::world::Run;

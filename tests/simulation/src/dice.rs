@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use honeybee_hive::Entropy;
+use honeybee_core::Entropy;
 
 /// SplitMix64, spelt out so that a seed means the same after any upgrade of a library.
 pub struct Dice(AtomicU64);

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::message::{Event, Message};
-use honeybee_hive::ports::{
+use honeybee_core::ids::JobId;
+use honeybee_core::message::{Event, Message};
+use honeybee_core::ports::{
     Delivery, Draft, Item, Key, Label, Order, Outside, Placed, Queue, Stat, Store, Table, Write,
     Written,
 };
-use honeybee_hive::{Hive, Result};
+use honeybee_core::{Hive, Result};
 
 use crate::memory::MemoryStore;
 use crate::process::{Access, Process};

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use honeybee_hive::ids::{JobId, LaneId, Token};
-use honeybee_hive::job::Job;
-use honeybee_hive::lane::{Lane, Task};
-use honeybee_hive::message::{Args, Message};
-use honeybee_hive::time::Timestamp;
+use honeybee_core::ids::{JobId, LaneId, Token};
+use honeybee_core::job::Job;
+use honeybee_core::lane::{Lane, Task};
+use honeybee_core::message::{Args, Message};
+use honeybee_core::time::Timestamp;
 use url::Url;
 
 use crate::scenario::Act;

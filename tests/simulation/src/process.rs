@@ -6,8 +6,8 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures::FutureExt;
-use honeybee_hive::time::{Clock, Timestamp};
-use honeybee_hive::{Error, Result};
+use honeybee_core::time::{Clock, Timestamp};
+use honeybee_core::{Error, Result};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use honeybee_hive::settings::Settings;
+use honeybee_core::settings::Settings;
 use serde_json::{Value, json};
 use url::Url;
 

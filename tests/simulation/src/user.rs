@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
+use honeybee_core::Hive;
+use honeybee_core::ids::JobId;
 use honeybee_register::{Attachments, Error, control, submit};
 use tokio::time::sleep;
 

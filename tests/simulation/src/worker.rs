@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use honeybee_bee::Bee;
-use honeybee_hive::message::Event;
-use honeybee_hive::ports::Delivery;
-use honeybee_hive::step::{self, Invocation, Stage};
+use honeybee_core::message::Event;
+use honeybee_core::ports::Delivery;
+use honeybee_core::step::{self, Invocation, Stage};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
 use tokio::time::sleep;
@@ -49,7 +49,7 @@ async fn work(world: Arc<World>, delivery: Delivery) {
         if step::handle(&hive, &*stage, &delivery, &invocation).await?.acknowledge {
             hive.queue.delete(&delivery).await?;
         }
-        Ok::<_, honeybee_hive::Error>(())
+        Ok::<_, honeybee_core::Error>(())
     });
     let outcome = match lifetime {
         Some(lifetime) => tokio::time::timeout(lifetime, main).await.ok().flatten(),

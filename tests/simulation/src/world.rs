@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures::FutureExt;
-use honeybee_hive::message::Event;
-use honeybee_hive::ports::{Table, Write, Written};
-use honeybee_hive::time::{Clock, Timestamp};
-use honeybee_hive::{Hive, Result};
+use honeybee_core::message::Event;
+use honeybee_core::ports::{Table, Write, Written};
+use honeybee_core::time::{Clock, Timestamp};
+use honeybee_core::{Hive, Result};
 use tokio::sync::Notify;
 
 use crate::check::{self, Breach, Verdict};

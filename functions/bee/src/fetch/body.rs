@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use http::HeaderMap;
 use tokio::time::Instant;
 
@@ -61,7 +61,7 @@ impl<'a> Body<'a> {
             self.total_wait += started.elapsed();
             let mebibytes = (self.size >> 20) as u32 + 1;
             let allowed = spec.timeout.saturating_mul(TIMEOUTS_PER_MIB.saturating_mul(mebibytes));
-            let is_crawl = spec.kind == honeybee_hive::spec::Kind::Crawl;
+            let is_crawl = spec.kind == honeybee_core::spec::Kind::Crawl;
             if is_crawl && self.total_wait > allowed {
                 return Err(self.too_slow().into());
             }

@@ -10,7 +10,7 @@ use async_compression::zstd::DParameter;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 use tokio::io::{AsyncBufReadExt, AsyncRead};

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard};
 
 use cookie_store::{Cookie, CookieDomain, CookieStore, StoreAction};
-use honeybee_hive::spec;
+use honeybee_core::spec;
 use http::HeaderMap;
 use http::header::SET_COOKIE;
 use url::Url;

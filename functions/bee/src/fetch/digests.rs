@@ -1,7 +1,7 @@
 //! The digests of a body: SHA-256 for its record, and whichever its list gives a checksum in.
 
-use honeybee_hive::entry::Checksum;
-use honeybee_hive::record::Reason;
+use honeybee_core::entry::Checksum;
+use honeybee_core::record::Reason;
 use md5::Md5;
 use sha1::Sha1;
 use sha2::digest::common::hazmat::SerializableState;

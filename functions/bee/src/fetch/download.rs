@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
-use honeybee_hive::Error;
-use honeybee_hive::entry::{Entry, Hop, Partial, Role};
-use honeybee_hive::record::{Reason, Record};
-use honeybee_hive::spec::{Kind, StoreMode};
-use honeybee_hive::urls::names;
-use honeybee_page::{Link, LinkKind, Page};
+use honeybee_core::Error;
+use honeybee_core::entry::{Entry, Hop, Partial, Role};
+use honeybee_core::record::{Reason, Record};
+use honeybee_core::spec::{Kind, StoreMode};
+use honeybee_core::urls::names;
+use honeybee_extract::{Link, LinkKind, Page};
 use http::header::{ACCEPT_RANGES, CONTENT_RANGE, ETAG, LAST_MODIFIED};
 use http::{HeaderMap, StatusCode};
 
@@ -227,10 +227,9 @@ impl<'a> Download<'a> {
         }
         let refresh = headers::refresh(&self.headers, &self.hop.url);
         page.links.extend(refresh.map(|url| Link { url, kind: LinkKind::Page }));
-        page.nofollow |=
-            self.headers.get_all("x-robots-tag").iter().any(|value| {
-                honeybee_page::header_forbids_following(&headers::text(value.as_bytes()))
-            });
+        page.nofollow |= self.headers.get_all("x-robots-tag").iter().any(|value| {
+            honeybee_extract::header_forbids_following(&headers::text(value.as_bytes()))
+        });
 
         let record = match kit.spec.store {
             StoreMode::None => self.record(self.body.size, &sha256),

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use honeybee_hive::entry::{Entry, Hop, Partial};
-use honeybee_hive::record::Reason;
-use honeybee_hive::spec::{Spec, StoreMode};
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::{Host, strip_login};
+use honeybee_core::entry::{Entry, Hop, Partial};
+use honeybee_core::record::Reason;
+use honeybee_core::spec::{Spec, StoreMode};
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::{Host, strip_login};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, COOKIE,
     ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_RANGE, LAST_MODIFIED, LOCATION, RANGE, RETRY_AFTER,

@@ -15,10 +15,10 @@ pub mod unpack;
 
 use std::time::Duration;
 
-use honeybee_hive::Result;
-use honeybee_hive::entry::{Entry, Hop, Partial, Role};
-use honeybee_hive::record::{Reason, Record};
-use honeybee_page::{Page, Robots};
+use honeybee_core::Result;
+use honeybee_core::entry::{Entry, Hop, Partial, Role};
+use honeybee_core::record::{Reason, Record};
+use honeybee_extract::{Page, Robots};
 use http::StatusCode;
 pub use kit::Kit;
 use tokio::time::Instant;
@@ -61,7 +61,7 @@ pub struct Stored {
 enum Halt {
     Failed(Failure),
     Stopped,
-    Hive(honeybee_hive::Error),
+    Hive(honeybee_core::Error),
 }
 
 impl From<Failure> for Halt {
@@ -70,8 +70,8 @@ impl From<Failure> for Halt {
     }
 }
 
-impl From<honeybee_hive::Error> for Halt {
-    fn from(error: honeybee_hive::Error) -> Self {
+impl From<honeybee_core::Error> for Halt {
+    fn from(error: honeybee_core::Error) -> Self {
         Self::Hive(error)
     }
 }

@@ -1,10 +1,10 @@
 //! A step's pack: a WARC 1.1 file with one gzip member for each record, so that any one body can
 //! be read by range.
 
-use honeybee_hive::ids::JobId;
-use honeybee_hive::record::WarcPlace;
-use honeybee_hive::upload::Upload;
-use honeybee_hive::{Hive, Result};
+use honeybee_core::ids::JobId;
+use honeybee_core::record::WarcPlace;
+use honeybee_core::upload::Upload;
+use honeybee_core::{Hive, Result};
 use tokio::sync::Mutex;
 
 use crate::warc::{self, Capture};

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use honeybee_hive::entry::{Hop, Partial};
+use honeybee_core::entry::{Hop, Partial};
 
 use crate::web::Response;
 

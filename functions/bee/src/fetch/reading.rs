@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use honeybee_page::{Document, Page, Reader};
+use honeybee_extract::{Document, Page, Reader};
 use tokio::sync::Semaphore;
 use url::Url;
 

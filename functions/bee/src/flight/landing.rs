@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use honeybee_hive::Result;
-use honeybee_hive::batch::{Found, LinkKind};
-use honeybee_hive::record::{Reason, Record};
-use honeybee_hive::spec::{DeliveryMode, RobotsMode};
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::Host;
-use honeybee_page::{Page, Robots};
+use honeybee_core::Result;
+use honeybee_core::batch::{Found, LinkKind};
+use honeybee_core::record::{Reason, Record};
+use honeybee_core::spec::{DeliveryMode, RobotsMode};
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::Host;
+use honeybee_extract::{Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
 use url::Url;
@@ -34,7 +34,7 @@ impl Flight<'_> {
             Ok(landing) => landing?,
             // A panic kills the step as any other death would, and is dealt with as one.
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            Err(Err(stopped)) => return Err(honeybee_hive::Error::unavailable("fetch", stopped)),
+            Err(Err(stopped)) => return Err(honeybee_core::Error::unavailable("fetch", stopped)),
         };
         let Landing { number, line, mut errand, what } = landing;
         let now = self.step.hive.now();
@@ -252,8 +252,8 @@ impl Flight<'_> {
     }
 }
 
-fn stored_kind(kind: honeybee_page::LinkKind) -> LinkKind {
-    use honeybee_page::LinkKind as Scanned;
+fn stored_kind(kind: honeybee_extract::LinkKind) -> LinkKind {
+    use honeybee_extract::LinkKind as Scanned;
     match kind {
         Scanned::Page => LinkKind::Page,
         Scanned::Unfollowed => LinkKind::Unfollowed,

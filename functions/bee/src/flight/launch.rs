@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use honeybee_hive::entry::Hop;
-use honeybee_hive::record::Reason;
-use honeybee_hive::spec::RobotsMode;
-use honeybee_hive::time::Timestamp;
+use honeybee_core::entry::Hop;
+use honeybee_core::record::Reason;
+use honeybee_core::spec::RobotsMode;
+use honeybee_core::time::Timestamp;
 use tokio::sync::OwnedSemaphorePermit;
 use url::{Position, Url};
 

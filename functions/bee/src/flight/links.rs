@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use honeybee_hive::Result;
-use honeybee_hive::batch::{Batch, Link, LinkKind, Visit};
-use honeybee_hive::entry::{Entry, Role};
-use honeybee_hive::ids::LaneId;
-use honeybee_hive::index::{Index, Sketch};
-use honeybee_hive::step::Step;
-use honeybee_hive::urls::{Layout, Rules};
+use honeybee_core::Result;
+use honeybee_core::batch::{Batch, Link, LinkKind, Visit};
+use honeybee_core::entry::{Entry, Role};
+use honeybee_core::ids::LaneId;
+use honeybee_core::index::{Index, Sketch};
+use honeybee_core::step::Step;
+use honeybee_core::urls::{Layout, Rules};
 use indexmap::IndexMap;
 use url::Url;
 

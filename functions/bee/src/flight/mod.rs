@@ -13,15 +13,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::Result;
-use honeybee_hive::batch::{Batch, Found, MAX_HOSTS, Manifest, Visit};
-use honeybee_hive::entry::{Entry, Hop};
-use honeybee_hive::record::Record;
-use honeybee_hive::spec::{DeliveryMode, Kind, StoreMode};
-use honeybee_hive::step::Step;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::urls::{Host, names};
-use honeybee_page::Robots;
+use honeybee_core::Result;
+use honeybee_core::batch::{Batch, Found, MAX_HOSTS, Manifest, Visit};
+use honeybee_core::entry::{Entry, Hop};
+use honeybee_core::record::Record;
+use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
+use honeybee_core::step::Step;
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::{Host, names};
+use honeybee_extract::Robots;
 use indexmap::IndexMap;
 use tokio::task::JoinSet;
 

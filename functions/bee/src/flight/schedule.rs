@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use honeybee_hive::spec::{DeliveryMode, Spec};
-use honeybee_hive::step::Step;
-use honeybee_hive::time::Timestamp;
+use honeybee_core::spec::{DeliveryMode, Spec};
+use honeybee_core::step::Step;
+use honeybee_core::time::Timestamp;
 
 use crate::fetch::Kit;
 

@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use honeybee_hive::bees::{Down, Holder, PortableBee, Roster, Waiter};
-use honeybee_hive::spec::Spec;
-use honeybee_hive::step::Step;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Error, Result};
+use honeybee_core::bees::{Down, Holder, PortableBee, Roster, Waiter};
+use honeybee_core::spec::Spec;
+use honeybee_core::step::Step;
+use honeybee_core::time::Timestamp;
+use honeybee_core::{Error, Result};
 
 use super::remote::{Remote, Tally};
 use crate::web::render::find_browser;
@@ -150,7 +150,7 @@ fn is_held_by(bee: &PortableBee, step: &Step) -> bool {
     bee.holder.as_ref().is_some_and(|holder| holder.token == step.token)
 }
 
-fn no_browser(why: impl Into<honeybee_hive::BoxError>) -> Error {
+fn no_browser(why: impl Into<honeybee_core::BoxError>) -> Error {
     Error::blocked("render a page", why, "Then resume the job")
 }
 

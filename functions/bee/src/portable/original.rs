@@ -9,10 +9,10 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
-use honeybee_hive::entry::Hop;
-use honeybee_hive::record::Reason;
-use honeybee_hive::urls::{Host, strip_login};
-use honeybee_page::{Document, Reader, Selectors};
+use honeybee_core::entry::Hop;
+use honeybee_core::record::Reason;
+use honeybee_core::urls::{Host, strip_login};
+use honeybee_extract::{Document, Reader, Selectors};
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -85,7 +85,7 @@ fn address(text: &str) -> Option<Url> {
 
 async fn links(server: &Server, url: Url) -> Result<Vec<Url>, Failure> {
     let mut sent = HeaderMap::new();
-    sent.insert(header::USER_AGENT, HeaderValue::from_static(honeybee_hive::PRODUCT));
+    sent.insert(header::USER_AGENT, HeaderValue::from_static(honeybee_core::PRODUCT));
     sent.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
     sent.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip, deflate, br, zstd"));
     let mut hop = Hop { url, redirects: 0, may_be_private: server.allow_private };

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use futures::{StreamExt, stream};
-use honeybee_hive::settings::{PrivateAddresses, Settings};
+use honeybee_core::settings::{PrivateAddresses, Settings};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::original;

@@ -1,10 +1,10 @@
 //! Copies the bodies of pages that were not modified from the earlier job.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::Result;
-use honeybee_hive::batch::Visit;
-use honeybee_hive::record::WarcPlace;
-use honeybee_hive::urls::names;
+use honeybee_core::Result;
+use honeybee_core::batch::Visit;
+use honeybee_core::record::WarcPlace;
+use honeybee_core::urls::names;
 
 use super::unless_gone;
 use crate::fetch::Kit;

@@ -9,17 +9,17 @@ mod bodies;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::baseline::{self, Baselines, Mark};
-use honeybee_hive::batch::{Batch, Found, Link, LinkKind, Manifest, Visit};
-use honeybee_hive::entry::{Entry, Role};
-use honeybee_hive::ids::JobId;
-use honeybee_hive::log::LogEntry;
-use honeybee_hive::record::{Change, Outcome, Record};
-use honeybee_hive::section::Section;
-use honeybee_hive::spec::{Header, Spec};
-use honeybee_hive::step::Step;
-use honeybee_hive::urls::Layout;
-use honeybee_hive::{Error, Hive, Result};
+use honeybee_core::baseline::{self, Baselines, Mark};
+use honeybee_core::batch::{Batch, Found, Link, LinkKind, Manifest, Visit};
+use honeybee_core::entry::{Entry, Role};
+use honeybee_core::ids::JobId;
+use honeybee_core::log::LogEntry;
+use honeybee_core::record::{Change, Outcome, Record};
+use honeybee_core::section::Section;
+use honeybee_core::spec::{Header, Spec};
+use honeybee_core::step::Step;
+use honeybee_core::urls::Layout;
+use honeybee_core::{Error, Hive, Result};
 use http::StatusCode;
 use indexmap::IndexSet;
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
-use honeybee_hive::record::Reason;
-use honeybee_hive::settings::{PrivateAddresses, Settings};
+use honeybee_core::record::Reason;
+use honeybee_core::settings::{PrivateAddresses, Settings};
 use http::Method;
 use http::header::CONTENT_LENGTH;
 use indexmap::IndexMap;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::Semaphore;
 

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use url::{Host, Url};
 
 use crate::Failure;

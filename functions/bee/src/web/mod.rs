@@ -14,7 +14,7 @@ use bytes::Bytes;
 pub use client::HttpWeb;
 pub(crate) use client::classify;
 use futures::stream::BoxStream;
-use honeybee_hive::spec::HostLimits;
+use honeybee_core::spec::HostLimits;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
-use honeybee_hive::Hive;
-use honeybee_hive::bees::BeeStatus;
+use honeybee_core::Hive;
+use honeybee_core::bees::BeeStatus;
 
 use super::Problem;
 

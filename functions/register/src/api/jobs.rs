@@ -7,11 +7,11 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::job::Job;
-use honeybee_hive::log::Cursor;
-use honeybee_hive::record::Record;
+use honeybee_core::Hive;
+use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
+use honeybee_core::log::Cursor;
+use honeybee_core::record::Record;
 use honeybee_lists::Source;
 use serde::{Deserialize, Serialize};
 

@@ -11,7 +11,7 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::routing::{delete, get, post, put};
-use honeybee_hive::Hive;
+use honeybee_core::Hive;
 pub use jobs::Named;
 pub use problem::Problem;
 

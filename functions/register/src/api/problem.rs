@@ -47,8 +47,8 @@ impl From<Error> for Problem {
     }
 }
 
-impl From<honeybee_hive::Error> for Problem {
-    fn from(error: honeybee_hive::Error) -> Self {
+impl From<honeybee_core::Error> for Problem {
+    fn from(error: honeybee_core::Error) -> Self {
         Error::Hive(error).into()
     }
 }

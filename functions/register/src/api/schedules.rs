@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use honeybee_hive::Hive;
+use honeybee_core::Hive;
 
 use super::Problem;
 use crate::schedules::{self, Summary};

@@ -8,9 +8,9 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use futures::TryStreamExt;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::upload::Upload;
-use honeybee_hive::{Hive, keys};
+use honeybee_core::ids::JobId;
+use honeybee_core::upload::Upload;
+use honeybee_core::{Hive, keys};
 use serde::Serialize;
 
 use super::Problem;

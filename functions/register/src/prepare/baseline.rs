@@ -7,14 +7,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::Hive;
-use honeybee_hive::baseline::{self, Baselines, Mark, NO_LOG_ENTRY};
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::job::Job;
-use honeybee_hive::record::{Reason, Record};
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::urls::Layout;
-use honeybee_hive::verdict::Verdict;
+use honeybee_core::Hive;
+use honeybee_core::baseline::{self, Baselines, Mark, NO_LOG_ENTRY};
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::job::Job;
+use honeybee_core::record::{Reason, Record};
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::urls::Layout;
+use honeybee_core::verdict::Verdict;
 
 use crate::Error;
 
@@ -75,7 +75,7 @@ impl<'a> History<'a> {
         Self { layout, marks: BTreeMap::new(), judged_now: Vec::new(), judged_later: None }
     }
 
-    async fn fill_gaps(&mut self, hive: &Hive, mut run: Job) -> honeybee_hive::Result<()> {
+    async fn fill_gaps(&mut self, hive: &Hive, mut run: Job) -> honeybee_core::Result<()> {
         let mut pages_read = pages(&run);
         for _ in 1..MAX_RUNS {
             let Some(earlier) = &run.since else { break };
@@ -89,7 +89,7 @@ impl<'a> History<'a> {
             match self.read(hive, &run).await {
                 Ok(true) => {}
                 // A run that is deleted meanwhile has given what it could.
-                Ok(false) | Err(honeybee_hive::Error::Missing(_)) => break,
+                Ok(false) | Err(honeybee_core::Error::Missing(_)) => break,
                 Err(error) => return Err(error),
             }
         }
@@ -97,7 +97,7 @@ impl<'a> History<'a> {
     }
 
     /// Returns whether the run has gaps.
-    async fn read(&mut self, hive: &Hive, run: &Job) -> honeybee_hive::Result<bool> {
+    async fn read(&mut self, hive: &Hive, run: &Job) -> honeybee_core::Result<bool> {
         let (mut next, mut has_gaps) = (0, run.stopped_by.is_some());
         loop {
             let entries = hive.log(&run.id, next).await?;

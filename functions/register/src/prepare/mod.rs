@@ -9,10 +9,10 @@ pub(crate) mod rows;
 mod seeds;
 mod sources;
 
-use honeybee_hive::job::{Registration, Seeds};
-use honeybee_hive::section::Section;
-use honeybee_hive::spec::ListSource;
-use honeybee_hive::step::{Commit, Step};
+use honeybee_core::job::{Registration, Seeds};
+use honeybee_core::section::Section;
+use honeybee_core::spec::ListSource;
+use honeybee_core::step::{Commit, Step};
 use serde::{Deserialize, Serialize};
 
 use self::rows::Sieve;
@@ -32,7 +32,7 @@ struct Checkpoint {
     seeds: Seeds,
 }
 
-pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_hive::Result<Commit> {
+pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_core::Result<Commit> {
     if step.job.cancelled {
         return Ok(Commit::Refused {
             error: "it was cancelled before its list was read".to_owned(),

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use honeybee_hive::entry::Entry;
-use honeybee_hive::ids::LaneId;
-use honeybee_hive::job::Seeds;
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::settings::Settings;
-use honeybee_hive::spec::{Kind, ScopeMode, Spec, StoreMode};
-use honeybee_hive::step::Step;
-use honeybee_hive::urls::{Host, Layout, Scope, names, stable_hash};
-use honeybee_hive::{Hive, keys};
+use honeybee_core::entry::Entry;
+use honeybee_core::ids::LaneId;
+use honeybee_core::job::Seeds;
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::settings::Settings;
+use honeybee_core::spec::{Kind, ScopeMode, Spec, StoreMode};
+use honeybee_core::step::Step;
+use honeybee_core::urls::{Host, Layout, Scope, names, stable_hash};
+use honeybee_core::{Hive, keys};
 use serde::{Deserialize, Serialize};
 
 use super::rows::Given;

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use honeybee_hive::Hive;
-use honeybee_hive::ports::{MAX_OBJECTS, Store};
-use honeybee_hive::spec::{ListSource, Spec};
-use honeybee_hive::upload::download;
+use honeybee_core::Hive;
+use honeybee_core::ports::{MAX_OBJECTS, Store};
+use honeybee_core::spec::{ListSource, Spec};
+use honeybee_core::upload::download;
 use honeybee_lists::Source;
 
 use super::rows::Rows;
@@ -19,7 +19,7 @@ const MAX_LISTS: usize = 10_000;
 const MAX_BYTES_IN_MEMORY: u64 = 8 << 20;
 
 /// A bucket that cannot be read is the user's to mend, so it refuses the job.
-fn refuse_if_lasting(error: honeybee_hive::Error) -> Error {
+fn refuse_if_lasting(error: honeybee_core::Error) -> Error {
     if error.may_pass() { error.into() } else { Error::Invalid(error.to_string()) }
 }
 
@@ -100,7 +100,7 @@ async fn fetch(store: Arc<dyn Store>, key: &str, name: &str) -> Result<Source, E
     }
     let no_room = |cause| {
         let cure = "Make room in the temporary folder, or gzip the list";
-        honeybee_hive::Error::blocked(format!("copy {name} to a temporary file"), cause, cure)
+        honeybee_core::Error::blocked(format!("copy {name} to a temporary file"), cause, cure)
     };
     let mut file = tempfile::tempfile().map_err(no_room)?;
     let mut pieces = download(store, key.to_owned(), 0..size);

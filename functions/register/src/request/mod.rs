@@ -9,7 +9,7 @@ mod values;
 pub(crate) mod vars;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use honeybee_hive::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
+use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 pub use validate::{Validated, authorities};

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use honeybee_hive::Hive;
-use honeybee_hive::webhook::Endpoint;
+use honeybee_core::Hive;
+use honeybee_core::webhook::Endpoint;
 use url::Url;
 
 use super::JobRequest;

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use honeybee_hive::Hive;
-use honeybee_hive::job::{Limits, Tolerance};
-use honeybee_hive::lane::MAX_LANES;
-use honeybee_hive::spec::{
+use honeybee_core::Hive;
+use honeybee_core::job::{Limits, Tolerance};
+use honeybee_core::lane::MAX_LANES;
+use honeybee_core::spec::{
     DeliveryMode, HostLimits, Kind, RobotsMode, ScopeMode, Secrets, Spec, StoreMode,
 };
-use honeybee_hive::urls::names;
-use honeybee_page::{Reader, Selectors};
+use honeybee_core::urls::names;
+use honeybee_extract::{Reader, Selectors};
 
 use super::values::{duration, size, tolerance, within};
 use super::{JobRequest, secrets};
@@ -77,7 +77,7 @@ impl JobRequest {
             delivery: self.delivery.unwrap_or(DeliveryMode::AtLeastOnce),
             user_agent: about(
                 "user_agent",
-                user_agent(self.user_agent.as_deref().unwrap_or(honeybee_hive::PRODUCT)),
+                user_agent(self.user_agent.as_deref().unwrap_or(honeybee_core::PRODUCT)),
             )?,
             timeout: about(
                 "timeout",

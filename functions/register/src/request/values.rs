@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use honeybee_hive::job::Tolerance;
+use honeybee_core::job::Tolerance;
 
 pub fn duration(text: &str, max: Duration) -> Result<Duration, String> {
     let seconds = text.trim().parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok());

@@ -10,15 +10,15 @@ mod tick;
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::items::Stored;
-use honeybee_hive::job::{Phase, ScheduleId};
-use honeybee_hive::ports::{Key, Order, Write};
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::spec::{Kind, ListSource, Spec};
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::upload::{Upload, download};
-use honeybee_hive::{Hive, keys};
+use honeybee_core::ids::JobId;
+use honeybee_core::items::Stored;
+use honeybee_core::job::{Phase, ScheduleId};
+use honeybee_core::ports::{Key, Order, Write};
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::spec::{Kind, ListSource, Spec};
+use honeybee_core::time::Timestamp;
+use honeybee_core::upload::{Upload, download};
+use honeybee_core::{Hive, keys};
 use serde::{Deserialize, Serialize};
 pub use tick::{run_clock, tick};
 
@@ -99,8 +99,8 @@ impl Schedule {
         Ok(Stored::new(Self::key(&schedule.id), schedule))
     }
 
-    fn next_after(&self, now: Timestamp) -> honeybee_hive::Result<Timestamp> {
-        let damaged = |cause| honeybee_hive::Error::damaged(format!("schedule {}", self.id), cause);
+    fn next_after(&self, now: Timestamp) -> honeybee_core::Result<Timestamp> {
+        let damaged = |cause| honeybee_core::Error::damaged(format!("schedule {}", self.id), cause);
         let next = Every::parse(&self.every).map_err(damaged)?.next(self.created_at, now);
         next.ok_or_else(|| damaged("it has no next run".to_owned()))
     }
@@ -119,12 +119,12 @@ impl Schedule {
     }
 }
 
-async fn read(hive: &Hive, id: &ScheduleId) -> honeybee_hive::Result<Option<Stored<Schedule>>> {
+async fn read(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<Option<Stored<Schedule>>> {
     hive.item(&Schedule::key(id)).await
 }
 
 /// Newest first, those that are stopped but not yet removed among them.
-async fn all(hive: &Hive) -> honeybee_hive::Result<Vec<Schedule>> {
+async fn all(hive: &Hive) -> honeybee_core::Result<Vec<Schedule>> {
     // Requests that race can pass the limit together.
     let items = hive.items(PARTITION, Order::Descending, None, 2 * MAX_SCHEDULES).await?;
     Ok(items.into_iter().map(|item| item.value).collect())
@@ -204,7 +204,7 @@ async fn find(hive: &Hive, reference: &str) -> Result<Option<Schedule>, Error> {
 }
 
 /// For a schedule that is stopped, or was never made after all.
-async fn wind_up(hive: &Hive, id: &ScheduleId) -> honeybee_hive::Result<()> {
+async fn wind_up(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
     if let Some(timers) = &hive.timers {
         timers.remove(id).await?;
     }
@@ -213,7 +213,7 @@ async fn wind_up(hive: &Hive, id: &ScheduleId) -> honeybee_hive::Result<()> {
 
 /// Both a stop and a run's leaving its first phase come here after their write, so whichever is
 /// later sees the other's.
-pub(crate) async fn remove_if_stopped(hive: &Hive, id: &ScheduleId) -> honeybee_hive::Result<()> {
+pub(crate) async fn remove_if_stopped(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
     if let Some(schedule) = read(hive, id).await? {
         let is_needed = !schedule.stopped
             || (hive.job(&schedule.last_job).await?)
@@ -226,7 +226,7 @@ pub(crate) async fn remove_if_stopped(hive: &Hive, id: &ScheduleId) -> honeybee_
     hive.transact(|| async { Ok((vec![Write::Delete { key: Schedule::key(id) }], ())) }).await
 }
 
-async fn remove_objects(hive: &Hive, id: &ScheduleId) -> honeybee_hive::Result<()> {
+async fn remove_objects(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
     for prefix in [keys::secrets(id), keys::lists(id)] {
         while tidy::remove_objects(hive, &prefix).await? {}
     }

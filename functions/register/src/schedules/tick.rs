@@ -5,13 +5,13 @@
 
 use std::time::Duration;
 
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::items::Stored;
-use honeybee_hive::job::{Job, ScheduleId};
-use honeybee_hive::lane::Task;
-use honeybee_hive::spec::Spec;
-use honeybee_hive::time::Timestamp;
-use honeybee_hive::{Hive, Result, keys};
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::items::Stored;
+use honeybee_core::job::{Job, ScheduleId};
+use honeybee_core::lane::Task;
+use honeybee_core::spec::Spec;
+use honeybee_core::time::Timestamp;
+use honeybee_core::{Hive, Result, keys};
 
 use super::{Schedule, all, read, wind_up};
 use crate::prepare::baseline;

@@ -2,11 +2,11 @@
 
 use std::io::{Read, Seek};
 
-use honeybee_hive::ids::JobId;
-use honeybee_hive::section::Sheaf;
-use honeybee_hive::spec::{ListSource, Spec};
-use honeybee_hive::upload::Upload;
-use honeybee_hive::{Hive, keys};
+use honeybee_core::ids::JobId;
+use honeybee_core::section::Sheaf;
+use honeybee_core::spec::{ListSource, Spec};
+use honeybee_core::upload::Upload;
+use honeybee_core::{Hive, keys};
 pub(crate) use honeybee_lists::MAX_LIST_BYTES;
 use honeybee_lists::{Source, Templates};
 

@@ -3,14 +3,14 @@
 pub(crate) mod lists;
 mod needs;
 
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::items::Stored;
-use honeybee_hive::job::{Job, Limits, Tolerance};
-use honeybee_hive::lane::{Lane, Task};
-use honeybee_hive::ports::{Key, Write};
-use honeybee_hive::section::{Section, Sheaf};
-use honeybee_hive::spec::{Secrets, Spec, StoreMode};
-use honeybee_hive::{Hive, keys};
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::items::Stored;
+use honeybee_core::job::{Job, Limits, Tolerance};
+use honeybee_core::lane::{Lane, Task};
+use honeybee_core::ports::{Key, Write};
+use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::spec::{Secrets, Spec, StoreMode};
+use honeybee_core::{Hive, keys};
 pub use lists::List;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -100,7 +100,7 @@ pub(crate) async fn new_job(
     id: JobId,
     spec: &Spec,
     terms: Terms,
-) -> honeybee_hive::Result<Job> {
+) -> honeybee_core::Result<Job> {
     let Terms { name, limits, max_failures, has_webhook } = terms;
     let stored = Sheaf::single(hive, &id, keys::work(&id) + "spec", spec).await?;
     Ok(Job {
@@ -141,7 +141,7 @@ async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Opt
 async fn standing_receipt(
     hive: &Hive,
     key: &Key,
-) -> honeybee_hive::Result<Stored<Option<Receipt>>> {
+) -> honeybee_core::Result<Stored<Option<Receipt>>> {
     let mut stored = hive.item_or_default::<Option<Receipt>>(key.clone()).await?;
     if let Some(receipt) = &stored.value
         && hive.job(&receipt.job).await?.is_none_or(|job| job.deleting)

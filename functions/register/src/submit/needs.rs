@@ -1,9 +1,9 @@
 //! What a new job needs of the hive, checked before it exists.
 
-use honeybee_hive::Hive;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::job::Job;
-use honeybee_hive::spec::Spec;
+use honeybee_core::Hive;
+use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
+use honeybee_core::spec::Spec;
 
 use crate::prepare::baseline;
 use crate::{Error, control};

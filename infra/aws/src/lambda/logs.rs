@@ -1,8 +1,8 @@
 //! What a function tells CloudWatch: JSON logs, and metrics embedded in them, which cost no call.
 
-use honeybee_hive::counts::Counts;
-use honeybee_hive::record::Outcome;
-use honeybee_hive::time::{Clock, SystemClock, Timestamp};
+use honeybee_core::counts::Counts;
+use honeybee_core::record::Outcome;
+use honeybee_core::time::{Clock, SystemClock, Timestamp};
 use lambda_runtime::tracing::subscriber::filter::{LevelFilter, Targets};
 use lambda_runtime::tracing::subscriber::prelude::*;
 use lambda_runtime::tracing::subscriber::{fmt, registry};
@@ -34,7 +34,7 @@ pub fn count(counts: &Counts) {
 }
 
 /// Lambda counts no error for a message that is handed back, so we count our own.
-pub fn fault(error: &honeybee_hive::Error) {
+pub fn fault(error: &honeybee_core::Error) {
     tracing::error!(%error, "a message could not be handled");
     emit(&[("Faults", "Count", 1)]);
 }

@@ -5,8 +5,8 @@ mod messages;
 
 use aws_lambda_events::sqs::SqsEvent;
 use axum::Router;
-use honeybee_hive::Hive;
-use honeybee_hive::step::Stage;
+use honeybee_core::Hive;
+use honeybee_core::step::Stage;
 pub use lambda_runtime::Error;
 use lambda_runtime::{LambdaEvent, Service, service_fn};
 use serde_json::Value;
@@ -37,7 +37,7 @@ pub async fn run_with_api(
     hive: &Hive,
     stage: &dyn Stage,
     api: Router,
-    on_tick: impl AsyncFn(Tick) -> honeybee_hive::Result<()>,
+    on_tick: impl AsyncFn(Tick) -> honeybee_core::Result<()>,
 ) -> Result<(), Error> {
     let (api, on_tick) = (&api, &on_tick);
     lambda_runtime::run(service_fn(|LambdaEvent::<Value> { payload, context }| async move {

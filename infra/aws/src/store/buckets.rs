@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::{RequestChecksumCalculation, ResponseChecksumValidation};
-use honeybee_hive::ports::{Outside, Store};
-use honeybee_hive::{Error, Result};
+use honeybee_core::ports::{Outside, Store};
+use honeybee_core::{Error, Result};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::S3Store;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use aws_sdk_s3::types::{CompletedMultipartUpload, CompletedPart, Part};
 use bytes::Bytes;
-use honeybee_hive::ports::{Draft, Label, Placed, Store};
-use honeybee_hive::{Error, Result};
+use honeybee_core::ports::{Draft, Label, Placed, Store};
+use honeybee_core::{Error, Result};
 
 use super::{S3Store, content_type, metadata, time_to_send, within};
 use crate::fault::Fault;

@@ -4,9 +4,9 @@ mod script;
 
 use std::time::Duration;
 
-use honeybee_hive::Error;
-use honeybee_hive::message::Message;
-use honeybee_hive::ports::{
+use honeybee_core::Error;
+use honeybee_core::message::Message;
+use honeybee_core::ports::{
     Delivery, Key, Label, Order, Outside, Placed, Queue, Revision, Store, Table, Write, Written,
 };
 use script::{Script, answer, answer_with};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use honeybee_hive::ports::{Label, Stat};
+use honeybee_core::ports::{Label, Stat};
 use rustix::fs::{Mode, OFlags, XattrFlags};
 use rustix::io::Errno;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use honeybee_hive::ports::MAX_OBJECTS;
+use honeybee_core::ports::MAX_OBJECTS;
 
 use super::{HIDDEN, file};
 

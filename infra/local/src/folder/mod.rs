@@ -18,9 +18,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::{Draft, Label, Placed, Stat, Store};
-use honeybee_hive::{Error, Result};
+use honeybee_core::ids::JobId;
+use honeybee_core::ports::{Draft, Label, Placed, Stat, Store};
+use honeybee_core::{Error, Result};
 
 use self::place::Placer;
 use self::unsynced::Unsynced;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use honeybee_hive::ids::JobId;
-use honeybee_hive::job::Job;
-use honeybee_hive::webhook::Fate;
+use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
+use honeybee_core::webhook::Fate;
 
 use super::{Verdict, ensure};
 use crate::history::History;

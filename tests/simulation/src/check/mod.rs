@@ -39,8 +39,8 @@ impl fmt::Display for Breach {
 }
 
 /// The checks read a hive without faults, so any error is the engine's doing.
-impl From<honeybee_hive::Error> for Breach {
-    fn from(error: honeybee_hive::Error) -> Self {
+impl From<honeybee_core::Error> for Breach {
+    fn from(error: honeybee_core::Error) -> Self {
         Self(format!("the results cannot be read: {error}"))
     }
 }

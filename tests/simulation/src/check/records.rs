@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::TryStreamExt;
-use honeybee_hive::Hive;
-use honeybee_hive::counts::Counts;
-use honeybee_hive::job::Job;
-use honeybee_hive::log::Cursor;
-use honeybee_hive::record::{Outcome, Reason, Record};
+use honeybee_core::Hive;
+use honeybee_core::counts::Counts;
+use honeybee_core::job::Job;
+use honeybee_core::log::Cursor;
+use honeybee_core::record::{Outcome, Reason, Record};
 use url::Url;
 
 use super::{Breach, Verdict, ensure};

@@ -1,10 +1,10 @@
 //! What must be true of every transaction, and the upkeep of the history's copy of the table.
 
-use honeybee_hive::ids::{JobId, LaneId};
-use honeybee_hive::job::Job;
-use honeybee_hive::lane::{Lane, Lease, Task};
-use honeybee_hive::ports::Write;
-use honeybee_hive::time::Timestamp;
+use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::job::Job;
+use honeybee_core::lane::{Lane, Lease, Task};
+use honeybee_core::ports::Write;
+use honeybee_core::time::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 

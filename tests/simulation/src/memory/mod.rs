@@ -12,8 +12,8 @@ pub use table::MemoryTable;
 mod tests {
     use std::sync::Arc;
 
-    use honeybee_hive::Hive;
-    use honeybee_hive::settings::Settings;
+    use honeybee_core::Hive;
+    use honeybee_core::settings::Settings;
 
     use super::*;
 

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use honeybee_hive::Result;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::message::{Event, Message};
-use honeybee_hive::ports::{Delivery, MAX_DELAY, Queue};
+use honeybee_core::Result;
+use honeybee_core::ids::JobId;
+use honeybee_core::message::{Event, Message};
+use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 

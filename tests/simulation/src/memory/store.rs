@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use honeybee_hive::ids::JobId;
-use honeybee_hive::ports::{Draft, Label, MAX_OBJECTS, Outside, Placed, Stat, Store};
-use honeybee_hive::{Error, Result};
+use honeybee_core::ids::JobId;
+use honeybee_core::ports::{Draft, Label, MAX_OBJECTS, Outside, Placed, Stat, Store};
+use honeybee_core::{Error, Result};
 
 /// A view of the objects under one folder.
 #[derive(Clone)]

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use honeybee_hive::Result;
-use honeybee_hive::ports::{Item, Key, MAX_ITEM_BYTES, MAX_WRITES, Order, Table, Write, Written};
+use honeybee_core::Result;
+use honeybee_core::ports::{Item, Key, MAX_ITEM_BYTES, MAX_WRITES, Order, Table, Write, Written};
 
 #[derive(Default)]
 pub struct MemoryTable(Mutex<BTreeMap<Key, Item>>);

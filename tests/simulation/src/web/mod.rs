@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use honeybee_bee::Failure;
 use honeybee_bee::web::{Request, Response, Web};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use http::header::{
     ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, IF_RANGE, LOCATION, RANGE,
     RETRY_AFTER,

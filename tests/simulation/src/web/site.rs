@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use honeybee_hive::Entropy;
+use honeybee_core::Entropy;
 use url::Url;
 
 use crate::dice::Dice;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use command_fds::{CommandFdExt, FdMapping};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use rustix::fs::{Access, access};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tempfile::TempDir;

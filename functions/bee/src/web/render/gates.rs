@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use honeybee_hive::spec::HostLimits;
-use honeybee_hive::urls::Host;
+use honeybee_core::spec::HostLimits;
+use honeybee_core::urls::Host;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 use url::Url;

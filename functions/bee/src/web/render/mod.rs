@@ -15,7 +15,7 @@ mod visit;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 

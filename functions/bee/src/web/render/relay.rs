@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use honeybee_hive::record::Reason;
-use honeybee_hive::spec::HostLimits;
+use honeybee_core::record::Reason;
+use honeybee_core::spec::HostLimits;
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, USER_AGENT,
 };

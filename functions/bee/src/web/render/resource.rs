@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use http::header::{
     ACCEPT_RANGES, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION,
     TRANSFER_ENCODING,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use honeybee_hive::record::Reason;
+use honeybee_core::record::Reason;
 use http::header::CONTENT_DISPOSITION;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};

@@ -1,0 +1,105 @@
+//! The links that do not work, each with the pages that hold it.
+
+use std::pin::pin;
+
+use futures::TryStreamExt;
+use honeybee_core::Hive;
+use honeybee_core::batch::Manifest;
+use honeybee_core::job::Job;
+use honeybee_core::record::{Reason, Record};
+use honeybee_core::urls::canonical;
+use honeybee_core::verdict::Verdict;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use crate::columns::Kind;
+use crate::manifests::{Manifests, held};
+use crate::{Findings, Report, Result, records, scratch};
+
+const COLUMNS: &[(&str, Kind)] = &[
+    ("url", Kind::Text),
+    ("status", Kind::Integer),
+    ("reason", Kind::Text),
+    ("error", Kind::Text),
+    ("pages", Kind::Texts),
+];
+
+const SCHEMA: &str = "
+    CREATE TABLE failures (key TEXT, url TEXT, is_given INT, link TEXT, PRIMARY KEY (key, url));
+    CREATE TABLE holders (key TEXT, page TEXT, PRIMARY KEY (key, page)) WITHOUT ROWID";
+
+/// A sitemap that the job only guessed at is no one's link.
+const CONCLUDE: &str = "
+    CREATE TABLE broken AS SELECT key, link FROM failures
+    WHERE is_given OR key IN (SELECT key FROM holders) ORDER BY url";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BrokenLink {
+    pub url: String,
+    /// `None` if no server answered.
+    pub status: Option<u16>,
+    pub reason: Option<Reason>,
+    pub error: Option<String>,
+    /// Every page that holds the link, sorted. A URL that the user gave may have none.
+    pub pages: Vec<String>,
+}
+
+/// The broken links and assets, sorted by URL. A URL that was skipped, or whose host only limited
+/// our rate, is not broken but unjudged. A job that has not ended may yet find more.
+pub async fn broken(hive: &Hive, job: &Job) -> Result<Findings<BrokenLink>> {
+    let db = scratch::open(SCHEMA)?;
+    let mut unjudged = 0;
+    let mut pages = pin!(records::pages(hive, job));
+    while let Some(page) = pages.try_next().await? {
+        for record in page {
+            match Verdict::of(&record) {
+                Verdict::Works => {}
+                Verdict::Unknown => unjudged += 1,
+                Verdict::Gone | Verdict::Fails => add_failure(&db, record)?,
+            }
+        }
+    }
+    if scratch::count(&db, "failures")? > 0 {
+        let mut manifests = Manifests::new(hive, job);
+        while let Some(manifest) = manifests.next().await? {
+            add_holders(&db, &manifest)?;
+        }
+    }
+    db.execute_batch(CONCLUDE)?;
+    let count = scratch::count(&db, "broken")?;
+    let report = Report::new(COLUMNS, scratch::rows(db, count, read));
+    Ok(Findings { report, found: count.unsigned_abs(), unjudged })
+}
+
+fn add_failure(db: &Connection, record: Record) -> Result<()> {
+    let Record { url, seq, status, reason, error, .. } = record;
+    let link = BrokenLink { url, status, reason, error, pages: Vec::new() };
+    let json = serde_json::to_string(&link).expect("a link has only string keys");
+    let mut add = db.prepare_cached("INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?)")?;
+    add.execute((scratch::key(&link.url), &link.url, seq.is_some(), json))?;
+    Ok(())
+}
+
+fn add_holders(db: &Connection, manifest: &Manifest) -> Result<()> {
+    let mut failure = db.prepare_cached("SELECT 1 FROM failures WHERE key = ?")?;
+    let mut failed_keys = Vec::new();
+    for link in &manifest.links {
+        let key = canonical(&link.0);
+        failed_keys.push(failure.exists([&key])?.then_some(key));
+    }
+    let mut add = db.prepare_cached("INSERT OR IGNORE INTO holders VALUES (?, ?)")?;
+    for visit in &manifest.visits {
+        for key in held(visit, &manifest.links).filter_map(|at| failed_keys[at].as_ref()) {
+            add.execute([key, &visit.record.url])?;
+        }
+    }
+    Ok(())
+}
+
+fn read(db: &Connection, number: i64) -> rusqlite::Result<BrokenLink> {
+    let mut link = db.prepare_cached("SELECT key, link FROM broken WHERE rowid = ?")?;
+    let (key, json): (String, String) = link.query_one([number], |row| row.try_into())?;
+    let mut holders = db.prepare_cached("SELECT page FROM holders WHERE key = ? ORDER BY page")?;
+    let pages = holders.query_map([key], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    Ok(BrokenLink { pages, ..serde_json::from_str(&json).expect("`add_failure` wrote it") })
+}

@@ -1,0 +1,235 @@
+//! How one job's pages differ from another's.
+//!
+//! Digests tell what was added or changed. It takes more to call a page gone when the new job has
+//! no record of it, since the job may just not have got there. Such a page is *absent*, and it is
+//! in *doubt* if the new job still saw a link to it, or if the old job reached it from a page that
+//! is in doubt or that the new job could not read. Only the absent pages beyond doubt are gone.
+
+use std::pin::pin;
+
+use futures::TryStreamExt;
+use honeybee_core::Hive;
+use honeybee_core::batch::{LinkKind, Manifest};
+use honeybee_core::job::Job;
+use honeybee_core::record::{Change, Record};
+use honeybee_core::spec::{self, Spec};
+use honeybee_core::urls::canonical;
+use honeybee_core::verdict::Verdict;
+use rusqlite::Connection;
+use serde::Serialize;
+
+use crate::columns::Kind;
+use crate::manifests::Manifests;
+use crate::{Findings, Report, Result, records, scratch};
+
+const COLUMNS: &[(&str, Kind)] = &[("url", Kind::Text), ("change", Kind::Text)];
+
+const SCHEMA: &str = "
+    CREATE TABLE old (
+        key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
+        PRIMARY KEY (key, url)
+    ) WITHOUT ROWID;
+    CREATE TABLE new (
+        key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
+        PRIMARY KEY (key, url)
+    ) WITHOUT ROWID;
+    CREATE TABLE absent (key TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE doubts (key TEXT PRIMARY KEY) WITHOUT ROWID;
+    -- The old job's links to absent pages.
+    CREATE TABLE ways (page TEXT, target TEXT, PRIMARY KEY (page, target)) WITHOUT ROWID";
+
+const FIND_ABSENT: &str = "
+    INSERT OR IGNORE INTO absent
+    SELECT key FROM old WHERE state = 'read' AND key NOT IN (SELECT key FROM new)";
+
+/// The old job cannot tell where a page leads that it never met, so that might be anywhere.
+const NEW_PAGES_THAT_FAILED: &str =
+    "new WHERE state = 'failed' AND key NOT IN (SELECT key FROM old)";
+
+/// A page that now redirects, as to a login, does not show what it links to.
+const DOUBT_REDIRECTED: &str = "
+    INSERT OR IGNORE INTO doubts SELECT key FROM new JOIN old USING (key)
+    WHERE new.final_key IS NOT old.final_key AND new.final_key IS NOT NULL";
+
+/// No link need lead to where a crawl started.
+const DOUBT_STARTS: &str =
+    "INSERT OR IGNORE INTO doubts SELECT key FROM old WHERE is_given AND key IN absent";
+
+const SPREAD_DOUBT: &str = "
+    WITH RECURSIVE reached (key) AS (
+        SELECT key FROM doubts
+        UNION SELECT key FROM new WHERE state NOT IN ('read', 'gone')
+        UNION SELECT target FROM ways JOIN reached ON page = key
+    )
+    INSERT OR IGNORE INTO doubts SELECT key FROM reached";
+
+/// A list may hold two spellings of one key, so a record's own spelling is looked for first.
+const VIEWS: &str = "
+    CREATE VIEW earlier AS SELECT url, sha256, coalesce(
+        (SELECT sha256 FROM old WHERE old.key = new.key AND old.url = new.url),
+        (SELECT min(sha256) FROM old WHERE old.key = new.key)
+    ) AS old_sha256 FROM new WHERE state = 'read';
+
+    CREATE VIEW later AS SELECT url, coalesce(
+        (SELECT state FROM new WHERE new.key = old.key AND new.url = old.url),
+        (SELECT max(state) FROM new WHERE new.key = old.key),
+        iif(key IN doubts, 'unread', 'gone')
+    ) AS new_state FROM old WHERE state = 'read'";
+
+const CONCLUDE: &str = "
+    CREATE TABLE differences AS
+    SELECT url, iif(old_sha256 IS NULL, 'added', 'changed') AS change FROM earlier
+        WHERE sha256 IS NOT old_sha256
+    UNION ALL SELECT url, 'gone' FROM later WHERE new_state = 'gone'
+    ORDER BY url";
+
+/// A job that ran since the old one has compared its pages already, and where the old one had
+/// gaps, it knew what the runs before that had seen.
+const CONCLUDE_SINCE: &str = "
+    CREATE TABLE differences AS
+    SELECT url, change FROM new WHERE change IS NOT NULL
+        AND (change != 'gone' OR key NOT IN (SELECT key FROM old WHERE state = 'read'))
+    UNION ALL SELECT url, 'gone' FROM later WHERE new_state = 'gone'
+    ORDER BY url";
+
+const UNJUDGED: &str = "later WHERE new_state NOT IN ('read', 'gone')";
+
+#[derive(Debug, Serialize)]
+pub struct Difference {
+    pub url: String,
+    pub change: Change,
+}
+
+/// The pages that `new` has added, changed or lost since `old`, sorted by URL. A page of `old` that
+/// a limit or a passing failure kept from `new` is not gone but unjudged.
+pub async fn diff(hive: &Hive, old: &Job, new: &Job) -> Result<Findings<Difference>> {
+    let mut db = scratch::open(SCHEMA)?;
+    for (table, job) in [("old", old), ("new", new)] {
+        let mut pages = pin!(records::pages(hive, job));
+        while let Some(page) = pages.try_next().await? {
+            add_records(&db, table, &page)?;
+        }
+    }
+    if db.execute(FIND_ABSENT, [])? > 0 {
+        find_doubts(&mut db, hive, old, new).await?;
+    }
+    db.execute_batch(VIEWS)?;
+    db.execute_batch(if new.since.as_ref() == Some(&old.id) { CONCLUDE_SINCE } else { CONCLUDE })?;
+    let (count, unjudged) = (scratch::count(&db, "differences")?, scratch::count(&db, UNJUDGED)?);
+    let report = Report::new(COLUMNS, scratch::rows(db, count, read));
+    Ok(Findings { report, found: count.unsigned_abs(), unjudged: unjudged.unsigned_abs() })
+}
+
+fn add_records(db: &Connection, table: &str, records: &[Record]) -> Result<()> {
+    let sql = format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?)");
+    let mut add = db.prepare(&sql)?;
+    for record in records {
+        let sha256 = record.sha256.as_ref().filter(|_| record.outcome.is_success());
+        let state = if sha256.is_some() { "read" } else { state_without_body(record) };
+        let (key, final_key) =
+            (scratch::key(&record.url), record.final_url.as_deref().map(scratch::key));
+        let change = record.change.map(|change| change.to_string());
+        add.execute((key, &record.url, sha256, state, change, final_key, record.seq.is_some()))?;
+    }
+    Ok(())
+}
+
+/// `failed` is for a page whose links another try might get.
+fn state_without_body(record: &Record) -> &'static str {
+    match Verdict::of(record) {
+        Verdict::Gone => "gone",
+        Verdict::Fails if matches!(record.status, Some(400..500)) => "unread",
+        Verdict::Fails | Verdict::Unknown if record.outcome.is_failure() && !record.checked => {
+            "failed"
+        }
+        Verdict::Works | Verdict::Fails | Verdict::Unknown => "unread",
+    }
+}
+
+async fn find_doubts(db: &mut Connection, hive: &Hive, old: &Job, new: &Job) -> Result<()> {
+    let ran_out_of_links = new.has_run() && new.stopped_by.is_none() && !new.cancelled;
+    if !ran_out_of_links || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0 {
+        return Ok(db.execute_batch("INSERT INTO doubts SELECT key FROM absent")?);
+    }
+    let mut manifests = Manifests::new(hive, new);
+    while let Some(manifest) = manifests.next().await? {
+        doubt_what_is_still_seen(db, &manifest)?;
+    }
+    let spec: Spec = new.spec.read(hive).await?;
+    let mut manifests = Manifests::new(hive, old);
+    while let Some(manifest) = manifests.next().await? {
+        add_ways(db, &manifest, &spec)?;
+    }
+    db.execute_batch(DOUBT_REDIRECTED)?;
+    if old.kind == spec::Kind::Crawl {
+        db.execute_batch(DOUBT_STARTS)?;
+    }
+    Ok(db.execute_batch(SPREAD_DOUBT)?)
+}
+
+/// For a manifest of the new job.
+fn doubt_what_is_still_seen(db: &Connection, manifest: &Manifest) -> Result<()> {
+    let absent_keys = absent_keys(db, manifest)?;
+    for visit in &manifest.visits {
+        for key in visit.found.links.iter().filter_map(|&at| absent_keys[at as usize].as_ref()) {
+            doubt(db, key)?;
+        }
+        // A page that was reached by a redirect is there, though under another's record.
+        if let Some(url) = visit.record.final_url.as_ref() {
+            let sql = "INSERT OR IGNORE INTO doubts SELECT key FROM absent WHERE key = ?";
+            db.prepare_cached(sql)?.execute([scratch::key(url)])?;
+        }
+        // A page that was too large to take all the links from may still hold any that it had.
+        if visit.found.dropped > 0 || visit.record.scrape_truncated {
+            doubt(db, &canonical(&visit.entry.url))?;
+        }
+    }
+    Ok(())
+}
+
+/// For a manifest of the old job.
+fn add_ways(db: &Connection, manifest: &Manifest, new: &Spec) -> Result<()> {
+    let absent_keys = absent_keys(db, manifest)?;
+    let mut add = db.prepare_cached("INSERT OR IGNORE INTO ways VALUES (?, ?)")?;
+    for visit in &manifest.visits {
+        let page = canonical(&visit.entry.url);
+        for position in visit.found.links.iter().map(|&position| position as usize) {
+            let Some(target) = &absent_keys[position] else { continue };
+            add.execute([&page, target])?;
+            if !looks_for(new, manifest.links[position].1) {
+                doubt(db, target)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A job says nothing of the kinds of link that it does not read.
+fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
+    match kind {
+        LinkKind::Page | LinkKind::Unfollowed | LinkKind::Listed => true,
+        LinkKind::Next => spec.next.is_some(),
+        LinkKind::Asset => spec.finds_assets(),
+        LinkKind::Sitemap => spec.sitemaps,
+    }
+}
+
+/// For each of the manifest's links, its key if it leads to an absent page.
+fn absent_keys(db: &Connection, manifest: &Manifest) -> Result<Vec<Option<String>>> {
+    let mut absent = db.prepare_cached("SELECT 1 FROM absent WHERE key = ?")?;
+    let keys = manifest.links.iter().map(|link| canonical(&link.0));
+    keys.map(|key| Ok(absent.exists([&key])?.then_some(key))).collect()
+}
+
+fn doubt(db: &Connection, key: &str) -> Result<()> {
+    db.prepare_cached("INSERT OR IGNORE INTO doubts VALUES (?)")?.execute([key])?;
+    Ok(())
+}
+
+fn read(db: &Connection, number: i64) -> rusqlite::Result<Difference> {
+    let mut difference =
+        db.prepare_cached("SELECT url, change FROM differences WHERE rowid = ?")?;
+    let (url, word): (String, String) = difference.query_one([number], |row| row.try_into())?;
+    let change = serde_json::from_value(word.into()).expect("`CONCLUDE` has the words of `Change`");
+    Ok(Difference { url, change })
+}

@@ -1,0 +1,35 @@
+//! A temporary database, for sets that may be larger than memory.
+
+use futures::{Stream, stream};
+use honeybee_core::urls::canonical;
+use rusqlite::Connection;
+
+use crate::Result;
+
+/// SQLite keeps a database without a name in its cache, spills it to a file that no one else can
+/// open, and leaves nothing behind however the process ends.
+pub fn open(schema: &str) -> Result<Connection> {
+    let db = Connection::open("")?;
+    // Nothing here outlives the connection, so its one transaction is never committed.
+    db.execute_batch("PRAGMA cache_size = -32768; PRAGMA journal_mode = OFF; BEGIN")?;
+    db.execute_batch(schema)?;
+    Ok(db)
+}
+
+/// Reads a table whose rows are numbered from 1 to `count`, as pages of one row.
+pub fn rows<Row>(
+    db: Connection,
+    count: i64,
+    read: fn(&Connection, i64) -> rusqlite::Result<Row>,
+) -> impl Stream<Item = Result<Vec<Row>>> {
+    stream::iter((1..=count).map(move |number| Ok(vec![read(&db, number)?])))
+}
+
+pub fn count(db: &Connection, rows: &str) -> Result<i64> {
+    Ok(db.query_one(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0))?)
+}
+
+/// What matches a record's URL with the links to it, however they spell it.
+pub fn key(url: &str) -> String {
+    url.parse().map_or_else(|_| url.to_owned(), |url| canonical(&url))
+}
