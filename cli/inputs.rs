@@ -6,7 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use honeybee_lists::{MAX_LIST_BYTES, Source};
-use honeybee_register::{JobRequest, List};
+use honeybee_register::JobRequest;
+use honeybee_register::service::List;
 
 use crate::exit::refuse;
 use crate::print;

@@ -1,17 +1,20 @@
-//! The `honeybee` command.
+//! The `honeybee` command. It parses flags, calls register's service, and prints the outcome. For
+//! a local hive it also runs the three stages, as Lambda does on a stack.
+//!
+//! It may depend on every crate, and nothing depends on it.
 
-mod args;
-mod bring_down;
-mod browser_duty;
+mod backend;
 mod commands;
 mod exit;
 mod export;
 mod inputs;
-mod outlook;
-mod place;
 mod print;
+mod render_worker;
 mod serve;
 mod summary;
+mod sync_files;
+mod trial;
+mod waiting;
 mod watch;
 mod worker;
 
@@ -21,7 +24,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
-use crate::args::Cli;
+use crate::commands::Cli;
 use crate::exit::Exit;
 
 #[global_allocator]

@@ -5,10 +5,11 @@ use std::time::Duration;
 use honeybee_core::job::{Job, Phase};
 use honeybee_core::record::{Outcome, Reason};
 use honeybee_core::urls::LeftOut;
+use honeybee_core::webhook::{Call, Fate};
 use honeybee_register::{State, Status};
 use indicatif::HumanBytes;
 
-use crate::place::Place;
+use crate::backend::Backend;
 use crate::print::{count, counted, shell_word};
 
 /// `1,168 fetched (15.3 MiB), 2 failed, 40 queued`.
@@ -31,8 +32,8 @@ pub fn tally(job: &Job) -> String {
 }
 
 /// `files` is where the bodies are, if they have been brought down from a stack.
-pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
-    let (id, flags, counts) = (&job.id, &place.flags, &job.counts);
+pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
+    let (id, flags, counts) = (&job.id, &backend.flags, &job.counts);
     let name = job.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     let state = State::of(job);
     if state == State::Refused {
@@ -91,8 +92,11 @@ pub fn summary(place: &Place, job: &Job, files: Option<&str>) -> String {
     if counts.recorded() > 0 {
         say("records", format!("honeybee results {id}{flags}"));
     }
-    for (label, text) in crate::commands::schedules::remarks(place, job) {
-        say(label, text);
+    if let Some(schedule) = &job.schedule {
+        say("schedule", schedule.to_string());
+    }
+    if let Some(call) = &job.call {
+        say("webhook", webhook_state(backend, job, call));
     }
     let output = output_flag(files);
     if job.pause.is_some() {
@@ -120,8 +124,8 @@ pub fn output_flag(folder: Option<&str>) -> String {
     folder.map(|folder| format!(" -o {}", shell_word(folder))).unwrap_or_default()
 }
 
-pub fn cost(place: &Place, job: &Job) -> String {
-    let had_it_run = if place.is_local() { ", had it run on a stack" } else { "" };
+pub fn cost(backend: &Backend, job: &Job) -> String {
+    let had_it_run = if backend.is_local() { ", had it run on a stack" } else { "" };
     format!(
         "  {:<10} about ${:.4}{had_it_run} (an estimate, storage apart)",
         "cost",
@@ -179,5 +183,18 @@ pub fn left_out(why: LeftOut) -> &'static str {
         LeftOut::Nofollow => "on pages marked nofollow (--robots ignore takes them)",
         LeftOut::Trap => "into traps: growing addresses, or new session ids",
         LeftOut::TooManyLinks => "beyond the limit for one page",
+    }
+}
+
+fn webhook_state(backend: &Backend, job: &Job, call: &Call) -> String {
+    let again = format!("To try now: honeybee resume {}{}", job.id, backend.flags);
+    let retrier = if backend.is_local() { "`serve` and `work` try" } else { "The stack tries" };
+    match &call.fate {
+        Fate::Delivered => "delivered".to_owned(),
+        Fate::Pending { error: None, .. } => format!("not called yet. {again}"),
+        Fate::Pending { error: Some(error), .. } => {
+            format!("not delivered yet: {error}. {retrier} again. {again}")
+        }
+        Fate::Failed { error } => format!("not delivered: {error}. {again}"),
     }
 }

@@ -3,39 +3,39 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use honeybee_core::ids::JobId;
 use honeybee_core::job::Job;
 use honeybee_core::lane::Task;
 use honeybee_core::log::Cursor;
 use honeybee_core::spec::Kind;
 use honeybee_core::webhook;
-use honeybee_register::control;
+use honeybee_register::{Status, service};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::bring_down::BringDown;
+use crate::backend::Backend;
 use crate::exit::Exit;
-use crate::place::Place;
 use crate::print;
 use crate::summary::{output_flag, summary, tally};
+use crate::sync_files::FileSync;
 use crate::worker::{Interrupts, Worker};
 
 const CALL_PATIENCE: Duration = webhook::TIMEOUT.saturating_add(Duration::from_secs(1));
 
 pub struct Watch<'a> {
-    place: &'a Place,
+    backend: &'a Backend,
     id: JobId,
     worker: Option<Worker>,
     bar: ProgressBar,
     /// How far the job's files have been listed, if they are to be.
     listed: Option<Cursor>,
-    bring_down: Option<BringDown>,
+    file_sync: Option<FileSync>,
     /// Whether the user has been told that the job waits for a portable Bee.
     told_of_outage: bool,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(place: &'a Place, id: &JobId, worker: Option<Worker>) -> Self {
+    pub fn new(backend: &'a Backend, id: &JobId, worker: Option<Worker>) -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>4} [{bar:24}] {wide_msg}");
         let style = style.expect("the template is well formed").progress_chars("=> ");
         let bar = ProgressBar::new(1).with_style(style);
@@ -43,36 +43,36 @@ impl<'a> Watch<'a> {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         Self {
-            place,
+            backend,
             id: id.clone(),
             worker,
             bar,
             listed: None,
-            bring_down: None,
+            file_sync: None,
             told_of_outage: false,
         }
     }
 
     /// Runs a job to its end, lists its files from `from` on, and sums it up.
     pub async fn run(
-        place: &'a Place,
+        backend: &'a Backend,
         job: &Job,
         from: Cursor,
-        bring_down: Option<BringDown>,
+        file_sync: Option<FileSync>,
         mut interrupts: Interrupts,
     ) -> Result<Exit> {
-        let mut watch = Self::new(place, &job.id, place.work_on(&job.id));
-        watch.listed = (job.kind == Kind::Get || bring_down.is_some()).then_some(from);
-        watch.bring_down = bring_down;
-        let (id, flags) = (&job.id, &place.flags);
-        let folder = watch.bring_down.as_ref().map(|down| down.folder.clone());
+        let mut watch = Self::new(backend, &job.id, backend.work_on(&job.id));
+        watch.listed = (job.kind == Kind::Get || file_sync.is_some()).then_some(from);
+        watch.file_sync = file_sync;
+        let (id, flags) = (&job.id, &backend.flags);
+        let folder = watch.file_sync.as_ref().map(|sync| sync.folder.clone());
         let output = output_flag(folder.as_deref());
         let ended = match interrupts.or(watch.until_told()).await {
             Some(Ok(Some(job))) if job.has_ended() => Ok(job),
             Some(Ok(Some(_))) => watch.settle().await,
             Some(Ok(None)) => return Err(anyhow!("job {id} was deleted")),
             Some(Err(error)) => Err(error),
-            None if place.is_local() => match interrupts.or(watch.pause()).await {
+            None if backend.is_local() => match interrupts.or(watch.pause()).await {
                 Some(paused) => paused,
                 None => {
                     watch.say(format!("Stopped. To go on: honeybee resume {id}{flags}"));
@@ -91,7 +91,7 @@ impl<'a> Watch<'a> {
         let job = ended.map_err(|error| {
             anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{output}{flags}")
         })?;
-        watch.say(summary(place, &job, folder.as_deref()));
+        watch.say(summary(backend, &job, folder.as_deref()));
         // What comes next in a script must not take another's cancel for a job that is done.
         Ok(if job.cancelled && !was_cancelled { Exit::Interrupted } else { Exit::of(&job) })
     }
@@ -104,7 +104,7 @@ impl<'a> Watch<'a> {
     /// The job once `is_done` holds for it; `None` once it is gone.
     pub async fn until(&mut self, is_done: impl Fn(&Job) -> bool) -> Result<Option<Job>> {
         loop {
-            let Some(job) = self.place.hive.job(&self.id).await? else { return Ok(None) };
+            let Some(job) = self.backend.hive.job(&self.id).await? else { return Ok(None) };
             self.show(&job).await?;
             if is_done(&job) {
                 if let Some(worker) = self.worker.as_ref().filter(|_| job.pause.is_none()) {
@@ -120,11 +120,11 @@ impl<'a> Watch<'a> {
     }
 
     async fn tell_of_outage(&mut self) -> Result<()> {
-        let roster = self.place.hive.roster().await?;
+        let roster = self.backend.hive.roster().await?;
         let downs: Option<Vec<_>> = roster.bees.iter().map(|bee| bee.down.as_ref()).collect();
         let error = downs.and_then(|downs| Some(&downs.first()?.error));
         if let Some(error) = error.filter(|_| !self.told_of_outage) {
-            let flags = &self.place.flags;
+            let flags = &self.backend.flags;
             let text = format!(
                 "Waiting: every portable Bee is down ({error}). See honeybee bees list{flags}"
             );
@@ -137,7 +137,7 @@ impl<'a> Watch<'a> {
     /// Waits for the job to stop, and then for the first attempts at its webhook. The later ones
     /// stay queued, so that a dead receiver holds no command up for longer than one attempt could.
     pub async fn until_told(&mut self) -> Result<Option<Job>> {
-        let (hive, leave_at) = (&self.place.hive, OnceLock::new());
+        let (hive, leave_at) = (&self.backend.hive, OnceLock::new());
         let is_call_near = |job: &Job| {
             let leave_at = *leave_at.get_or_init(|| hive.now() + CALL_PATIENCE);
             job.pause.is_none() && job.call_due().is_some_and(|due| due.max(hive.now()) < leave_at)
@@ -153,9 +153,9 @@ impl<'a> Watch<'a> {
         while !cursor.is_at_end_of(job) {
             // Ctrl-C can drop this at any wait, so the cursor moves only once the lines are out.
             let mut next = *cursor;
-            let mut records = self.place.hive.records(job, &mut next).await?;
-            if let Some(bring_down) = &self.bring_down {
-                bring_down.copy(&mut records).await?;
+            let mut records = self.backend.hive.records(job, &mut next).await?;
+            if let Some(file_sync) = &self.file_sync {
+                file_sync.copy(&mut records).await?;
             }
             self.bar.suspend(|| print::file_lines(&records));
             *cursor = next;
@@ -164,7 +164,7 @@ impl<'a> Watch<'a> {
     }
 
     async fn wait_for_news(&mut self) -> Result<()> {
-        let tick = Duration::from_millis(if self.place.is_local() { 100 } else { 1000 });
+        let tick = Duration::from_millis(if self.backend.is_local() { 100 } else { 1000 });
         let Some(worker) = &mut self.worker else {
             tokio::time::sleep(tick).await;
             return Ok(());
@@ -176,7 +176,7 @@ impl<'a> Watch<'a> {
 
     /// Pauses the job, unless it has just ended, and waits for it to settle.
     async fn pause(&mut self) -> Result<Job> {
-        match control::pause(&self.place.hive, &self.id).await {
+        match service::pause(&self.backend.hive, &self.id).await {
             Ok(_) | Err(honeybee_register::Error::Conflict(_)) => self.settle().await,
             Err(error) => Err(error.into()),
         }
@@ -184,7 +184,7 @@ impl<'a> Watch<'a> {
 
     /// Waits until a paused job has no request in flight and has recorded what it fetched.
     pub async fn settle(&mut self) -> Result<Job> {
-        let hive = &self.place.hive;
+        let hive = &self.backend.hive;
         self.worker.iter().for_each(Worker::stop_fetching);
         let give_up_at = hive.now() + 2 * hive.settings.lease;
         loop {
@@ -216,4 +216,15 @@ impl Drop for Watch<'_> {
 /// Whether waiting any longer could be for ever.
 pub fn has_stopped(job: &Job) -> bool {
     (job.has_ended() && job.active_lanes == 0) || job.pause.is_some()
+}
+
+/// Deletes a job, and waits until it is gone.
+pub async fn remove(backend: &Backend, id: &JobId) -> Result<()> {
+    service::delete(&backend.hive, id).await?;
+    let mut watch = Watch::new(backend, id, backend.work_on(id));
+    if let Some(job) = watch.until(|job| job.pause.is_some()).await? {
+        let (error, flags) = (Status::error(&job).unwrap_or_default(), &backend.flags);
+        bail!("{error}\nThe job is partly deleted. To finish: honeybee delete {id}{flags}");
+    }
+    Ok(())
 }

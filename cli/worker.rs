@@ -15,7 +15,7 @@ use honeybee_register::Register;
 use tokio::sync::{RwLock, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use crate::browser_duty;
+use crate::render_worker;
 
 /// How many steps of a stage run at once. A Bee mostly waits; the others compute, and each holds
 /// its share of a lane in memory.
@@ -99,13 +99,13 @@ impl Shared {
         let stop = if event == Event::Crawl { &self.stop_fetching } else { &self.stop };
         let room = Arc::new(Semaphore::new(capacity(event)));
         let next = async || {
-            let place = room.clone().acquire_owned().await;
-            (place, self.hive.queue.receive(event, self.hive.settings.lease).await)
+            let permit = room.clone().acquire_owned().await;
+            (permit, self.hive.queue.receive(event, self.hive.settings.lease).await)
         };
-        while let Some((place, received)) = stop.run_until_cancelled(next()).await {
+        while let Some((permit, received)) = stop.run_until_cancelled(next()).await {
             match received {
                 Ok(Some(delivery)) => {
-                    self.spawn(self.hive.clone(), stage.clone(), delivery, place).await
+                    self.spawn(self.hive.clone(), stage.clone(), delivery, permit).await
                 }
                 Ok(None) => {}
                 Err(error) => {
@@ -117,9 +117,9 @@ impl Shared {
     }
 
     async fn render_for_the_stack(self: Arc<Self>, stage: Arc<dyn Stage>) {
-        let hive = browser_duty::without_receipts(&self.hive);
+        let hive = render_worker::without_receipts(&self.hive);
         while let Some(steps) =
-            self.stop_fetching.run_until_cancelled(browser_duty::waiting_steps(&hive)).await
+            self.stop_fetching.run_until_cancelled(render_worker::waiting_steps(&hive)).await
         {
             match steps {
                 Ok(steps) => {
@@ -133,18 +133,18 @@ impl Shared {
         }
     }
 
-    /// Handles a message, and keeps `place` until that is done.
+    /// Handles a message, and keeps `permit` until that is done.
     async fn spawn(
         self: &Arc<Self>,
         hive: Hive,
         stage: Arc<dyn Stage>,
         delivery: Delivery,
-        place: impl Send + 'static,
+        permit: impl Send + 'static,
     ) {
         let (shared, running) = (self.clone(), self.steps.clone().read_owned().await);
         tokio::spawn(async move {
             shared.report(shared.handle(&hive, &*stage, &delivery).await);
-            drop((place, running));
+            drop((permit, running));
         });
     }
 

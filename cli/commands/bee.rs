@@ -10,9 +10,8 @@ use axum_server::tls_rustls::RustlsConfig;
 use honeybee_bee::portable::Server;
 use tokio::net::TcpListener;
 
-use crate::args::PlaceArgs;
+use crate::backend::{BackendArgs, allows_private, raise_descriptor_limit};
 use crate::exit::{Exit, refuse};
-use crate::place::{allows_private, raise_descriptor_limit};
 use crate::print;
 use crate::worker::Interrupts;
 
@@ -47,8 +46,8 @@ pub fn token() -> Result<String> {
     Ok(token)
 }
 
-pub async fn run(place: &PlaceArgs, Args { listen, tls_cert, tls_key }: Args) -> Result<Exit> {
-    if place.hive.is_some() || place.stack.is_some() {
+pub async fn run(backend: &BackendArgs, Args { listen, tls_cert, tls_key }: Args) -> Result<Exit> {
+    if backend.hive.is_some() || backend.stack.is_some() {
         return Err(refuse(
             "a portable Bee belongs to no hive. Start it alone, then use `bees add`",
         ));

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use honeybee_bee::portable::greet;
-use honeybee_core::bees::{Access, MAX_BEES, PortableBee, Totals};
-use honeybee_core::ids::JobId;
-use honeybee_core::section::Sheaf;
-use honeybee_core::{Hive, keys};
+use honeybee_core::Hive;
+use honeybee_core::bees::{Access, Totals};
+use honeybee_register::service::bees;
 use indicatif::HumanBytes;
 use url::{Host, Url};
 
 use super::bee::token;
-use crate::args::PlaceArgs;
+use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
 use crate::print::{self, count};
 
@@ -46,7 +45,7 @@ enum Action {
     Remove { url: String },
 }
 
-pub async fn run(place: &PlaceArgs, Args { action, json }: Args) -> Result<Exit> {
+pub async fn run(backend: &BackendArgs, Args { action, json }: Args) -> Result<Exit> {
     match action.unwrap_or(Action::List) {
         Action::Add { url, ca_cert, allow_http } => {
             let url = address(&url)?;
@@ -57,10 +56,12 @@ pub async fn run(place: &PlaceArgs, Args { action, json }: Args) -> Result<Exit>
                 )));
             }
             let authorities = ca_cert.as_deref().map(read_authorities).transpose()?;
-            add(place, url, Access { token: token()?, authorities }).await
+            add(backend, url, Access { token: token()?, authorities }).await
         }
-        Action::List => list(place, json).await,
-        Action::Remove { url } => remove(&place.open_existing().await?.hive, &address(&url)?).await,
+        Action::List => list(backend, json).await,
+        Action::Remove { url } => {
+            remove(&backend.open_existing().await?.hive, &address(&url)?).await
+        }
     }
     .map(|()| Exit::Done)
 }
@@ -92,12 +93,13 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// Adding a Bee again replaces its token, and has it tried at once.
-async fn add(place: &PlaceArgs, url: Url, access: Access) -> Result<()> {
+async fn add(backend: &BackendArgs, url: Url, access: Access) -> Result<()> {
     let renders = match greet(&url, &access).await {
         Ok(renders) => renders,
         // A firewall may let the stack through, and not this machine.
-        Err(error) if place.stack.is_some() && error.kind() != io::ErrorKind::PermissionDenied => {
+        Err(error)
+            if backend.stack.is_some() && error.kind() != io::ErrorKind::PermissionDenied =>
+        {
             print::note(format!(
                 "{url} did not answer this machine ({error}), but the stack will try it"
             ));
@@ -109,60 +111,21 @@ async fn add(place: &PlaceArgs, url: Url, access: Access) -> Result<()> {
             )));
         }
     };
-    let hive = &place.open().await?.hive;
-    let id = JobId::new(hive.now(), hive.entropy.next());
-    let access = Sheaf::single(hive, &id, keys::bee(&id), &access).await?;
-    let added = hive.transact(|| async {
-        let mut roster = hive.roster().await?;
-        let (url, access, is_full) = (url.clone(), access.clone(), roster.bees.len() >= MAX_BEES);
-        let needless = match roster.bees.iter_mut().find(|bee| bee.url == url) {
-            Some(bee) => {
-                (bee.renders, bee.down) = (renders, None);
-                Some(std::mem::replace(&mut bee.access, access))
-            }
-            None if is_full => return Ok((vec![], Err(access))),
-            None => {
-                let totals = Totals::default();
-                roster.bees.insert(
-                    0,
-                    PortableBee { url, access, renders, holder: None, down: None, totals },
-                );
-                None
-            }
-        };
-        Ok((vec![roster.put(hive)], Ok(needless)))
-    });
-    match added.await? {
-        // A repeat of our own write finds our own token there.
-        Ok(Some(old)) if old != access => hive.store.delete(&[old.key().to_owned()]).await?,
-        Ok(_) => {}
-        Err(unused) => {
-            hive.store.delete(&[unused.key().to_owned()]).await?;
-            return Err(refuse(format!("a hive has at most {MAX_BEES} Bees. Remove one first")));
-        }
-    }
+    bees::add(&backend.open().await?.hive, &url, &access, renders).await?;
     print::note(format!("Added {url}. The hive's jobs now fetch through its Bees only"));
     Ok(())
 }
 
 async fn remove(hive: &Hive, url: &Url) -> Result<()> {
-    let known = hive.roster().await?.value.bees.into_iter().find(|bee| bee.url == *url);
-    let bee = known
-        .ok_or_else(|| refuse(format!("the hive has no Bee {url}. See `honeybee bees list`")))?;
-    let left = hive.transact(|| async {
-        let mut roster = hive.roster().await?;
-        roster.bees.retain(|bee| bee.url != *url);
-        Ok((vec![roster.put(hive)], roster.bees.len()))
-    });
-    let is_last = left.await? == 0;
-    hive.store.delete(&[bee.access.key().to_owned()]).await?;
+    let is_last = bees::remove(hive, url).await? == 0;
     let more = if is_last { ". New jobs will fetch from the hive's own address" } else { "" };
     print::note(format!("Removed {url}{more}"));
     Ok(())
 }
 
-async fn list(place: &PlaceArgs, json: bool) -> Result<()> {
-    let bees = if place.is_absent() { Vec::new() } else { place.open().await?.hive.bees().await? };
+async fn list(backend: &BackendArgs, json: bool) -> Result<()> {
+    let bees =
+        if backend.is_absent() { Vec::new() } else { backend.open().await?.hive.bees().await? };
     let mut out = io::stdout().lock();
     if json {
         return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&bees)?)?);

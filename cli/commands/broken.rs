@@ -6,32 +6,33 @@ use honeybee_core::record::Reason;
 use honeybee_core::spec::{Kind, Spec};
 use honeybee_core::urls::LeftOut;
 use honeybee_export::{BrokenLink, Findings};
-use honeybee_register::control;
+use honeybee_register::service;
 use serde_json::{Value, json};
 
+use super::JobArg;
 use super::output::{OutputArgs, unfinished};
-use crate::args::{PlaceArgs, Which};
+use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
 use crate::{print, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    job: Which,
+    job: JobArg,
     #[command(flatten)]
     output: OutputArgs,
 }
 
-pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
-    let place = place.open_existing().await?;
-    let job = control::find(&place.hive, args.job.job.as_deref()).await?;
-    let (id, flags) = (&job.id, &place.flags);
+pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
+    let backend = backend.open_existing().await?;
+    let job = service::find(&backend.hive, args.job.job.as_deref()).await?;
+    let (id, flags) = (&job.id, &backend.flags);
     if let Phase::Refused { error } = &job.phase {
         return Err(refuse(format!("job {id} was refused, and so tested no link: {error}")));
     }
-    let spec: Spec = job.spec.read(&place.hive).await?;
+    let spec: Spec = job.spec.read(&backend.hive).await?;
     let output = args.output.open()?;
-    let Findings { report, found, unjudged } = honeybee_export::broken(&place.hive, &job).await?;
+    let Findings { report, found, unjudged } = honeybee_export::broken(&backend.hive, &job).await?;
     // A reader that stops early, such as `head`, must not turn the verdict into a pass.
     if let Err(error) = output.write(report, lines).await
         && let exit @ (Exit::Failed | Exit::Refused) = Exit::report(error)

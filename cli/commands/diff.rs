@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use honeybee_export::{Difference, Findings};
-use honeybee_register::control;
+use honeybee_register::service;
 use serde_json::json;
 
 use super::output::{OutputArgs, unfinished};
-use crate::args::PlaceArgs;
+use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::print;
 
@@ -20,13 +20,13 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
-    let place = place.open_existing().await?;
-    let old = control::find(&place.hive, Some(&args.old)).await?;
-    let new = control::find(&place.hive, Some(&args.new)).await?;
+pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
+    let backend = backend.open_existing().await?;
+    let old = service::find(&backend.hive, Some(&args.old)).await?;
+    let new = service::find(&backend.hive, Some(&args.new)).await?;
     let output = args.output.open()?;
     let Findings { report, found, unjudged } =
-        honeybee_export::diff(&place.hive, &old, &new).await?;
+        honeybee_export::diff(&backend.hive, &old, &new).await?;
     let line = |Difference { url, change }| vec![json!({ "CHANGE": change, "URL": url })];
     output.write(report, line).await?;
 

@@ -9,10 +9,11 @@ use anyhow::{Result, anyhow, bail};
 use flate2::write::MultiGzDecoder;
 use honeybee_core::record::Record;
 use honeybee_core::spec::{Spec, StoreMode};
-use honeybee_register::control;
+use honeybee_register::service;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::args::{PlaceArgs, Which};
+use super::JobArg;
+use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
 use crate::export::warc::{Metered, Response};
 use crate::export::{Export, folder, wacz, warc};
@@ -21,7 +22,7 @@ use crate::print::{self, count};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    which: Which,
+    which: JobArg,
     /// What to write
     #[arg(long, value_enum)]
     format: Format,
@@ -42,11 +43,11 @@ enum Format {
     Markdown,
 }
 
-pub async fn run(place: &PlaceArgs, Args { which, format, output }: Args) -> Result<Exit> {
+pub async fn run(backend: &BackendArgs, Args { which, format, output }: Args) -> Result<Exit> {
     check_output(format, &output)?;
-    let place = place.open_existing().await?;
-    let hive = &place.hive;
-    let job = control::find(hive, which.job.as_deref()).await?;
+    let backend = backend.open_existing().await?;
+    let hive = &backend.hive;
+    let job = service::find(hive, which.job.as_deref()).await?;
     let (id, spec): (_, Spec) = (&job.id, job.spec.read(hive).await?);
     if spec.store == StoreMode::None && !(format == Format::Markdown && spec.markdown) {
         let or = if format == Format::Markdown { ", or with --markdown" } else { "" };
@@ -76,7 +77,7 @@ pub async fn run(place: &PlaceArgs, Args { which, format, output }: Args) -> Res
     let (one, many) =
         if format == Format::Markdown { ("page", "pages") } else { ("body", "bodies") };
     if written == 0 {
-        bail!("job {id} has no {many} to export. See `honeybee status {id}{}`", place.flags);
+        bail!("job {id} has no {many} to export. See `honeybee status {id}{}`", backend.flags);
     }
     let noun = if written == 1 { one } else { many };
     print::note(format!("Exported {} {noun} to {}", count(written), output.display()));

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use honeybee_export::LinkedUrl;
-use honeybee_register::control;
+use honeybee_register::service;
 use serde_json::json;
 
+use super::JobArg;
 use super::output::{OutputArgs, unfinished};
-use crate::args::{PlaceArgs, Which};
+use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::print;
 
@@ -17,7 +18,7 @@ const FORMAT_HELP: &str =
 #[command(mut_arg("format", |format| format.help(FORMAT_HELP)))]
 pub struct Args {
     #[command(flatten)]
-    job: Which,
+    job: JobArg,
     /// Only links that lead off the site of the page that holds them
     #[arg(long)]
     offsite: bool,
@@ -25,9 +26,9 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
-    let hive = place.open_existing().await?.hive;
-    let job = control::find(&hive, args.job.job.as_deref()).await?;
+pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
+    let hive = backend.open_existing().await?.hive;
+    let job = service::find(&hive, args.job.job.as_deref()).await?;
     let output = args.output.open()?;
     let links = honeybee_export::links(&hive, &job, args.offsite).await?;
     if output.has_format() {

@@ -1,69 +1,192 @@
-//! One function for each command.
+//! The commands and their flags, and one function for each. A job's own options are [`JobRequest`].
 
-pub mod bee;
-pub mod bees;
-pub mod broken;
-pub mod diff;
-pub mod export;
-pub mod links;
+mod bee;
+mod bees;
+mod broken;
+mod control;
+mod diff;
+mod export;
+mod links;
 mod output;
 mod read;
-pub mod results;
-pub mod schedules;
+mod results;
+mod schedules;
 mod serve;
 mod start;
-mod steer;
-pub mod try_url;
 mod work;
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use honeybee_core::spec::Kind;
+use honeybee_register::JobRequest;
 
-use crate::args::{Cli, Command, Start};
+use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::inputs;
 
-pub async fn run(Cli { command, place }: Cli) -> Result<Exit> {
+const EXAMPLES: &str = "\
+Examples:
+  honeybee crawl https://example.com/docs/     Crawl a site into WARC packs
+  honeybee get -i urls.txt -o downloads        Download a list to files
+  honeybee results                             One record for each URL of the newest job";
+
+/// A polite, crash-safe crawler and bulk downloader, for a laptop or your own AWS account
+#[derive(Parser)]
+#[command(name = "honeybee", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    backend: BackendArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Download each URL to a file
+    Get(Start),
+    /// Follow links from the URLs
+    Crawl(Start),
+    /// Run a job file, whose keys are the long flags with _, plus kind and urls
+    Run {
+        #[arg(value_name = "JOB.toml")]
+        file: PathBuf,
+        /// Queue the job, print its id, and do not wait
+        #[arg(long)]
+        detach: bool,
+    },
+    /// Fetch one page, print its record and links, and store nothing
+    Try(Box<JobRequest>),
+    /// Print a job's records
+    Results(results::Args),
+    /// Print the distinct URLs that a job's pages link to
+    Links(links::Args),
+    /// Print a job's broken links, with the pages that hold them; exit 1 if there are any
+    Broken(broken::Args),
+    /// Print the URLs that were added, changed or gone between two jobs
+    Diff(diff::Args),
+    /// Write a job's bodies out as files, an archive or Markdown
+    Export(export::Args),
+    /// Print one stored body
+    Cat {
+        url: String,
+        /// An id or a name [default: the newest job]
+        #[arg(long)]
+        job: Option<String>,
+    },
+    /// Show a job's state, counts and cost
+    Status {
+        #[command(flatten)]
+        job: JobArg,
+        /// Wait until it ends or is paused, and exit as the job would
+        #[arg(long)]
+        wait: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the jobs, newest first
+    Jobs {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop fetching until resume
+    Pause(JobArg),
+    /// Carry on after a pause, Ctrl-C or a crash
+    Resume(control::ResumeArgs),
+    /// Run an ended job's failed and lost URLs again
+    Retry(control::ResumeArgs),
+    /// End a job, and record what it had queued as skipped
+    Cancel {
+        /// An id or a name
+        job: String,
+    },
+    /// Remove a job, its records and its bodies, but nothing under its -o
+    Delete {
+        /// An id or a name
+        job: String,
+    },
+    /// List or stop the jobs that --every repeats
+    Schedules(schedules::Args),
+    /// Queue URLs to download and print the job's id; reads standard input when given none
+    Register(Box<JobRequest>),
+    /// Run queued work until there is none; any number may run at once
+    Work {
+        /// Exit after this long without work
+        #[arg(long, value_name = "SECS", default_value_t = 10.0)]
+        idle_exit: f64,
+    },
+    /// Serve the web page and the HTTP API, and run a local hive's work
+    Serve {
+        /// Beyond loopback, this needs a token in HONEYBEE_API_TOKEN
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8722")]
+        listen: String,
+    },
+    /// Be a portable Bee: fetch pages for a hive that is elsewhere
+    Bee(bee::Args),
+    /// Add, list or remove the hive's portable Bees
+    Bees(bees::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(after_help = "--help lists every option.", after_long_help = "")]
+struct Start {
+    /// Queue the job, print its id, and do not wait
+    #[arg(long)]
+    detach: bool,
+    #[command(flatten)]
+    request: Box<JobRequest>,
+}
+
+#[derive(Args)]
+struct JobArg {
+    /// An id or a name; NAME~1 is the run before [default: the newest job]
+    job: Option<String>,
+}
+
+pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
     match command {
-        Command::Get(Start { request, detach }) => start::start(&place, *request, detach).await,
+        Command::Get(Start { request, detach }) => start::start(&backend, *request, detach).await,
         Command::Crawl(Start { mut request, detach }) => {
             request.kind = Kind::Crawl;
-            start::start(&place, *request, detach).await
+            start::start(&backend, *request, detach).await
         }
         Command::Run { file, detach } => {
             let (request, file_detaches) = inputs::job_file(&file)?;
-            start::start(&place, request, detach || file_detaches).await
+            start::start(&backend, request, detach || file_detaches).await
         }
         Command::Register(mut request) => {
             if request.urls.is_empty() && request.input.is_empty() {
                 request.input.push("-".to_owned());
             }
-            start::start(&place, *request, true).await
+            start::start(&backend, *request, true).await
         }
-        Command::Try(request) => try_url::try_url(&place, *request).await,
-        Command::Results(args) => results::run(&place, args).await,
-        Command::Links(args) => links::run(&place, args).await,
-        Command::Broken(args) => broken::run(&place, args).await,
-        Command::Diff(args) => diff::run(&place, args).await,
-        Command::Export(args) => export::run(&place, args).await,
-        Command::Cat { url, job } => read::cat(&place, &url, job.as_deref()).await,
+        Command::Try(request) => start::try_url(&backend, *request).await,
+        Command::Results(args) => results::run(&backend, args).await,
+        Command::Links(args) => links::run(&backend, args).await,
+        Command::Broken(args) => broken::run(&backend, args).await,
+        Command::Diff(args) => diff::run(&backend, args).await,
+        Command::Export(args) => export::run(&backend, args).await,
+        Command::Cat { url, job } => read::cat(&backend, &url, job.as_deref()).await,
         Command::Status { job, wait, json } => {
-            read::status(&place, job.job.as_deref(), wait, json).await
+            read::status(&backend, job.job.as_deref(), wait, json).await
         }
-        Command::Jobs { json } => read::jobs(&place, json).await,
-        Command::Pause(which) => steer::pause(&place, which.job.as_deref()).await,
-        Command::Resume(again) => steer::again(&place, again, steer::Way::Resume).await,
-        Command::Retry(again) => steer::again(&place, again, steer::Way::Retry).await,
-        Command::Cancel { job } => steer::cancel(&place, &job).await,
-        Command::Delete { job } => steer::delete(&place, &job).await,
-        Command::Schedules(args) => schedules::run(&place, args).await,
-        Command::Work { idle_exit } => work::work(&place, idle_exit).await,
-        Command::Serve { listen } => serve::serve(&place, &listen).await,
-        Command::Bee(args) => bee::run(&place, args).await,
-        Command::Bees(args) => bees::run(&place, args).await,
+        Command::Jobs { json } => read::jobs(&backend, json).await,
+        Command::Pause(which) => control::pause(&backend, which.job.as_deref()).await,
+        Command::Resume(again) => control::again(&backend, again, control::Way::Resume).await,
+        Command::Retry(again) => control::again(&backend, again, control::Way::Retry).await,
+        Command::Cancel { job } => control::cancel(&backend, &job).await,
+        Command::Delete { job } => control::delete(&backend, &job).await,
+        Command::Schedules(args) => schedules::run(&backend, args).await,
+        Command::Work { idle_exit } => work::work(&backend, idle_exit).await,
+        Command::Serve { listen } => serve::serve(&backend, &listen).await,
+        Command::Bee(args) => bee::run(&backend, args).await,
+        Command::Bees(args) => bees::run(&backend, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "honeybee", &mut script);

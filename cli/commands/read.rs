@@ -10,33 +10,22 @@ use honeybee_core::log::Cursor;
 use honeybee_core::record::Record;
 use honeybee_core::spec::Kind;
 use honeybee_core::urls::{canonical, strip_login};
-use honeybee_register::{State, Status, control};
-
+use honeybee_register::{State, Status, service};
 use url::Url;
 
-use crate::args::PlaceArgs;
+use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
-use crate::outlook;
 use crate::print::{self, plain};
 use crate::summary::{cost, summary, tally};
+use crate::waiting;
 use crate::watch::{Watch, has_stopped};
 
-pub async fn all_jobs(hive: &Hive) -> Result<Vec<Job>> {
-    const PAGE: usize = 500;
-    let mut jobs: Vec<Job> = Vec::new();
-    loop {
-        let page = hive.jobs(jobs.last().map(|job| &job.id), PAGE).await?;
-        let is_all = page.len() < PAGE;
-        jobs.extend(page);
-        if is_all {
-            return Ok(jobs);
-        }
-    }
-}
-
-pub async fn jobs(args: &PlaceArgs, json: bool) -> Result<Exit> {
-    let mut jobs =
-        if args.is_absent() { Vec::new() } else { all_jobs(&args.open().await?.hive).await? };
+pub async fn jobs(args: &BackendArgs, json: bool) -> Result<Exit> {
+    let mut jobs = if args.is_absent() {
+        Vec::new()
+    } else {
+        service::all_jobs(&args.open().await?.hive).await?
+    };
     jobs.retain(|job| !job.deleting);
     let mut out = io::stdout().lock();
     if json {
@@ -63,37 +52,37 @@ pub async fn jobs(args: &PlaceArgs, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub async fn status(args: &PlaceArgs, job: Option<&str>, wait: bool, json: bool) -> Result<Exit> {
-    let place = args.open_existing().await?;
-    let mut job = control::find(&place.hive, job).await?;
+pub async fn status(args: &BackendArgs, job: Option<&str>, wait: bool, json: bool) -> Result<Exit> {
+    let backend = args.open_existing().await?;
+    let mut job = service::find(&backend.hive, job).await?;
     if wait {
-        let stopped = Watch::new(&place, &job.id, None).until(has_stopped).await?;
+        let stopped = Watch::new(&backend, &job.id, None).until(has_stopped).await?;
         job = stopped.ok_or_else(|| anyhow!("job {} was deleted", job.id))?;
     }
-    let outlook = if json { Vec::new() } else { outlook::lines(&place.hive, &job).await? };
+    let waits = if json { Vec::new() } else { waiting::lines(&backend.hive, &job).await? };
     let mut out = io::stdout().lock();
     if json {
         writeln!(out, "{}", serde_json::to_string_pretty(&Status::of(&job))?)?;
     } else {
-        for line in summary(&place, &job, None).lines().chain([cost(&place, &job).as_str()]) {
+        for line in summary(&backend, &job, None).lines().chain([cost(&backend, &job).as_str()]) {
             writeln!(out, "{}", plain(line))?;
         }
-        for line in outlook {
+        for line in waits {
             writeln!(out, "  {:<10} {}", "waiting", plain(&line))?;
         }
     }
     Ok(if wait { Exit::of(&job) } else { Exit::Done })
 }
 
-pub async fn cat(args: &PlaceArgs, url: &str, job: Option<&str>) -> Result<Exit> {
+pub async fn cat(args: &BackendArgs, url: &str, job: Option<&str>) -> Result<Exit> {
     let url = honeybee_lists::parse_address(url).map_err(refuse)?;
-    let place = args.open_existing().await?;
-    let job = control::find(&place.hive, job).await?;
-    let (id, flags) = (&job.id, &place.flags);
-    let Some(record) = find_record(&place.hive, &job, url).await? else {
+    let backend = args.open_existing().await?;
+    let job = service::find(&backend.hive, job).await?;
+    let (id, flags) = (&job.id, &backend.flags);
+    let Some(record) = find_record(&backend.hive, &job, url).await? else {
         bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
     };
-    let Some(mut body) = honeybee_bee::stored::read_body(&place.hive, &record).await? else {
+    let Some(mut body) = honeybee_bee::stored::read_body(&backend.hive, &record).await? else {
         let why = record.error.as_deref().unwrap_or("the job ran with --store none");
         bail!("job {id} has no body for {}: {why}", record.url);
     };

@@ -3,19 +3,20 @@
 use anyhow::Result;
 use honeybee_core::record::Record;
 use honeybee_export::Filter;
-use honeybee_register::control;
+use honeybee_register::service;
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
+use super::JobArg;
 use super::output::{OutputArgs, explain};
-use crate::args::{PlaceArgs, Which};
+use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::{print, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    job: Which,
+    job: JobArg,
     /// Flat rows of the scraped fields, with each page's url and meta
     #[arg(long)]
     items: bool,
@@ -29,9 +30,9 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub async fn run(place: &PlaceArgs, args: Args) -> Result<Exit> {
-    let hive = place.open_existing().await?.hive;
-    let job = control::find(&hive, args.job.job.as_deref()).await?;
+pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
+    let hive = backend.open_existing().await?.hive;
+    let job = service::find(&hive, args.job.job.as_deref()).await?;
     let filter = Filter { unique: args.unique, changed: args.changed };
     let output = args.output.open()?;
     if args.items {

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use tokio::net::{TcpListener, lookup_host};
 
-use crate::args::PlaceArgs;
+use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
 use crate::print;
 use crate::serve::{self, TOKEN_VARIABLE, Token};
 use crate::worker::{Interrupts, Worker};
 
-pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
+pub async fn serve(args: &BackendArgs, listen: &str) -> Result<Exit> {
     let token = Token::from_environment();
     let cannot_listen = |cause| {
         refuse(format!("could not listen on {listen}: {cause}. Give --listen a free HOST:PORT"))
@@ -21,14 +21,14 @@ pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
              {TOKEN_VARIABLE} to a long random text, and send it as `Authorization: Bearer TOKEN`"
         )));
     }
-    let place = args.open().await?;
+    let backend = args.open().await?;
     let mut interrupts = Interrupts::listen()?;
     let listener = TcpListener::bind(&addresses[..]).await.map_err(cannot_listen)?;
     print::note(format!("Listening on http://{}", listener.local_addr()?));
 
-    let mut worker = place.is_local().then(|| Worker::start(place.hive.clone()));
-    if place.is_local() {
-        tokio::spawn(honeybee_register::schedules::run_clock(place.hive.clone()));
+    let mut worker = backend.is_local().then(|| Worker::start(backend.hive.clone()));
+    if backend.is_local() {
+        tokio::spawn(honeybee_register::run_clock(backend.hive.clone()));
     }
     let report_errors = async {
         while let Some(worker) = &mut worker
@@ -39,7 +39,7 @@ pub async fn serve(args: &PlaceArgs, listen: &str) -> Result<Exit> {
         std::future::pending::<()>().await;
     };
     tokio::select! {
-        served = axum::serve(listener, serve::router(place, args.stack.clone(), token)) => served?,
+        served = axum::serve(listener, serve::router(backend, args.stack.clone(), token)) => served?,
         () = report_errors => {}
         () = interrupts.next() => {}
     }

@@ -5,47 +5,46 @@ use std::time::Duration;
 use anyhow::Result;
 use honeybee_core::Hive;
 use honeybee_core::log::LogEntry;
-use honeybee_register::control;
+use honeybee_register::service;
 use tokio::time::{Instant, timeout};
 
-use super::read::all_jobs;
-use crate::args::PlaceArgs;
+use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
 use crate::print;
 use crate::worker::{Interrupts, Worker};
 
 const TICK: Duration = Duration::from_millis(100);
 
-pub async fn work(args: &PlaceArgs, idle_exit: f64) -> Result<Exit> {
+pub async fn work(args: &BackendArgs, idle_exit: f64) -> Result<Exit> {
     let idle_exit = Duration::try_from_secs_f64(idle_exit)
         .map_err(|_| refuse("--idle-exit takes a number of seconds, from zero up"))?;
-    let place = args.open().await?;
+    let backend = args.open().await?;
     let mut interrupts = Interrupts::listen()?;
-    let mut worker = Worker::start(place.hive.clone());
+    let mut worker = Worker::start(backend.hive.clone());
 
-    let exit = match interrupts.or(until_idle(&place.hive, &mut worker, idle_exit)).await {
+    let exit = match interrupts.or(until_idle(&backend.hive, &mut worker, idle_exit)).await {
         Some(idle) => idle.map(|()| Exit::Done)?,
         None => Exit::Interrupted,
     };
     interrupts.or(worker.stop()).await;
     while let Ok(report) = worker.reports.try_recv() {
-        list_files(&place.hive, report?).await?;
+        list_files(&backend.hive, report?).await?;
     }
     if exit == Exit::Interrupted {
         print::note(format!(
             "Stopped. The rest stays queued. To go on: honeybee work{}",
-            place.flags
+            backend.flags
         ));
         return Ok(exit);
     }
-    let faults = all_jobs(&place.hive)
+    let faults = service::all_jobs(&backend.hive)
         .await?
         .into_iter()
         .filter_map(|job| Some((job.id, job.pause?.fault?)));
     for (id, fault) in faults {
         print::note(format!(
             "Job {id} is paused: {fault}\nTo go on: honeybee resume {id}{}",
-            place.flags
+            backend.flags
         ));
     }
     Ok(exit)
@@ -62,7 +61,7 @@ async fn until_idle(hive: &Hive, worker: &mut Worker, idle_exit: Duration) -> Re
             _ if worker.is_busy() => {}
             _ if idle_since.max(last_look).elapsed() < idle_exit => continue,
             _ => {
-                let mut jobs = all_jobs(hive).await?;
+                let mut jobs = service::all_jobs(hive).await?;
                 jobs.retain(|job| job.active_lanes > 0 && job.pause.is_none());
                 if jobs.is_empty() {
                     return Ok(());
@@ -73,7 +72,7 @@ async fn until_idle(hive: &Hive, worker: &mut Worker, idle_exit: Duration) -> Re
                     continue;
                 }
                 for job in &jobs {
-                    control::send_overdue(hive, &job.id).await?;
+                    service::send_overdue(hive, &job.id).await?;
                 }
             }
         }

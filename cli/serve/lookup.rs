@@ -15,7 +15,8 @@ use honeybee_post_process::outlook::is_admitted;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Asked, Error, Named, Result, Server, Shared, records};
+use super::index::records;
+use super::{Error, Named, QueryResult, Result, Server, Shared};
 use crate::exit::refuse;
 
 #[derive(Deserialize)]
@@ -26,7 +27,7 @@ pub struct Address {
 
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
-pub enum Fate {
+pub enum UrlState {
     Recorded {
         record: Box<Record>,
     },
@@ -43,13 +44,13 @@ pub enum Fate {
 pub async fn lookup(
     State(server): Shared,
     Named(job): Named,
-    asked: Asked<Address>,
-) -> Result<Json<Fate>> {
+    asked: QueryResult<Address>,
+) -> Result<Json<UrlState>> {
     let (url, hive) = (address(asked)?, server.hive());
     Ok(Json(if let Some(record) = record(&server, &job, &url).await? {
-        Fate::Recorded { record: Box::new(record) }
+        UrlState::Recorded { record: Box::new(record) }
     } else if !job.has_ended() && is_admitted(hive, &job, &url).await? {
-        Fate::Queued
+        UrlState::Queued
     } else {
         follow_links(hive, &job, &url).await?
     }))
@@ -59,7 +60,7 @@ pub async fn lookup(
 pub async fn body(
     State(server): Shared,
     Named(job): Named,
-    asked: Asked<Address>,
+    asked: QueryResult<Address>,
 ) -> Result<impl IntoResponse> {
     let missing = |why: &str| Error::new(StatusCode::NOT_FOUND, format!("job {} {why}", job.id));
     let record = record(&server, &job, &address(asked)?).await?;
@@ -73,7 +74,7 @@ pub async fn body(
     Ok((headers, Body::from_stream(body)))
 }
 
-fn address(asked: Asked<Address>) -> Result<Url> {
+fn address(asked: QueryResult<Address>) -> Result<Url> {
     let mut url = honeybee_lists::parse_address(&asked?.url).map_err(refuse)?;
     strip_login(&mut url);
     Ok(url)
@@ -84,18 +85,18 @@ async fn record(server: &Server, job: &Job, url: &Url) -> Result<Option<Record>>
     index.refresh(server.hive(), job).await?;
     let locate = move |db: &_| records::locate(db, &url);
     // What a list has shown is in the index already, and need not wait for the rest.
-    let mut place = index.transact(locate.clone()).await?;
-    if place.is_none() {
+    let mut found = index.transact(locate.clone()).await?;
+    if found.is_none() {
         index.complete(server.hive(), job).await?;
-        place = index.transact(locate).await?;
+        found = index.transact(locate).await?;
     }
-    let Some((url, mut cursor)) = place else { return Ok(None) };
+    let Some((url, mut cursor)) = found else { return Ok(None) };
     let page = server.hive().records(job, &mut cursor).await?;
     Ok(page.into_iter().find(|record| record.url == url))
 }
 
 /// Judges the links to a URL that the job has not taken on. Only the manifests know of them.
-async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<Fate> {
+async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<UrlState> {
     let (rules, key) = (Rules::new(&job.spec.read(hive).await?)?, canonical(url));
     let mut next = 0;
     while next < job.log_len
@@ -109,10 +110,10 @@ async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<Fate> {
             }
         }
     }
-    Ok(Fate::Unseen)
+    Ok(UrlState::Unseen)
 }
 
-fn judge(rules: &Rules, manifest: &Manifest, key: &str) -> Option<Fate> {
+fn judge(rules: &Rules, manifest: &Manifest, key: &str) -> Option<UrlState> {
     let is_wanted: Vec<bool> =
         manifest.links.iter().map(|link| canonical(&link.0) == key).collect();
     let mut fate = None;
@@ -122,11 +123,11 @@ fn judge(rules: &Rules, manifest: &Manifest, key: &str) -> Option<Fate> {
             let link = &manifest.links[position as usize];
             let rule = match rules.source(visit).map(|source| rules.check(&source, link)) {
                 // It is on its way to its lane, or waits for its level.
-                Some(Ok(_)) => return Some(Fate::Queued),
+                Some(Ok(_)) => return Some(UrlState::Queued),
                 Some(Err(rule)) => Some(rule),
                 None => None,
             };
-            fate.get_or_insert(Fate::LeftOut { linked_from: visit.record.url.clone(), rule });
+            fate.get_or_insert(UrlState::LeftOut { linked_from: visit.record.url.clone(), rule });
         }
     }
     fate

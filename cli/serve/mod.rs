@@ -6,13 +6,11 @@
 mod assets;
 mod error;
 mod guard;
-mod hosts;
 mod index;
 mod lookup;
 mod preview;
-mod progress;
-mod records;
 mod reports;
+mod search;
 
 use std::sync::Arc;
 
@@ -23,19 +21,18 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use honeybee_core::Hive;
 use honeybee_core::job::Job;
-use honeybee_register::api;
-use honeybee_register::control;
+use honeybee_register::{api, service};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use self::error::{Error, Result};
 pub use self::guard::{TOKEN_VARIABLE, Token};
 use self::index::Indexes;
-use crate::place::Place;
+use crate::backend::Backend;
 
 /// What the routes share.
 struct Server {
-    place: Place,
+    backend: Backend,
     stack: Option<String>,
     indexes: Arc<Indexes>,
     previews: Semaphore,
@@ -44,12 +41,12 @@ struct Server {
 
 type Shared = State<Arc<Server>>;
 /// A request's query. The route takes a bad one too, so as to refuse it in the API's form.
-type Asked<T> = std::result::Result<Query<T>, QueryRejection>;
+type QueryResult<T> = std::result::Result<Query<T>, QueryRejection>;
 
-pub fn router(place: Place, stack: Option<String>, token: Option<Token>) -> Router {
-    let hive = place.hive.clone();
+pub fn router(backend: Backend, stack: Option<String>, token: Option<Token>) -> Router {
+    let hive = backend.hive.clone();
     let server = Server {
-        place,
+        backend,
         stack,
         indexes: Indexes::start(hive.clone()),
         previews: Semaphore::new(preview::AT_ONCE),
@@ -60,9 +57,9 @@ pub fn router(place: Place, stack: Option<String>, token: Option<Token>) -> Rout
         .route("/page/{name}", get(assets::file))
         .route("/hive", get(describe))
         .route("/try", post(preview::preview))
-        .route("/jobs/{id}/progress", get(progress::progress))
-        .route("/jobs/{id}/records", get(records::search))
-        .route("/jobs/{id}/hosts", get(hosts::list))
+        .route("/jobs/{id}/progress", get(search::progress))
+        .route("/jobs/{id}/records", get(search::records))
+        .route("/jobs/{id}/hosts", get(search::hosts))
         .route("/jobs/{id}/lookup", get(lookup::lookup))
         .route("/jobs/{id}/body", get(lookup::body))
         .route("/jobs/{id}/reports/{report}", get(reports::download))
@@ -74,12 +71,12 @@ pub fn router(place: Place, stack: Option<String>, token: Option<Token>) -> Rout
 
 impl Server {
     fn hive(&self) -> &Hive {
-        &self.place.hive
+        &self.backend.hive
     }
 }
 
 async fn describe(State(server): Shared) -> Json<Value> {
-    Json(json!({ "stack": server.stack, "flags": server.place.flags }))
+    Json(json!({ "stack": server.stack, "flags": server.backend.flags }))
 }
 
 /// The job that the path names, by id or by name.
@@ -94,6 +91,6 @@ impl FromRequestParts<Arc<Server>> for Named {
             id: String,
         }
         let path = axum::extract::Path::<Reference>::from_request_parts(parts, server).await?;
-        Ok(Self(control::find(server.hive(), Some(&path.id)).await?))
+        Ok(Self(service::find(server.hive(), Some(&path.id)).await?))
     }
 }

@@ -11,8 +11,8 @@ use honeybee_register::JobRequest;
 use serde_json::Value;
 
 use super::{Error, Result, Shared};
-use crate::commands::try_url::{one_page, trial};
 use crate::exit::refuse;
+use crate::trial::{one_page, trial};
 
 pub const AT_ONCE: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -30,7 +30,7 @@ pub async fn preview(
             let detail = format!("{AT_ONCE} previews are running. Try again when one has ended");
             return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, detail));
         };
-        Ok(trial(Some(&server.place), request, tokio::time::sleep(PATIENCE)).await?)
+        Ok(trial(Some(&server.backend), request, tokio::time::sleep(PATIENCE)).await?)
     });
     let (_, page) = tried.await??.ok_or_else(|| {
         let detail = format!("the page did not come in {PATIENCE:?}. `honeybee try` waits longer");

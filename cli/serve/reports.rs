@@ -14,13 +14,13 @@ use axum::response::IntoResponse;
 use honeybee_core::Hive;
 use honeybee_core::job::Job;
 use honeybee_export::{self as report, Filter, Format};
-use honeybee_register::control;
+use honeybee_register::service;
 use serde::Deserialize;
 use tokio::runtime::Handle;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
 
-use super::{Asked, Named, Result, Shared};
+use super::{Named, QueryResult, Result, Shared};
 use crate::exit::refuse;
 
 /// Each takes a thread and room on disk. Others wait their turn.
@@ -45,7 +45,7 @@ pub async fn download(
     State(server): Shared,
     Named(job): Named,
     path: std::result::Result<Path<(String, String)>, PathRejection>,
-    query: Asked<Options>,
+    query: QueryResult<Options>,
 ) -> Result<impl IntoResponse> {
     let (Path((_, name)), Query(options), hive) = (path?, query?, server.hive().clone());
     let subject = match (name.as_str(), options.since) {
@@ -53,7 +53,7 @@ pub async fn download(
         ("items", None) => Subject::Items,
         ("broken", None) => Subject::Broken,
         ("changes", Some(old)) => {
-            Subject::ChangesSince(Box::new(control::find(&hive, Some(&old)).await?))
+            Subject::ChangesSince(Box::new(service::find(&hive, Some(&old)).await?))
         }
         _ => {
             return Err(

@@ -12,7 +12,8 @@ use honeybee_core::record::Reason;
 use honeybee_core::settings::{PrivateAddresses, Settings};
 use honeybee_core::step::{Invocation, Stage, handle};
 use honeybee_local::LocalHive;
-use honeybee_register::{Attachments, JobRequest, Register, submit};
+use honeybee_register::service::{Attachments, submit};
+use honeybee_register::{JobRequest, Register};
 use serde_json::json;
 
 use crate::support::{Reply, Sandbox, Site};

@@ -1,14 +1,18 @@
-//! Register: the way in. It has the HTTP API, the operations behind it, and the steps that belong
-//! to a job as a whole rather than to a lane of URLs.
+//! Register is the way in. It defines a job's options ([`JobRequest`]), what a user can do to a
+//! hive ([`service`]) and the HTTP API over that. It also runs the steps that belong to a job as a
+//! whole rather than to a lane of URLs.
+//!
+//! It may depend on `core`, `lists` and `extract`. Only its `main.rs` knows of AWS.
 
 pub mod api;
-pub mod control;
+mod cleanup;
 mod error;
+mod jobs;
 mod prepare;
 mod request;
-pub mod schedules;
-mod submit;
-mod tidy;
+mod schedules;
+pub mod service;
+mod tick;
 
 use async_trait::async_trait;
 pub use error::Error;
@@ -19,7 +23,7 @@ use honeybee_core::lane::Task;
 pub use honeybee_core::status::{State, Status};
 use honeybee_core::step::{Commit, Stage, Step};
 pub use request::{JobRequest, authorities};
-pub use submit::{Attachments, List, submit};
+pub use tick::{run_clock, tick};
 
 const PARALLEL_WAKES: usize = 4;
 
@@ -31,8 +35,8 @@ impl Stage for Register {
         match &step.lane.task {
             Task::Prepare { checkpoint } => prepare::prepare(step, checkpoint.as_ref()).await,
             Task::Start => start(step).await,
-            Task::Finish => tidy::finish(step).await,
-            Task::Delete => tidy::delete(step).await,
+            Task::Finish => cleanup::finish(step).await,
+            Task::Delete => cleanup::delete(step).await,
             Task::Idle
             | Task::Inherit
             | Task::Crawl { .. }
@@ -46,7 +50,7 @@ impl Stage for Register {
 /// counts as active meanwhile, so the job cannot end when the first of them does.
 async fn start(step: &Step) -> honeybee_core::Result<Commit> {
     let lanes: Vec<LaneId> = if step.job.round == 0 {
-        tidy::remove_lists(step).await?;
+        cleanup::remove_lists(step).await?;
         let seeds: Seeds = step.registration()?.seeds.read(&step.hive).await?;
         seeds.into_keys().collect()
     } else {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
-use honeybee_register::{Attachments, Error, control, submit};
+use honeybee_register::Error;
+use honeybee_register::service::{self, Attachments, submit};
 use tokio::time::sleep;
 
 use crate::check::{Breach, ensure};
@@ -55,11 +56,11 @@ pub fn mend_faults(world: &Arc<World>) -> Result<bool, Breach> {
 async fn perform(world: &Arc<World>, job: &JobId, act: Act) {
     let command = |hive: Hive| async move {
         match act {
-            Act::Pause => control::pause(&hive, job).await.map(drop),
-            Act::Resume => control::resume(&hive, job).await.map(drop),
-            Act::Cancel => control::cancel(&hive, job).await.map(drop),
-            Act::Retry => control::retry(&hive, job).await.map(drop),
-            Act::Delete => control::delete(&hive, job).await,
+            Act::Pause => service::pause(&hive, job).await.map(drop),
+            Act::Resume => service::resume(&hive, job).await.map(drop),
+            Act::Cancel => service::cancel(&hive, job).await.map(drop),
+            Act::Retry => service::retry(&hive, job).await.map(drop),
+            Act::Delete => service::delete(&hive, job).await,
             Act::LoseMessages => {
                 world.queue.purge(job);
                 Ok(())

@@ -16,7 +16,8 @@ use honeybee_lists::Source;
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::{Attachments, Error, JobRequest, List, Status, control, submit};
+use crate::service::{self, Attachments, List};
+use crate::{Error, JobRequest, Status};
 
 const MAX_JOBS: usize = 1000;
 
@@ -30,7 +31,7 @@ impl FromRequestParts<Hive> for Named {
 
     async fn from_request_parts(parts: &mut Parts, hive: &Hive) -> Result<Self, Problem> {
         let Path(reference) = Path::<String>::from_request_parts(parts, hive).await?;
-        Ok(Self(control::find(hive, Some(&reference)).await?))
+        Ok(Self(service::find(hive, Some(&reference)).await?))
     }
 }
 
@@ -52,7 +53,7 @@ pub async fn create(
     if hive.settings.is_local {
         request.output = request.output.map(confine).transpose()?;
     }
-    let job = submit(&hive, request, Attachments { lists, idempotency }).await?;
+    let job = service::submit(&hive, request, Attachments { lists, idempotency }).await?;
     let location = [(header::LOCATION, format!("/jobs/{}", job.id))];
     Ok((StatusCode::CREATED, location, Json(Status::of(&job))))
 }
@@ -164,25 +165,25 @@ pub async fn results(
 }
 
 pub async fn pause(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
-    Ok(Json(Status::of(&control::pause(&hive, &job.id).await?)))
+    Ok(Json(Status::of(&service::pause(&hive, &job.id).await?)))
 }
 
 pub async fn resume(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
-    Ok(Json(Status::of(&control::resume(&hive, &job.id).await?)))
+    Ok(Json(Status::of(&service::resume(&hive, &job.id).await?)))
 }
 
 pub async fn cancel(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
-    Ok(Json(Status::of(&control::cancel(&hive, &job.id).await?)))
+    Ok(Json(Status::of(&service::cancel(&hive, &job.id).await?)))
 }
 
 pub async fn retry(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
-    Ok(Json(Status::of(&control::retry(&hive, &job.id).await?)))
+    Ok(Json(Status::of(&service::retry(&hive, &job.id).await?)))
 }
 
 pub async fn delete(
     State(hive): State<Hive>,
     reference: Result<Path<String>, axum::extract::rejection::PathRejection>,
 ) -> Result<StatusCode, Problem> {
-    control::delete(&hive, &control::find_to_delete(&hive, &reference?.0).await?).await?;
+    service::delete(&hive, &service::find_to_delete(&hive, &reference?.0).await?).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use honeybee_core::Hive;
 
 use super::Problem;
-use crate::schedules::{self, Summary};
+use crate::service::schedules::{self, Summary};
 
 pub async fn list(State(hive): State<Hive>) -> Result<Json<Vec<Summary>>, Problem> {
     Ok(Json(schedules::list(&hive).await?))

@@ -14,12 +14,13 @@ use honeybee_core::{Hive, keys};
 use serde::Serialize;
 
 use super::Problem;
-use crate::submit::lists::{UPLOAD_SCHEME, check_size, is_upload_id};
+use crate::prepare::sources::check_size;
+use crate::service::{UPLOAD_SCHEME, is_upload_id};
 
 const VALID_FOR: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize)]
-pub struct Place {
+pub struct UploadTarget {
     method: &'static str,
     url: String,
     /// What to give as a job's `input` afterwards.
@@ -29,14 +30,14 @@ pub struct Place {
 pub async fn create(
     State(hive): State<Hive>,
     headers: HeaderMap,
-) -> Result<(StatusCode, Json<Place>), Problem> {
+) -> Result<(StatusCode, Json<UploadTarget>), Problem> {
     let id = format!("{:016x}{:016x}", hive.entropy.next(), hive.entropy.next());
     let url = hive.store.upload_url(&keys::upload(&id), VALID_FOR).await?.unwrap_or_else(|| {
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
         format!("http://{}/uploads/{id}", host.unwrap_or("localhost"))
     });
-    let place = Place { method: "PUT", url, input: format!("{UPLOAD_SCHEME}{id}") };
-    Ok((StatusCode::CREATED, Json(place)))
+    let target = UploadTarget { method: "PUT", url, input: format!("{UPLOAD_SCHEME}{id}") };
+    Ok((StatusCode::CREATED, Json(target)))
 }
 
 /// Stands in for a presigned URL where the store has none.

@@ -1,4 +1,4 @@
-//! Reads the records of the job that `--since` names, and deals what they say out to lanes.
+//! Reads the records of the job that `--since` names, and divides what they say among lanes.
 //!
 //! A run that a failure or a limit kept from some pages knows nothing of them, nor of those behind
 //! them. The run that it was itself compared with is then asked, and so on back, or else one bad

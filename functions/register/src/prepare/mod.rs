@@ -7,7 +7,7 @@
 pub(crate) mod baseline;
 pub(crate) mod rows;
 mod seeds;
-mod sources;
+pub(crate) mod sources;
 
 use honeybee_core::job::{Registration, Seeds};
 use honeybee_core::section::Section;
@@ -15,12 +15,12 @@ use honeybee_core::spec::ListSource;
 use honeybee_core::step::{Commit, Step};
 use serde::{Deserialize, Serialize};
 
-use self::rows::Sieve;
-use self::seeds::{Deal, SeedWriter};
+use self::rows::RowChecker;
+use self::seeds::{SeedWriter, Sharding};
 use crate::Error;
 
 /// The first step reads this many times the rows that are held in memory at once.
-const FIRST_STEP_LOTS: u64 = 5;
+const FIRST_STEP_CHUNKS: u64 = 5;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
@@ -28,7 +28,8 @@ struct Checkpoint {
     lists: Vec<ListSource>,
     /// How many URLs are in `seeds`.
     urls: u64,
-    deal: Option<Deal>,
+    #[serde(rename = "deal")]
+    sharding: Option<Sharding>,
     seeds: Seeds,
 }
 
@@ -48,24 +49,24 @@ pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_core
 async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error> {
     let hive = &step.hive;
     let spec = step.spec().await?;
-    let Checkpoint { lists, urls: done, deal, seeds } = match checkpoint {
+    let Checkpoint { lists, urls: done, sharding, seeds } = match checkpoint {
         Some(section) => section.read(hive).await?,
         None => {
             let lists = sources::expand(hive, &spec.lists).await?;
-            Checkpoint { lists, urls: 0, deal: None, seeds: Seeds::new() }
+            Checkpoint { lists, urls: 0, sharding: None, seeds: Seeds::new() }
         }
     };
-    let stop_at = done + done.max(FIRST_STEP_LOTS * hive.settings.intake as u64);
-    let mut sieve = Sieve::new(&spec);
-    let mut writer = SeedWriter::new(step, &spec, deal, seeds);
+    let stop_at = done + done.max(FIRST_STEP_CHUNKS * hive.settings.intake as u64);
+    let mut checker = RowChecker::new(&spec);
+    let mut writer = SeedWriter::new(step, &spec, sharding, seeds);
 
     for list in &lists {
         let mut rows = sources::open(hive, &spec, list).await?;
-        while let Some(given) = sieve.next(&mut rows).await? {
+        while let Some(given) = checker.next(&mut rows).await? {
             let seq = given.seq;
             if seq == stop_at {
-                let (deal, seeds, mut sheaf) = writer.finish(true).await?;
-                let checkpoint = Checkpoint { lists, urls: seq, deal: Some(deal), seeds };
+                let (sharding, seeds, mut sheaf) = writer.finish(true).await?;
+                let checkpoint = Checkpoint { lists, urls: seq, sharding: Some(sharding), seeds };
                 let checkpoint = sheaf.add(&checkpoint).await?;
                 sheaf.finish().await?;
                 return Ok(Commit::Checkpoint { checkpoint, rows: seq });
@@ -74,8 +75,8 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
         }
     }
 
-    let (listed, invalid) = sieve.finish()?;
-    let (Deal { layout, lanes_on_a_stack }, seeds, mut sheaf) = writer.finish(false).await?;
+    let (listed, invalid) = checker.finish()?;
+    let (Sharding { layout, lanes_on_a_stack }, seeds, mut sheaf) = writer.finish(false).await?;
     let baselines = match &spec.since {
         Some(since) => Some(baseline::write(hive, since, &layout, &mut sheaf).await?),
         None => None,

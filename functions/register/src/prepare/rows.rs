@@ -62,14 +62,14 @@ pub struct Given {
     pub login: Option<String>,
 }
 
-pub struct Sieve<'a> {
+pub struct RowChecker<'a> {
     spec: &'a Spec,
     urls: u64,
     invalid: u64,
     first_origin: Option<Origin>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> RowChecker<'a> {
     pub fn new(spec: &'a Spec) -> Self {
         Self { spec, urls: 0, invalid: 0, first_origin: None }
     }

@@ -1,4 +1,4 @@
-//! Names the files of a list, and deals its entries out to lanes.
+//! Names the files of a list, and assigns its entries to lanes.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -19,39 +19,39 @@ use crate::Error;
 /// Past this many distinct names, which of two equal ones gets the suffix is left to the Bees.
 const MAX_NAMES: usize = 7_000_000;
 const MAX_LOGINS: usize = 1000;
-const MAX_LOT_BYTES: usize = 32 << 20;
+const MAX_CHUNK_BYTES: usize = 32 << 20;
 /// A host that is allowed more connections than this is worth another lane.
 const CONNECTIONS_PER_LANE: u32 = 32;
 
 pub struct SeedWriter<'a> {
     step: &'a Step,
     spec: &'a Spec,
-    deal: Option<Deal>,
+    sharding: Option<Sharding>,
     seeds: Seeds,
     sheaf: Sheaf,
     secrets: Sheaf,
     logins: HashMap<String, Section>,
     names: HashSet<u64>,
-    lot: Vec<Entry>,
-    lot_bytes: usize,
+    chunk: Vec<Entry>,
+    chunk_bytes: usize,
 }
 
 impl<'a> SeedWriter<'a> {
-    pub fn new(step: &'a Step, spec: &'a Spec, deal: Option<Deal>, seeds: Seeds) -> Self {
+    pub fn new(step: &'a Step, spec: &'a Spec, sharding: Option<Sharding>, seeds: Seeds) -> Self {
         let id = &step.job.id;
         let secrets = Sheaf::new(&step.hive, id, keys::secrets(id) + &step.name());
-        let (logins, names, lot, lot_bytes) = Default::default();
+        let (logins, names, chunk, chunk_bytes) = Default::default();
         Self {
             step,
             spec,
-            deal,
+            sharding,
             seeds,
             sheaf: step.sheaf(),
             secrets,
             logins,
             names,
-            lot,
-            lot_bytes,
+            chunk,
+            chunk_bytes,
         }
     }
 
@@ -75,11 +75,12 @@ impl<'a> SeedWriter<'a> {
         if let Some(login) = login {
             entry.home.login = Some(self.store_login(login).await?);
         }
-        if self.lot.len() >= self.step.hive.settings.intake || self.lot_bytes >= MAX_LOT_BYTES {
-            self.write_lot(true).await?;
+        if self.chunk.len() >= self.step.hive.settings.intake || self.chunk_bytes >= MAX_CHUNK_BYTES
+        {
+            self.write_chunk(true).await?;
         }
-        self.lot_bytes += entry.weight();
-        self.lot.push(entry);
+        self.chunk_bytes += entry.weight();
+        self.chunk.push(entry);
         Ok(())
     }
 
@@ -97,14 +98,14 @@ impl<'a> SeedWriter<'a> {
         Ok(section)
     }
 
-    async fn write_lot(&mut self, has_more: bool) -> Result<Deal, Error> {
-        let new = || Deal::new(&self.step.hive, self.spec, &self.lot, has_more);
-        let deal @ Deal { layout, .. } = *self.deal.get_or_insert_with(new);
+    async fn write_chunk(&mut self, has_more: bool) -> Result<Sharding, Error> {
+        let new = || Sharding::new(&self.step.hive, self.spec, &self.chunk, has_more);
+        let sharding @ Sharding { layout, .. } = *self.sharding.get_or_insert_with(new);
         if self.spec.kind == Kind::Crawl && self.spec.scope == ScopeMode::Path {
-            share_scopes(&mut self.lot);
+            share_scopes(&mut self.chunk);
         }
         let mut lanes: BTreeMap<LaneId, Vec<&Entry>> = BTreeMap::new();
-        for entry in &mut self.lot {
+        for entry in &mut self.chunk {
             entry.home.origin = layout.origin(&entry.url);
             lanes.entry(layout.lane(&entry.url)).or_default().push(entry);
         }
@@ -112,16 +113,16 @@ impl<'a> SeedWriter<'a> {
             let section = self.sheaf.add(&entries).await?;
             self.seeds.entry(lane).or_default().push(section);
         }
-        self.lot.clear();
-        self.lot_bytes = 0;
-        Ok(deal)
+        self.chunk.clear();
+        self.chunk_bytes = 0;
+        Ok(sharding)
     }
 
     /// The seeds can be read once the sheaf that is returned is finished.
-    pub async fn finish(mut self, has_more: bool) -> Result<(Deal, Seeds, Sheaf), Error> {
-        let deal = self.write_lot(has_more).await?;
+    pub async fn finish(mut self, has_more: bool) -> Result<(Sharding, Seeds, Sheaf), Error> {
+        let sharding = self.write_chunk(has_more).await?;
         self.secrets.finish().await?;
-        Ok((deal, self.seeds, self.sheaf))
+        Ok((sharding, self.seeds, self.sheaf))
     }
 }
 
@@ -135,14 +136,14 @@ fn share_scopes(entries: &mut [Entry]) {
     }
 }
 
-/// How a job's URLs are dealt out.
+/// How a job's URLs are divided among lanes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Deal {
+pub struct Sharding {
     pub layout: Layout,
     pub lanes_on_a_stack: Option<u16>,
 }
 
-impl Deal {
+impl Sharding {
     /// Judges by the first URLs of the list.
     fn new(hive: &Hive, spec: &Spec, first: &[Entry], has_more: bool) -> Self {
         let split = (spec.host_limits.connections / CONNECTIONS_PER_LANE).max(1) as u16;

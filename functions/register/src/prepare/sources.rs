@@ -8,15 +8,26 @@ use honeybee_core::Hive;
 use honeybee_core::ports::{MAX_OBJECTS, Store};
 use honeybee_core::spec::{ListSource, Spec};
 use honeybee_core::upload::download;
-use honeybee_lists::Source;
+use honeybee_lists::{MAX_LIST_BYTES, Source};
 
 use super::rows::Rows;
 use crate::Error;
-use crate::submit::lists::check_size;
 
 const MAX_LISTS: usize = 10_000;
 /// A larger list is copied to a temporary file.
 const MAX_BYTES_IN_MEMORY: u64 = 8 << 20;
+
+pub fn check_size(name: &str, bytes: u64) -> Result<u64, Error> {
+    if bytes > MAX_LIST_BYTES {
+        let limit = MAX_LIST_BYTES >> 30;
+        return Err(Error::Invalid(format!("{name} is over {limit} GiB. Split it, or gzip it")));
+    }
+    Ok(bytes)
+}
+
+pub fn missing(name: &str) -> Error {
+    Error::Invalid(format!("{name} is not there. Upload the list first"))
+}
 
 /// A bucket that cannot be read is the user's to mend, so it refuses the job.
 fn refuse_if_lasting(error: honeybee_core::Error) -> Error {
@@ -92,9 +103,8 @@ pub async fn open(hive: &Hive, spec: &Spec, list: &ListSource) -> Result<Rows, E
 }
 
 async fn fetch(store: Arc<dyn Store>, key: &str, name: &str) -> Result<Source, Error> {
-    let missing = || Error::Invalid(format!("{name} is not there. Upload the list first"));
-    let size = store.stat(key).await.map_err(refuse_if_lasting)?.ok_or_else(missing)?.size;
-    check_size(name, size)?;
+    let stat = store.stat(key).await.map_err(refuse_if_lasting)?;
+    let size = check_size(name, stat.ok_or_else(|| missing(name))?.size)?;
     if size <= MAX_BYTES_IN_MEMORY {
         return Ok(Source::Memory(store.read(key, 0..size.max(1)).await?));
     }

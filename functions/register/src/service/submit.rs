@@ -1,23 +1,22 @@
 //! Creates a job: all of it, or nothing.
 
-pub(crate) mod lists;
-mod needs;
-
-use honeybee_core::ids::{JobId, LaneId};
+use honeybee_core::ids::JobId;
 use honeybee_core::items::Stored;
-use honeybee_core::job::{Job, Limits, Tolerance};
-use honeybee_core::lane::{Lane, Task};
-use honeybee_core::ports::{Key, Write};
+use honeybee_core::job::Job;
+use honeybee_core::lane::Task;
+use honeybee_core::ports::Key;
 use honeybee_core::section::{Section, Sheaf};
-use honeybee_core::spec::{Secrets, Spec, StoreMode};
+use honeybee_core::spec::Secrets;
 use honeybee_core::{Hive, keys};
-pub use lists::List;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::lists::{self, List};
+use super::{control, preconditions, schedules};
+use crate::jobs::{JobSettings, first_writes, new_job};
 use crate::request::Validated;
-use crate::schedules::{self, Schedule};
-use crate::{Error, JobRequest, control};
+use crate::schedules::Schedule;
+use crate::{Error, JobRequest};
 
 /// What comes with a request, beside its keys.
 #[derive(Default)]
@@ -25,15 +24,6 @@ pub struct Attachments {
     pub lists: Vec<List>,
     /// An `Idempotency-Key`, and the bytes of the request that it came with.
     pub idempotency: Option<(String, bytes::Bytes)>,
-}
-
-/// What a job's item says of its options. Its [`Spec`] has the rest.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Terms {
-    pub name: Option<String>,
-    limits: Limits,
-    max_failures: Tolerance,
-    has_webhook: bool,
 }
 
 /// The job that an `Idempotency-Key` has made.
@@ -47,8 +37,9 @@ struct Receipt {
 pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> Result<Job, Error> {
     let Validated { mut spec, secrets, name, limits, max_failures } = request.validate(hive)?;
     let every = request.repeats(hive)?;
-    spec.since = needs::baseline_job(hive, request.since.as_deref(), name.as_deref()).await?;
-    let uses_bees = needs::workers(hive, &spec).await?;
+    spec.since =
+        preconditions::baseline_job(hive, request.since.as_deref(), name.as_deref()).await?;
+    let uses_bees = preconditions::workers(hive, &spec).await?;
     lists::check(&spec, &request, &attached.lists).await?;
 
     let id = JobId::new(hive.now(), hive.entropy.next());
@@ -57,19 +48,21 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
         (key, hex::encode(Sha256::digest(body)))
     });
     if let Some(job) = earlier_job(hive, receipt.as_ref()).await? {
-        return control::rouse(hive, &job).await;
+        return control::wake(hive, &job).await;
     }
 
-    let terms = Terms { name, limits, max_failures, has_webhook: secrets.webhook.is_some() };
+    let settings =
+        JobSettings { name, limits, max_failures, has_webhook: secrets.webhook.is_some() };
     let mut schedule = None;
     if let Some(every) = every {
-        schedules::check_room(hive, terms.name.as_deref()).await?;
+        schedules::check_room(hive, settings.name.as_deref()).await?;
         let owner = JobId::new(hive.now(), hive.entropy.next());
         spec.lists = lists::store(hive, &owner, &request, attached.lists).await?;
-        schedules::take_uploads(hive, &owner, &mut spec.lists).await?;
+        lists::take_uploads(hive, &owner, &mut spec.lists).await?;
         spec.secrets = store_secrets(hive, &owner, &secrets).await?;
         let first = id.clone();
-        schedule = Some(Schedule::prepare(hive, owner, every, &spec, terms.clone(), first).await?);
+        schedule =
+            Some(Schedule::prepare(hive, owner, every, &spec, settings.clone(), first).await?);
     } else {
         spec.lists = lists::store(hive, &id, &request, attached.lists).await?;
     }
@@ -77,10 +70,10 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
     let job = Job {
         schedule: schedule.as_ref().map(|schedule| schedule.id.clone()),
         uses_bees,
-        ..new_job(hive, id, &spec, terms).await?
+        ..new_job(hive, id, &spec, settings).await?
     };
     let id = create(hive, &job, schedule.as_ref(), receipt.as_ref()).await?;
-    control::rouse(hive, &id).await
+    control::wake(hive, &id).await
 }
 
 async fn store_secrets(
@@ -92,39 +85,6 @@ async fn store_secrets(
         return Ok(None);
     }
     Ok(Some(Sheaf::single(hive, owner, keys::secrets(owner) + "job", secrets).await?))
-}
-
-/// Stores the options of a job that does not exist yet.
-pub(crate) async fn new_job(
-    hive: &Hive,
-    id: JobId,
-    spec: &Spec,
-    terms: Terms,
-) -> honeybee_core::Result<Job> {
-    let Terms { name, limits, max_failures, has_webhook } = terms;
-    let stored = Sheaf::single(hive, &id, keys::work(&id) + "spec", spec).await?;
-    Ok(Job {
-        name,
-        location: match spec.store {
-            StoreMode::Files => spec.output.clone().or(Some(hive.store.address(&keys::files(&id)))),
-            StoreMode::Warc => Some(hive.store.address(&keys::packs(&id))),
-            StoreMode::None => None,
-        },
-        since: spec.since.clone(),
-        has_webhook,
-        limits,
-        default_limits: hive.settings.default_limits,
-        max_failures,
-        unmatched: spec.selectors(),
-        ..Job::new(id, spec.kind, stored, hive.now())
-    })
-}
-
-/// What makes a job exist, with `task` as its first step.
-pub(crate) fn first_writes(hive: &Hive, job: &Job, task: Task) -> Vec<Write> {
-    let mut control = Stored::new(Lane::key(&job.id, LaneId::CONTROL), Lane::default());
-    control.advance(task);
-    vec![Stored::new(Job::key(&job.id), job).put(hive), control.put(hive)]
 }
 
 async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Option<JobId>, Error> {

@@ -16,6 +16,20 @@ use crate::Error;
 
 const PARALLEL_SENDS: usize = 16;
 
+/// Newest first, with those that are being deleted.
+pub async fn all_jobs(hive: &Hive) -> Result<Vec<Job>, Error> {
+    const PAGE: usize = 500;
+    let mut jobs: Vec<Job> = Vec::new();
+    loop {
+        let page = hive.jobs(jobs.last().map(|job| &job.id), PAGE).await?;
+        let is_all = page.len() < PAGE;
+        jobs.extend(page);
+        if is_all {
+            return Ok(jobs);
+        }
+    }
+}
+
 /// The job with this id, or with this name (`NAME~1` is the run before), or else the newest.
 pub async fn find(hive: &Hive, reference: Option<&str>) -> Result<Job, Error> {
     if let Some(id) = reference.and_then(|text| text.parse().ok())
@@ -83,7 +97,7 @@ pub async fn resume(hive: &Hive, id: &JobId) -> Result<Job, Error> {
         }
     })
     .await?;
-    rouse(hive, id).await
+    wake(hive, id).await
 }
 
 /// What is still queued is recorded as skipped.
@@ -93,7 +107,7 @@ pub async fn cancel(hive: &Hive, id: &JobId) -> Result<Job, Error> {
         None
     })
     .await?;
-    rouse(hive, id).await
+    wake(hive, id).await
 }
 
 /// Runs the failed and lost URLs of an ended job again, as a new round.
@@ -115,7 +129,7 @@ pub async fn retry(hive: &Hive, id: &JobId) -> Result<Job, Error> {
         })
     })
     .await?;
-    let job = rouse(hive, id).await?;
+    let job = wake(hive, id).await?;
     match first_sight.get() {
         Some((_, true)) => Ok(job),
         _ if job.has_ended() && job.registration.is_none() => {
@@ -134,7 +148,7 @@ pub async fn delete(hive: &Hive, id: &JobId) -> Result<(), Error> {
         // Otherwise, the last lane to rest takes it on.
         (job.active_lanes == 0).then_some(Task::Delete)
     });
-    match async { rouse(hive, &marked.await?.id).await }.await {
+    match async { wake(hive, &marked.await?.id).await }.await {
         Ok(_) | Err(Error::NoSuchJob(_)) => Ok(()),
         Err(error) => Err(error),
     }
@@ -170,7 +184,7 @@ async fn change(
 }
 
 /// Sends the message of every lane that has work, whether or not it was sent before.
-pub(crate) async fn rouse(hive: &Hive, id: &JobId) -> Result<Job, Error> {
+pub(super) async fn wake(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     let job = hive.job(id).await?.ok_or_else(|| Error::NoSuchJob(id.to_string()))?;
     send_again(hive, id, |_| true).await?;
     Ok(job.value)

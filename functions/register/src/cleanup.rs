@@ -3,16 +3,17 @@
 use honeybee_core::ids::JobId;
 use honeybee_core::lane::Lane;
 use honeybee_core::log::LogEntry;
-use honeybee_core::ports::{MAX_OBJECTS, Order, Write};
+use honeybee_core::ports::{Order, Write};
 use honeybee_core::spec::ListSource;
 use honeybee_core::step::{Commit, Step};
-use honeybee_core::{Hive, Result, keys};
+use honeybee_core::{Result, keys};
 
+use crate::jobs::remove_objects;
 use crate::schedules;
 
-/// One step removes at most this many lots of objects or items, and leaves the rest to the next.
-const LOTS_PER_STEP: usize = 50;
-const ITEMS_PER_LOT: usize = 200;
+/// One step removes at most this many chunks of objects or items, and leaves the rest to the next.
+const CHUNKS_PER_STEP: usize = 50;
+const ITEMS_PER_CHUNK: usize = 200;
 
 pub async fn finish(step: &Step) -> Result<Commit> {
     let (hive, id) = (&step.hive, &step.job.id);
@@ -52,7 +53,7 @@ pub async fn delete(step: &Step) -> Result<Commit> {
             step.hive.store.delete(&[key]).await?;
         }
     }
-    for _ in 0..LOTS_PER_STEP {
+    for _ in 0..CHUNKS_PER_STEP {
         if !remove_some(step, &step.job.id).await? {
             return Ok(Commit::Deleted);
         }
@@ -70,8 +71,8 @@ async fn remove_some(step: &Step, id: &JobId) -> Result<bool> {
     }
     let own = Lane::key(id, step.lane_id);
     for partition in [LogEntry::partition(id), Lane::partition(id)] {
-        let items = hive.table.list(&partition, Order::Ascending, None, ITEMS_PER_LOT).await?;
-        let has_more = items.len() == ITEMS_PER_LOT;
+        let items = hive.table.list(&partition, Order::Ascending, None, ITEMS_PER_CHUNK).await?;
+        let has_more = items.len() == ITEMS_PER_CHUNK;
         // One at a time, since a transaction costs double and these need none.
         for key in items.into_iter().map(|item| item.key).filter(|key| *key != own) {
             hive.transact(|| async { Ok((vec![Write::Delete { key: key.clone() }], ())) }).await?;
@@ -81,13 +82,4 @@ async fn remove_some(step: &Step, id: &JobId) -> Result<bool> {
         }
     }
     Ok(false)
-}
-
-/// Whether there may be more under the prefix.
-pub async fn remove_objects(hive: &Hive, prefix: &str) -> Result<bool> {
-    let keys = hive.store.list(prefix, None).await?;
-    if !keys.is_empty() {
-        hive.store.delete(&keys).await?;
-    }
-    Ok(keys.len() == MAX_OBJECTS)
 }

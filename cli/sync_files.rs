@@ -12,7 +12,7 @@ use honeybee_core::{Hive, keys};
 
 const PARALLEL_COPIES: usize = 8;
 
-pub struct BringDown {
+pub struct FileSync {
     pub folder: String,
     hive: Hive,
     files: Files,
@@ -20,7 +20,7 @@ pub struct BringDown {
     source: String,
 }
 
-impl BringDown {
+impl FileSync {
     pub async fn new(hive: &Hive, job: &JobId, folder: String) -> Result<Self> {
         let store = honeybee_local::folder(Path::new(&folder))?;
         // An earlier try may have been cut off in the middle of a file.

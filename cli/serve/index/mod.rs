@@ -3,6 +3,10 @@
 //! The log only grows, so each record is read once. A `retry` takes records back, and so each round
 //! gets an index of its own. Nothing here outlives the process.
 
+pub mod hosts;
+pub mod records;
+pub mod timeline;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -15,8 +19,7 @@ use honeybee_core::log::Cursor;
 use rusqlite::Connection;
 use tokio::task::JoinHandle;
 
-use super::progress::Timeline;
-use super::{hosts, records};
+use self::timeline::Timeline;
 
 const MAX_INDEXES: usize = 8;
 /// How long a request waits for an index to catch up, before it answers from what is there.

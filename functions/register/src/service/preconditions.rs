@@ -5,8 +5,9 @@ use honeybee_core::ids::JobId;
 use honeybee_core::job::Job;
 use honeybee_core::spec::Spec;
 
+use super::control;
+use crate::Error;
 use crate::prepare::baseline;
-use crate::{Error, control};
 
 /// The job that `--since` names. A job that names itself means the last of its runs that ended, so
 /// that a first run or an interrupted one does not stop a script.

@@ -11,19 +11,11 @@ use honeybee_core::lane::Task;
 use honeybee_core::message::{Event, Message};
 use honeybee_core::ports::{Delivery, Queue};
 use honeybee_core::{Hive, Result};
-
-/// How long after its last word a worker is still counted on.
-const PROMISE: Duration = Duration::from_secs(60);
+use honeybee_register::service::bees;
 
 /// Tells the stack that there is a browser, and returns the steps that wait for one.
 pub async fn waiting_steps(hive: &Hive) -> Result<Vec<Delivery>> {
-    let roster = hive.transact(|| async {
-        let mut roster = hive.roster().await?;
-        let is_due = roster.browser_until < hive.now() + PROMISE / 2;
-        roster.browser_until = hive.now() + PROMISE;
-        Ok((if is_due { vec![roster.put(hive)] } else { vec![] }, roster.value))
-    });
-    let (roster, mut steps) = (roster.await?, Vec::new());
+    let (roster, mut steps) = (bees::announce_browser(hive).await?, Vec::new());
     for waiter in
         roster.line.iter().filter(|waiter| roster.bees.is_empty() && waiter.until > hive.now())
     {

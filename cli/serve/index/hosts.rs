@@ -1,16 +1,12 @@
-//! `GET /jobs/{id}/hosts`: what each host has answered, and what is queued for it.
+//! What each host has answered, and what is queued for it.
 
 use std::collections::HashMap;
 
-use axum::Json;
-use axum::extract::{Query, State};
 use honeybee_core::record::{Outcome, Reason, Record};
 use honeybee_core::urls::Host;
 use honeybee_post_process::outlook::Outlook;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
-
-use super::{Asked, Named, Result, Shared};
 
 const PAGE: usize = 100;
 
@@ -94,14 +90,7 @@ enum Sort {
 }
 
 #[derive(Serialize)]
-pub struct Hosts {
-    hosts: Vec<Listed>,
-    total: i64,
-    unindexed: u64,
-}
-
-#[derive(Serialize)]
-struct Listed {
+pub struct Listed {
     host: String,
     fetched: i64,
     failed: i64,
@@ -112,37 +101,23 @@ struct Listed {
     held_until: Option<String>,
 }
 
-pub async fn list(
-    State(server): Shared,
-    Named(job): Named,
-    query: Asked<Listing>,
-) -> Result<Json<Hosts>> {
-    let (Query(listing), hive) = (query?, server.hive());
-    let index = server.indexes.of(&job).await?;
-    let unindexed = index.refresh(hive, &job).await?;
-    let outlook = Outlook::of(hive, &hive.lanes(&job.id).await?).await?;
-    let listed = index.transact(move |db| {
-        set_queues(db, &outlook)?;
-        select(db, &listing)
-    });
-    let (hosts, total) = listed.await?;
-    Ok(Json(Hosts { hosts, total, unindexed }))
-}
-
-fn set_queues(db: &Connection, outlook: &Outlook) -> rusqlite::Result<()> {
+pub fn set_queues(db: &Connection, backlog: &Outlook) -> rusqlite::Result<()> {
     db.execute("UPDATE hosts SET queued = 0, held_until = NULL WHERE queued > 0", [])?;
     let mut set = db.prepare_cached(
         "INSERT INTO hosts (host, queued, held_until) VALUES (?1, ?2, ?3)
          ON CONFLICT DO UPDATE SET queued = ?2, held_until = ?3",
     )?;
-    for (host, queue) in outlook.hosts.iter().filter(|(_, queue)| queue.queued > 0) {
+    for (host, queue) in backlog.hosts.iter().filter(|(_, queue)| queue.queued > 0) {
         let held_until = queue.held_until.map(|until| until.to_string());
         set.execute(params![host.as_str(), queue.queued.cast_signed(), held_until])?;
     }
     Ok(())
 }
 
-fn select(db: &Connection, Listing { q, sort }: &Listing) -> rusqlite::Result<(Vec<Listed>, i64)> {
+pub fn select(
+    db: &Connection,
+    Listing { q, sort }: &Listing,
+) -> rusqlite::Result<(Vec<Listed>, i64)> {
     let measure = match sort {
         Sort::Urls => "fetched + failed + skipped + queued",
         Sort::Queued => "queued",

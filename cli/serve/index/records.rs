@@ -1,10 +1,8 @@
-//! `GET /jobs/{id}/records`: a job's records, searched and filtered.
+//! A job's records, searched and filtered.
 //!
 //! A search reads the table in order and stops when its page is full. The rows are narrow, so even
 //! one that matches nothing is quick, and no index of words has to be built first.
 
-use axum::Json;
-use axum::extract::{Query, State};
 use honeybee_core::log::Cursor;
 use honeybee_core::record::{Outcome, Reason, Record};
 use honeybee_core::urls::{Host, canonical, stable_hash};
@@ -14,11 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Asked, Named, Result, Shared};
-use crate::exit::refuse;
-
-const PAGE: usize = 100;
-const MAX_WORDS: usize = 16;
+pub const PAGE: usize = 100;
 /// How much of a record's text can be searched, and how much of its title is listed.
 const MAX_TEXT_BYTES: usize = 4096;
 const MAX_TITLE_BYTES: usize = 300;
@@ -90,36 +84,29 @@ pub fn locate(db: &Connection, url: &Url) -> rusqlite::Result<Option<(String, Cu
         "SELECT url, page FROM records WHERE key = ?1 OR final_key = ?1
          ORDER BY url = ?2 DESC, key = ?1 DESC LIMIT 1",
     )?;
-    let place = |row: &Row| {
+    let found = |row: &Row| {
         let page = row.get::<_, String>(1)?.parse().expect("a cursor reads back");
         Ok((row.get(0)?, page))
     };
-    select.query_map(params![key(url), url.as_str()], place)?.next().transpose()
+    select.query_map(params![key(url), url.as_str()], found)?.next().transpose()
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
     #[serde(default)]
-    q: String,
+    pub q: String,
     outcome: Option<Outcome>,
     reason: Option<Reason>,
     status: Option<u16>,
     host: Option<String>,
     #[serde(default)]
-    cursor: String,
-}
-
-#[derive(Serialize)]
-pub struct Matches {
-    records: Vec<Listed>,
-    next: Option<String>,
-    unindexed: u64,
+    pub cursor: String,
 }
 
 /// What a list shows of a record.
 #[derive(Serialize)]
-struct Listed {
+pub struct Listed {
     #[serde(skip)]
     id: i64,
     url: String,
@@ -136,28 +123,12 @@ struct Listed {
     response_ms: Option<u32>,
 }
 
-pub async fn search(
-    State(server): Shared,
-    Named(job): Named,
-    query: Asked<Search>,
-) -> Result<Json<Matches>> {
-    let Query(search) = query?;
-    if search.q.split_whitespace().count() > MAX_WORDS {
-        return Err(refuse(format!("q: search for at most {MAX_WORDS} words at a time")).into());
-    }
-    let after = if search.cursor.is_empty() { Ok(0) } else { search.cursor.parse() };
-    let after = after
-        .map_err(|_| refuse("cursor: pass the \"next\" of the last page, or none to start"))?;
-
-    let index = server.indexes.of(&job).await?;
-    let unindexed = index.refresh(server.hive(), &job).await?;
-    let (records, read_to) = index.transact(move |db| select(db, &search, after)).await?;
-    let is_all = job.has_ended() && unindexed == 0 && records.len() < PAGE;
-    Ok(Json(Matches { records, next: (!is_all).then(|| read_to.to_string()), unindexed }))
-}
-
 /// A page of matches, and the last row that was looked at.
-fn select(db: &Connection, search: &Search, after: i64) -> rusqlite::Result<(Vec<Listed>, i64)> {
+pub fn select(
+    db: &Connection,
+    search: &Search,
+    after: i64,
+) -> rusqlite::Result<(Vec<Listed>, i64)> {
     let text = |text: String| Some(Sql::Text(text));
     let filters = [
         ("id > ?", Some(Sql::Integer(after))),

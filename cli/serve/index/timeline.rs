@@ -1,27 +1,16 @@
-//! `GET /jobs/{id}/progress`: how a job has got on, and what it is waiting for.
+//! A job's totals over time, thinned to what a plot can show.
 
-use axum::Json;
-use axum::extract::State;
 use honeybee_core::Hive;
 use honeybee_core::job::Job;
 use honeybee_core::log::LogEntry;
 use honeybee_core::time::Timestamp;
 use serde::Serialize;
 
-use super::{Named, Result, Shared};
-use crate::outlook;
-
 const MAX_POINTS: usize = 256;
-
-#[derive(Serialize)]
-pub struct Progress {
-    points: Vec<Point>,
-    waiting: Vec<String>,
-}
 
 /// The job's totals after one step.
 #[derive(Clone, Serialize)]
-struct Point {
+pub struct Point {
     at: String,
     recorded: u64,
     skipped: u64,
@@ -38,7 +27,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    async fn catch_up(&mut self, hive: &Hive, job: &Job) -> honeybee_core::Result<()> {
+    pub async fn catch_up(&mut self, hive: &Hive, job: &Job) -> honeybee_core::Result<()> {
         while self.entries_read < job.log_len {
             let entries = hive.log(&job.id, self.entries_read).await?;
             if entries.is_empty() {
@@ -66,17 +55,9 @@ impl Timeline {
         }
     }
 
-    fn points(&self) -> Vec<Point> {
+    pub fn points(&self) -> Vec<Point> {
         self.kept.iter().chain(&self.last).cloned().collect()
     }
-}
-
-pub async fn progress(State(server): Shared, Named(job): Named) -> Result<Json<Progress>> {
-    let waiting = outlook::lines(server.hive(), &job).await?;
-    let index = server.indexes.of(&job).await?;
-    let mut timeline = index.timeline.lock().await;
-    timeline.catch_up(server.hive(), &job).await?;
-    Ok(Json(Progress { points: timeline.points(), waiting }))
 }
 
 #[cfg(test)]

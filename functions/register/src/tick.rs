@@ -1,6 +1,6 @@
 //! Starts a schedule's runs.
 //!
-//! A tick, like a message, is only a nudge. The table says whether a run is due, so a tick may come
+//! A tick, like a message, is only a hint. The table says whether a run is due, so a tick may come
 //! twice, late, or for a schedule that is gone.
 
 use std::time::Duration;
@@ -13,9 +13,9 @@ use honeybee_core::spec::Spec;
 use honeybee_core::time::Timestamp;
 use honeybee_core::{Hive, Result, keys};
 
-use super::{Schedule, all, read, wind_up};
+use crate::jobs;
 use crate::prepare::baseline;
-use crate::{submit, tidy};
+use crate::schedules::{Schedule, all, read, tear_down};
 
 /// How soon the clock notices a schedule that another process has made.
 const CLOCK_PERIOD: Duration = Duration::from_secs(1);
@@ -46,7 +46,7 @@ async fn tick_all(hive: &Hive) -> Result<()> {
 pub async fn tick(hive: &Hive, id: &ScheduleId, time: Timestamp) -> Result<()> {
     let now = time.max(hive.now());
     let Some(mut schedule) = read(hive, id).await?.filter(|schedule| !schedule.stopped) else {
-        return wind_up(hive, id).await;
+        return tear_down(hive, id).await;
     };
     if schedule.next_at <= now {
         let run = next_run(hive, &schedule).await?;
@@ -55,7 +55,7 @@ pub async fn tick(hive: &Hive, id: &ScheduleId, time: Timestamp) -> Result<()> {
         if let Some((job, _)) = run
             && hive.job(&job.id).await?.is_none()
         {
-            tidy::remove_objects(hive, &keys::work(&job.id)).await?;
+            jobs::remove_objects(hive, &keys::work(&job.id)).await?;
         }
         let Some(advanced) = read(hive, id).await? else { return Ok(()) };
         schedule = advanced;
@@ -93,7 +93,7 @@ async fn next_run(hive: &Hive, schedule: &Schedule) -> Result<Option<(Job, Task)
     let job = Job {
         schedule: Some(schedule.id.clone()),
         uses_bees: !hive.roster().await?.bees.is_empty(),
-        ..submit::new_job(hive, id, &spec, schedule.terms.clone()).await?
+        ..jobs::new_job(hive, id, &spec, schedule.settings.clone()).await?
     };
     Ok(Some((job, task)))
 }
@@ -116,7 +116,7 @@ async fn advance(
         if let Some((job, task)) = run.filter(|_| !last.as_deref().is_some_and(is_under_way)) {
             // `retry` could otherwise start the last run again at this very moment.
             writes.extend(last.and_then(|last| last.unchanged()));
-            writes.extend(submit::first_writes(hive, job, task.clone()));
+            writes.extend(jobs::first_writes(hive, job, task.clone()));
             schedule.last_job = job.id.clone();
             schedule.runs += 1;
         }

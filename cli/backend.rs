@@ -16,19 +16,35 @@ use honeybee_register::JobRequest;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Mutex;
 
-use crate::args::PlaceArgs;
 use crate::exit::refuse;
 use crate::print::shell_word;
 use crate::worker::Worker;
 
-pub struct Place {
+pub struct Backend {
     pub hive: Hive,
     local: Option<LocalHive>,
     /// The flags that lead another command here, each with a space before it.
     pub flags: String,
 }
 
-impl PlaceArgs {
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where it runs", next_display_order = 1000)]
+pub struct BackendArgs {
+    /// The folder of a local hive [default: .honeybee]
+    #[arg(long, global = true, value_name = "DIR", conflicts_with = "stack")]
+    pub hive: Option<PathBuf>,
+    /// A deployed stack, in place of a local hive
+    #[arg(long, global = true, value_name = "NAME")]
+    pub stack: Option<String>,
+    /// The AWS profile for --stack [default: as the AWS CLI]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    pub profile: Option<String>,
+    /// The AWS region for --stack [default: as the AWS CLI]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    pub region: Option<String>,
+}
+
+impl BackendArgs {
     fn folder(&self) -> PathBuf {
         self.hive.clone().unwrap_or_else(|| ".honeybee".into())
     }
@@ -39,7 +55,7 @@ impl PlaceArgs {
     }
 
     /// For commands that only make sense on a hive that has jobs, and so should not make one.
-    pub async fn open_existing(&self) -> Result<Place> {
+    pub async fn open_existing(&self) -> Result<Backend> {
         if self.is_absent() {
             let folder = self.folder();
             return Err(refuse(format!(
@@ -51,7 +67,7 @@ impl PlaceArgs {
         self.open().await
     }
 
-    pub async fn open(&self) -> Result<Place> {
+    pub async fn open(&self) -> Result<Backend> {
         let hive = self.hive.as_ref().map(|folder| folder.display().to_string());
         let flags = [
             ("hive", &hive),
@@ -62,17 +78,17 @@ impl PlaceArgs {
         let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
         let flags = given.map(|(flag, value)| format!(" --{flag} {}", shell_word(value))).collect();
         let Some(stack) = &self.stack else {
-            return Ok(Place { flags, ..Place::local(&self.folder())? });
+            return Ok(Backend { flags, ..Backend::local(&self.folder())? });
         };
         let connected =
             honeybee_aws::connect(stack, self.profile.as_deref(), self.region.as_deref());
         let hive = connected.await.map_err(refuse)?;
         raise_descriptor_limit();
-        Ok(Place { hive, local: None, flags })
+        Ok(Backend { hive, local: None, flags })
     }
 }
 
-impl Place {
+impl Backend {
     pub fn local(folder: &Path) -> Result<Self> {
         let local = LocalHive::open(folder).map_err(refuse)?;
         let mut settings = Settings::local();
@@ -127,20 +143,20 @@ pub fn raise_descriptor_limit() -> usize {
     (if is_raised { raised } else { current }) as usize
 }
 
-/// Each place is opened once, so that steps share a bucket's connections.
+/// Each bucket is opened once, so that steps share a bucket's connections.
 #[derive(Default)]
 struct FoldersAndBuckets(Mutex<HashMap<String, Arc<dyn Store>>>);
 
 #[async_trait]
 impl Outside for FoldersAndBuckets {
-    async fn open(&self, place: &str) -> honeybee_core::Result<Arc<dyn Store>> {
-        if !place.starts_with("s3://") {
-            return honeybee_local::folder(Path::new(place));
+    async fn open(&self, address: &str) -> honeybee_core::Result<Arc<dyn Store>> {
+        if !address.starts_with("s3://") {
+            return honeybee_local::folder(Path::new(address));
         }
         let mut buckets = self.0.lock().await;
-        if !buckets.contains_key(place) {
-            buckets.insert(place.to_owned(), honeybee_aws::open_s3(place).await?);
+        if !buckets.contains_key(address) {
+            buckets.insert(address.to_owned(), honeybee_aws::open_s3(address).await?);
         }
-        Ok(buckets[place].clone())
+        Ok(buckets[address].clone())
     }
 }

@@ -2,15 +2,16 @@
 
 use std::io::{Read, Seek};
 
+use futures::TryStreamExt;
 use honeybee_core::ids::JobId;
 use honeybee_core::section::Sheaf;
 use honeybee_core::spec::{ListSource, Spec};
-use honeybee_core::upload::Upload;
+use honeybee_core::upload::{Upload, download};
 use honeybee_core::{Hive, keys};
-pub(crate) use honeybee_lists::MAX_LIST_BYTES;
 use honeybee_lists::{Source, Templates};
 
-use crate::prepare::rows::{MAX_URLS, Rows, Sieve};
+use crate::prepare::rows::{MAX_URLS, RowChecker, Rows};
+use crate::prepare::sources::{check_size, missing};
 use crate::{Error, JobRequest};
 
 /// How `POST /uploads` names a list.
@@ -48,14 +49,6 @@ pub(crate) fn is_upload_id(id: &str) -> bool {
     id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub(crate) fn check_size(name: &str, bytes: u64) -> Result<(), Error> {
-    if bytes > MAX_LIST_BYTES {
-        let limit = MAX_LIST_BYTES >> 30;
-        return Err(Error::Invalid(format!("{name} is over {limit} GiB. Split it, or gzip it")));
-    }
-    Ok(())
-}
-
 fn check_count(templates: &Templates) -> Result<(), Error> {
     let count = match templates.count() {
         count if count <= MAX_URLS.into() => return Ok(()),
@@ -76,15 +69,15 @@ pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<
             "--checksum-column needs a list that has it. Give one with -i".into(),
         ));
     }
-    let mut sieve = Sieve::new(spec);
+    let mut checker = RowChecker::new(spec);
     // Without --var too, where it finds a `{NAME}` whose values were forgotten.
     let templates = request.templates()?;
     if request.var.is_empty() {
-        sieve.check(Rows::of_urls(request.urls.clone())).await?;
+        checker.check(Rows::of_urls(request.urls.clone())).await?;
     } else {
         check_count(&templates)?;
         more |= templates.count() > COMBINATIONS_CHECKED as u128;
-        sieve.check(Rows::of_templates(templates).take(COMBINATIONS_CHECKED)).await?;
+        checker.check(Rows::of_templates(templates).take(COMBINATIONS_CHECKED)).await?;
     }
     for List { name, source } in lists {
         let unreadable = |cause| Error::Invalid(format!("{name} cannot be read: {cause}"));
@@ -95,9 +88,9 @@ pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<
                 Source::File(file.try_clone().map_err(unreadable)?)
             }
         };
-        sieve.check(Rows::of_list(spec, name, copy)?).await?;
+        checker.check(Rows::of_list(spec, name, copy)?).await?;
     }
-    if more { Ok(()) } else { sieve.finish().map(drop) }
+    if more { Ok(()) } else { checker.finish().map(drop) }
 }
 
 pub async fn store(
@@ -132,4 +125,25 @@ pub async fn store(
     }
     stored.extend(remote_lists(request)?);
     Ok(stored)
+}
+
+/// Moves uploads, which expire and belong to no one, in with a schedule's other lists.
+pub async fn take_uploads(hive: &Hive, id: &JobId, lists: &mut [ListSource]) -> Result<(), Error> {
+    for (number, list) in lists.iter_mut().enumerate() {
+        let ListSource::Stored { key, name } = list else { continue };
+        if !keys::is_upload(key) {
+            continue;
+        }
+        let size = hive.store.stat(key).await?.map(|stat| stat.size).filter(|&size| size > 0);
+        let size = check_size(name, size.ok_or_else(|| missing(name))?)?;
+        let upload = std::mem::replace(key, format!("{}upload-{number}", keys::lists(id)));
+        let mut copy = Upload::new(hive.store.clone(), id.clone(), key.clone());
+        let mut pieces = download(hive.store.clone(), upload.clone(), 0..size);
+        while let Some(piece) = pieces.try_next().await? {
+            copy.write(&piece).await?;
+        }
+        copy.finish().await?;
+        hive.store.delete(&[upload]).await?;
+    }
+    Ok(())
 }

@@ -1,6 +1,4 @@
-//! `try`: a crawl of one page that leaves nothing behind.
-
-use std::io::Write;
+//! A crawl of one page that leaves nothing behind, for `try` and `POST /try`.
 
 use anyhow::{Context, Result};
 use honeybee_core::Hive;
@@ -9,27 +7,13 @@ use honeybee_core::job::Job;
 use honeybee_core::record::Outcome;
 use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_core::urls::Rules;
-use honeybee_register::{Attachments, JobRequest, Status, submit};
+use honeybee_register::service::{Attachments, submit};
+use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};
 
-use super::steer;
-use crate::args::PlaceArgs;
-use crate::exit::{Exit, refuse};
-use crate::inputs;
-use crate::place::Place;
-use crate::watch::{Watch, has_stopped};
-use crate::worker::Interrupts;
-
-pub async fn try_url(args: &PlaceArgs, request: JobRequest) -> Result<Exit> {
-    let mut request = one_page(request)?;
-    inputs::load(&mut request)?;
-    let mut interrupts = Interrupts::listen()?;
-    let place = if args.is_absent() { None } else { Some(args.open().await?) };
-    let tried = trial(place.as_ref(), request, interrupts.next()).await?;
-    let Some((outcome, page)) = tried else { return Ok(Exit::Interrupted) };
-    writeln!(std::io::stdout(), "{page:#}")?;
-    Ok(if outcome == Outcome::Fetched { Exit::Done } else { Exit::Failed })
-}
+use crate::backend::Backend;
+use crate::exit::refuse;
+use crate::watch::{self, Watch, has_stopped};
 
 /// The job, cut down to its first page and to what has no lasting effect.
 pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
@@ -46,40 +30,40 @@ pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
 
 /// Runs what [`one_page`] made. `None` if `give_up` comes first.
 ///
-/// The page is fetched from where a job of `place` would fetch it: by a stack or by portable Bees,
+/// The page is fetched from where a job of `backend` would fetch it: by a stack or portable Bees,
 /// which takes a job of that hive for a moment, or else by this process, in a hive of its own.
 pub async fn trial(
-    place: Option<&Place>,
+    backend: Option<&Backend>,
     mut request: JobRequest,
     give_up: impl Future<Output = ()>,
 ) -> Result<Option<(Outcome, Value)>> {
     request.keep_first_values();
-    if let Some(place) = place
-        && (!place.is_local() || !place.hive.roster().await?.bees.is_empty())
+    if let Some(backend) = backend
+        && (!backend.is_local() || !backend.hive.roster().await?.bees.is_empty())
     {
-        return run(place, request, give_up).await;
+        return run(backend, request, give_up).await;
     }
     let scratch = tempfile::tempdir().context("could not make a temporary folder. See TMPDIR")?;
-    run(&Place::local(scratch.path())?, request, give_up).await
+    run(&Backend::local(scratch.path())?, request, give_up).await
 }
 
 async fn run(
-    place: &Place,
+    backend: &Backend,
     request: JobRequest,
     give_up: impl Future<Output = ()>,
 ) -> Result<Option<(Outcome, Value)>> {
-    place.check_browser(&request).await?;
-    let job = submit(&place.hive, request, Attachments::default()).await?;
+    backend.check_browser(&request).await?;
+    let job = submit(&backend.hive, request, Attachments::default()).await?;
     let tried = async {
-        let job = Watch::new(place, &job.id, place.work_on(&job.id)).until(has_stopped).await?;
-        describe(&place.hive, &job.context("the trial was deleted")?).await
+        let job = Watch::new(backend, &job.id, backend.work_on(&job.id)).until(has_stopped).await?;
+        describe(&backend.hive, &job.context("the trial was deleted")?).await
     };
     let tried = tokio::select! {
         tried = tried => Some(tried),
         () = give_up => None,
     };
-    if !place.is_local() || job.uses_bees {
-        steer::remove(place, &job.id).await?;
+    if !backend.is_local() || job.uses_bees {
+        watch::remove(backend, &job.id).await?;
     }
     tried.transpose()
 }

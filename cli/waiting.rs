@@ -34,11 +34,11 @@ pub async fn lines(hive: &Hive, job: &Job) -> Result<Vec<String>> {
         let queued = counted(job.counts.queued(), "URL");
         lines.push(format!("The job has stopped, with {queued} still to record as skipped."));
     } else {
-        let (outlook, spec) = futures::try_join!(Outlook::of(hive, &lanes), job.spec.read(hive))?;
+        let (backlog, spec) = futures::try_join!(Outlook::of(hive, &lanes), job.spec.read(hive))?;
         lines.extend(bees(hive, job).await?);
-        lines.extend(holds(&outlook, hive.now()));
-        lines.extend(retries(&outlook, hive.now()));
-        lines.extend(pace(&outlook, &spec));
+        lines.extend(holds(&backlog, hive.now()));
+        lines.extend(retries(&backlog, hive.now()));
+        lines.extend(pace(&backlog, &spec));
     }
     if lines.is_empty() {
         lines.push("The job is between batches.".into());
@@ -91,8 +91,8 @@ async fn bees(hive: &Hive, job: &Job) -> Result<Option<String>> {
     })
 }
 
-fn holds(outlook: &Outlook, now: Timestamp) -> Vec<String> {
-    let hosts = outlook.hosts.iter().filter(|(_, queue)| queue.queued > 0);
+fn holds(backlog: &Outlook, now: Timestamp) -> Vec<String> {
+    let hosts = backlog.hosts.iter().filter(|(_, queue)| queue.queued > 0);
     let mut held: Vec<_> =
         hosts.filter_map(|(host, queue)| Some((queue.held_until?, host, queue.queued))).collect();
     held.sort_by(|one, other| other.cmp(one));
@@ -109,14 +109,14 @@ fn holds(outlook: &Outlook, now: Timestamp) -> Vec<String> {
     named.chain(others).collect()
 }
 
-fn retries(outlook: &Outlook, now: Timestamp) -> Option<String> {
-    let (urls, wait) = (counted(outlook.retries, "URL"), time(outlook.next_retry?.since(now)));
+fn retries(backlog: &Outlook, now: Timestamp) -> Option<String> {
+    let (urls, wait) = (counted(backlog.retries, "URL"), time(backlog.next_retry?.since(now)));
     Some(format!("{urls} failed and will be tried again. The next try is in {wait}."))
 }
 
 /// The longest queue at one host bounds how soon the job can end.
-fn pace(outlook: &Outlook, spec: &Spec) -> Option<String> {
-    let (host, queue) = outlook.hosts.iter().max_by_key(|(_, queue)| queue.queued)?;
+fn pace(backlog: &Outlook, spec: &Spec) -> Option<String> {
+    let (host, queue) = backlog.hosts.iter().max_by_key(|(_, queue)| queue.queued)?;
     let wait =
         spec.host_limits.interval.saturating_mul(queue.queued.try_into().unwrap_or(u32::MAX));
     (wait >= NOTABLE_WAIT).then(|| {
