@@ -14,6 +14,7 @@ fn found(stdout: &str) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs a Python with duckdb and pyarrow"]
 fn each_broken_link_comes_with_every_page_that_holds_it() {
     let other = Site::new(|hit| Reply::status(if hit.path == "/fine" { 200 } else { 410 }));
     let (fine, gone) = (other.url("/fine"), other.url("/gone"));
@@ -41,9 +42,8 @@ fn each_broken_link_comes_with_every_page_that_holds_it() {
 
     sandbox.run("broken -o broken.parquet", 1);
     let query = "duckdb.sql('select url, status, pages from \"broken.parquet\"').fetchall()";
-    if let Some(read) = python(&sandbox, query) {
-        assert_eq!(read, json!(expected));
-    }
+    let read = python(&sandbox, query);
+    assert_eq!(read, json!(expected));
 }
 
 #[test]

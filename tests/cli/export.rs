@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::gzip;
 use crate::support::{Process, Reply, Sandbox, Site, eventually, sha256};
-use crate::{gzip, skip};
 
 const PAGE: &str = "<title>Page</title>A page";
 
@@ -39,11 +39,6 @@ fn crawled(site: &Site, options: &str) -> Sandbox {
 fn tool(sandbox: &Sandbox, line: &str) -> Process {
     let words: Vec<&str> = line.split(' ').collect();
     Process::start(Command::new(words[0]).args(&words[1..]).current_dir(sandbox.path("")))
-}
-
-fn is_missing(tool: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    !std::env::split_paths(&path).any(|folder| folder.join(tool).exists())
 }
 
 /// Its port is below those that the system hands out, so no other test takes it before it is used.
@@ -95,10 +90,8 @@ fn files_mirror_the_site_and_overwrite_nothing() {
 }
 
 #[test]
+#[ignore = "needs warcio"]
 fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
-    if is_missing("warcio") {
-        return skip("warcio is not installed; tests/run installs it");
-    }
     let site = site();
     for options in ["--store warc", "-o kept"] {
         let sandbox = crawled(&site, options);
@@ -126,10 +119,8 @@ fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
 }
 
 #[test]
+#[ignore = "needs warcio"]
 fn a_warc_that_is_not_named_gz_is_not_compressed() {
-    if is_missing("warcio") {
-        return skip("warcio is not installed; tests/run installs it");
-    }
     let sandbox = crawled(&Site::tree(3), "");
     sandbox.run("export --format warc -o out/site.warc", 0);
     assert!(sandbox.files("out")["site.warc"].starts_with(b"WARC/1.1\r\n"));
@@ -138,10 +129,8 @@ fn a_warc_that_is_not_named_gz_is_not_compressed() {
 }
 
 #[test]
+#[ignore = "needs wacz and pywb"]
 fn a_wacz_validates_and_pywb_replays_it_by_its_own_index() {
-    if ["wacz", "wb-manager", "wayback"].into_iter().any(is_missing) {
-        return skip("wacz or pywb is not installed; tests/run installs them");
-    }
     let site = site();
     let sandbox = crawled(&site, "");
     sandbox.run("export --format wacz -o site.wacz", 0);

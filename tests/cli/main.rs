@@ -24,6 +24,7 @@ mod links;
 mod manual;
 mod markdown;
 mod politeness;
+mod public_data;
 mod real_site;
 mod render;
 mod secrets;
@@ -32,7 +33,6 @@ mod steering;
 mod tables;
 mod tls;
 mod unattended;
-mod url_data;
 mod vars;
 mod web;
 
@@ -47,9 +47,4 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 /// One URL a line, for the paths `/0` to `/{count - 1}`.
 fn list(site: &support::Site, count: usize) -> String {
     (0..count).map(|number| site.url(format!("/{number}\n"))).collect()
-}
-
-/// Says so past the test harness, which would hide it.
-fn skip(why: &str) {
-    std::io::stderr().write_all(format!("SKIPPED: {why}\n").as_bytes()).unwrap();
 }

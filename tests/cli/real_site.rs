@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::skip;
 use crate::support::{Reply, Sandbox, Site, sha256};
 
 fn manual() -> PathBuf {
@@ -13,11 +12,9 @@ fn manual() -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs the PostgreSQL manual, wget and warcio"]
 fn a_crawl_finds_what_wget_finds_and_warcio_checks_every_pack() {
-    let is_missing = |tool| Command::new(tool).arg("--version").output().is_err();
-    if !manual().is_dir() || ["wget", "warcio"].into_iter().any(is_missing) {
-        return skip("the manual, wget or warcio is not installed; tests/run installs them");
-    }
+    assert!(manual().is_dir(), "set HONEYBEE_TEST_MANUAL to the folder of the manual's HTML");
     let site = Site::new(|hit| match std::fs::read(manual().join(&hit.path[1..])) {
         // Half of the pages come compressed, and are packed as they came.
         Ok(page) if page.len() % 2 == 0 && hit.header("accept-encoding") == Some("gzip") => {

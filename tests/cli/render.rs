@@ -24,15 +24,12 @@ const TOKEN: &str = "a-token-of-some-length";
 /// Enough for a browser to start on a machine that is running every other test.
 const PATIENT: &str = "--timeout 150s";
 
-fn lacks_chromium() -> bool {
-    find_browser().inspect_err(|why| crate::skip(why)).is_err()
-}
-
 /// A sandbox whose commands have their own temporary folder, by which their browsers are known.
 struct Desk(Sandbox);
 
 impl Desk {
     fn new() -> Self {
+        find_browser().unwrap();
         let sandbox = Sandbox::new();
         fs::create_dir(sandbox.path("tmp")).unwrap();
         Self(sandbox)
@@ -124,20 +121,16 @@ fn crawls_a_scripted_site_whole(desk: &Desk) {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn a_site_that_only_its_scripts_can_show_is_crawled_whole() {
-    if lacks_chromium() {
-        return;
-    }
     let desk = Desk::new();
     crawls_a_scripted_site_whole(&desk);
     desk.is_clean();
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn a_portable_bee_crawls_it_whole_too() {
-    if lacks_chromium() {
-        return;
-    }
     let desk = Desk::new();
     let bee = desk.bee();
     crawls_a_scripted_site_whole(&desk);
@@ -148,10 +141,8 @@ fn a_portable_bee_crawls_it_whole_too() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn wait_for_outlasts_the_quiet_time_and_does_not_wait_for_requests() {
-    if lacks_chromium() {
-        return;
-    }
     let site = Site::new(|hit| match hit.path.as_str() {
         "/" => script(
             r#"fetch("/never");
@@ -174,10 +165,8 @@ fn wait_for_outlasts_the_quiet_time_and_does_not_wait_for_requests() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn dialogs_downloads_and_navigation_neither_hang_nor_escape() {
-    if lacks_chromium() {
-        return;
-    }
     let site = Site::bare(|hit| match hit.path.as_str() {
         "/robots.txt" => Reply::text("User-agent: *\nDisallow: /forbidden"),
         "/pushy" => script(
@@ -217,10 +206,8 @@ fn dialogs_downloads_and_navigation_neither_hang_nor_escape() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn a_pages_requests_keep_the_hosts_limits_and_the_jobs_secrets() {
-    if lacks_chromium() {
-        return;
-    }
     let other = Site::new(|_| Reply::text("").with("Access-Control-Allow-Origin", "*"));
     let elsewhere = other.url("/");
     let site = Site::new(move |hit| match hit.path.as_str() {
@@ -310,10 +297,8 @@ const SOCKETS: &str = r#"
 "#;
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
 async fn a_public_page_cannot_reach_a_private_address_and_the_browser_reaches_none() {
-    if lacks_chromium() {
-        return;
-    }
     let target = Site::new(|_| Reply::ok("text/javascript", ""));
     let (tcp, udp) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
@@ -376,10 +361,8 @@ fn hanging_site() -> Site {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn a_hung_tab_a_crashed_tab_and_a_crashed_browser_each_fail_one_url() {
-    if lacks_chromium() {
-        return;
-    }
     let (site, desk) = (hanging_site(), Desk::new());
     // One Bee, so that each job meets the browser as the one before left it.
     let bee = desk.bee();
@@ -421,10 +404,8 @@ fn a_hung_tab_a_crashed_tab_and_a_crashed_browser_each_fail_one_url() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn no_browser_outlives_an_interrupt_or_a_kill() {
-    if lacks_chromium() {
-        return;
-    }
     let site = hanging_site();
     let start = |desk: &Desk, command: &str| {
         let url = site.url(format!("/hangs/{command}"));
@@ -465,10 +446,8 @@ fn a_bad_selector_and_a_missing_or_broken_browser_are_named() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn what_is_meant_for_readers_without_scripts_is_no_part_of_the_page() {
-    if lacks_chromium() {
-        return;
-    }
     let site =
         Site::new(|_| Reply::html("<body><noscript><h1>Enable it</h1></noscript><h1>App</h1>"));
     let desk = Desk::new();
@@ -477,10 +456,8 @@ fn what_is_meant_for_readers_without_scripts_is_no_part_of_the_page() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn at_a_low_rate_one_page_loads_its_scripts_before_the_next_starts() {
-    if lacks_chromium() {
-        return;
-    }
     let site = Site::new(|hit| match hit.path.starts_with("/page") {
         true => Reply::html("<script src=/script></script>"),
         false => Reply::ok("text/javascript", ""),

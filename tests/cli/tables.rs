@@ -6,7 +6,6 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::api::OPENAPI;
-use crate::skip;
 use crate::support::{Process, Reply, Sandbox, Site};
 
 const PRELUDE: &str = "
@@ -24,16 +23,13 @@ def on_terminal(line):
     return [ran.returncode, shown[:-1].decode()]
 ";
 
-/// The value of a Python expression in the sandbox; `None` if the readers are not installed.
-pub fn python(sandbox: &Sandbox, expression: &str) -> Option<Value> {
-    let Some(python) = std::env::var_os("HONEYBEE_TEST_PYTHON") else {
-        skip("HONEYBEE_TEST_PYTHON names no Python with duckdb and pyarrow; tests/run sets it");
-        return None;
-    };
+/// The value of a Python expression in the sandbox.
+pub fn python(sandbox: &Sandbox, expression: &str) -> Value {
+    let python = std::env::var_os("HONEYBEE_TEST_PYTHON").expect("set HONEYBEE_TEST_PYTHON");
     let script = format!("{PRELUDE}print(json.dumps({expression}, default=str))");
     let mut command = Command::new(python);
     command.args(["-c", &script, env!("CARGO_BIN_EXE_honeybee")]).current_dir(sandbox.path(""));
-    Some(serde_json::from_str(&Process::start(&mut command).exits(0).stdout).unwrap())
+    serde_json::from_str(&Process::start(&mut command).exits(0).stdout).unwrap()
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
@@ -52,6 +48,7 @@ pub fn run_example(sandbox: &Sandbox, name: &str, site: &Site) {
 }
 
 #[test]
+#[ignore = "needs a Python with duckdb and pyarrow"]
 fn a_paged_shop_becomes_a_spreadsheet_with_its_accents_and_without_formulas() {
     let product = |name: &str, price: &str, tags: &str| {
         format!("<li class=product><h2><a href=p>{name}</a></h2><b class=price>{price}</b>{tags}")
@@ -74,7 +71,7 @@ fn a_paged_shop_becomes_a_spreadsheet_with_its_accents_and_without_formulas() {
     assert!(std::fs::read(sandbox.path("products.csv")).unwrap().starts_with(b"\xEF\xBB\xBFurl,"));
 
     let both = "[sheet('products.csv'), rows('products.parquet')]";
-    let Some(read) = python(&sandbox, both) else { return };
+    let read = python(&sandbox, both);
     let [first, second, link] = ["", "?page=2", "p"].map(|rest| site.url(format!("/shop/{rest}")));
     let expected = json!([
         ["url", "name", "price", "link", "tags"],
@@ -88,6 +85,7 @@ fn a_paged_shop_becomes_a_spreadsheet_with_its_accents_and_without_formulas() {
 }
 
 #[test]
+#[ignore = "needs a Python with duckdb and pyarrow"]
 fn a_paged_api_keeps_its_numbers_and_booleans() {
     let site = Site::new(|hit| {
         let page = match hit.number() {
@@ -108,7 +106,7 @@ fn a_paged_api_keeps_its_numbers_and_booleans() {
         "[types('items.parquet')] + \
          [duckdb.sql('{query} ' + repr(file)).fetchall()[0] for file in ['items.csv', 'items.parquet']]"
     );
-    let Some(read) = python(&sandbox, &both) else { return };
+    let read = python(&sandbox, &both);
     let types = json!({
         "url": "string", "id": "double", "name": "string", "price": "double", "in_stock": "bool"
     });
@@ -177,6 +175,7 @@ fn a_page_on_which_nothing_matched_has_a_row_in_a_list_and_none_in_a_crawl() {
 }
 
 #[test]
+#[ignore = "needs a Python with duckdb and pyarrow"]
 fn the_manuals_query_runs_on_a_jobs_parquet() {
     let described = "<meta name=description content=Hello>";
     let site = Site::new(move |hit| match hit.path.as_str() {
@@ -191,12 +190,13 @@ fn the_manuals_query_runs_on_a_jobs_parquet() {
     assert!(include_str!("../../docs/recipes.md").contains(&example("analysis.sql")));
     sandbox.write("analysis.sql", example("analysis.sql"));
     let query = "[row[:5] for row in duckdb.sql(open('analysis.sql').read()).fetchall()]";
-    let Some(read) = python(&sandbox, query) else { return };
+    let read = python(&sandbox, query);
     let home = &sandbox.records()[&site.url("/")]["bytes"];
     assert_eq!(read, json!([["/docs/", 3, 1, 1, described.len() + 3], ["/", 1, 0, 1, home]]));
 }
 
 #[test]
+#[ignore = "needs a Python with duckdb and pyarrow"]
 fn every_jobs_parquet_has_the_same_typed_columns_and_all_that_its_records_say() {
     let (site, missing) = (Site::tree(12), Site::new(|_| Reply::status(404)));
     let sandbox = Sandbox::new();
@@ -210,7 +210,7 @@ fn every_jobs_parquet_has_the_same_typed_columns_and_all_that_its_records_say() 
                pq.read_table('crawl.parquet').drop(['fetched_at']).to_pylist(), \
                duckdb.sql('''select strftime(make_timestamp(epoch_us(fetched_at)), \
                    '%Y-%m-%dT%H:%M:%S.%gZ') from 'crawl.parquet' ''').fetchall()]";
-    let Some(read) = python(&sandbox, all) else { return };
+    let read = python(&sandbox, all);
     let types = &read[0][0];
     assert_eq!((types, types), (&read[0][1], &read[0][2]));
     assert_eq!(
@@ -300,13 +300,14 @@ fn a_reader_that_has_seen_enough_is_no_failure_in_any_format() {
 }
 
 #[test]
+#[ignore = "needs a Python with duckdb and pyarrow"]
 fn a_terminal_gets_a_table_no_parquet_and_nothing_that_steers_it() {
     let site = Site::new(|_| Reply::html("<title>a&#27;[2J</title>"));
     let sandbox = Sandbox::new();
     sandbox.run(&format!("crawl {}", site.url("/")), 0);
     let all =
         "[on_terminal('results ' + flag) for flag in ['', '--format csv', '--format parquet']]";
-    let Some(read) = python(&sandbox, all) else { return };
+    let read = python(&sandbox, all);
     let shown = |number: usize| read[number][1].as_str().unwrap();
     assert!(shown(0).starts_with("OUTCOME  STATUS  SIZE"), "{read}");
     assert!(shown(0).contains(r"a\u{1b}[2J") && shown(1).contains(r"a\u{1b}[2J"), "{read}");

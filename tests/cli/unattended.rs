@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::{Value, json};
 
-use crate::skip;
 use crate::support::{Process, Reply, Sandbox, Site, eventually};
 
 /// The key is the text "a secret that only the two ends know".
@@ -91,10 +90,9 @@ fn files_of(sandbox: &Sandbox, schedule: &Value) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs a Python with standardwebhooks"]
 fn the_standards_own_library_accepts_the_call() {
-    let Ok(python) = std::env::var("HONEYBEE_TEST_PYTHON") else {
-        return skip("HONEYBEE_TEST_PYTHON names no Python with standardwebhooks");
-    };
+    let python = std::env::var_os("HONEYBEE_TEST_PYTHON").expect("set HONEYBEE_TEST_PYTHON");
     let (site, receiver, sandbox) = (Site::tree(3), Receiver::new(&[]), Sandbox::new());
     let webhook = receiver.flags.split(" --webhook-secret").next().unwrap();
     let mut crawl =

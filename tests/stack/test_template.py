@@ -194,12 +194,12 @@ def test_a_timer_can_invoke_register_and_do_nothing_else() -> None:
 def test_only_those_who_make_schedules_reach_timers_and_only_the_stacks_own(holder: str) -> None:
     timers = {place for action, place in grants(holder) if action.startswith("scheduler:")}
     roles = {place for action, place in grants(holder) if action == "iam:PassRole"}
-    if holder not in ("RegisterRole", "CallerPolicy"):
+    if holder in ("RegisterRole", "CallerPolicy"):
+        [group] = timers
+        assert ":schedule/${ScheduleGroup}/*" in group
+        assert roles == {json.dumps({"Fn::GetAtt": ["SchedulerRole", "Arn"]})}
+    else:
         assert timers | roles == set()
-        return
-    [group] = timers
-    assert ":schedule/${ScheduleGroup}/*" in group
-    assert roles == {json.dumps({"Fn::GetAtt": ["SchedulerRole", "Arn"]})}
 
 
 def test_a_caller_can_delete_no_body_and_no_record() -> None:

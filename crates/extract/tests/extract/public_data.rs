@@ -1,11 +1,9 @@
 //! Other projects' test files, which are kept beside the workspace in `../shared/data`.
 //!
-//! The tests say that they skipped when the folder is absent. The URLs in it name real hosts, and
-//! are only parsed.
+//! The URLs in them name real hosts, and are only parsed.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,14 +14,10 @@ use url::Url;
 
 use crate::support::*;
 
-fn data(path: &str) -> Option<PathBuf> {
+fn data(path: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
-    if !root.exists() {
-        // The test harness would hide what `eprintln!` writes.
-        let _ = writeln!(io::stderr(), "skipped: {} is absent", root.display());
-        return None;
-    }
-    Some(root.join(path))
+    assert!(root.exists(), "{} is absent", root.display());
+    root.join(path)
 }
 
 /// Counts cases, and checks that those that fail are exactly the ones known to differ.
@@ -66,8 +60,9 @@ fn as_link(href: &str) -> Option<String> {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn links_resolve_as_the_web_platform_tests_expect() {
-    let Some(path) = data("wpt-url/urltestdata.json") else { return };
+    let path = data("wpt-url/urltestdata.json");
     let cases: Vec<Value> = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
     let mut tally = Tally::default();
     for case in cases.iter().filter(|case| case.is_object()) {
@@ -94,8 +89,9 @@ fn links_resolve_as_the_web_platform_tests_expect() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn links_resolve_as_crawler_commons_expects() {
-    let Some(path) = data("crawler-commons/url-utils/url-resolve.csv") else { return };
+    let path = data("crawler-commons/url-utils/url-resolve.csv");
     let text = fs::read_to_string(path).unwrap();
     let mut tally = Tally::default();
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
@@ -107,8 +103,9 @@ fn links_resolve_as_crawler_commons_expects() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn encodings_are_chosen_as_html5lib_expects() {
-    let Some(folder) = data("html5lib-tests-encoding") else { return };
+    let folder = data("html5lib-tests-encoding");
     // The encoding shows in the query of a link, and this one is ASCII, so it sways no detector.
     let (probe, query) = ("<a href='/?&#233;&#321;&#8364;&#26085;'>", "éŁ€日");
     assert_eq!(read_html(probe).links[0].url, url(&format!("{ORIGIN}/?{query}")));
@@ -134,8 +131,9 @@ fn encodings_are_chosen_as_html5lib_expects() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn robots_rules_match_as_google_expects() {
-    let Some(path) = data("google-robotstxt-spec-test/cases.jsonl") else { return };
+    let path = data("google-robotstxt-spec-test/cases.jsonl");
     let mut tally = Tally::default();
     for line in fs::read_to_string(path).unwrap().lines() {
         let case: Value = serde_json::from_str(line).unwrap();
@@ -167,8 +165,9 @@ fn robots_rules_match_as_google_expects() {
 
 /// These files come without expected results, so the ones here follow from the RFC.
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_robots_files_of_crawler_commons_are_understood() {
-    let Some(folder) = data("crawler-commons/robots") else { return };
+    let folder = data("crawler-commons/robots");
     let robots_url = url("http://a.test/robots.txt");
     let mut seen = BTreeSet::new();
     let mut parse = |file: &'static str, agent| {
@@ -235,8 +234,9 @@ fn the_robots_files_of_crawler_commons_are_understood() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_sitemaps_and_feeds_of_crawler_commons_are_read() {
-    let Some(folder) = data("crawler-commons") else { return };
+    let folder = data("crawler-commons");
     #[rustfmt::skip]
     let files = [
         // File, entries, how the last one ends.

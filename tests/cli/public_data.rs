@@ -41,23 +41,17 @@ const DIFFERENCES: &[(&str, &[&str])] = &[
     ),
 ];
 
-fn cases(name: &str) -> Option<Vec<String>> {
+fn cases(name: &str) -> Vec<String> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/data/crawler-commons/normalizer");
-    let Ok(text) = std::fs::read_to_string(format!("{folder}/{name}")) else {
-        crate::skip("../shared/data is absent");
-        return None;
-    };
-    Some(
-        text.split('\n')
-            .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
-            .map(str::to_owned)
-            .collect(),
-    )
+    let text = std::fs::read_to_string(format!("{folder}/{name}")).expect(folder);
+    let is_case = |line: &&str| !line.trim().is_empty() && !line.starts_with('#');
+    text.split('\n').filter(is_case).map(str::to_owned).collect()
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn spellings_that_the_normaliser_joins_share_a_key() {
-    let Some(cases) = cases("weirdToNormalizedUrls.csv") else { return };
+    let cases = cases("weirdToNormalizedUrls.csv");
     let key = |text: &str| {
         let quoted = text.trim().strip_prefix('"').and_then(|text| text.strip_suffix('"'));
         let text = &quoted.map_or(text.to_owned(), |text| text.replace("\"\"", "\""));
@@ -76,8 +70,9 @@ fn spellings_that_the_normaliser_joins_share_a_key() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn what_the_normaliser_rejects_is_no_url() {
-    for case in cases("invalidUrls.csv").unwrap_or_default() {
+    for case in cases("invalidUrls.csv") {
         assert!(parse_address(&case).is_err(), "{case}");
     }
 }
