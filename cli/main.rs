@@ -31,6 +31,7 @@ use crate::exit::Exit;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    honeybee_lists::silence_parser_panics();
     let cli = Cli::parse();
     let filter =
         EnvFilter::try_from_env("HONEYBEE_LOG").unwrap_or_else(|_| "honeybee=error".into());

@@ -19,8 +19,11 @@ pub enum Error {
     #[error("the list is empty; put one URL on each line")]
     Empty,
 
-    #[error("this is a binary file (it has NUL or other control bytes); save it as UTF-8 text")]
+    #[error("this is a binary file (it has NUL bytes); save it as UTF-8 text")]
     Binary,
+
+    #[error("line {line} is not UTF-8, as the text above it is; save the whole file as UTF-8")]
+    NotUtf8 { line: u64 },
 
     #[error("this is {what}, which cannot be read; {cure}")]
     Unsupported { what: &'static str, cure: &'static str },

@@ -1,4 +1,5 @@
 //! Reads lists of URLs and other text files as people and spreadsheets save them.
+//! It depends on no other Honeybee crate.
 //!
 //! [`read`] tells a list's format from its content and streams its [`Row`]s. Whatever has to be
 //! inferred (encoding, separator, header, URL column) is inferred once, from a sample at the top,
@@ -28,6 +29,7 @@ pub use crate::address::{NotAUrl, parse_address};
 use crate::columns::Wanted;
 pub use crate::error::Error;
 pub use crate::limits::{MAX_LIST_BYTES, MAX_URL_BYTES};
+pub use crate::panics::silence_parser_panics;
 pub use crate::row::Row;
 use crate::row::RowStream;
 use crate::source::Content;

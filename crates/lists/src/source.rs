@@ -74,7 +74,7 @@ impl Source {
 }
 
 /// Up to `count` bytes from the front of `stream`, which will still yield them.
-pub(crate) fn peek(stream: &mut Stream, count: u64) -> io::Result<Vec<u8>> {
+fn peek(stream: &mut Stream, count: u64) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     stream.take(count).read_to_end(&mut head)?;
     let rest = std::mem::replace(stream, Box::new(io::empty()));
@@ -99,6 +99,7 @@ fn unsupported(magic: &[u8]) -> Option<Error> {
         ),
         [b'%', b'P', b'D', b'F', b'-', ..] => ("a binary PDF file", "copy its URLs to a text file"),
         [b'{', b'\\', b'r', b't', b'f', ..] => ("rich text (RTF)", "save it as plain text"),
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => ("UTF-32 text", "save it as UTF-8"),
         [0x28, 0xb5, 0x2f, 0xfd, ..]
         | [0xfd, b'7', b'z', b'X', b'Z', ..]
         | [b'7', b'z', 0xbc, 0xaf, ..]

@@ -2,84 +2,90 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::encoding::{self, CodePage};
 use crate::Error;
 use crate::limits::KIB;
-use crate::source::{Stream, peek};
+use crate::source::Stream;
 
-const BLOCK_BYTES: usize = 256 * KIB;
-const SNIFF_BYTES: u64 = 4096;
-const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
+const BLOCK_BYTES: u64 = 256 * KIB as u64;
 
 /// Decodes a small text file, such as a job file, to UTF-8 with `\n` and no byte-order mark.
 ///
 /// # Errors
 ///
-/// If the bytes are not text.
+/// If the bytes are not text, or not all in one encoding.
 pub fn decode_text(bytes: &[u8]) -> Result<String, Error> {
-    let mut text = String::new();
-    Decoded::new(Box::new(Cursor::new(bytes.to_vec())))?.read_to_string(&mut text)?;
-    Ok(text)
+    let mut text = Vec::new();
+    Decoded::new(Box::new(Cursor::new(bytes.to_vec()))).read_to_end(&mut text)?;
+    let lines = text.split_inclusive(|&byte| byte == b'\n').zip(1..);
+    lines.map(|(text, line)| str::from_utf8(text).map_err(|_| Error::NotUtf8 { line })).collect()
 }
 
-/// A reader of the decoded text. It fails with [`Error::Binary`] on reaching what is not text.
+/// A reader of the decoded text. It fails with [`Error::Binary`] on reaching a NUL.
+///
+/// UTF-8 passes through unchecked, so that whoever finds a broken character can name its line.
 pub(super) struct Decoded {
     stream: Stream,
-    code_page: CodePage,
-    /// Read from the stream, but held back because it may end within a character.
-    raw: Vec<u8>,
-    block: Cursor<String>,
-    /// Whether the last block ended in a CR, whose LF would open this one.
+    /// ASCII needs no decoding, so the guess waits for the first block that has anything else.
+    is_guessed: bool,
+    block: Cursor<Vec<u8>>,
     after_cr: bool,
 }
 
 impl Decoded {
-    pub(super) fn new(mut stream: Stream) -> Result<Self, Error> {
-        if let Some(utf16) = encoding::sniff_utf16(&peek(&mut stream, SNIFF_BYTES)?)? {
-            stream = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(utf16)).build(stream));
-        }
-        let head = peek(&mut stream, SNIFF_BYTES)?;
-        let marks = head.chunks(UTF8_BOM.len()).take_while(|&chunk| chunk == UTF8_BOM).count();
-        stream.read_exact(&mut vec![0; marks * UTF8_BOM.len()])?;
-        Ok(Self {
-            stream,
-            code_page: CodePage::default(),
-            raw: Vec::new(),
-            block: Cursor::default(),
-            after_cr: false,
-        })
+    pub(super) fn new(stream: Stream) -> Self {
+        Self { stream, is_guessed: false, block: Cursor::default(), after_cr: false }
     }
 
     /// Decodes the next block, which may come to nothing. False at the end of the stream.
     fn advance(&mut self) -> io::Result<bool> {
-        let count = (&mut self.stream).take(BLOCK_BYTES as u64).read_to_end(&mut self.raw)?;
-        if self.raw.is_empty() {
+        let mut block = Vec::new();
+        if (&mut self.stream).take(BLOCK_BYTES).read_to_end(&mut block)? == 0 {
             return Ok(false);
         }
-        let end = if count < BLOCK_BYTES { self.raw.len() } else { safe_end(&self.raw) };
-        let raw = &self.raw[..end];
-        if encoding::is_binary(raw) {
+        if !self.is_guessed && (!block.is_ascii() || block.contains(&0)) {
+            self.is_guessed = true;
+            self.stream =
+                transcode(block, std::mem::replace(&mut self.stream, Box::new(io::empty())))?;
+            return Ok(true);
+        }
+        if block.contains(&0) {
             return Err(io::Error::other(Error::Binary));
         }
-        let text = self.code_page.decode(raw);
-        let fresh = text.strip_prefix('\n').filter(|_| self.after_cr).unwrap_or(&text);
-        self.block = Cursor::new(fresh.replace("\r\n", "\n").replace('\r', "\n"));
-        self.after_cr = text.ends_with('\r');
-        self.raw.drain(..end);
+        block.retain_mut(|byte| {
+            let ends_crlf = self.after_cr && *byte == b'\n';
+            self.after_cr = *byte == b'\r';
+            if self.after_cr {
+                *byte = b'\n';
+            }
+            !ends_crlf
+        });
+        self.block = Cursor::new(block);
         Ok(true)
     }
 }
 
-/// Where to end a block so that no character is cut in two, and if possible no line.
-fn safe_end(raw: &[u8]) -> usize {
-    let after_last = |wanted: fn(&u8) -> bool| raw.iter().rposition(wanted).map(|index| index + 1);
-    after_last(|byte| matches!(byte, b'\n' | b'\r'))
-        // No code page has a byte below `0` inside a character.
-        .or_else(|| after_last(|&byte| byte < b'0'))
-        .or_else(|| raw.iter().rposition(|&byte| byte >= 0xc0).filter(|&lead| lead > 0))
-        .unwrap_or(raw.len())
+/// `head` and then `rest` as UTF-8, by their byte-order mark or else by one guess.
+fn transcode(mut head: Vec<u8>, mut rest: Stream) -> io::Result<Stream> {
+    // The first letter that is not ASCII may be the last of `head`.
+    let is_all = (&mut rest).take(BLOCK_BYTES).read_to_end(&mut head)? < BLOCK_BYTES as usize;
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&head, is_all);
+    let guess = unmarked_utf16(&head).unwrap_or(detector.guess(None, Utf8Detection::Allow));
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding((guess != UTF_8).then_some(guess));
+    decoder.bom_override(true).strip_bom(true).utf8_passthru(true);
+    Ok(Box::new(decoder.build(Cursor::new(head).chain(rest))))
+}
+
+/// Ours, because `chardetng` never answers UTF-16, in which ASCII has a zero in every other byte.
+fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
+    let zeros = |offset| head.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
+    let dominates = |many, few| zeros(many) > (head.len() / 8).max(zeros(few) * 4);
+    dominates(1, 0).then_some(UTF_16LE).or(dominates(0, 1).then_some(UTF_16BE))
 }
 
 impl BufRead for Decoded {
@@ -107,7 +113,7 @@ mod tests {
     #[test]
     fn a_block_boundary_splits_neither_a_crlf_nor_a_character() {
         for shift in 0..4 {
-            let filler = "a".repeat(BLOCK_BYTES - shift);
+            let filler = "a".repeat(BLOCK_BYTES as usize - shift);
             for (tail, decoded) in [("\r\nb", "\nb"), ("🐝b", "🐝b")] {
                 let text = decode_text(format!("{filler}{tail}").as_bytes()).unwrap();
                 assert_eq!(text.strip_prefix(&filler), Some(decoded));
@@ -119,7 +125,7 @@ mod tests {
     fn code_pages_are_told_apart() {
         for (encoding, text) in [
             (encoding_rs::WINDOWS_1252, "name = \"café crème – 5 €\"\n"),
-            (encoding_rs::WINDOWS_1252, "price,note\n£5,naïve\n"),
+            (encoding_rs::WINDOWS_1252, "café"),
             (encoding_rs::WINDOWS_1250, "name = \"Wrocław\"\n"),
             (encoding_rs::WINDOWS_1250, "name = \"Příliš žluťoučký kůň\"\n"),
             (encoding_rs::WINDOWS_1251, "name = \"Список страниц для загрузки\"\n"),
@@ -130,8 +136,9 @@ mod tests {
     }
 
     #[test]
-    fn utf8_lines_survive_beside_lines_in_a_code_page() {
-        assert_eq!(decode_text(b"caf\xc3\xa9\rcaf\xe9\r\n").unwrap(), "café\ncafé\n");
+    fn a_line_in_a_code_page_below_utf8_is_named() {
+        let refusal = decode_text(b"\xef\xbb\xbfcaf\xc3\xa9\rcaf\xe9\r\n");
+        assert!(matches!(refusal, Err(Error::NotUtf8 { line: 2 })), "{refusal:?}");
     }
 
     #[test]

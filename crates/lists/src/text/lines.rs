@@ -55,7 +55,7 @@ impl Lines {
         if bytes.len() > MAX_ROW_BYTES {
             return Err(Error::RowTooLong { line: self.number });
         }
-        let text = String::from_utf8(bytes).expect("a whole line of decoded text is UTF-8");
+        let text = String::from_utf8(bytes).map_err(|_| Error::NotUtf8 { line: self.number })?;
         Ok(Some(Line { number: self.number, text }))
     }
 }

@@ -2,7 +2,6 @@
 
 mod decode;
 mod delimited;
-mod encoding;
 mod json;
 mod lines;
 mod separator;
@@ -12,15 +11,14 @@ use std::io::BufRead;
 use self::decode::Decoded;
 pub use self::decode::decode_text;
 use self::delimited::Records;
-use self::lines::Line;
-use self::lines::Lines;
+use self::lines::{Line, Lines};
 use crate::columns::Wanted;
 use crate::row::RowStream;
 use crate::source::Stream;
 use crate::{Error, sample, table};
 
 pub(crate) fn rows(stream: Stream, wanted: Option<&Wanted>) -> Result<RowStream, Error> {
-    let mut text = Decoded::new(stream)?;
+    let mut text = Decoded::new(stream);
     // A JSON document may be one endless line, so it is recognised before lines are read.
     if json::is_document(&String::from_utf8_lossy(text.fill_buf()?)) {
         return json::document_rows(text, wanted);
