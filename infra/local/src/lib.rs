@@ -1,4 +1,5 @@
 //! Honeybee's ports on one machine: the table and the queue in SQLite, the store in files.
+//! Of Honeybee's crates, it may depend only on `honeybee-core`.
 //!
 //! Any number of processes may use one hive at once.
 

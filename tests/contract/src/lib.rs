@@ -1,4 +1,5 @@
 //! The contract of `honeybee_core::ports`, as checks that every set of adapters must pass.
+//! It may depend on any other crate.
 //!
 //! Each function panics at the first breach. Names are new on every run, so the services behind
 //! the adapters may be shared and need not be empty.

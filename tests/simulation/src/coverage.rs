@@ -8,7 +8,7 @@ use honeybee_core::lane::Task;
 use honeybee_core::record::Reason;
 
 use crate::history::{Claim, History};
-use crate::world::Run;
+use crate::run::Run;
 
 /// Something that a run may come to, and how to tell.
 type Landmark = (&'static str, fn(&History) -> bool);

@@ -1,8 +1,10 @@
 //! A deterministic simulation: the three real stages, on ports in memory and a virtual clock.
 //!
-//! A seed decides a [`scenario`] and all its [`weather`]. The [`world`] runs it, and [`check`]
-//! holds the outcome to the guarantees. `docs/guarantees.md` tells how to run and replay it.
+//! A seed decides a [`scenario`] and all its [`weather`]. [`run()`] plays it, while [`transaction`]
+//! and [`check`] hold it to the guarantees. `docs/guarantees.md` tells how to run and replay it.
+//! This crate may depend on any other.
 
+mod breach;
 mod check;
 mod clock;
 mod coverage;
@@ -11,8 +13,11 @@ mod faulty;
 mod history;
 mod memory;
 mod process;
+mod run;
 mod scale;
 mod scenario;
+mod site;
+mod transaction;
 mod user;
 mod weather;
 mod web;
@@ -22,9 +27,10 @@ mod world;
 use std::ops::Range;
 
 use crate::coverage::Coverage;
+use crate::run::run;
 use crate::scenario::Scenario;
+use crate::site::Site;
 use crate::weather::{Fault, Weather};
-use crate::web::site::Site;
 
 const QUICK_SEEDS: Range<u64> = 0..400;
 
@@ -48,7 +54,7 @@ fn the_guarantees_hold_in_every_schedule() {
         if traced {
             println!("{scenario}");
         }
-        let run = world::run(scenario, traced);
+        let run = run(scenario, traced);
         run.trace.iter().for_each(|line| println!("{line}"));
         coverage.add(&run);
         failures.extend(run.verdict.err().map(|breach| format!("SEEDS={seed}: {breach}")));
@@ -68,7 +74,7 @@ fn the_guarantees_hold_in_every_schedule() {
 #[test]
 fn a_seed_replays_identically() {
     for seed in 0..20 {
-        let [first, second] = [(); 2].map(|()| world::run(Scenario::generate(seed), true).trace);
+        let [first, second] = [(); 2].map(|()| run(Scenario::generate(seed), true).trace);
         assert!(!first.is_empty());
         assert_eq!(first.iter().zip(&second).find(|(a, b)| a != b), None, "seed {seed}");
         assert_eq!(first.len(), second.len(), "seed {seed}");
@@ -80,11 +86,11 @@ fn a_crash_or_a_freeze_at_any_port_call_is_harmless() {
     let mut calm = Scenario::plain(Site::ring(3, 2));
     calm.settings.batch_urls = 1;
     calm.plans[0].webhook_refusals = Some(1);
-    let calls = world::run(calm.clone(), false).calls;
+    let calls = run(calm.clone(), false).calls;
     for call in 1..=calls {
         for fault in [Fault::CrashAfter, Fault::Suspend] {
             let scenario = Scenario { weather: Weather::Once { call, fault }, ..calm.clone() };
-            assert_eq!(world::run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");
+            assert_eq!(run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");
         }
     }
 }
@@ -94,7 +100,7 @@ fn cost_follows_batches_and_not_pages() {
     let [few, many] = [10, 150].map(|pages| {
         let mut scenario = Scenario::plain(Site::ring(pages, 1));
         scenario.plans[0].rate = 0;
-        let run = world::run(scenario, false);
+        let run = run(scenario, false);
         assert_eq!(run.verdict, Ok(()));
         run.calls
     });

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::dice::Dice;
+use crate::site::Site;
 use crate::weather::Weather;
-use crate::web::site::Site;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {

@@ -9,7 +9,7 @@ use honeybee_register::Error;
 use honeybee_register::service::{self, Attachments, submit};
 use tokio::time::sleep;
 
-use crate::check::{Breach, ensure};
+use crate::breach::{Breach, ensure};
 use crate::faulty;
 use crate::history::Actor;
 use crate::process::{DISK_FULL, Process};

@@ -1,28 +1,25 @@
-//! What all the processes of a run share, and the run itself.
+//! What all the processes of a run share.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
 
 use futures::FutureExt;
-use honeybee_core::message::Event;
 use honeybee_core::ports::{Table, Write, Written};
 use honeybee_core::time::{Clock, Timestamp};
 use honeybee_core::{Hive, Result};
 use tokio::sync::Notify;
 
-use crate::check::{self, Breach, Verdict};
+use crate::breach::Breach;
 use crate::clock::VirtualClock;
 use crate::dice::Dice;
 use crate::history::{History, ProcessId};
 use crate::memory::{MemoryQueue, MemoryStore, MemoryTable};
 use crate::scenario::Scenario;
+use crate::transaction;
 use crate::weather::Fault;
-use crate::{user, worker};
 
 /// Far more than any job here needs, whatever the weather.
-const MAX_TIME: Duration = Duration::from_secs(3 * 3600);
 const MAX_CALLS: u64 = 20_000;
 
 pub struct World {
@@ -33,40 +30,16 @@ pub struct World {
     pub queue: Arc<MemoryQueue>,
     pub store: MemoryStore,
     history: Mutex<History>,
-    trace: Option<Mutex<Vec<String>>>,
-    calls: AtomicU64,
-    tasks: AtomicU64,
-    breach: OnceLock<Breach>,
+    pub trace: Option<Mutex<Vec<String>>>,
+    pub calls: AtomicU64,
+    pub tasks: AtomicU64,
+    pub breach: OnceLock<Breach>,
     /// Told when a task ends or a guarantee is broken.
-    changed: Notify,
-}
-
-pub struct Run {
-    pub verdict: Verdict,
-    pub calls: u64,
-    pub history: History,
-    /// Every call and request, if they were asked for.
-    pub trace: Vec<String>,
-}
-
-pub fn run(scenario: Scenario, traced: bool) -> Run {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    let runtime = builder.enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(async {
-        let world = Arc::new(World::new(scenario, traced));
-        let verdict = AssertUnwindSafe(world.play()).catch_unwind().await;
-        let history = world.history().clone();
-        Run {
-            verdict: verdict.unwrap_or_else(|panic| Err(Breach::from_panic(&*panic))),
-            calls: world.calls.load(Ordering::Relaxed),
-            history,
-            trace: world.trace.iter().flat_map(|trace| trace.lock().unwrap().clone()).collect(),
-        }
-    })
+    pub changed: Notify,
 }
 
 impl World {
-    fn new(scenario: Scenario, traced: bool) -> Self {
+    pub fn new(scenario: Scenario, traced: bool) -> Self {
         Self {
             dice: Arc::new(Dice::new(scenario.seed)),
             clock: VirtualClock::start(),
@@ -80,38 +53,6 @@ impl World {
             breach: OnceLock::new(),
             changed: Notify::new(),
             scenario,
-        }
-    }
-
-    async fn play(self: &Arc<Self>) -> Verdict {
-        for number in 0..self.scenario.plans.len() {
-            self.spawn(user::follow_plan(self.clone(), number));
-        }
-        loop {
-            let settled = tokio::time::timeout(MAX_TIME, self.deliver_until_still()).await;
-            settled.unwrap_or_else(|_| Err(Breach::new("the hive never came to rest")))?;
-            if !user::mend_faults(self)? {
-                return check::at_rest(self).await;
-            }
-        }
-    }
-
-    /// Starts a worker for each message, as Lambda does, until nothing is queued or running.
-    async fn deliver_until_still(self: &Arc<Self>) -> Verdict {
-        // As on SQS, a message is hidden for longer than a lease until its worker says otherwise.
-        let hide = 4 * self.scenario.settings.lease;
-        loop {
-            if let Some(breach) = self.breach.get() {
-                return Err(breach.clone());
-            }
-            if self.tasks.load(Ordering::Relaxed) == 0 && self.queue.is_empty() {
-                return Ok(());
-            }
-            tokio::select! {
-                biased;
-                () = self.changed.notified() => {}
-                delivery = self.queue.next(&Event::ALL, hide) => worker::deliver(self, delivery),
-            }
         }
     }
 
@@ -187,7 +128,7 @@ impl World {
                 }
             }
             if let Err(breach) =
-                check::transaction(&mut self.history(), writer, &writes, self.now())
+                transaction::check(&mut self.history(), writer, &writes, self.now())
             {
                 self.report(breach);
             }

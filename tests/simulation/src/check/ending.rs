@@ -6,7 +6,7 @@ use honeybee_core::ids::JobId;
 use honeybee_core::job::Job;
 use honeybee_core::webhook::Fate;
 
-use super::{Verdict, ensure};
+use crate::breach::{Verdict, ensure};
 use crate::history::History;
 use crate::scenario::Act;
 use crate::weather::Fault;

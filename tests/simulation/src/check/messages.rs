@@ -1,6 +1,6 @@
 //! Messages follow steps, and repeats of them do not breed.
 
-use super::{Verdict, ensure};
+use crate::breach::{Verdict, ensure};
 use crate::history::{Actor, History};
 
 pub fn check(history: &History) -> Verdict {

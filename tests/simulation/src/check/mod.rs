@@ -1,60 +1,13 @@
-//! The guarantees, as checks on each change to the table and on the hive once it is at rest.
+//! The guarantees, as checks on the hive once it is at rest.
 
 mod ending;
 mod messages;
 mod politeness;
 mod records;
 mod repeats;
-mod table;
 
-use std::any::Any;
-use std::fmt;
-
-pub use table::transaction;
-
+use crate::breach::Verdict;
 use crate::world::World;
-
-pub type Verdict = Result<(), Breach>;
-
-/// A guarantee that did not hold.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Breach(String);
-
-impl Breach {
-    pub fn new(what: impl Into<String>) -> Self {
-        Self(what.into())
-    }
-
-    pub fn from_panic(panic: &(dyn Any + Send)) -> Self {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
-        Self(format!("a panic: {text}"))
-    }
-}
-
-impl fmt::Display for Breach {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-/// The checks read a hive without faults, so any error is the engine's doing.
-impl From<honeybee_core::Error> for Breach {
-    fn from(error: honeybee_core::Error) -> Self {
-        Self(format!("the results cannot be read: {error}"))
-    }
-}
-
-/// Returns a [`Breach`] unless the condition holds.
-macro_rules! ensure {
-    ($condition:expr, $($what:tt)+) => {
-        let holds: bool = $condition;
-        if !holds {
-            return Err($crate::check::Breach::new(format!($($what)+)));
-        }
-    };
-}
-pub(crate) use ensure;
 
 /// For when no message is queued and no process is running.
 pub async fn at_rest(world: &World) -> Verdict {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Verdict, ensure};
+use crate::breach::{Verdict, ensure};
 use crate::history::{Exchange, History};
 use crate::scenario::{Plan, Scenario};
+use crate::site::Resource;
 use crate::web::BACK_OFF;
-use crate::web::site::Resource;
 
 /// A request may make up for a timer that fired late.
 const TIMER_SLACK: Duration = Duration::from_millis(2);

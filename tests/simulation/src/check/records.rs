@@ -10,11 +10,11 @@ use honeybee_core::log::Cursor;
 use honeybee_core::record::{Outcome, Reason, Record};
 use url::Url;
 
-use super::{Breach, Verdict, ensure};
+use crate::breach::{Breach, Verdict, ensure};
 use crate::history::History;
 use crate::scenario::{Act, Plan};
+use crate::site::{Resource, Site};
 use crate::weather::Fault;
-use crate::web::site::{Resource, Site};
 use crate::world::World;
 
 pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Verdict, ensure};
+use crate::breach::{Verdict, ensure};
 use crate::history::{Actor, History, ProcessId};
 use crate::scenario::Scenario;
+use crate::site::Resource;
 use crate::weather::Weather;
-use crate::web::site::Resource;
 
 /// A successor's time to receive the message and claim the step.
 const HANDOVER: Duration = Duration::from_secs(1);

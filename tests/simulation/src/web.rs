@@ -1,7 +1,5 @@
 //! The simulated web, as one worker reaches it. Every request goes into the history.
 
-pub mod site;
-
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,9 +16,9 @@ use http::header::{
 use http::{HeaderMap, HeaderName, StatusCode};
 use tokio::time::sleep;
 
-use self::site::{LARGE_BYTES, ROBOTS, Resource, Trouble};
 use crate::history::Exchange;
 use crate::process::Process;
+use crate::site::{LARGE_BYTES, ROBOTS, Resource, Trouble};
 
 /// What a 429 asks for.
 pub const BACK_OFF: Duration = Duration::from_secs(3);

@@ -8,11 +8,11 @@ use honeybee_core::time::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Verdict, ensure};
+use crate::breach::{Breach, Verdict, ensure};
 use crate::history::{Actor, Claim, History, ProcessId};
 use crate::scenario::Act;
 
-pub fn transaction(
+pub fn check(
     history: &mut History,
     writer: ProcessId,
     writes: &[Write],
@@ -95,7 +95,7 @@ fn change_lane(
         let is_free = before.is_none_or(|lease| lease.until <= now);
         ensure!(is_free, "{writer} claimed lane {lane} of {job} during another worker's lease");
         let Some(job) = history.jobs.get(&job).cloned() else {
-            return Err(super::Breach::new(format!("{writer} claimed a lane of a deleted job")));
+            return Err(Breach::new(format!("{writer} claimed a lane of a deleted job")));
         };
         let is_after_stop = history.stops.get(&job.id).is_some_and(|&since| since < life.started);
         life.claim = Some(Claim {
