@@ -2,6 +2,7 @@
 //!
 //! Commas, semicolons and bars are all legal in a URL, so finding one proves nothing. A header
 //! settles the matter; without one, the lines have to show that their URL ends at the separator.
+//! A general sniffer does not fit: `csv-nose` splits `/?ids=1,2` and `/a;id=1` into columns.
 
 use std::cmp::Reverse;
 
