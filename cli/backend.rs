@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use honeybee_bee::web::render::find_browser;
 use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
 use honeybee_core::ports::{Outside, Store};
 use honeybee_core::settings::{PrivateAddresses, Settings};
 use honeybee_local::LocalHive;
+use honeybee_net::render::find_browser;
 use honeybee_register::JobRequest;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Mutex;
@@ -80,8 +80,7 @@ impl BackendArgs {
         let Some(stack) = &self.stack else {
             return Ok(Backend { flags, ..Backend::local(&self.folder())? });
         };
-        let connected =
-            honeybee_aws::connect(stack, self.profile.as_deref(), self.region.as_deref());
+        let connected = crate::aws::connect(stack, self.profile.as_deref(), self.region.as_deref());
         let hive = connected.await.map_err(refuse)?;
         raise_descriptor_limit();
         Ok(Backend { hive, local: None, flags })
@@ -155,7 +154,7 @@ impl Outside for FoldersAndBuckets {
         }
         let mut buckets = self.0.lock().await;
         if !buckets.contains_key(address) {
-            buckets.insert(address.to_owned(), honeybee_aws::open_s3(address).await?);
+            buckets.insert(address.to_owned(), crate::aws::open_s3(address).await?);
         }
         Ok(buckets[address].clone())
     }

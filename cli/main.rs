@@ -3,11 +3,13 @@
 //!
 //! It may depend on every crate, and nothing depends on it.
 
+mod aws;
 mod backend;
+mod bearer;
 mod commands;
 mod exit;
-mod export;
 mod inputs;
+mod portable;
 mod print;
 mod render_worker;
 mod serve;

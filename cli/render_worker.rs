@@ -21,7 +21,10 @@ pub async fn waiting_steps(hive: &Hive) -> Result<Vec<Delivery>> {
     {
         let lane = hive.lane(&waiter.job, waiter.lane).await?;
         // The message that has been sent is what brings the step back if this worker dies.
-        if matches!(lane.task, Task::Crawl { .. }) && lane.turn.sent && lane.turn.lease.is_none() {
+        if matches!(lane.task, Task::Crawl { .. })
+            && lane.step_state.sent
+            && lane.step_state.lease.is_none()
+        {
             let message = lane.message(&waiter.job, waiter.lane);
             steps.extend(message.map(|message| Delivery { message, receipt: String::new() }));
         }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use honeybee_core::crawl::LeftOut;
 use honeybee_core::job::{Job, Phase};
-use honeybee_core::record::{Outcome, Reason};
-use honeybee_core::urls::LeftOut;
+use honeybee_core::outcome::{Outcome, Reason};
 use honeybee_core::webhook::{Call, Fate};
 use honeybee_register::{State, Status};
 use indicatif::HumanBytes;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_bee::Files;
-use honeybee_bee::stored::read_body;
+use honeybee_bodies::Files;
+use honeybee_bodies::read::read_body;
 use honeybee_core::ids::JobId;
 use honeybee_core::record::Record;
 use honeybee_core::{Hive, keys};
@@ -45,7 +45,7 @@ impl FileSync {
         let name = record.path.as_ref().and_then(|path| path.strip_prefix(&self.source));
         let Some(name) = name else { return Ok(()) };
         let Some(body) = read_body(&self.hive, record).await? else { return Ok(()) };
-        let copied = self.files.copy(record, name, body).await?;
+        let copied = self.files.copy((&*record).into(), name, body).await?;
         record.path = Some(copied.map_err(|failure| anyhow!("could not save {name}: {failure}"))?);
         Ok(())
     }

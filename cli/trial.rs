@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
+use honeybee_core::crawl::Rules;
 use honeybee_core::job::Job;
-use honeybee_core::record::Outcome;
+use honeybee_core::outcome::Outcome;
 use honeybee_core::spec::{Kind, StoreMode};
-use honeybee_core::urls::Rules;
 use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};
@@ -80,9 +80,9 @@ async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
     let source = rules.source(visit);
     let (mut links, mut left_out) = (Vec::new(), Map::new());
     for link in visit.found.links.iter().map(|&position| &manifest.links[position as usize]) {
-        links.push(link.0.as_str());
+        links.push(link.url().as_str());
         if let Some(Err(why)) = source.as_ref().map(|source| rules.check(source, link)) {
-            left_out.insert(link.0.to_string(), json!(why));
+            left_out.insert(link.url().to_string(), json!(why));
         }
     }
     let mut page = json!(visit.record);

@@ -9,7 +9,7 @@ use honeybee_core::job::{Job, Phase};
 use honeybee_core::lane::{Lane, Task};
 use honeybee_core::spec::Spec;
 use honeybee_core::time::Timestamp;
-use honeybee_post_process::outlook::Outlook;
+use honeybee_post_process::backlog::Backlog;
 
 use crate::print::counted;
 use crate::summary::time;
@@ -34,7 +34,7 @@ pub async fn lines(hive: &Hive, job: &Job) -> Result<Vec<String>> {
         let queued = counted(job.counts.queued(), "URL");
         lines.push(format!("The job has stopped, with {queued} still to record as skipped."));
     } else {
-        let (backlog, spec) = futures::try_join!(Outlook::of(hive, &lanes), job.spec.read(hive))?;
+        let (backlog, spec) = futures::try_join!(Backlog::of(hive, &lanes), job.spec.read(hive))?;
         lines.extend(bees(hive, job).await?);
         lines.extend(holds(&backlog, hive.now()));
         lines.extend(retries(&backlog, hive.now()));
@@ -49,7 +49,8 @@ pub async fn lines(hive: &Hive, job: &Job) -> Result<Vec<String>> {
 async fn workers(hive: &Hive, job: &Job, lanes: &[(LaneId, Lane)]) -> Result<Option<String>> {
     let now = hive.now();
     let awake = || lanes.iter().map(|(_, lane)| lane).filter(|lane| lane.task.is_work());
-    let held = || awake().filter(|lane| lane.turn.lease.is_some_and(|lease| lease.until > now));
+    let held =
+        || awake().filter(|lane| lane.step_state.lease.is_some_and(|lease| lease.until > now));
     if held().next().is_some() {
         let fetching = held().filter(|lane| matches!(lane.task, Task::Crawl { .. })).count() as u64;
         let line = format!("The job is fetching in {}.", counted(fetching, "lane"));
@@ -58,7 +59,8 @@ async fn workers(hive: &Hive, job: &Job, lanes: &[(LaneId, Lane)]) -> Result<Opt
     // Between two steps no lane is held either, so only a long silence means that no one works.
     let last = hive.log(&job.id, job.log_len.saturating_sub(1)).await?.pop();
     let moved = last.map_or(job.clock_started, |entry| entry.at.max(job.clock_started));
-    let is_overdue = |lane: &Lane| now.since(lane.turn.due.unwrap_or(moved)) > hive.settings.lease;
+    let is_overdue =
+        |lane: &Lane| now.since(lane.step_state.due.unwrap_or(moved)) > hive.settings.lease;
     let cure = if hive.settings.is_local {
         "`honeybee resume`, `work` and `serve` each run it"
     } else {
@@ -91,7 +93,7 @@ async fn bees(hive: &Hive, job: &Job) -> Result<Option<String>> {
     })
 }
 
-fn holds(backlog: &Outlook, now: Timestamp) -> Vec<String> {
+fn holds(backlog: &Backlog, now: Timestamp) -> Vec<String> {
     let hosts = backlog.hosts.iter().filter(|(_, queue)| queue.queued > 0);
     let mut held: Vec<_> =
         hosts.filter_map(|(host, queue)| Some((queue.held_until?, host, queue.queued))).collect();
@@ -109,13 +111,13 @@ fn holds(backlog: &Outlook, now: Timestamp) -> Vec<String> {
     named.chain(others).collect()
 }
 
-fn retries(backlog: &Outlook, now: Timestamp) -> Option<String> {
+fn retries(backlog: &Backlog, now: Timestamp) -> Option<String> {
     let (urls, wait) = (counted(backlog.retries, "URL"), time(backlog.next_retry?.since(now)));
     Some(format!("{urls} failed and will be tried again. The next try is in {wait}."))
 }
 
 /// The longest queue at one host bounds how soon the job can end.
-fn pace(backlog: &Outlook, spec: &Spec) -> Option<String> {
+fn pace(backlog: &Backlog, spec: &Spec) -> Option<String> {
     let (host, queue) = backlog.hosts.iter().max_by_key(|(_, queue)| queue.queued)?;
     let wait =
         spec.host_limits.interval.saturating_mul(queue.queued.try_into().unwrap_or(u32::MAX));

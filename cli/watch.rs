@@ -192,7 +192,7 @@ impl<'a> Watch<'a> {
             let job = hive.job(&self.id).await?.ok_or_else(|| anyhow!("the job was deleted"))?;
             let has_fault = job.pause.as_ref().is_some_and(|pause| pause.fault.is_some());
             let is_moving = lanes.iter().any(|(_, lane)| {
-                lane.turn.lease.is_some_and(|lease| lease.until > hive.now())
+                lane.step_state.lease.is_some_and(|lease| lease.until > hive.now())
                     || (matches!(lane.task, Task::PostProcess { crawled: Some(_) }) && !has_fault)
             });
             if !is_moving || hive.now() >= give_up_at {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_bee::Bee;
-use honeybee_bee::web::render::{Renderer, find_browser};
 use honeybee_core::log::LogEntry;
 use honeybee_core::message::Event;
 use honeybee_core::ports::Delivery;
 use honeybee_core::step::{self, Invocation, Stage};
 use honeybee_core::{Error, Hive, Result};
+use honeybee_net::render::{Renderer, find_browser};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
 use tokio::sync::{RwLock, Semaphore, mpsc};

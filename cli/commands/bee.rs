@@ -7,11 +7,11 @@ use anyhow::Result;
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsConfig;
-use honeybee_bee::portable::Server;
 use tokio::net::TcpListener;
 
 use crate::backend::{BackendArgs, allows_private, raise_descriptor_limit};
 use crate::exit::{Exit, refuse};
+use crate::portable::Server;
 use crate::print;
 use crate::worker::Interrupts;
 

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use honeybee_bee::portable::greet;
 use honeybee_core::Hive;
 use honeybee_core::bees::{Access, Totals};
+use honeybee_net::portable::greet;
 use honeybee_register::service::bees;
 use indicatif::HumanBytes;
 use url::{Host, Url};

@@ -1,10 +1,10 @@
 //! `broken`. Its exit status is a gate in CI, so it is 0 only for a job that ran its course.
 
 use anyhow::Result;
+use honeybee_core::crawl::LeftOut;
 use honeybee_core::job::{Job, Phase};
-use honeybee_core::record::Reason;
+use honeybee_core::outcome::Reason;
 use honeybee_core::spec::{Kind, Spec};
-use honeybee_core::urls::LeftOut;
 use honeybee_export::{BrokenLink, Findings};
 use honeybee_register::service;
 use serde_json::{Value, json};

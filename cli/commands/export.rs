@@ -9,14 +9,14 @@ use anyhow::{Result, anyhow, bail};
 use flate2::write::MultiGzDecoder;
 use honeybee_core::record::Record;
 use honeybee_core::spec::{Spec, StoreMode};
+use honeybee_export::bodies::warc::{Metered, Response};
+use honeybee_export::bodies::{Export, files, markdown, wacz, warc};
 use honeybee_register::service;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::JobArg;
 use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
-use crate::export::warc::{Metered, Response};
-use crate::export::{Export, folder, wacz, warc};
 use crate::print::{self, count};
 
 #[derive(clap::Args)]
@@ -58,11 +58,14 @@ pub async fn run(backend: &BackendArgs, Args { which, format, output }: Args) ->
 
     let style = ProgressStyle::with_template("{spinner} {elapsed:>4} {human_pos} records");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is well formed"));
-    let export = Export { hive, job: &job, bar: bar.with_finish(ProgressFinish::AndClear) };
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let export = Export { hive, job: &job, on_record: &|| bar.inc(1) };
     let writing = async {
         match format {
-            Format::Files => folder::files(&export, &output).await,
-            Format::Markdown => folder::markdown(&export, &output).await,
+            Format::Files => Ok(files::write(&export, honeybee_local::folder(&output)?).await?),
+            Format::Markdown => {
+                Ok(markdown::write(&export, honeybee_local::folder(&output)?).await?)
+            }
             Format::Warc | Format::Wacz => archive(&export, format, &output).await,
         }
     };
@@ -72,7 +75,7 @@ pub async fn run(backend: &BackendArgs, Args { which, format, output }: Args) ->
         _ = tokio::signal::ctrl_c() => return Ok(Exit::Interrupted),
         written = writing => written?,
     };
-    drop(export);
+    drop(bar);
 
     let (one, many) =
         if format == Format::Markdown { ("page", "pages") } else { ("body", "bodies") };
@@ -128,11 +131,11 @@ async fn archive(export: &Export<'_>, format: Format, path: &Path) -> Result<u64
         };
         out.flush()?;
         draft.as_file().sync_all()?;
-        anyhow::Ok(bodies)
+        Ok(bodies)
     };
-    let bodies = writing.await.map_err(|error| match error.downcast_ref() {
-        Some(cause) => anyhow!(unwritable(cause)),
-        None => error,
+    let bodies = writing.await.map_err(|error| match error {
+        honeybee_export::Error::Write(cause) => anyhow!(unwritable(&cause)),
+        error => error.into(),
     })?;
     if bodies > 0 {
         draft.persist_noclobber(path).map_err(|failed| anyhow!(unwritable(&failed.error)))?;

@@ -82,7 +82,7 @@ pub async fn cat(args: &BackendArgs, url: &str, job: Option<&str>) -> Result<Exi
     let Some(record) = find_record(&backend.hive, &job, url).await? else {
         bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
     };
-    let Some(mut body) = honeybee_bee::stored::read_body(&backend.hive, &record).await? else {
+    let Some(mut body) = honeybee_bodies::read::read_body(&backend.hive, &record).await? else {
         let why = record.error.as_deref().unwrap_or("the job ran with --store none");
         bail!("job {id} has no body for {}: {why}", record.url);
     };

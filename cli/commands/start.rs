@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use honeybee_core::job::{Job, Phase};
 use honeybee_core::log::Cursor;
 use honeybee_core::message::Event;
-use honeybee_core::record::Outcome;
+use honeybee_core::outcome::Outcome;
 use honeybee_core::spec::StoreMode;
 use honeybee_register::JobRequest;
 use honeybee_register::service::{Attachments, submit};

@@ -7,8 +7,9 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use honeybee_bee::Bearer;
 use honeybee_register::api::Problem;
+
+use crate::bearer::Bearer;
 
 pub const TOKEN_VARIABLE: &str = "HONEYBEE_API_TOKEN";
 

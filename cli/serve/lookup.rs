@@ -5,13 +5,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use honeybee_bee::stored::read_body;
+use honeybee_bodies::read::read_body;
 use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
+use honeybee_core::crawl::{LeftOut, Rules};
 use honeybee_core::job::Job;
 use honeybee_core::record::Record;
-use honeybee_core::urls::{LeftOut, Rules, canonical, strip_login};
-use honeybee_post_process::outlook::is_admitted;
+use honeybee_core::urls::{canonical, strip_login};
+use honeybee_post_process::backlog::is_admitted;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -115,7 +116,7 @@ async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<UrlState> {
 
 fn judge(rules: &Rules, manifest: &Manifest, key: &str) -> Option<UrlState> {
     let is_wanted: Vec<bool> =
-        manifest.links.iter().map(|link| canonical(&link.0) == key).collect();
+        manifest.links.iter().map(|link| canonical(link.url()) == key).collect();
     let mut fate = None;
     for visit in &manifest.visits {
         for &position in visit.found.links.iter().filter(|&&position| is_wanted[position as usize])

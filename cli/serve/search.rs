@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Query, State};
-use honeybee_post_process::outlook::Outlook;
+use honeybee_post_process::backlog::Backlog;
 use serde::Serialize;
 
 use super::index::{hosts, records, timeline};
@@ -54,7 +54,7 @@ pub async fn hosts(
     let (Query(listing), hive) = (query?, server.hive());
     let index = server.indexes.of(&job).await?;
     let unindexed = index.refresh(hive, &job).await?;
-    let backlog = Outlook::of(hive, &hive.lanes(&job.id).await?).await?;
+    let backlog = Backlog::of(hive, &hive.lanes(&job.id).await?).await?;
     let listed = index.transact(move |db| {
         hosts::set_queues(db, &backlog)?;
         hosts::select(db, &listing)

@@ -21,7 +21,7 @@ ARROWS = {
     "bodies": {"core", "net"},
     "extract": {"core"},
     "lists": set(),
-    "export": {"core", "bodies"},
+    "export": {"core", "bodies", "extract"},
     "aws": {"core"},
     "local": {"core"},
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use honeybee_bee::web::{HttpWeb, Request, Response, Route, Web};
-use honeybee_bee::{Bee, Failure};
+use honeybee_bee::Bee;
+use honeybee_core::failure::Failure;
 use honeybee_core::message::Event;
-use honeybee_core::record::Reason;
+use honeybee_core::outcome::Reason;
 use honeybee_core::settings::{PrivateAddresses, Settings};
 use honeybee_core::step::{Invocation, Stage, handle};
 use honeybee_local::LocalHive;
+use honeybee_net::{HttpClient, Request, Response, Route, Transport};
 use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Register};
 use serde_json::json;
@@ -19,7 +20,7 @@ use serde_json::json;
 use crate::support::{Reply, Sandbox, Site};
 
 async fn send(
-    web: &HttpWeb,
+    web: &HttpClient,
     url: &str,
     allow_private: bool,
     proxy: Option<&str>,
@@ -31,7 +32,7 @@ async fn send(
 
 #[tokio::test]
 async fn a_guarded_request_never_reaches_loopback_however_it_is_spelt() {
-    let (site, web) = (Site::new(|_| Reply::text("inner")), HttpWeb::new(&Settings::local()));
+    let (site, web) = (Site::new(|_| Reply::text("inner")), HttpClient::new(&Settings::local()));
     let spelt = |host| site.url("/").replace("127.0.0.1", host);
     for host in
         ["127.0.0.1", "localhost", "a.localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"]
@@ -51,7 +52,7 @@ async fn a_guarded_request_never_reaches_loopback_however_it_is_spelt() {
 
 #[tokio::test]
 async fn a_stack_refuses_a_private_proxy() {
-    let (proxy, web) = (Site::bare(|_| Reply::text("inner")), HttpWeb::new(&Settings::stack()));
+    let (proxy, web) = (Site::bare(|_| Reply::text("inner")), HttpClient::new(&Settings::stack()));
     for address in [
         proxy.url(""),
         proxy.url("").replace("127.0.0.1", "localhost"),
@@ -71,7 +72,7 @@ async fn a_stack_refuses_a_private_proxy() {
 struct Pages(Mutex<Vec<String>>);
 
 #[async_trait]
-impl Web for Pages {
+impl Transport for Pages {
     async fn send(&self, Request { url, allow_private, .. }: Request) -> Result<Response, Failure> {
         let (host, mut headers) = (url.host_str().unwrap(), http::HeaderMap::new());
         if host == "inner.test" && allow_private {
@@ -91,7 +92,7 @@ async fn allowed_to_be_private(private_addresses: PrivateAddresses) -> String {
     let (sandbox, pages) = (Sandbox::new(), Arc::new(Pages::default()));
     let local = LocalHive::open(&sandbox.path("hive")).unwrap();
     let settings = Settings { private_addresses, ..Settings::local() };
-    let bee = Bee::with_web(&settings, pages.clone());
+    let bee = Bee::with_transport(&settings, pages.clone());
     let hive = local.hive(settings);
     let urls = ["http://public.test/", "http://private.test/", "http://inner.test/typed"];
     let job = json!({"kind": "crawl", "urls": urls, "scope": "any", "robots": "ignore", "store": "none", "rate": 0, "lanes": 1});

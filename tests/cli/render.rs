@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::TryStreamExt;
-use honeybee_bee::Failure;
-use honeybee_bee::web::render::{Renderer, find_browser};
-use honeybee_bee::web::{HttpWeb, Render, Request, Response, Web};
+use honeybee_core::failure::Failure;
 use honeybee_core::settings::Settings;
 use honeybee_core::spec::HostLimits;
+use honeybee_net::render::{Renderer, find_browser};
+use honeybee_net::{HttpClient, Render, Request, Response, Transport};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -241,10 +241,10 @@ fn a_pages_requests_keep_the_hosts_limits_and_the_jobs_secrets() {
 }
 
 /// The real web, in which one site on loopback passes for a public one.
-struct WithPublic(HttpWeb, String);
+struct WithPublic(HttpClient, String);
 
 #[async_trait]
-impl Web for WithPublic {
+impl Transport for WithPublic {
     async fn send(&self, mut request: Request) -> Result<Response, Failure> {
         let is_public = request.url.authority() == self.1;
         request.allow_private |= is_public;
@@ -322,7 +322,7 @@ async fn a_public_page_cannot_reach_a_private_address_and_the_browser_reaches_no
     let private = Site::new(move |hit| route(&public_url, &hit.path));
 
     let renderer =
-        Renderer::new(Arc::new(WithPublic(HttpWeb::new(&Settings::local()), public.host())));
+        Renderer::new(Arc::new(WithPublic(HttpClient::new(&Settings::local()), public.host())));
     let dom = async |site: &Site| {
         let render = Some(Render {
             wait_for: Some("p".to_owned()),

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use honeybee_core::record::{Outcome, Reason, Record};
+use honeybee_core::outcome::{Outcome, Reason};
+use honeybee_core::record::Record;
 use honeybee_core::urls::Host;
-use honeybee_post_process::outlook::Outlook;
+use honeybee_post_process::backlog::Backlog;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +102,7 @@ pub struct Listed {
     held_until: Option<String>,
 }
 
-pub fn set_queues(db: &Connection, backlog: &Outlook) -> rusqlite::Result<()> {
+pub fn set_queues(db: &Connection, backlog: &Backlog) -> rusqlite::Result<()> {
     db.execute("UPDATE hosts SET queued = 0, held_until = NULL WHERE queued > 0", [])?;
     let mut set = db.prepare_cached(
         "INSERT INTO hosts (host, queued, held_until) VALUES (?1, ?2, ?3)

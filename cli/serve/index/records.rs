@@ -4,7 +4,8 @@
 //! one that matches nothing is quick, and no index of words has to be built first.
 
 use honeybee_core::log::Cursor;
-use honeybee_core::record::{Outcome, Reason, Record};
+use honeybee_core::outcome::{Outcome, Reason};
+use honeybee_core::record::Record;
 use honeybee_core::urls::{Host, canonical, stable_hash};
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Row, params, params_from_iter};

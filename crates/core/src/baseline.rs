@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 
 use crate::ids::LaneId;
 use crate::index::{Index, prefix};
-use crate::section::Sheaf;
+use crate::request::Request;
+use crate::section::Segment;
 use crate::urls::{Fact, Layout};
 use crate::{Hive, Result};
 
@@ -43,12 +43,12 @@ impl Mark {
 }
 
 /// Equal for two spellings of one page.
-pub fn key(layout: &Layout, url: &Url) -> u64 {
-    prefix(layout.seen(url))
+pub fn key(layout: &Layout, request: &Request) -> u64 {
+    prefix(layout.fingerprint(request))
 }
 
 fn trace(layout: &Layout, sha256: &str) -> u64 {
-    layout.fingerprint(Fact::Body, sha256) as u64 >> ENTRY_BITS
+    layout.fact(Fact::Body, sha256) as u64 >> ENTRY_BITS
 }
 
 impl Baselines {
@@ -56,12 +56,12 @@ impl Baselines {
     pub async fn add(
         &mut self,
         hive: &Hive,
-        sheaf: &mut Sheaf,
+        segment: &mut Segment,
         lane: LaneId,
         marks: Vec<Mark>,
     ) -> Result<()> {
         let values = marks.into_iter().map(|mark| mark.0).collect();
-        self.0.entry(lane).or_default().add(hive, sheaf, values).await
+        self.0.entry(lane).or_default().add(hive, segment, values).await
     }
 
     /// The marks that a lane has under each of these [`key`]s.

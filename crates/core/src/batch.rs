@@ -9,6 +9,7 @@ use crate::entry::Entry;
 use crate::index::Index;
 use crate::is_default;
 use crate::record::Record;
+use crate::request::Request;
 use crate::time::Timestamp;
 use crate::urls::Host;
 
@@ -73,7 +74,13 @@ pub struct Found {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Link(pub Url, pub LinkKind);
+pub struct Link(pub Request, pub LinkKind);
+
+impl Link {
+    pub fn url(&self) -> &Url {
+        &self.0.url
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

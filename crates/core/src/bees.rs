@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::ids::{JobId, LaneId, Token};
-use crate::items::Stored;
+use crate::items::Versioned;
 use crate::ports::Key;
 use crate::section::Section;
 use crate::time::Timestamp;
@@ -124,16 +124,16 @@ impl Roster {
 }
 
 impl Hive {
-    pub async fn roster(&self) -> Result<Stored<Roster>> {
+    pub async fn roster(&self) -> Result<Versioned<Roster>> {
         self.item_or_default(Key { partition: "bees".to_owned(), sort: "roster".to_owned() }).await
     }
 
     /// The roster, without the claims of workers that have died.
-    pub async fn live_roster(&self) -> Result<Stored<Roster>> {
+    pub async fn live_roster(&self) -> Result<Versioned<Roster>> {
         let mut roster = self.roster().await?;
         let checks = roster.bees.iter_mut().map(|bee| async {
             if let Some(Holder { job, lane, token }) = &bee.holder {
-                let lease = self.lane(job, *lane).await?.turn.lease;
+                let lease = self.lane(job, *lane).await?.step_state.lease;
                 if !lease.is_some_and(|lease| lease.token == *token && lease.until > self.now()) {
                     bee.holder = None;
                 }

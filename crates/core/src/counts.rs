@@ -5,8 +5,9 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Change, Outcome, Reason, Record};
-use crate::urls::LeftOut;
+use crate::crawl::LeftOut;
+use crate::outcome::{Change, Outcome, Reason};
+use crate::record::Record;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

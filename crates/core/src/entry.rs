@@ -6,13 +6,15 @@ use url::Url;
 
 use crate::is_default;
 use crate::ports::Draft;
+use crate::request::Request;
 use crate::section::Section;
 use crate::time::Timestamp;
 use crate::urls::Scope;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    pub url: Url,
+    #[serde(rename = "url")]
+    pub request: Request,
     /// Its place in the user's list, if it was in it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub seq: Option<u64>,
@@ -46,7 +48,7 @@ impl Entry {
     /// A URL that the user gave.
     pub fn given(url: Url, seq: u64, home: Home) -> Self {
         Self {
-            url,
+            request: Request::get(url),
             seq: Some(seq),
             meta: Map::new(),
             checksum: None,
@@ -62,10 +64,14 @@ impl Entry {
         }
     }
 
+    pub fn url(&self) -> &Url {
+        &self.request.url
+    }
+
     /// Roughly the memory that it takes, for the limits on what a step holds.
     pub fn weight(&self) -> usize {
         let meta = self.meta.iter().map(|(name, value)| name.len() + weight(value));
-        size_of::<Self>() + 3 * self.url.as_str().len() + meta.sum::<usize>()
+        size_of::<Self>() + 3 * self.url().as_str().len() + meta.sum::<usize>()
     }
 }
 
@@ -144,9 +150,21 @@ pub struct Progress {
 /// Where a chain of redirects has got to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hop {
-    pub url: Url,
+    #[serde(rename = "url")]
+    pub request: Request,
     pub redirects: u32,
     pub may_be_private: bool,
+}
+
+impl Hop {
+    /// The start of a chain.
+    pub fn first(request: Request, may_be_private: bool) -> Self {
+        Self { request, redirects: 0, may_be_private }
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.request.url
+    }
 }
 
 /// A download that is to be carried on by `Range`.

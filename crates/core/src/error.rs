@@ -44,7 +44,7 @@ impl Error {
     }
 
     /// Whether trying again, with nothing mended, could succeed.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unavailable { .. } | Self::LeaseLost)
     }
 

@@ -14,6 +14,9 @@ use crate::time::Timestamp;
 #[serde(try_from = "String")]
 pub struct JobId(String);
 
+/// A schedule's objects are stored as a job's are, so its id has the same form.
+pub type ScheduleId = JobId;
+
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const TIME_DIGITS: usize = 10;
 const RANDOM_DIGITS: usize = 5;

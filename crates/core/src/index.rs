@@ -7,7 +7,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use crate::section::{Section, Sheaf};
+use crate::section::{Section, Segment};
 use crate::{Hive, Result};
 
 const BLOCK_VALUES: usize = 1 << 16;
@@ -68,8 +68,13 @@ impl Index {
         stream::iter(searches).buffered(PARALLEL_READS).try_concat().await
     }
 
-    /// Adds values. The index can be read again once `sheaf` is finished.
-    pub async fn add(&mut self, hive: &Hive, sheaf: &mut Sheaf, mut new: Vec<u128>) -> Result<()> {
+    /// Adds values. The index can be read again once `segment` is finished.
+    pub async fn add(
+        &mut self,
+        hive: &Hive,
+        segment: &mut Segment,
+        mut new: Vec<u128>,
+    ) -> Result<()> {
         if new.is_empty() {
             return Ok(());
         }
@@ -80,7 +85,7 @@ impl Index {
             total += run.values;
             inputs.push(Input { values: Vec::new(), blocks: run.blocks.into_iter() });
         }
-        self.runs.push(merge(hive, sheaf, inputs).await?);
+        self.runs.push(merge(hive, segment, inputs).await?);
         Ok(())
     }
 
@@ -116,7 +121,7 @@ struct Input {
     blocks: std::vec::IntoIter<Block>,
 }
 
-async fn merge(hive: &Hive, sheaf: &mut Sheaf, mut inputs: Vec<Input>) -> Result<Run> {
+async fn merge(hive: &Hive, segment: &mut Segment, mut inputs: Vec<Input>) -> Result<Run> {
     let mut run = Run::default();
     let mut merged = Vec::new();
     loop {
@@ -139,7 +144,7 @@ async fn merge(hive: &Hive, sheaf: &mut Sheaf, mut inputs: Vec<Input>) -> Result
             run.blocks.push(Block {
                 first: prefix(values[0]),
                 last: prefix(values[values.len() - 1]),
-                section: sheaf.add_bytes(bytes.as_flattened()).await?,
+                section: segment.add_bytes(bytes.as_flattened()).await?,
             });
         }
         if bound.is_none() {

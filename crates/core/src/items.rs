@@ -11,7 +11,7 @@ use crate::{Error, FORMAT, Hive, Result};
 
 /// A value, with the revision at which it was read.
 #[derive(Clone, Debug)]
-pub struct Stored<T> {
+pub struct Versioned<T> {
     key: Key,
     revision: Option<Revision>,
     pub value: T,
@@ -23,7 +23,7 @@ struct Envelope<T> {
     value: T,
 }
 
-impl<T> Stored<T> {
+impl<T> Versioned<T> {
     /// A value whose item does not exist yet.
     pub fn new(key: Key, value: T) -> Self {
         Self { key, revision: None, value }
@@ -43,7 +43,7 @@ impl<T> Stored<T> {
     }
 }
 
-impl<T: Serialize> Stored<T> {
+impl<T: Serialize> Versioned<T> {
     /// A write that stores the value, unless the item has changed since it was read.
     pub fn put(&self, hive: &Hive) -> Write {
         let envelope = Envelope { format: FORMAT.into(), value: &self.value };
@@ -53,7 +53,7 @@ impl<T: Serialize> Stored<T> {
     }
 }
 
-impl<T: DeserializeOwned> Stored<T> {
+impl<T: DeserializeOwned> Versioned<T> {
     fn decode(Item { key, revision, body }: Item) -> Result<Self> {
         let what = || format!("the table's item {}/{}", key.partition, key.sort);
         let damaged = |cause| Error::damaged(what(), cause);
@@ -65,7 +65,7 @@ impl<T: DeserializeOwned> Stored<T> {
     }
 }
 
-impl<T> Deref for Stored<T> {
+impl<T> Deref for Versioned<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -73,23 +73,23 @@ impl<T> Deref for Stored<T> {
     }
 }
 
-impl<T> DerefMut for Stored<T> {
+impl<T> DerefMut for Versioned<T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.value
     }
 }
 
 impl Hive {
-    pub async fn item<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<Stored<T>>> {
-        self.table.get(key).await?.map(Stored::decode).transpose()
+    pub async fn item<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<Versioned<T>>> {
+        self.table.get(key).await?.map(Versioned::decode).transpose()
     }
 
     /// An absent item reads as the default, and is created when it is first put.
-    pub async fn item_or_default<T>(&self, key: Key) -> Result<Stored<T>>
+    pub async fn item_or_default<T>(&self, key: Key) -> Result<Versioned<T>>
     where
         T: DeserializeOwned + Default,
     {
-        Ok(self.item(&key).await?.unwrap_or_else(|| Stored::new(key, T::default())))
+        Ok(self.item(&key).await?.unwrap_or_else(|| Versioned::new(key, T::default())))
     }
 
     pub async fn items<T: DeserializeOwned>(
@@ -98,9 +98,9 @@ impl Hive {
         order: Order,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Stored<T>>> {
+    ) -> Result<Vec<Versioned<T>>> {
         let items = self.table.list(partition, order, after, limit).await?;
-        items.into_iter().map(Stored::decode).collect()
+        items.into_iter().map(Versioned::decode).collect()
     }
 
     /// Runs `decide` and applies the writes that it returns, again and again until they apply.

@@ -1,15 +1,14 @@
 //! A job's item: its state, its limits and its tallies.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
 use crate::counts::Counts;
-use crate::ids::JobId;
-use crate::items::Stored;
+use crate::ids::{JobId, ScheduleId};
+use crate::items::Versioned;
+use crate::outcome::Reason;
 use crate::ports::{Key, Order};
-use crate::record::Reason;
 use crate::section::Section;
+use crate::settings::Limits;
 use crate::spec::Kind;
 use crate::time::Timestamp;
 use crate::urls::Layout;
@@ -18,9 +17,6 @@ use crate::webhook::Call;
 use crate::{Hive, Result};
 
 const PARTITION: &str = "jobs";
-
-/// A schedule's objects are stored as a job's are, so its id has the same form.
-pub type ScheduleId = JobId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -105,13 +101,6 @@ pub struct Registration {
 
 /// For each lane, the sections that hold its entries of the list, in the list's order.
 pub type Seeds = std::collections::BTreeMap<crate::ids::LaneId, Vec<Section>>;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub pages: Option<u64>,
-    pub time: Option<Duration>,
-    pub usd: Option<f64>,
-}
 
 /// How many of the URLs that the user gave may fail.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -240,7 +229,7 @@ impl Job {
 }
 
 impl Hive {
-    pub async fn job(&self, id: &JobId) -> Result<Option<Stored<Job>>> {
+    pub async fn job(&self, id: &JobId) -> Result<Option<Versioned<Job>>> {
         self.item(&Job::key(id)).await
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, LaneId, Token};
-use crate::items::Stored;
+use crate::items::Versioned;
 use crate::message::{Args, Event, Message};
 use crate::ports::{Key, Order};
 use crate::section::Section;
@@ -20,8 +20,8 @@ pub const MAX_LANES: u16 = 1024;
 pub struct Lane {
     pub step: u64,
     pub task: Task,
-    #[serde(skip_serializing_if = "is_default")]
-    pub turn: Turn,
+    #[serde(rename = "turn", skip_serializing_if = "is_default")]
+    pub step_state: StepState,
     /// Links that other lanes have posted and this one has not taken in yet.
     #[serde(skip_serializing_if = "is_default")]
     pub inbox: Vec<Parcel>,
@@ -39,7 +39,7 @@ pub struct Lane {
 /// What is true of the current step only.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Turn {
+pub struct StepState {
     /// Whether its message is known to have been sent.
     pub sent: bool,
     /// The time until which its message is delayed.
@@ -139,11 +139,11 @@ impl Lane {
     pub fn advance(&mut self, task: Task) {
         self.step += 1;
         self.task = task;
-        self.turn = Turn::default();
+        self.step_state = StepState::default();
     }
 
     pub fn is_held_by(&self, token: Token) -> bool {
-        self.turn.lease.is_some_and(|lease| lease.token == token)
+        self.step_state.lease.is_some_and(|lease| lease.token == token)
     }
 
     /// The message for the current step; `None` if the lane is idle.
@@ -154,7 +154,7 @@ impl Lane {
 }
 
 impl Hive {
-    pub async fn lane(&self, job: &JobId, lane: LaneId) -> Result<Stored<Lane>> {
+    pub async fn lane(&self, job: &JobId, lane: LaneId) -> Result<Versioned<Lane>> {
         self.item_or_default(Lane::key(job, lane)).await
     }
 
@@ -162,7 +162,7 @@ impl Hive {
     pub async fn lanes(&self, job: &JobId) -> Result<Vec<(LaneId, Lane)>> {
         let partition = Lane::partition(job);
         let lanes = self.items(&partition, Order::Ascending, None, usize::from(MAX_LANES) + 1);
-        let numbered = |lane: Stored<Lane>| match lane.key().sort.parse() {
+        let numbered = |lane: Versioned<Lane>| match lane.key().sort.parse() {
             Ok(number) => Ok((LaneId(number), lane.value)),
             Err(cause) => Err(crate::Error::damaged(partition.as_str(), cause)),
         };

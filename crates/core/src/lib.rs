@@ -1,4 +1,5 @@
-//! What Honeybee's stages share.
+//! What Honeybee's stages share: the stored types, the URL rules and the commit protocol.
+//! It depends on no other Honeybee crate.
 //!
 //! A [`Hive`] is a table, a queue and a store behind three [`ports`]. A [`job`]'s URLs are split
 //! into [`lane`]s, and a lane advances one [`step`] at a time. `docs/architecture.md` tells how
@@ -8,8 +9,10 @@ pub mod baseline;
 pub mod batch;
 pub mod bees;
 pub mod counts;
+pub mod crawl;
 pub mod entry;
 mod error;
+pub mod failure;
 mod hive;
 pub mod ids;
 pub mod index;
@@ -18,10 +21,14 @@ pub mod job;
 pub mod keys;
 pub mod lane;
 pub mod log;
+pub mod media_type;
 pub mod message;
 mod meter;
+pub mod names;
+pub mod outcome;
 pub mod ports;
 pub mod record;
+pub mod request;
 pub mod section;
 pub mod settings;
 pub mod spec;

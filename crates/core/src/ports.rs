@@ -11,8 +11,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::ids::JobId;
-use crate::job::ScheduleId;
+use crate::ids::{JobId, ScheduleId};
 use crate::message::{Event, Message};
 use crate::time::Timestamp;
 

@@ -1,110 +1,16 @@
-//! What users get for each URL.
+//! What users get for each URL, and the one place where it is put together.
 
-use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use url::Url;
 
 use crate::entry::{Entry, Role, weight};
+use crate::failure::Failure;
 use crate::is_default;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    #[default]
-    Fetched,
-    /// It has the body that it had in the job that `--since` names.
-    Unchanged,
-    Failed,
-    Skipped,
-    Lost,
-}
-
-impl Outcome {
-    /// Whether the server had what was asked for.
-    pub fn is_success(self) -> bool {
-        matches!(self, Self::Fetched | Self::Unchanged)
-    }
-
-    /// Whether `retry` runs such a URL again, and it counts against `--max-failures`.
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::Failed | Self::Lost)
-    }
-}
-
-/// Why a URL was not fetched. The words are part of the interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    HttpStatus,
-    Timeout,
-    TooLarge,
-    Dns,
-    Connect,
-    Certificate,
-    Tls,
-    Network,
-    Truncated,
-    Decoding,
-    Redirect,
-    Checksum,
-    FileName,
-    Poison,
-    RobotsUnavailable,
-    Render,
-
-    Robots,
-    Excluded,
-    PrivateAddress,
-    Exists,
-    MaxPages,
-    MaxTime,
-    MaxCost,
-    Cancelled,
-
-    WorkerDied,
-}
-
-impl Reason {
-    pub fn outcome(self) -> Outcome {
-        use Reason::*;
-        match self {
-            HttpStatus | Timeout | TooLarge | Dns | Connect | Certificate | Tls | Network
-            | Truncated | Decoding | Redirect | Checksum | FileName | Poison
-            | RobotsUnavailable | Render => Outcome::Failed,
-            Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
-            | Cancelled => Outcome::Skipped,
-            WorkerDied => Outcome::Lost,
-        }
-    }
-}
-
-/// How a URL differs from what an earlier job got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Added,
-    Changed,
-    Gone,
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+use crate::outcome::{Change, Outcome, Reason};
+use crate::time::Timestamp;
 
 /// The gzip member of a pack that holds one response.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +23,7 @@ pub struct WarcPlace {
 /// `docs/reference.md` describes each field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Record {
     pub url: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -171,31 +78,110 @@ pub struct Record {
     pub scrape_truncated: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub change: Option<Change>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rate_limited: bool,
+}
+
+/// The last request that was made for a URL.
+#[derive(Default)]
+pub struct Exchange {
+    /// Where its redirects ended, if elsewhere.
+    pub final_url: Option<Url>,
+    pub status: Option<u16>,
+    /// How long the response took to start.
+    pub latency: Option<Duration>,
+    pub ended_at: Option<Timestamp>,
+}
+
+/// What a body is, and where it is kept.
+#[derive(Clone, Debug, Default)]
+pub struct BodyInfo {
+    pub content_type: Option<String>,
+    pub etag: Option<String>,
+    pub last_modified: Option<String>,
+    pub bytes: Option<u64>,
+    pub sha256: Option<String>,
+    pub path: Option<String>,
+    pub warc: Option<WarcPlace>,
+}
+
+/// What was read from a body.
+#[derive(Default)]
+pub struct Scraped {
+    pub title: Option<String>,
+    pub fields: Option<Map<String, Value>>,
+    pub items: Option<Vec<Map<String, Value>>>,
+    pub markdown: Option<String>,
+    pub truncated: bool,
 }
 
 impl Record {
-    /// What is known of a URL before it is fetched.
-    pub fn of(entry: &Entry) -> Self {
+    pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
+        let Exchange { final_url, status, latency, ended_at } = exchange;
+        let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
+        let Scraped { title, fields, items, markdown, truncated } = scraped;
         Self {
-            url: entry.url.to_string(),
+            url: entry.url().to_string(),
+            final_url: final_url.map(String::from),
             seq: entry.seq,
             meta: entry.meta.clone(),
+            outcome: Outcome::Fetched,
+            reason: None,
+            error: None,
+            status,
+            content_type,
+            bytes,
+            sha256,
+            etag,
+            last_modified,
+            fetched_at: ended_at.map(|time| time.to_string()),
+            response_ms: latency.map(|latency| latency.as_millis() as u32),
             attempts: entry.progress.attempts,
             depth: entry.depth,
             parent: entry.parent.clone(),
+            path,
+            warc,
             checked: entry.role == Role::Check,
-            ..Self::default()
+            duplicate_of: None,
+            title,
+            fields,
+            items,
+            markdown,
+            scrape_truncated: truncated,
+            change: None,
+            rate_limited: false,
         }
     }
 
-    /// This record, with all that `other` says of a body.
-    pub fn with_body_of(self, other: Self) -> Self {
+    pub fn failed(entry: &Entry, exchange: Exchange, failure: Failure) -> Self {
+        Self::fetched(entry, exchange, BodyInfo::default(), Scraped::default()).because_of(failure)
+    }
+
+    /// For a URL that gets its record without a request in this step.
+    pub fn unrequested(entry: &Entry, failure: Failure) -> Self {
+        Self::failed(entry, Exchange::default(), failure)
+    }
+
+    /// For a URL whose file is there already.
+    pub fn existing(entry: &Entry, file: BodyInfo) -> Self {
+        Self::fetched(entry, Exchange::default(), file, Scraped::default())
+            .because_of(Failure::new(Reason::Exists, "an earlier job downloaded it"))
+    }
+
+    fn because_of(self, Failure { reason, error, rate_limited, .. }: Failure) -> Self {
+        let (outcome, reason, error) = (reason.outcome(), Some(reason), Some(error));
+        Self { outcome, reason, error, rate_limited, ..self }
+    }
+
+    /// The record of a 304, with all that an earlier job's record says of the same body.
+    pub fn with_body_of(self, earlier: Self) -> Self {
         Self {
             url: self.url,
             final_url: self.final_url,
             seq: self.seq,
             meta: self.meta,
             outcome: self.outcome,
+            status: self.status,
             fetched_at: self.fetched_at,
             response_ms: self.response_ms,
             attempts: self.attempts,
@@ -204,7 +190,7 @@ impl Record {
             checked: self.checked,
             duplicate_of: None,
             change: None,
-            ..other
+            ..earlier
         }
     }
 
@@ -213,9 +199,5 @@ impl Record {
         let rows = self.fields.iter().chain(self.items.iter().flatten());
         let values: usize = rows.flat_map(Map::values).map(weight).sum();
         values + self.markdown.as_ref().map_or(0, String::len)
-    }
-
-    pub fn not_fetched(self, reason: Reason, error: impl Into<String>) -> Self {
-        Self { outcome: reason.outcome(), reason: Some(reason), error: Some(error.into()), ..self }
     }
 }

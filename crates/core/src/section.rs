@@ -1,6 +1,6 @@
 //! The engine's own objects.
 //!
-//! All that a step writes goes into one immutable object, a *sheaf*, so that a step costs one
+//! All that a step writes goes into one immutable object, a *segment*, so that a step costs one
 //! request however much it has to say. A *section* of it is one byte of format version and one
 //! checksummed zstd frame, and is read by range.
 
@@ -23,29 +23,29 @@ pub struct Section {
     length: u64,
 }
 
-/// A sheaf that is being written. Its sections can be read once it is finished.
-pub struct Sheaf {
+/// A segment that is being written. Its sections can be read once it is finished.
+pub struct Segment {
     upload: Upload,
     compressor: zstd::bulk::Compressor<'static>,
 }
 
-impl Sheaf {
+impl Segment {
     pub fn new(hive: &Hive, owner: &JobId, key: String) -> Self {
         let mut compressor = zstd::bulk::Compressor::new(1).expect("1 is a zstd level");
         compressor.include_checksum(true).expect("zstd has checksums");
         Self { upload: Upload::new(hive.store.clone(), owner.clone(), key), compressor }
     }
 
-    /// A sheaf of one section.
+    /// A segment of one section.
     pub async fn single<T: Serialize + Sync + ?Sized>(
         hive: &Hive,
         owner: &JobId,
         key: String,
         value: &T,
     ) -> Result<Section> {
-        let mut sheaf = Self::new(hive, owner, key);
-        let section = sheaf.add(value).await?;
-        sheaf.finish().await?;
+        let mut segment = Self::new(hive, owner, key);
+        let section = segment.add(value).await?;
+        segment.finish().await?;
         Ok(section)
     }
 
@@ -70,7 +70,7 @@ impl Sheaf {
 }
 
 impl Section {
-    /// The sheaf that it is in.
+    /// The segment that it is in.
     pub fn key(&self) -> &str {
         &self.key
     }

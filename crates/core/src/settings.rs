@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::job::Limits;
+use serde::{Deserialize, Serialize};
 
 /// A batch of more hosts than this gets more URLs and a longer slice than a laptop's usually do.
 pub const FEW_HOSTS: usize = 100;
@@ -14,6 +14,14 @@ pub enum PrivateAddresses {
     /// Those that the user gave, and those that a private page leads to.
     WhenGiven,
     Always,
+}
+
+/// What ends a job before it runs out of URLs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub pages: Option<u64>,
+    pub time: Option<Duration>,
+    pub usd: Option<f64>,
 }
 
 #[derive(Clone, Debug)]

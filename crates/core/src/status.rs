@@ -5,11 +5,11 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::crawl::LeftOut;
 use crate::ids::JobId;
 use crate::job::{Job, Phase};
-use crate::record::{Change, Outcome, Reason};
+use crate::outcome::{Change, Outcome, Reason};
 use crate::spec::Kind;
-use crate::urls::LeftOut;
 use crate::usage::{PRICES, Usage};
 use crate::webhook::{Call, Fate};
 

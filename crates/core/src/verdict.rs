@@ -1,9 +1,7 @@
 //! What a record shows about its URL, as opposed to about the job or the moment.
 
-use crate::record::{Reason, Record};
-
-/// How a Bee's errors say that a host named a time to come back at.
-const ASKED_TO_WAIT: &str = "has asked to be left alone";
+use crate::outcome::Reason;
+use crate::record::Record;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -22,7 +20,9 @@ impl Verdict {
         let Some(reason) = record.reason else { return Self::Works };
         match reason {
             HttpStatus if matches!(record.status, Some(404 | 410)) => Self::Gone,
-            HttpStatus if was_rate_limited(record) => Self::Unknown,
+            HttpStatus if record.rate_limited || was_rate_limited_in_format_1(record) => {
+                Self::Unknown
+            }
             HttpStatus | Timeout | Dns | Connect | Certificate | Tls | Network | Truncated
             | Decoding | Redirect => Self::Fails,
             // The server sent the body, and it was the job that would not have it.
@@ -33,8 +33,8 @@ impl Verdict {
     }
 }
 
-/// LinkedIn answers 999 to programs.
-fn was_rate_limited(record: &Record) -> bool {
+/// The first release's records have no `rate_limited`, and only their sentence tells.
+fn was_rate_limited_in_format_1(record: &Record) -> bool {
     matches!(record.status, Some(429 | 999))
-        || record.error.as_ref().is_some_and(|error| error.contains(ASKED_TO_WAIT))
+        || record.error.as_ref().is_some_and(|error| error.contains("has asked to be left alone"))
 }

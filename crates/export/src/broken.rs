@@ -6,7 +6,8 @@ use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
 use honeybee_core::job::Job;
-use honeybee_core::record::{Reason, Record};
+use honeybee_core::outcome::Reason;
+use honeybee_core::record::Record;
 use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
 use rusqlite::Connection;
@@ -84,7 +85,7 @@ fn add_holders(db: &Connection, manifest: &Manifest) -> Result<()> {
     let mut failure = db.prepare_cached("SELECT 1 FROM failures WHERE key = ?")?;
     let mut failed_keys = Vec::new();
     for link in &manifest.links {
-        let key = canonical(&link.0);
+        let key = canonical(link.url());
         failed_keys.push(failure.exists([&key])?.then_some(key));
     }
     let mut add = db.prepare_cached("INSERT OR IGNORE INTO holders VALUES (?, ?)")?;

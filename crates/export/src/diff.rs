@@ -11,7 +11,8 @@ use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::batch::{LinkKind, Manifest};
 use honeybee_core::job::Job;
-use honeybee_core::record::{Change, Record};
+use honeybee_core::outcome::Change;
+use honeybee_core::record::Record;
 use honeybee_core::spec::{self, Spec};
 use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
@@ -181,7 +182,7 @@ fn doubt_what_is_still_seen(db: &Connection, manifest: &Manifest) -> Result<()> 
         }
         // A page that was too large to take all the links from may still hold any that it had.
         if visit.found.dropped > 0 || visit.record.scrape_truncated {
-            doubt(db, &canonical(&visit.entry.url))?;
+            doubt(db, &canonical(visit.entry.url()))?;
         }
     }
     Ok(())
@@ -192,7 +193,7 @@ fn add_ways(db: &Connection, manifest: &Manifest, new: &Spec) -> Result<()> {
     let absent_keys = absent_keys(db, manifest)?;
     let mut add = db.prepare_cached("INSERT OR IGNORE INTO ways VALUES (?, ?)")?;
     for visit in &manifest.visits {
-        let page = canonical(&visit.entry.url);
+        let page = canonical(visit.entry.url());
         for position in visit.found.links.iter().map(|&position| position as usize) {
             let Some(target) = &absent_keys[position] else { continue };
             add.execute([&page, target])?;
@@ -217,7 +218,7 @@ fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
 /// For each of the manifest's links, its key if it leads to an absent page.
 fn absent_keys(db: &Connection, manifest: &Manifest) -> Result<Vec<Option<String>>> {
     let mut absent = db.prepare_cached("SELECT 1 FROM absent WHERE key = ?")?;
-    let keys = manifest.links.iter().map(|link| canonical(&link.0));
+    let keys = manifest.links.iter().map(|link| canonical(link.url()));
     keys.map(|key| Ok(absent.exists([&key])?.then_some(key))).collect()
 }
 

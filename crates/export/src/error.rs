@@ -9,6 +9,9 @@ pub enum Error {
     /// The job cannot give what was asked of it. The message names the cure.
     #[error("{0}")]
     Refused(String),
+    /// A body could not be written out. The message names the cure.
+    #[error("{0}")]
+    Failed(String),
     #[error(transparent)]
     Hive(#[from] honeybee_core::Error),
     /// The caller's writer failed.
@@ -21,5 +24,11 @@ pub enum Error {
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         Self::Scratch(cause)
+    }
+}
+
+impl From<zip::result::ZipError> for Error {
+    fn from(cause: zip::result::ZipError) -> Self {
+        Self::Write(cause.into())
     }
 }

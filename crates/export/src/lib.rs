@@ -1,13 +1,16 @@
-//! Reads a job back out: its records, the items that it scraped, its links, those of them that are
-//! broken, and how it differs from another job.
+//! Reads a job back out. It depends on `core`, on `bodies`, and on `extract` for Markdown.
 //!
-//! Each of these is a [`Report`], which hands its rows to the caller one by one or writes them in a
+//! [`bodies`] writes folders and archives. The rest makes tables: a job's records, the items that it
+//! scraped, its links, those of them that are broken, and how it differs from another job.
+//!
+//! Each table is a [`Report`], which hands its rows to the caller one by one or writes them in a
 //! [`Format`]. A report covers what its [`Job`](honeybee_core::job::Job) had recorded when that
 //! value was read, so it can be made while the job runs.
 //!
 //! Memory does not grow with the job: sets are kept in a temporary SQLite file. That file and the
 //! caller's writer are used without yielding, so a server gives a report a thread of its own.
 
+pub mod bodies;
 mod broken;
 mod columns;
 mod diff;
@@ -26,7 +29,6 @@ pub use crate::diff::{Difference, diff};
 pub use crate::error::{Error, Result};
 pub use crate::format::Format;
 pub use crate::items::{Item, items};
-pub use crate::lines::LineSet;
 pub use crate::links::{LinkedUrl, links};
 pub use crate::records::{Filter, records};
 pub use crate::report::{Findings, Report};

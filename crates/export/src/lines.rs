@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use crate::{Error, Result, scratch};
+use crate::{Result, scratch};
 
 pub struct LineSet(Connection);
 
@@ -18,13 +18,8 @@ impl LineSet {
     }
 
     /// In the order of their bytes.
-    pub fn for_each<E: From<Error>>(
-        &self,
-        mut visit: impl FnMut(String) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let select = self.0.prepare("SELECT line FROM lines ORDER BY line");
-        let mut select = select.map_err(Error::from)?;
-        let mut lines = select.query_map([], |row| row.get(0)).map_err(Error::from)?;
-        lines.try_for_each(|line| visit(line.map_err(Error::from)?))
+    pub fn for_each(&self, mut visit: impl FnMut(String) -> Result<()>) -> Result<()> {
+        let mut select = self.0.prepare("SELECT line FROM lines ORDER BY line")?;
+        select.query_map([], |row| row.get(0))?.try_for_each(|line| visit(line?))
     }
 }

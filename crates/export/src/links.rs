@@ -52,8 +52,8 @@ struct Tally<'a> {
 /// Pages share most of their links, so they are tallied before the database hears of them.
 fn add(db: &Connection, manifest: &Manifest, offsite: bool) -> Result<()> {
     let Manifest { visits, links, .. } = manifest;
-    let keys: Vec<String> = links.iter().map(|link| canonical(&link.0)).collect();
-    let hosts: Vec<Host> = links.iter().map(|link| Host::of(&link.0)).collect();
+    let keys: Vec<String> = links.iter().map(|link| canonical(link.url())).collect();
+    let hosts: Vec<Host> = links.iter().map(|link| Host::of(link.url())).collect();
     let sites: Vec<&str> = hosts.iter().map(Host::site).collect();
 
     let (mut tallies, mut places) = (Vec::new(), HashMap::new());
@@ -66,7 +66,7 @@ fn add(db: &Connection, manifest: &Manifest, offsite: bool) -> Result<()> {
                 continue;
             }
             let place = *places.entry(key).or_insert_with(|| {
-                let (url, first_page) = (url.as_str(), visit.record.url.as_str());
+                let (url, first_page) = (url.url.as_str(), visit.record.url.as_str());
                 tallies.push(Tally { key, url, first_page, count: 1, last_visit: number });
                 tallies.len() - 1
             });
@@ -89,7 +89,7 @@ fn add(db: &Connection, manifest: &Manifest, offsite: bool) -> Result<()> {
 /// Where the page came from, after its redirects.
 fn host_of(visit: &Visit) -> Host {
     let redirected = visit.record.final_url.as_deref().and_then(|url| url.parse().ok());
-    Host::of(redirected.as_ref().unwrap_or(&visit.entry.url))
+    Host::of(redirected.as_ref().unwrap_or(visit.entry.url()))
 }
 
 fn read(db: &Connection, number: i64) -> rusqlite::Result<LinkedUrl> {

@@ -41,6 +41,7 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("items", Kind::Json),
     ("scrape_truncated", Kind::Flag),
     ("markdown", Kind::Text),
+    ("rate_limited", Kind::Flag),
 ];
 
 /// Which records to take. The default is all.

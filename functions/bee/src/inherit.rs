@@ -3,7 +3,7 @@
 //! The run takes a copy of its schedule's. So it can finish, call its webhook and be retried after
 //! the schedule has been stopped and its own copy removed.
 
-use honeybee_core::section::Sheaf;
+use honeybee_core::section::Segment;
 use honeybee_core::spec::Secrets;
 use honeybee_core::step::{Commit, Step};
 use honeybee_core::{Result, keys};
@@ -13,8 +13,8 @@ pub async fn copy_secrets(step: &Step) -> Result<Commit> {
     let mut spec = step.spec().await?;
     if let Some(section) = &mut spec.secrets {
         let secrets: Secrets = section.read(hive).await?;
-        *section = Sheaf::single(hive, id, keys::secrets(id) + &step.name(), &secrets).await?;
+        *section = Segment::single(hive, id, keys::secrets(id) + &step.name(), &secrets).await?;
     }
-    let spec = Sheaf::single(hive, id, keys::work(id) + &step.name(), &spec).await?;
+    let spec = Segment::single(hive, id, keys::work(id) + &step.name(), &spec).await?;
     Ok(Commit::Inherited { spec })
 }

@@ -3,17 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use honeybee_core::entry::Hop;
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::section::{Section, Segment};
 use honeybee_core::step::Step;
 use honeybee_core::time::Timestamp;
 use honeybee_core::urls::Host;
 use honeybee_core::{Result, keys};
-use honeybee_extract::Robots;
 use serde::{Deserialize, Serialize};
 
-use crate::Failure;
-use crate::pace::Health;
+use crate::policy::robots::RobotsState;
+use crate::policy::throttle::Health;
 
 /// Beyond these, the rules that would expire first are forgotten, and fetched again if needed.
 const MAX_ORIGINS: usize = 4096;
@@ -29,18 +27,6 @@ pub struct Memory {
     cookies: Option<Vec<cookie_store::Cookie<'static>>>,
     #[serde(skip)]
     changed: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RobotsState {
-    Known(Robots),
-    /// It has failed this many times, and is to be tried again.
-    Failing(u32),
-    /// As `Failing`, and a step ended before it could follow this redirect.
-    Redirected(u32, Hop),
-    /// Nothing may be fetched, and this is why.
-    Unreachable(Failure),
 }
 
 impl Memory {
@@ -79,7 +65,7 @@ impl Memory {
             self.health.pop_first();
         }
         let key = keys::secrets(&step.job.id) + &step.name();
-        Sheaf::single(&step.hive, &step.job.id, key, &self).await.map(Some)
+        Segment::single(&step.hive, &step.job.id, key, &self).await.map(Some)
     }
 
     pub fn robots(&self, origin: &str) -> Option<&RobotsState> {

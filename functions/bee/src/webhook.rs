@@ -9,19 +9,18 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use honeybee_core::Result;
+use honeybee_core::outcome::Reason;
 use honeybee_core::ports::MAX_DELAY;
-use honeybee_core::record::Reason;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::spec::Secrets;
 use honeybee_core::status::Status;
 use honeybee_core::step::{Commit, Step};
 use honeybee_core::time::Timestamp;
 use honeybee_core::webhook::{Call, Fate, TIMEOUT};
+use honeybee_net::{Request, Response, Route, Transport, Upload};
 use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use sha2::Sha256;
-
-use crate::web::{Request, Response, Route, Upload, Web};
 
 const MAX_ATTEMPTS: u32 = 30;
 /// The waits after the first failures, before jitter. Later ones are as long as a message allows.
@@ -35,18 +34,20 @@ struct Miss {
     wait: Option<Duration>,
 }
 
-pub async fn notify(web: &dyn Web, step: &Step) -> Result<Commit> {
+pub async fn notify(transport: &dyn Transport, step: &Step) -> Result<Commit> {
     let (hive, job) = (&step.hive, &step.job);
     // Since this step was queued, `retry` may have started the job again, or `delete` doomed it.
     let Some(call) = job.call.as_ref().filter(|_| !job.deleting) else {
         return Ok(Commit::Notified(None));
     };
     let missed = match request(step, call).await {
-        Ok(request) => match step.wind_down.run_until_cancelled(attempt(web, request)).await {
-            Some(outcome) => outcome.err(),
-            None => return Ok(Commit::Notified(None)),
-        },
-        Err(error) if error.may_pass() => return Err(error),
+        Ok(request) => {
+            match step.wind_down.run_until_cancelled(attempt(transport, request)).await {
+                Some(outcome) => outcome.err(),
+                None => return Ok(Commit::Notified(None)),
+            }
+        }
+        Err(error) if error.is_transient() => return Err(error),
         // An error would pause the job, and that would hold up its deletion.
         Err(error) => Some(Miss { error: error.to_string(), wait: None }),
     };
@@ -106,8 +107,8 @@ fn signature(key: &[u8], id: &str, sent_at: &str, body: &str) -> String {
     format!("v1,{}", STANDARD.encode(tag.into_bytes()))
 }
 
-async fn attempt(web: &dyn Web, request: Request) -> Result<(), Miss> {
-    let reason = match tokio::time::timeout(TIMEOUT, web.send(request)).await {
+async fn attempt(transport: &dyn Transport, request: Request) -> Result<(), Miss> {
+    let reason = match tokio::time::timeout(TIMEOUT, transport.send(request)).await {
         Ok(Ok(response)) => return judge(&response),
         Ok(Err(failure)) => failure.reason,
         Err(_) => Reason::Timeout,

@@ -7,12 +7,14 @@ use std::collections::{BTreeMap, HashSet};
 use honeybee_core::Result;
 use honeybee_core::batch::{Link, Manifest};
 use honeybee_core::counts::Counts;
+use honeybee_core::crawl::{LeftOut, Rules, Source};
 use honeybee_core::entry::{Entry, Role};
 use honeybee_core::ids::LaneId;
 use honeybee_core::index::{Index, prefix};
+use honeybee_core::request::Request;
 use honeybee_core::spec::{Kind, Spec};
 use honeybee_core::step::Step;
-use honeybee_core::urls::{Fact, Layout, LeftOut, Rules, Scope, Source, canonical};
+use honeybee_core::urls::{Fact, Layout, Scope, canonical};
 use tokio::task::coop::consume_budget;
 use url::Url;
 
@@ -75,7 +77,7 @@ pub async fn admit(
     for (facts, entry) in entries {
         consume_budget().await;
         ledger.admitted.counts.taken_in += u64::from(facts.is_given);
-        ledger.take(&facts, ledger.layout.lane(&entry.url), || entry);
+        ledger.take(&facts, ledger.layout.lane(entry.url()), || entry);
     }
     let mut left_out = Vec::new();
     for (facts, link, fate) in links {
@@ -86,7 +88,7 @@ pub async fn admit(
             }
             Fate::Taken { source, role, .. } => {
                 let (lane, entry) =
-                    (ledger.layout.lane(&link.0), || sources[source].entry(link, role));
+                    (ledger.layout.lane(link.url()), || sources[source].entry(link, role));
                 if lane == step.lane_id && rules.waits_for_its_level(link) {
                     ledger.admitted.next_level.push(entry());
                 } else {
@@ -171,14 +173,13 @@ impl<'a> Ledger<'a> {
 
     fn scopes(&self, url: &Url) -> Vec<(u128, Scope)> {
         let scopes = self.rules.scopes_around(url).into_iter();
-        scopes
-            .map(|scope| (self.layout.fingerprint(Fact::Scope, &scope.to_string()), scope))
-            .collect()
+        scopes.map(|scope| (self.layout.fact(Fact::Scope, &scope.to_string()), scope)).collect()
     }
 
-    fn found(&self, url: &Url, role: Role) -> Facts {
+    fn found(&self, request: &Request, role: Role) -> Facts {
+        let url = &request.url;
         Facts {
-            identity: self.layout.seen(url),
+            identity: self.layout.fingerprint(request),
             is_given: false,
             seen: None,
             file_name: self.rules.file_name(&self.layout, url),
@@ -187,38 +188,38 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Two URLs that the user gave are one only if they are the same to the letter.
     fn ask_about(&mut self, entry: &Entry) -> Facts {
         if entry.seq.is_none() {
-            return self.ask(self.found(&entry.url, entry.role));
+            return self.ask(self.found(&entry.request, entry.role));
         }
         self.ask(Facts {
-            identity: self.layout.fingerprint(Fact::Given, entry.url.as_str()),
+            identity: self.layout.given(&entry.request),
             is_given: true,
-            seen: (self.spec.kind == Kind::Crawl).then(|| self.layout.seen(&entry.url)),
-            file_name: self.rules.file_name(&self.layout, &entry.url),
+            seen: (self.spec.kind == Kind::Crawl).then(|| self.layout.fingerprint(&entry.request)),
+            file_name: self.rules.file_name(&self.layout, entry.url()),
             left_out: None,
             scopes: self
                 .spec
                 .check_links
-                .then(|| self.scopes(&entry.url).pop())
+                .then(|| self.scopes(entry.url()).pop())
                 .flatten()
                 .into_iter()
                 .collect(),
         })
     }
 
-    fn ask_about_link(&mut self, Link(url, _): &Link, fate: Fate) -> Facts {
+    fn ask_about_link(&mut self, Link(request, _): &Link, fate: Fate) -> Facts {
+        let url = &request.url;
         let (left_out, role) = match fate {
             Fate::LeftOut(_) => {
-                (Some(self.layout.fingerprint(Fact::LeftOut, &canonical(url))), Role::Page)
+                (Some(self.layout.fact(Fact::LeftOut, &canonical(url))), Role::Page)
             }
             Fate::Taken { role, .. } => {
                 let is_trap = Rules::is_session_trap(url);
-                (is_trap.then(|| self.layout.fingerprint(Fact::LeftOut, url.as_str())), role)
+                (is_trap.then(|| self.layout.fact(Fact::LeftOut, url.as_str())), role)
             }
         };
-        self.ask(Facts { left_out, ..self.found(url, role) })
+        self.ask(Facts { left_out, ..self.found(request, role) })
     }
 
     fn ask(&mut self, facts: Facts) -> Facts {
@@ -266,7 +267,7 @@ impl<'a> Ledger<'a> {
             // Being tested would use up the URL's one record, and hide its links from its own site's crawl.
             let started = facts.scopes.iter().find(|(fact, _)| self.known.contains(fact));
             if let Some((_, scope)) = started.filter(|_| entry.role == Role::Check)
-                && entry.scope.as_ref().is_some_and(|from| from.lacks(&entry.url).is_some())
+                && entry.scope.as_ref().is_some_and(|from| from.lacks(entry.url()).is_some())
                 && self.rules.may_follow(&entry)
             {
                 (entry.role, entry.scope) = (Role::Page, Some(scope.clone()));

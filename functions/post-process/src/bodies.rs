@@ -9,7 +9,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::Result;
 use honeybee_core::batch::Visit;
 use honeybee_core::index::{Index, prefix};
-use honeybee_core::record::{Outcome, Record};
+use honeybee_core::outcome::Outcome;
+use honeybee_core::record::Record;
 use honeybee_core::step::Step;
 use honeybee_core::urls::Fact;
 use serde::Deserialize;
@@ -38,7 +39,7 @@ pub async fn mark_duplicates(
     visits: &mut [Visit],
 ) -> Result<Vec<Option<NewBody>>> {
     let layout = step.layout()?;
-    let key = |sha256: &String| prefix(layout.fingerprint(Fact::Body, sha256));
+    let key = |sha256: &String| prefix(layout.fact(Fact::Body, sha256));
     let keys = visits.iter().filter_map(|visit| digest(&visit.record)).map(key).collect();
     let found = index.find(&step.hive, keys).await?;
     let wanted: BTreeSet<u64> = found.iter().map(|&value| prefix(value)).collect();

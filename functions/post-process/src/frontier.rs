@@ -1,20 +1,20 @@
-//! A lane's queue: breadth first, fair across hosts, with retries when they are due.
+//! A lane's frontier: breadth first, fair across hosts, with retries when they are due.
 //!
-//! A host with a long backlog has a pile of its own, so it neither blocks the others nor is
+//! A host with a long backlog has a queue of its own, so it neither blocks the others nor is
 //! rewritten while it waits. All other hosts share one.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use honeybee_core::batch::MAX_HOSTS;
 use honeybee_core::entry::{Entry, Progress};
-use honeybee_core::section::Sheaf;
+use honeybee_core::section::Segment;
 use honeybee_core::time::Timestamp;
 use honeybee_core::urls::Host;
 use honeybee_core::{Hive, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::pile::Pile;
+use crate::disk_queue::DiskQueue;
 
 /// The least that a host is given, if it has that many, so that a new connection is worth making.
 const MIN_SHARE: usize = 16;
@@ -23,18 +23,18 @@ const SUSPECT_GROUPS: usize = 4;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Frontier {
-    shared: Pile,
+    shared: DiskQueue,
     /// In the order in which they are next served.
     #[serde(with = "in_order")]
-    backlogs: IndexMap<Host, Pile>,
-    /// Entries that are not due yet: each pile sorted by time, with the time of its first.
-    later: Vec<(Timestamp, Pile)>,
+    backlogs: IndexMap<Host, DiskQueue>,
+    /// Entries that are not due yet: each queue sorted by time, with the time of its first.
+    later: Vec<(Timestamp, DiskQueue)>,
     /// Downloads that would hold everything else up.
-    long: Pile,
+    long: DiskQueue,
     /// Parts of a batch that killed its workers. Each is a batch by itself.
-    suspects: Vec<Pile>,
+    suspects: Vec<DiskQueue>,
     /// What the next round is to run again.
-    failed: Pile,
+    failed: DiskQueue,
     holds: BTreeMap<Host, Timestamp>,
     /// Entries that this step has in hand, until [`Frontier::store`].
     #[serde(skip)]
@@ -51,7 +51,7 @@ pub struct Room {
     /// waits for a slower one.
     pub for_lone_host: usize,
     pub for_each_host: usize,
-    /// A host with this many entries in hand gets a pile of its own.
+    /// A host with this many entries in hand gets a queue of its own.
     pub backlog: usize,
 }
 
@@ -74,7 +74,7 @@ impl Frontier {
         &self.holds
     }
 
-    pub fn take_backlogs(&mut self) -> IndexMap<Host, Pile> {
+    pub fn take_backlogs(&mut self) -> IndexMap<Host, DiskQueue> {
         std::mem::take(&mut self.backlogs)
     }
 
@@ -85,13 +85,13 @@ impl Frontier {
             self.suspects.push(entries.drain(entries.len().saturating_sub(group)..).collect());
         }
         for entry in entries.into_iter().rev() {
-            self.place(entry, now, Pile::push_front, VecDeque::push_front);
+            self.place(entry, now, DiskQueue::push_front, VecDeque::push_front);
         }
     }
 
     pub fn add(&mut self, entries: Vec<Entry>, now: Timestamp) {
         for entry in entries {
-            self.place(entry, now, Pile::push_back, VecDeque::push_back);
+            self.place(entry, now, DiskQueue::push_back, VecDeque::push_back);
         }
     }
 
@@ -105,18 +105,18 @@ impl Frontier {
         &mut self,
         entry: Entry,
         now: Timestamp,
-        onto_pile: fn(&mut Pile, Entry),
+        onto_queue: fn(&mut DiskQueue, Entry),
         into_hand: fn(&mut VecDeque<Entry>, Entry),
     ) {
-        let host = Host::of(entry.progress.hop.as_ref().map_or(&entry.url, |hop| &hop.url));
+        let host = Host::of(entry.progress.hop.as_ref().map_or(entry.url(), |hop| hop.url()));
         if entry.progress.due.is_some_and(|due| due > now) {
             self.not_due.push(entry);
         } else if let Some(&until) = self.holds.get(&host).filter(|_| entry.progress.long) {
             self.postpone(entry, until);
         } else if entry.progress.long {
-            onto_pile(&mut self.long, entry);
-        } else if let Some(pile) = self.backlogs.get_mut(&host) {
-            onto_pile(pile, entry);
+            onto_queue(&mut self.long, entry);
+        } else if let Some(queue) = self.backlogs.get_mut(&host) {
+            onto_queue(queue, entry);
         } else {
             into_hand(self.loose.entry(host).or_default(), entry);
         }
@@ -128,12 +128,12 @@ impl Frontier {
         !self.shared.is_empty()
             || !self.suspects.is_empty()
             || self.loose.keys().any(is_free)
-            || self.backlogs.iter().any(|(host, pile)| is_free(host) && !pile.is_empty())
+            || self.backlogs.iter().any(|(host, queue)| is_free(host) && !queue.is_empty())
     }
 
     /// When there will next be something to fetch; `None` if the queue is empty.
     pub fn next_due(&self, now: Timestamp) -> Option<Timestamp> {
-        let backlogs = self.backlogs.iter().filter(|(_, pile)| !pile.is_empty());
+        let backlogs = self.backlogs.iter().filter(|(_, queue)| !queue.is_empty());
         let hosts = backlogs.map(|(host, _)| host).chain(self.loose.keys());
         let held = hosts.map(|host| self.holds.get(host).copied().unwrap_or(now));
         let later = self.later.iter().map(|(due, _)| *due);
@@ -143,9 +143,9 @@ impl Frontier {
     }
 
     pub async fn take_suspects(&mut self, hive: &Hive) -> Result<Vec<Entry>> {
-        let Some(pile) = self.suspects.last_mut() else { return Ok(Vec::new()) };
-        let entries = pile.take(hive, usize::MAX).await?;
-        self.suspects.pop_if(|pile| pile.is_empty());
+        let Some(queue) = self.suspects.last_mut() else { return Ok(Vec::new()) };
+        let entries = queue.take(hive, usize::MAX).await?;
+        self.suspects.pop_if(|queue| queue.is_empty());
         Ok(entries)
     }
 
@@ -166,20 +166,20 @@ impl Frontier {
         let most = if is_alone && free == 1 { room.for_lone_host } else { room.for_each_host };
         let share = (urls / free.max(1)).max(MIN_SHARE).min(most);
         let (mut passed, mut hosts) = (0, 0);
-        for (host, pile) in &mut self.backlogs {
+        for (host, queue) in &mut self.backlogs {
             if batch.len() == urls || hosts == MAX_HOSTS / 2 {
                 break;
             }
             passed += 1;
             if !self.holds.contains_key(host) {
                 hosts += 1;
-                batch.extend(pile.take(hive, share.min(urls - batch.len())).await?);
+                batch.extend(queue.take(hive, share.min(urls - batch.len())).await?);
             }
         }
         let waiting = self.backlogs.split_off(passed);
         self.backlogs = waiting.into_iter().chain(std::mem::take(&mut self.backlogs)).collect();
 
-        // What has waited in the shared pile comes before what has just been found.
+        // What has waited in the shared queue comes before what has just been found.
         let older = self.shared.take(hive, room.urls - batch.len()).await?;
         let newer = std::mem::take(&mut self.loose).into_values().flatten();
         self.add(older.into_iter().chain(newer).collect(), now);
@@ -200,10 +200,10 @@ impl Frontier {
 
     async fn wake_due(&mut self, hive: &Hive, limit: usize, now: Timestamp) -> Result<()> {
         let mut woken = std::mem::take(&mut self.not_due);
-        for (_, pile) in self.later.iter_mut().filter(|(due, _)| *due <= now) {
-            woken.extend(pile.take(hive, limit.saturating_sub(woken.len()).max(1)).await?);
+        for (_, queue) in self.later.iter_mut().filter(|(due, _)| *due <= now) {
+            woken.extend(queue.take(hive, limit.saturating_sub(woken.len()).max(1)).await?);
         }
-        self.later.retain(|(_, pile)| !pile.is_empty());
+        self.later.retain(|(_, queue)| !queue.is_empty());
         self.take_back(woken, false, now);
         Ok(())
     }
@@ -224,18 +224,18 @@ impl Frontier {
     ) -> Result<Vec<Entry>> {
         let mut drained: Vec<Entry> =
             std::mem::take(&mut self.loose).into_values().flatten().collect();
-        let mut piles: Vec<&mut Pile> = self.backlogs.values_mut().collect();
-        piles.extend([&mut self.shared, &mut self.long]);
+        let mut queues: Vec<&mut DiskQueue> = self.backlogs.values_mut().collect();
+        queues.extend([&mut self.shared, &mut self.long]);
         if everything {
             drained.append(&mut self.not_due);
-            piles.extend(self.later.iter_mut().map(|(_, pile)| pile).chain(&mut self.suspects));
+            queues.extend(self.later.iter_mut().map(|(_, queue)| queue).chain(&mut self.suspects));
         }
-        for pile in piles {
-            drained.extend(pile.take(hive, limit.saturating_sub(drained.len())).await?);
+        for queue in queues {
+            drained.extend(queue.take(hive, limit.saturating_sub(drained.len())).await?);
         }
-        self.backlogs.retain(|_, pile| !pile.is_empty());
-        self.later.retain(|(_, pile)| !pile.is_empty());
-        self.suspects.retain(|pile| !pile.is_empty());
+        self.backlogs.retain(|_, queue| !queue.is_empty());
+        self.later.retain(|(_, queue)| !queue.is_empty());
+        self.suspects.retain(|queue| !queue.is_empty());
         Ok(drained)
     }
 
@@ -244,7 +244,7 @@ impl Frontier {
         !(self.shared.is_empty() && self.long.is_empty() && self.backlogs.is_empty())
     }
 
-    pub async fn store(&mut self, hive: &Hive, sheaf: &mut Sheaf) -> Result<()> {
+    pub async fn store(&mut self, hive: &Hive, segment: &mut Segment) -> Result<()> {
         for (host, entries) in std::mem::take(&mut self.loose) {
             match self.holds.get(&host).copied() {
                 Some(until) => entries.into_iter().for_each(|entry| self.postpone(entry, until)),
@@ -259,14 +259,14 @@ impl Frontier {
                 waiting.partition_point(|e| e.progress.due <= Some(first + first.since(now)));
             self.later.push((first, waiting.drain(..count).collect()));
         }
-        self.backlogs.retain(|_, pile| !pile.is_empty());
+        self.backlogs.retain(|_, queue| !queue.is_empty());
 
-        let later = self.later.iter_mut().map(|(_, pile)| pile);
-        let mut piles: Vec<&mut Pile> = self.backlogs.values_mut().chain(later).collect();
-        piles.extend([&mut self.shared, &mut self.long, &mut self.failed]);
-        piles.extend(&mut self.suspects);
-        for pile in piles {
-            pile.store(hive, sheaf).await?;
+        let later = self.later.iter_mut().map(|(_, queue)| queue);
+        let mut queues: Vec<&mut DiskQueue> = self.backlogs.values_mut().chain(later).collect();
+        queues.extend([&mut self.shared, &mut self.long, &mut self.failed]);
+        queues.extend(&mut self.suspects);
+        for queue in queues {
+            queue.store(hive, segment).await?;
         }
         Ok(())
     }
@@ -278,11 +278,16 @@ mod in_order {
 
     use super::*;
 
-    pub fn serialize<S: Serializer>(map: &IndexMap<Host, Pile>, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(
+        map: &IndexMap<Host, DiskQueue>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
         to.collect_seq(map)
     }
 
-    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<IndexMap<Host, Pile>, D::Error> {
-        Vec::<(Host, Pile)>::deserialize(from).map(IndexMap::from_iter)
+    pub fn deserialize<'a, D: Deserializer<'a>>(
+        from: D,
+    ) -> Result<IndexMap<Host, DiskQueue>, D::Error> {
+        Vec::<(Host, DiskQueue)>::deserialize(from).map(IndexMap::from_iter)
     }
 }

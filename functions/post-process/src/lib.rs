@@ -1,12 +1,12 @@
 //! Post-process: takes in what a lane's Bee fetched and what other lanes posted, writes the
-//! records, and plans the next batch.
+//! records, and plans the next batch. It depends on `core`.
 
 mod admit;
+pub mod backlog;
 mod bodies;
+mod disk_queue;
 mod frontier;
 mod matches;
-pub mod outlook;
-mod pile;
 mod plan;
 mod records;
 
@@ -23,8 +23,8 @@ use honeybee_core::lane::{Parcel, Task};
 use honeybee_core::step::{Commit, Processed, Stage, Step};
 use serde::{Deserialize, Serialize};
 
+use crate::disk_queue::DiskQueue;
 use crate::frontier::Frontier;
-use crate::pile::Pile;
 use crate::records::Records;
 
 /// A step stops taking in parcels once their entries take this much memory.
@@ -42,9 +42,9 @@ struct State {
     unread: VecDeque<Parcel>,
     /// Under a depth limit: links of the level after this one, and of the level being admitted.
     #[serde(default)]
-    next_level: Pile,
+    next_level: DiskQueue,
     #[serde(default)]
-    level: Pile,
+    level: DiskQueue,
     /// The most that one batch has had. The last batch's would not do: a small one has few.
     #[serde(default)]
     most_hosts: usize,
@@ -70,12 +70,12 @@ impl Stage for PostProcess {
         let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
         let matched = matches::matched(&step.job.unmatched, &manifest);
         let hosts: HashSet<_> =
-            manifest.visits.iter().map(|visit| visit.entry.url.host()).collect();
+            manifest.visits.iter().map(|visit| visit.entry.url().host()).collect();
         state.most_hosts = state.most_hosts.max(hosts.len());
         drop(std::mem::take(&mut manifest.links));
         admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));
 
-        let mut sheaf = step.sheaf();
+        let mut segment = step.segment();
         let mut records = Records::new(admitted.counts);
         let State { frontier, index, .. } = &mut state;
         // A page that `--next` led to has its start page's depth, and comes after it.
@@ -85,7 +85,7 @@ impl Stage for PostProcess {
         let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
         for (visit, original) in manifest.visits.into_iter().zip(originals) {
             tokio::task::coop::consume_budget().await;
-            let section = records.add(&mut sheaf, &visit.record).await?;
+            let section = records.add(&mut segment, &visit.record).await?;
             admitted.facts.extend(original.map(|body| body.found_in(step, section)));
             if visit.record.outcome.is_failure() {
                 frontier.keep_for_retry(visit.entry);
@@ -94,23 +94,23 @@ impl Stage for PostProcess {
         frontier.hold(manifest.holds, hive.now());
         frontier.take_back(manifest.unfinished, manifest.poisoned, hive.now());
         frontier.add(admitted.entries, hive.now());
-        index.add(hive, &mut sheaf, admitted.facts).await?;
+        index.add(hive, &mut segment, admitted.facts).await?;
 
         let charged = manifest.charged;
         let (plan, stopped_by) =
-            plan::plan(step, &spec, &mut state, &mut sheaf, &mut records, charged).await?;
-        let (records, counts) = records.finish(&mut sheaf).await?;
-        state.frontier.store(hive, &mut sheaf).await?;
-        state.level.store(hive, &mut sheaf).await?;
-        state.next_level.store(hive, &mut sheaf).await?;
-        let state = sheaf.add(&state).await?;
+            plan::plan(step, &spec, &mut state, &mut segment, &mut records, charged).await?;
+        let (records, counts) = records.finish(&mut segment).await?;
+        state.frontier.store(hive, &mut segment).await?;
+        state.level.store(hive, &mut segment).await?;
+        state.next_level.store(hive, &mut segment).await?;
+        let state = segment.add(&state).await?;
         let mut parcels = Vec::new();
         for (lane, entries) in admitted.outbox {
             for entries in entries.chunks(hive.settings.intake) {
-                parcels.push((lane, sheaf.add(entries).await?));
+                parcels.push((lane, segment.add(entries).await?));
             }
         }
-        sheaf.finish().await?;
+        segment.finish().await?;
 
         let posts = parcels
             .into_iter()

@@ -5,10 +5,12 @@ use std::time::Duration;
 use honeybee_core::Result;
 use honeybee_core::batch::Batch;
 use honeybee_core::entry::Entry;
+use honeybee_core::failure::Failure;
 use honeybee_core::job::Budget;
 use honeybee_core::lane::Task;
-use honeybee_core::record::{Reason, Record};
-use honeybee_core::section::Sheaf;
+use honeybee_core::outcome::Reason;
+use honeybee_core::record::Record;
+use honeybee_core::section::Segment;
 use honeybee_core::settings::{FEW_HOSTS, Settings};
 use honeybee_core::spec::{DeliveryMode, Kind, Spec};
 use honeybee_core::step::{Plan, Step};
@@ -35,7 +37,7 @@ pub async fn plan(
     step: &Step,
     spec: &Spec,
     state: &mut State,
-    sheaf: &mut Sheaf,
+    segment: &mut Segment,
     records: &mut Records,
     charged: u64,
 ) -> Result<(Plan, Option<Reason>)> {
@@ -55,7 +57,7 @@ pub async fn plan(
             if halt.is_none() && entry.progress.charged {
                 state.frontier.postpone(entry, now);
             } else {
-                records.add(sheaf, &skipped(&entry, reason)).await?;
+                records.add(segment, &skipped(&entry, reason)).await?;
                 stopped_by = Some(reason);
             }
         }
@@ -75,7 +77,7 @@ pub async fn plan(
         Some(due) if budget == Budget::Reserved => {
             Plan::Wait { until: due.max(now + step.slice() / 2) }
         }
-        Some(_) => next_batch(step, spec, state, sheaf, room).await?,
+        Some(_) => next_batch(step, spec, state, segment, room).await?,
     };
     Ok((plan, stopped_by))
 }
@@ -84,7 +86,7 @@ async fn next_batch(
     step: &Step,
     spec: &Spec,
     State { frontier, index, .. }: &mut State,
-    sheaf: &mut Sheaf,
+    segment: &mut Segment,
     room: Room,
 ) -> Result<Plan> {
     let hive = &step.hive;
@@ -114,7 +116,7 @@ async fn next_batch(
     batch.seen = follows_on.then(|| index.clone());
     let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
     let spare = if follows_on { hive.settings.batch_urls as u64 } else { 0 };
-    Ok(Plan::Crawl { batch: sheaf.add(&batch).await?, fresh, spare })
+    Ok(Plan::Crawl { batch: segment.add(&batch).await?, fresh, spare })
 }
 
 /// A laptop's batches are small, unless the lane is so large or so wide that this would cost.
@@ -152,5 +154,5 @@ fn skipped(entry: &Entry, reason: Reason) -> Record {
         Reason::MaxCost => "the job reached its cost limit first",
         _ => "the job was cancelled first",
     };
-    Record::of(entry).not_fetched(reason, error)
+    Record::unrequested(entry, Failure::new(reason, error))
 }

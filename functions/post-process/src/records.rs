@@ -4,7 +4,7 @@ use honeybee_core::Result;
 use honeybee_core::counts::Counts;
 use honeybee_core::log::{SECTION_BYTES, SECTION_RECORDS};
 use honeybee_core::record::Record;
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::section::{Section, Segment};
 
 pub struct Records {
     sections: Vec<Section>,
@@ -19,9 +19,9 @@ impl Records {
     }
 
     /// Returns the number of the section that the record is in.
-    pub async fn add(&mut self, sheaf: &mut Sheaf, record: &Record) -> Result<usize> {
+    pub async fn add(&mut self, segment: &mut Segment, record: &Record) -> Result<usize> {
         if self.line_count >= SECTION_RECORDS || self.lines.len() >= SECTION_BYTES {
-            self.close_section(sheaf).await?;
+            self.close_section(segment).await?;
         }
         serde_json::to_writer(&mut self.lines, record).expect("records have only string keys");
         self.lines.push(b'\n');
@@ -30,16 +30,16 @@ impl Records {
         Ok(self.sections.len())
     }
 
-    async fn close_section(&mut self, sheaf: &mut Sheaf) -> Result<()> {
-        self.sections.push(sheaf.add_bytes(&self.lines).await?);
+    async fn close_section(&mut self, segment: &mut Segment) -> Result<()> {
+        self.sections.push(segment.add_bytes(&self.lines).await?);
         self.lines.clear();
         self.line_count = 0;
         Ok(())
     }
 
-    pub async fn finish(mut self, sheaf: &mut Sheaf) -> Result<(Vec<Section>, Counts)> {
+    pub async fn finish(mut self, segment: &mut Segment) -> Result<(Vec<Section>, Counts)> {
         if self.line_count > 0 {
-            self.close_section(sheaf).await?;
+            self.close_section(segment).await?;
         }
         Ok((self.sections, self.counts))
     }

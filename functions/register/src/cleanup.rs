@@ -43,7 +43,7 @@ pub async fn delete(step: &Step) -> Result<Commit> {
     // An upload can hold passwords too. Once the options are gone, an earlier try has done this.
     let lists = match step.spec().await {
         Ok(spec) => spec.lists,
-        Err(error) if error.may_pass() => return Err(error),
+        Err(error) if error.is_transient() => return Err(error),
         Err(_) => Vec::new(),
     };
     for list in lists {

@@ -1,11 +1,12 @@
 //! What makes a job exist in the table and the store, for a request and for a schedule's run alike.
 
 use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::items::Stored;
-use honeybee_core::job::{Job, Limits, Tolerance};
+use honeybee_core::items::Versioned;
+use honeybee_core::job::{Job, Tolerance};
 use honeybee_core::lane::{Lane, Task};
 use honeybee_core::ports::{MAX_OBJECTS, Write};
-use honeybee_core::section::Sheaf;
+use honeybee_core::section::Segment;
+use honeybee_core::settings::Limits;
 use honeybee_core::spec::{Spec, StoreMode};
 use honeybee_core::{Hive, Result, keys};
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,7 @@ pub struct JobSettings {
 /// Stores the options of a job that does not exist yet.
 pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings) -> Result<Job> {
     let JobSettings { name, limits, max_failures, has_webhook } = settings;
-    let stored = Sheaf::single(hive, &id, keys::work(&id) + "spec", spec).await?;
+    let stored = Segment::single(hive, &id, keys::work(&id) + "spec", spec).await?;
     Ok(Job {
         name,
         location: match spec.store {
@@ -42,9 +43,9 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
 
 /// What makes a job exist, with `task` as its first step.
 pub fn first_writes(hive: &Hive, job: &Job, task: Task) -> Vec<Write> {
-    let mut control = Stored::new(Lane::key(&job.id, LaneId::CONTROL), Lane::default());
+    let mut control = Versioned::new(Lane::key(&job.id, LaneId::CONTROL), Lane::default());
     control.advance(task);
-    vec![Stored::new(Job::key(&job.id), job).put(hive), control.put(hive)]
+    vec![Versioned::new(Job::key(&job.id), job).put(hive), control.put(hive)]
 }
 
 /// Whether there may be more under the prefix.

@@ -5,9 +5,9 @@
 
 use std::time::Duration;
 
-use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::items::Stored;
-use honeybee_core::job::{Job, ScheduleId};
+use honeybee_core::ids::{JobId, LaneId, ScheduleId};
+use honeybee_core::items::Versioned;
+use honeybee_core::job::Job;
 use honeybee_core::lane::Task;
 use honeybee_core::spec::Spec;
 use honeybee_core::time::Timestamp;
@@ -107,7 +107,7 @@ async fn advance(
 ) -> Result<()> {
     hive.transact(|| async {
         // It has moved if a twin tick got here first, or an earlier try of ours landed.
-        let is_as_seen = |now: &Stored<Schedule>| !now.stopped && now.next_at == seen.next_at;
+        let is_as_seen = |now: &Versioned<Schedule>| !now.stopped && now.next_at == seen.next_at;
         let Some(mut schedule) = read(hive, &seen.id).await?.filter(is_as_seen) else {
             return Ok((vec![], ()));
         };

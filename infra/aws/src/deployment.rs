@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use honeybee_core::Hive;
-use honeybee_core::job::Limits;
-use honeybee_core::settings::{PrivateAddresses, Settings};
+use honeybee_core::settings::{Limits, PrivateAddresses, Settings};
 
 use crate::queue::{QueueUrls, SqsQueue};
 use crate::store::Buckets;

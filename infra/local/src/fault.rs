@@ -58,14 +58,14 @@ mod tests {
         for (errno, cure) in cures {
             let error = file("write", Path::new("/out/a.txt"), errno.into());
             let text = error.to_string();
-            assert!(!error.may_pass(), "{text}");
+            assert!(!error.is_transient(), "{text}");
             assert!(text.contains("/out/a.txt") && text.contains(cure), "{text}");
         }
     }
 
     #[test]
     fn a_shortage_of_descriptors_may_pass() {
-        assert!(file("write", Path::new("a"), Errno::MFILE.into()).may_pass());
+        assert!(file("write", Path::new("a"), Errno::MFILE.into()).is_transient());
     }
 
     #[test]

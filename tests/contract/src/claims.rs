@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use honeybee_core::ids::{JobId, LaneId, Token};
-use honeybee_core::items::Stored;
+use honeybee_core::items::Versioned;
 use honeybee_core::job::{Job, Phase};
 use honeybee_core::lane::{Lane, Lease, Task};
 use honeybee_core::message::{Event, Message};
 use honeybee_core::ports::{Delivery, Queue, Written};
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::section::{Section, Segment};
 use honeybee_core::settings::Settings;
 use honeybee_core::step::{self, Commit, Handled, Invocation, Stage, Step};
 use honeybee_core::time::Timestamp;
@@ -68,12 +68,12 @@ impl Contest {
         let settings = Settings { lease: Duration::from_secs(3600), ..(*hive.settings).clone() };
         let hive = Hive { queue: outbox.clone(), settings: settings.into(), ..hive.clone() };
         let id = unique_id();
-        let section = Sheaf::single(&hive, &id, keys::work(&id) + "spec", &()).await.unwrap();
-        let job = Stored::new(
+        let section = Segment::single(&hive, &id, keys::work(&id) + "spec", &()).await.unwrap();
+        let job = Versioned::new(
             Job::key(&id),
             Job::new(id.clone(), Default::default(), section.clone(), hive.now()),
         );
-        let lane = Stored::new(Lane::key(&id, LaneId::CONTROL), first_step());
+        let lane = Versioned::new(Lane::key(&id, LaneId::CONTROL), first_step());
         let written = hive.table.write(vec![job.put(&hive), lane.put(&hive)]).await.unwrap();
         assert_eq!(written, Written::Applied);
         Self { hive, job: id, section, outbox }
@@ -100,7 +100,7 @@ impl Contest {
 
     async fn expire_lease(&self, token: Token) {
         let mut lane = self.hive.lane(&self.job, LaneId::CONTROL).await.unwrap();
-        lane.turn.lease = Some(Lease { token, until: Timestamp::EPOCH });
+        lane.step_state.lease = Some(Lease { token, until: Timestamp::EPOCH });
         let written = self.hive.table.write(vec![lane.put(&self.hive)]).await.unwrap();
         assert_eq!(written, Written::Applied);
     }
@@ -112,7 +112,7 @@ impl Contest {
         assert_eq!(lane.step, first_step().step + 1);
         assert_eq!(lane.task, Task::Prepare { checkpoint: Some(self.section) });
         let next = lane.message(&self.job, LaneId::CONTROL).unwrap();
-        assert!(lane.turn.sent && self.outbox.0.lock().unwrap().contains(&next));
+        assert!(lane.step_state.sent && self.outbox.0.lock().unwrap().contains(&next));
 
         let written = self.hive.table.write(vec![job.delete(), lane.delete()]).await.unwrap();
         assert_eq!(written, Written::Applied);

@@ -1,13 +1,11 @@
 //! Reading a pack's member: as it is, and with a sound gzip layer around whatever is inside.
 #![no_main]
 
-#[path = "../../../functions/bee/src/fetch/unpack.rs"]
-mod unpack;
-
 use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use honeybee_bodies::unpack;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = unpack::read_member(bytes);

@@ -5,7 +5,7 @@ use std::fmt;
 
 use honeybee_core::job::Job;
 use honeybee_core::lane::Task;
-use honeybee_core::record::Reason;
+use honeybee_core::outcome::Reason;
 
 use crate::history::{Claim, History};
 use crate::run::Run;

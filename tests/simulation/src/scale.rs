@@ -9,14 +9,15 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
-use honeybee_bee::web::{Request, Response, Web};
-use honeybee_bee::{Bee, Failure};
+use honeybee_bee::Bee;
+use honeybee_core::failure::Failure;
 use honeybee_core::lane::Lane;
 use honeybee_core::message::Event;
 use honeybee_core::ports::{Item, Key, Order, Table, Write, Written};
 use honeybee_core::settings::Settings;
 use honeybee_core::step::{self, Commit, Invocation, Stage, Step};
 use honeybee_core::{Entropy, Hive, Result};
+use honeybee_net::{Request, Response, Transport};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
 use honeybee_register::service::{Attachments, submit};
@@ -75,7 +76,7 @@ fn run(lanes: u16, bees: usize) -> Tally {
 
         tokio::spawn(model.clone().work(Event::PrepareCrawl, Register, Duration::ZERO));
         for _ in 0..bees {
-            let bee = Bee::with_web(&model.hive.settings, web.clone());
+            let bee = Bee::with_transport(&model.hive.settings, web.clone());
             tokio::spawn(model.clone().work(Event::Crawl, bee, BEE_STEP));
         }
         for _ in 0..bees.div_ceil(2) {
@@ -202,7 +203,7 @@ impl EndlessWeb {
 }
 
 #[async_trait]
-impl Web for EndlessWeb {
+impl Transport for EndlessWeb {
     async fn send(&self, _: Request) -> Result<Response, Failure> {
         let link = |_| format!("<a href={}>.</a>", self.any_url());
         let page: String = (0..LINKS_PER_PAGE).map(link).collect();

@@ -86,7 +86,7 @@ fn change_lane(
     life.committed |= is_its_step && new.as_ref().is_none_or(|new| new.step > old.step);
     let Some(new) = new else { return Ok(()) };
 
-    let (before, after) = (old.turn.lease, new.turn.lease);
+    let (before, after) = (old.step_state.lease, new.step_state.lease);
     if let Some(lease) = before.filter(|_| new.step > old.step && old.task.is_work()) {
         let is_holder = life.claim.as_ref().is_some_and(|claim| claim.token == lease.token);
         ensure!(is_holder, "{writer} ended a step of lane {lane} that another worker held");
@@ -110,7 +110,7 @@ fn change_lane(
         });
     }
     let sent = history.steps.entry((job, lane, new.step)).or_default();
-    *sent = new.turn.sent.then(|| sent.unwrap_or(now));
+    *sent = new.step_state.sent.then(|| sent.unwrap_or(now));
     history.lanes.insert(place, new);
     Ok(())
 }

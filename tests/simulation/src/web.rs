@@ -6,9 +6,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use honeybee_bee::Failure;
-use honeybee_bee::web::{Request, Response, Web};
-use honeybee_core::record::Reason;
+use honeybee_core::failure::Failure;
+use honeybee_core::outcome::Reason;
+use honeybee_net::{Request, Response, Transport};
 use http::header::{
     ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, IF_RANGE, LOCATION, RANGE,
     RETRY_AFTER,
@@ -30,7 +30,7 @@ const PIECE_TIME: Duration = Duration::from_millis(450);
 pub struct SimulatedWeb(pub Arc<Process>);
 
 #[async_trait]
-impl Web for SimulatedWeb {
+impl Transport for SimulatedWeb {
     async fn send(&self, request: Request) -> Result<Response, Failure> {
         let (process, world) = (&self.0, &self.0.world);
         let is_stale = process.is_frozen() || process.is_behind();

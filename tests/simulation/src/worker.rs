@@ -36,7 +36,7 @@ async fn work(world: Arc<World>, delivery: Delivery) {
     let stage: Box<dyn Stage> = match delivery.message.event {
         Event::PrepareCrawl => Box::new(Register),
         Event::Crawl => {
-            Box::new(Bee::with_web(&hive.settings, Arc::new(SimulatedWeb(process.clone()))))
+            Box::new(Bee::with_transport(&hive.settings, Arc::new(SimulatedWeb(process.clone()))))
         }
         Event::PostProcess => Box::new(PostProcess),
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Handled, Invocation, Step};
 use crate::ids::Token;
-use crate::items::Stored;
+use crate::items::Versioned;
 use crate::job::{Job, Pause};
 use crate::lane::{Lane, Lease, Task};
 use crate::message::Args;
@@ -18,7 +18,7 @@ use crate::{Error, Hive, Result};
 const MAX_DEATHS: u32 = 8;
 const MAX_ERRORS: u32 = 8;
 
-pub enum Claim {
+pub enum ClaimResult {
     Won(Box<Step>),
     /// The lane has moved on from the message's step.
     Passed(Box<Lane>),
@@ -29,41 +29,41 @@ pub enum Claim {
     Needless,
 }
 
-pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<Claim> {
+pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<ClaimResult> {
     let token = Token(hive.entropy.next());
     hive.coordinate(|| async {
         let (job, mut lane) =
             futures::try_join!(hive.job(&args.job), hive.lane(&args.job, args.lane))?;
-        let Some(mut job) = job else { return Ok((vec![], Claim::Needless)) };
+        let Some(mut job) = job else { return Ok((vec![], ClaimResult::Needless)) };
         let now = hive.now();
         if lane.step != args.step || lane.task == Task::Idle {
-            return Ok((vec![], Claim::Passed(Box::new(lane.value))));
+            return Ok((vec![], ClaimResult::Passed(Box::new(lane.value))));
         }
         // A lease with our own token is from a write of ours that landed and reported failure.
         if !lane.is_held_by(token) {
-            match lane.turn.lease {
+            match lane.step_state.lease {
                 Some(Lease { until, .. }) if until > now => {
-                    return Ok((vec![], Claim::Busy { until }));
+                    return Ok((vec![], ClaimResult::Busy { until }));
                 }
-                _ if is_parked(&job, &lane.task) => return Ok((vec![], Claim::Needless)),
-                Some(_) => lane.turn.deaths += 1,
+                _ if is_parked(&job, &lane.task) => return Ok((vec![], ClaimResult::Needless)),
+                Some(_) => lane.step_state.deaths += 1,
                 None => {}
             }
-            lane.turn.claims += 1;
+            lane.step_state.claims += 1;
         }
-        if lane.turn.deaths >= MAX_DEATHS {
+        if lane.step_state.deaths >= MAX_DEATHS {
             let fault = format!(
                 "the workers of lane {} died {MAX_DEATHS} times at one step. See their logs; they \
                  may need more memory",
                 args.lane.0
             );
             pause(&mut job, &mut lane, fault, now);
-            return Ok((vec![lane.put(hive), job.put(hive)], Claim::Needless));
+            return Ok((vec![lane.put(hive), job.put(hive)], ClaimResult::Needless));
         }
         let until = now + hive.settings.lease;
-        lane.turn.lease = Some(Lease { token, until });
-        lane.turn.sent = true;
-        lane.turn.due = None;
+        lane.step_state.lease = Some(Lease { token, until });
+        lane.step_state.sent = true;
+        lane.step_state.due = None;
         let write = lane.put(hive);
         let step = Step {
             hive: hive.clone(),
@@ -75,7 +75,7 @@ pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<
             wind_down: invocation.shutdown.child_token(),
             lease_until: Mutex::new(until),
         };
-        Ok((vec![write], Claim::Won(Box::new(step))))
+        Ok((vec![write], ClaimResult::Won(Box::new(step))))
     })
     .await
 }
@@ -89,14 +89,14 @@ fn is_parked(job: &Job, task: &Task) -> bool {
 /// Pauses the job, and leaves the step as ready for `resume` as if it had never failed.
 fn pause(job: &mut Job, lane: &mut Lane, fault: String, now: Timestamp) {
     job.pause.get_or_insert(Pause { since: now, fault: None }).fault = Some(fault);
-    lane.turn.lease = None;
-    lane.turn.deaths = 0;
-    lane.turn.errors = 0;
+    lane.step_state.lease = None;
+    lane.step_state.deaths = 0;
+    lane.step_state.errors = 0;
 }
 
 impl Step {
     /// The lane as it is now, if this worker still holds it.
-    pub(super) async fn held_lane(&self) -> Result<Stored<Lane>> {
+    pub(super) async fn held_lane(&self) -> Result<Versioned<Lane>> {
         let lane = self.hive.lane(&self.job.id, self.lane_id).await?;
         if lane.is_held_by(self.token) { Ok(lane) } else { Err(Error::LeaseLost) }
     }
@@ -109,7 +109,7 @@ impl Step {
     }
 
     /// The job as it is now. It outlives its lanes, so if it is gone, so is our lease.
-    pub(super) async fn current_job(&self) -> Result<Stored<Job>> {
+    pub(super) async fn current_job(&self) -> Result<Versioned<Job>> {
         self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)
     }
 
@@ -138,7 +138,7 @@ impl Step {
         let until = hive.now() + hive.settings.lease;
         hive.coordinate(|| async {
             let mut lane = self.held_lane().await?;
-            lane.turn.lease = Some(Lease { token: self.token, until });
+            lane.step_state.lease = Some(Lease { token: self.token, until });
             Ok((vec![lane.put(hive)], ()))
         })
         .await?;
@@ -156,13 +156,13 @@ impl Step {
     /// Frees the step after an error: for another try soon, or for `resume` if none could help.
     pub(super) async fn give_up(&self, delivery: &Delivery, error: Error) -> Result<Handled> {
         let hive = &self.hive;
-        let errors = self.lane.turn.errors + 1;
-        let hopeless = !error.may_pass() || errors >= MAX_ERRORS;
+        let errors = self.lane.step_state.errors + 1;
+        let hopeless = !error.is_transient() || errors >= MAX_ERRORS;
         let released = hive.transact(|| async {
             let mut lane = self.held_lane().await?;
             if !hopeless {
-                lane.turn.lease = None;
-                lane.turn.errors = errors;
+                lane.step_state.lease = None;
+                lane.step_state.errors = errors;
                 return Ok((vec![lane.put(hive)], ()));
             }
             let mut job = self.current_job().await?;

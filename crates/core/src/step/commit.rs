@@ -3,12 +3,12 @@
 use super::{Handled, Step};
 use crate::Result;
 use crate::counts::Counts;
-use crate::items::Stored;
+use crate::items::Versioned;
 use crate::job::{Budget, Job, Phase, Registration};
 use crate::lane::{Crawled, Lane, Parcel, Task};
 use crate::log::LogEntry;
+use crate::outcome::{Outcome, Reason};
 use crate::ports::MAX_DELAY;
-use crate::record::{Outcome, Reason};
 use crate::section::Section;
 use crate::time::Timestamp;
 use crate::usage::Usage;
@@ -129,7 +129,7 @@ impl Step {
                 handled.logged = self.log_entry(processed, &job);
             }
             if let Some(entry) = &handled.logged {
-                writes.push(Stored::new(LogEntry::key(&job.id, job.log_len), entry).put(hive));
+                writes.push(Versioned::new(LogEntry::key(&job.id, job.log_len), entry).put(hive));
                 job.log_len += 1;
             }
             writes.extend([lane.put(hive), job.put(hive)]);
@@ -180,10 +180,10 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
         }
         Commit::Started => rest(job, lane),
         Commit::Postponed { until } => {
-            let deaths = lane.turn.deaths;
+            let deaths = lane.step_state.deaths;
             lane.advance(lane.task.clone());
-            lane.turn.deaths = deaths;
-            lane.turn.due = Some(due(job, *until, now));
+            lane.step_state.deaths = deaths;
+            lane.step_state.due = Some(due(job, *until, now));
         }
         Commit::Processed(processed) => apply_processed(processed, job, lane, now),
         Commit::Finished | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
@@ -230,7 +230,7 @@ fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: T
         _ if !lane.inbox.is_empty() => lane.advance(again),
         Plan::Wait { until } if job.halt(now).is_none() => {
             lane.advance(again);
-            lane.turn.due = Some(due(job, *until, now));
+            lane.step_state.due = Some(due(job, *until, now));
         }
         Plan::Wait { .. } | Plan::Again => lane.advance(again),
         Plan::Idle => rest(job, lane),
@@ -241,7 +241,7 @@ fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: T
 fn call_or_idle(job: &Job, lane: &mut Lane) {
     let due = job.call_due();
     lane.advance(if due.is_some() { Task::Notify } else { Task::Idle });
-    lane.turn.due = due;
+    lane.step_state.due = due;
 }
 
 /// No later than a message can be delayed, or than the job's time limit.

@@ -22,7 +22,7 @@ use crate::lane::Lane;
 use crate::log::LogEntry;
 use crate::meter::Meter;
 use crate::ports::Delivery;
-use crate::section::Sheaf;
+use crate::section::Segment;
 use crate::spec::Spec;
 use crate::time::Timestamp;
 use crate::urls::Layout;
@@ -74,8 +74,8 @@ impl Step {
         format!("{}-{:08}-{}", self.lane_id, self.lane.step, self.token)
     }
 
-    pub fn sheaf(&self) -> Sheaf {
-        Sheaf::new(&self.hive, &self.job.id, keys::work(&self.job.id) + &self.name())
+    pub fn segment(&self) -> Segment {
+        Segment::new(&self.hive, &self.job.id, keys::work(&self.job.id) + &self.name())
     }
 
     pub async fn spec(&self) -> Result<Spec> {
@@ -137,13 +137,13 @@ async fn run(
     // First of all, so that a death from here on brings the message back when the lease ends.
     hive.queue.hide(delivery, hive.settings.lease).await?;
     let step = match claim::claim(hive, args, invocation).await? {
-        claim::Claim::Won(step) => step,
-        claim::Claim::Needless => return Ok(done),
-        claim::Claim::Passed(lane) => {
+        claim::ClaimResult::Won(step) => step,
+        claim::ClaimResult::Needless => return Ok(done),
+        claim::ClaimResult::Passed(lane) => {
             hive.send_unless_sent(&args.job, args.lane, &lane).await?;
             return Ok(done);
         }
-        claim::Claim::Busy { until } => {
+        claim::ClaimResult::Busy { until } => {
             hive.queue.hide(delivery, until.since(hive.now())).await?;
             return Ok(Handled::default());
         }
@@ -175,17 +175,17 @@ async fn run(
 impl Hive {
     /// Sends the message for a lane's current step, unless that is known to be done already.
     pub async fn send_unless_sent(&self, job: &JobId, id: LaneId, lane: &Lane) -> Result<()> {
-        let Some(message) = lane.message(job, id).filter(|_| !lane.turn.sent) else {
+        let Some(message) = lane.message(job, id).filter(|_| !lane.step_state.sent) else {
             return Ok(());
         };
-        let delay = lane.turn.due.map_or(Duration::ZERO, |due| due.since(self.now()));
+        let delay = lane.step_state.due.map_or(Duration::ZERO, |due| due.since(self.now()));
         self.queue.send(&message, delay).await?;
         self.coordinate(|| async {
             let mut current = self.lane(job, id).await?;
-            if current.step != lane.step || current.turn.sent {
+            if current.step != lane.step || current.step_state.sent {
                 return Ok((vec![], ()));
             }
-            current.turn.sent = true;
+            current.step_state.sent = true;
             Ok((vec![current.put(self)], ()))
         })
         .await

@@ -3,7 +3,7 @@
 use super::Step;
 use crate::ids::{LaneId, Token};
 use crate::lane::{Parcel, Task};
-use crate::section::{Section, Sheaf};
+use crate::section::{Section, Segment};
 use crate::{Result, keys};
 
 /// An update is billed on the whole item, so a longer inbox is moved to the store.
@@ -21,7 +21,7 @@ impl Step {
             let mut lane = hive.lane(job_id, to).await?;
             let mut writes = Vec::new();
             let waits_to_plan =
-                lane.turn.due.is_some() && matches!(lane.task, Task::PostProcess { .. });
+                lane.step_state.due.is_some() && matches!(lane.task, Task::PostProcess { .. });
             if !lane.task.is_work() || waits_to_plan {
                 // No one would send the message that a fenced worker owed, so it may not wake.
                 writes.extend(self.held_lane().await?.unchanged());
@@ -34,7 +34,7 @@ impl Step {
             }
             if lane.inbox.len() >= MAX_INBOX {
                 let key = format!("{}inbox-{}", keys::work(job_id), Token(hive.entropy.next()));
-                let bundle = Sheaf::single(hive, job_id, key, &lane.inbox).await?;
+                let bundle = Segment::single(hive, job_id, key, &lane.inbox).await?;
                 lane.inbox = vec![Parcel::Bundle(bundle)];
             }
             lane.inbox.extend(parcel.clone());

@@ -16,7 +16,7 @@ fn is_noise(parameter: &str) -> bool {
         || ["fbclid", "gclid", "msclkid"].contains(&name)
 }
 
-pub(super) fn is_session(parameter: &str) -> bool {
+pub(crate) fn is_session(parameter: &str) -> bool {
     const NAMES: [&str; 7] =
         ["jsessionid", "cfid", "phpsessid", "sessionid", "oscsid", "zenid", "cftoken"];
     let Some((name, value)) = parameter.split_once('=') else { return false };

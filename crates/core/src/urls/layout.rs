@@ -9,6 +9,7 @@ use url::{Position, Url};
 
 use super::canonical;
 use crate::ids::LaneId;
+use crate::request::Request;
 
 /// The unit of politeness: a host name or address, with its port unless that is the default.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -121,19 +122,25 @@ impl Layout {
         (lane.0 - 1 + self.lanes - first) % self.lanes % self.split
     }
 
-    pub fn fingerprint(&self, fact: Fact, text: &str) -> u128 {
+    pub fn fact(&self, fact: Fact, text: &str) -> u128 {
         let mut hasher = SipHasher13::new_with_keys(self.salt, fact as u64);
         hasher.write(text.as_bytes());
         hasher.finish128().as_u128()
     }
 
-    pub fn seen(&self, url: &Url) -> u128 {
-        self.fingerprint(Fact::Seen, &canonical(url))
+    /// Equal for two requests that a crawl takes for one.
+    pub fn fingerprint(&self, request: &Request) -> u128 {
+        self.fact(Fact::Seen, &canonical(&request.url))
+    }
+
+    /// Equal for two requests of the user's own, which are one only if they are so to the letter.
+    pub fn given(&self, request: &Request) -> u128 {
+        self.fact(Fact::Given, request.url.as_str())
     }
 
     /// Stands for a URL's scheme, host and port.
     pub fn origin(&self, url: &Url) -> u64 {
-        self.fingerprint(Fact::Origin, &url[..Position::AfterPort]) as u64
+        self.fact(Fact::Origin, &url[..Position::AfterPort]) as u64
     }
 }
 

@@ -1,15 +1,12 @@
-//! The rules about URLs. All of them are pure functions.
+//! Pure functions of a URL: its canonical form, its host, its lane and its scope.
 
 mod canonical;
 mod layout;
-pub mod names;
-mod rules;
 mod scope;
-mod traps;
 
 pub use canonical::canonical;
+pub(crate) use canonical::is_session;
 pub use layout::{Fact, Host, Layout, stable_hash};
-pub use rules::{LeftOut, Rules, Source};
 pub use scope::Scope;
 
 /// Takes any user name and password out of a URL that has a host.

@@ -7,11 +7,11 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
 use honeybee_core::job::Job;
 use honeybee_core::log::Cursor;
 use honeybee_core::record::Record;
+use honeybee_core::{Hive, media_type};
 use honeybee_lists::Source;
 use serde::{Deserialize, Serialize};
 
@@ -70,12 +70,8 @@ fn in_one_order(body: &Bytes) -> Bytes {
 /// `None` if the body is a list. `curl -d` calls everything a form, so the content decides too.
 fn job_in(headers: &HeaderMap, body: &[u8]) -> Result<Option<JobRequest>, Error> {
     let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let is_called_json = content_type.is_some_and(|value| {
-        value
-            .split(';')
-            .next()
-            .is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json"))
-    });
+    let is_called_json =
+        content_type.and_then(media_type::essence).as_deref() == Some("application/json");
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     match serde_json::from_slice::<serde_json::Value>(body) {
         Ok(value) if value.is_array() => Ok(None),

@@ -37,7 +37,7 @@ impl From<Error> for Problem {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::NoSuchJob(_) => StatusCode::NOT_FOUND,
             Error::Conflict(_) => StatusCode::CONFLICT,
-            Error::Hive(error) if error.may_pass() => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Hive(error) if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,
             Error::Hive(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         if status.is_server_error() {

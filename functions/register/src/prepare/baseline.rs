@@ -11,8 +11,10 @@ use honeybee_core::Hive;
 use honeybee_core::baseline::{self, Baselines, Mark, NO_LOG_ENTRY};
 use honeybee_core::ids::{JobId, LaneId};
 use honeybee_core::job::Job;
-use honeybee_core::record::{Reason, Record};
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::outcome::Reason;
+use honeybee_core::record::Record;
+use honeybee_core::request::Request;
+use honeybee_core::section::{Section, Segment};
 use honeybee_core::urls::Layout;
 use honeybee_core::verdict::Verdict;
 
@@ -41,7 +43,7 @@ pub async fn write(
     hive: &Hive,
     since: &JobId,
     layout: &Layout,
-    sheaf: &mut Sheaf,
+    segment: &mut Segment,
 ) -> Result<Section, Error> {
     let deleted = || Error::Invalid(format!("--since: job {since} has been deleted"));
     let job = hive.job(since).await?.ok_or_else(deleted)?;
@@ -56,9 +58,9 @@ pub async fn write(
 
     let mut baselines = Baselines::default();
     for (lane, marks) in history.marks {
-        baselines.add(hive, sheaf, lane, marks).await?;
+        baselines.add(hive, segment, lane, marks).await?;
     }
-    Ok(sheaf.add(&baselines).await?)
+    Ok(segment.add(&baselines).await?)
 }
 
 /// The last that is known of each page.
@@ -121,8 +123,8 @@ impl<'a> History<'a> {
     }
 
     fn add(&mut self, record: &Record, log_entry: u64) {
-        let Ok(url) = record.url.parse() else { return };
-        let key = baseline::key(self.layout, &url);
+        let Ok(request) = record.url.parse().map(Request::get) else { return };
+        let key = baseline::key(self.layout, &request);
         let log_entry = match &self.judged_later {
             None => log_entry,
             Some(judged) if judged.contains(&key) => return,
@@ -130,7 +132,7 @@ impl<'a> History<'a> {
         };
         if let Some(sha256) = &record.sha256 {
             let mark = Mark::new(self.layout, key, sha256, log_entry);
-            self.marks.entry(self.layout.lane(&url)).or_default().push(mark);
+            self.marks.entry(self.layout.lane(&request.url)).or_default().push(mark);
         }
         if record.sha256.is_some() || Verdict::of(record) == Verdict::Gone {
             self.judged_now.push(key);

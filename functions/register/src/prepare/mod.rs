@@ -65,10 +65,10 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
         while let Some(given) = checker.next(&mut rows).await? {
             let seq = given.seq;
             if seq == stop_at {
-                let (sharding, seeds, mut sheaf) = writer.finish(true).await?;
+                let (sharding, seeds, mut segment) = writer.finish(true).await?;
                 let checkpoint = Checkpoint { lists, urls: seq, sharding: Some(sharding), seeds };
-                let checkpoint = sheaf.add(&checkpoint).await?;
-                sheaf.finish().await?;
+                let checkpoint = segment.add(&checkpoint).await?;
+                segment.finish().await?;
                 return Ok(Commit::Checkpoint { checkpoint, rows: seq });
             }
             writer.add(given, seq >= done).await?;
@@ -76,13 +76,13 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     }
 
     let (listed, invalid) = checker.finish()?;
-    let (Sharding { layout, lanes_on_a_stack }, seeds, mut sheaf) = writer.finish(false).await?;
+    let (Sharding { layout, lanes_on_a_stack }, seeds, mut segment) = writer.finish(false).await?;
     let baselines = match &spec.since {
-        Some(since) => Some(baseline::write(hive, since, &layout, &mut sheaf).await?),
+        Some(since) => Some(baseline::write(hive, since, &layout, &mut segment).await?),
         None => None,
     };
     let registration =
-        Registration { layout, lanes_on_a_stack, seeds: sheaf.add(&seeds).await?, baselines };
-    sheaf.finish().await?;
+        Registration { layout, lanes_on_a_stack, seeds: segment.add(&seeds).await?, baselines };
+    segment.finish().await?;
     Ok(Commit::Registered { registration, listed, invalid })
 }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use honeybee_core::entry::Entry;
 use honeybee_core::ids::LaneId;
 use honeybee_core::job::Seeds;
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::section::{Section, Segment};
 use honeybee_core::settings::Settings;
 use honeybee_core::spec::{Kind, ScopeMode, Spec, StoreMode};
 use honeybee_core::step::Step;
-use honeybee_core::urls::{Host, Layout, Scope, names, stable_hash};
-use honeybee_core::{Hive, keys};
+use honeybee_core::urls::{Host, Layout, Scope, stable_hash};
+use honeybee_core::{Hive, keys, names};
 use serde::{Deserialize, Serialize};
 
 use super::rows::Given;
@@ -28,8 +28,8 @@ pub struct SeedWriter<'a> {
     spec: &'a Spec,
     sharding: Option<Sharding>,
     seeds: Seeds,
-    sheaf: Sheaf,
-    secrets: Sheaf,
+    segment: Segment,
+    secrets: Segment,
     logins: HashMap<String, Section>,
     names: HashSet<u64>,
     chunk: Vec<Entry>,
@@ -39,14 +39,14 @@ pub struct SeedWriter<'a> {
 impl<'a> SeedWriter<'a> {
     pub fn new(step: &'a Step, spec: &'a Spec, sharding: Option<Sharding>, seeds: Seeds) -> Self {
         let id = &step.job.id;
-        let secrets = Sheaf::new(&step.hive, id, keys::secrets(id) + &step.name());
+        let secrets = Segment::new(&step.hive, id, keys::secrets(id) + &step.name());
         let (logins, names, chunk, chunk_bytes) = Default::default();
         Self {
             step,
             spec,
             sharding,
             seeds,
-            sheaf: step.sheaf(),
+            segment: step.segment(),
             secrets,
             logins,
             names,
@@ -106,11 +106,11 @@ impl<'a> SeedWriter<'a> {
         }
         let mut lanes: BTreeMap<LaneId, Vec<&Entry>> = BTreeMap::new();
         for entry in &mut self.chunk {
-            entry.home.origin = layout.origin(&entry.url);
-            lanes.entry(layout.lane(&entry.url)).or_default().push(entry);
+            entry.home.origin = layout.origin(entry.url());
+            lanes.entry(layout.lane(entry.url())).or_default().push(entry);
         }
         for (lane, entries) in lanes {
-            let section = self.sheaf.add(&entries).await?;
+            let section = self.segment.add(&entries).await?;
             self.seeds.entry(lane).or_default().push(section);
         }
         self.chunk.clear();
@@ -118,18 +118,18 @@ impl<'a> SeedWriter<'a> {
         Ok(sharding)
     }
 
-    /// The seeds can be read once the sheaf that is returned is finished.
-    pub async fn finish(mut self, has_more: bool) -> Result<(Sharding, Seeds, Sheaf), Error> {
+    /// The seeds can be read once the segment that is returned is finished.
+    pub async fn finish(mut self, has_more: bool) -> Result<(Sharding, Seeds, Segment), Error> {
         let sharding = self.write_chunk(has_more).await?;
         self.secrets.finish().await?;
-        Ok((sharding, self.seeds, self.sheaf))
+        Ok((sharding, self.seeds, self.segment))
     }
 }
 
 /// A start URL inside another's folder gets that one's scope. Otherwise it would hide its links from
 /// the wider crawl, and naming one more URL would make a job smaller.
 fn share_scopes(entries: &mut [Entry]) {
-    let own = |entry: &Entry| Scope::around(&entry.url, ScopeMode::Path);
+    let own = |entry: &Entry| Scope::around(entry.url(), ScopeMode::Path);
     let scopes: HashSet<Scope> = entries.iter().map(own).collect();
     for entry in entries {
         entry.scope = own(entry).wider().into_iter().find(|scope| scopes.contains(scope));
@@ -147,7 +147,7 @@ impl Sharding {
     /// Judges by the first URLs of the list.
     fn new(hive: &Hive, spec: &Spec, first: &[Entry], has_more: bool) -> Self {
         let split = (spec.host_limits.connections / CONNECTIONS_PER_LANE).max(1) as u16;
-        let family = |entry: &Entry| Host::of(&entry.url).family().to_owned();
+        let family = |entry: &Entry| Host::of(entry.url()).family().to_owned();
         let sites = first.iter().map(family).collect::<HashSet<_>>().len();
         let may_grow = has_more || (spec.kind == Kind::Crawl && spec.scope == ScopeMode::Any);
         let lanes_under = |settings: &Settings| {

@@ -31,7 +31,7 @@ pub fn missing(name: &str) -> Error {
 
 /// A bucket that cannot be read is the user's to mend, so it refuses the job.
 fn refuse_if_lasting(error: honeybee_core::Error) -> Error {
-    if error.may_pass() { error.into() } else { Error::Invalid(error.to_string()) }
+    if error.is_transient() { error.into() } else { Error::Invalid(error.to_string()) }
 }
 
 /// The bucket of an `s3://` address, and the key in it.

@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use honeybee_core::Hive;
-use honeybee_core::job::{Limits, Tolerance};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use honeybee_core::job::Tolerance;
 use honeybee_core::lane::MAX_LANES;
+use honeybee_core::settings::Limits;
 use honeybee_core::spec::{
     DeliveryMode, HostLimits, Kind, RobotsMode, ScopeMode, Secrets, Spec, StoreMode,
 };
-use honeybee_core::urls::names;
+use honeybee_core::{Hive, names};
 use honeybee_extract::{Reader, Selectors};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 
 use super::values::{duration, size, tolerance, within};
 use super::{JobRequest, secrets};
@@ -198,15 +201,18 @@ fn user_agent(text: &str) -> Result<String, String> {
 
 /// Only the certificates, since the file may hold a private key too.
 pub fn authorities(pem: &str) -> Result<String, String> {
-    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-    const END: &str = "-----END CERTIFICATE-----";
-    let blocks = pem.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END));
-    let certificates: String =
-        blocks.map(|(base64, _)| format!("{BEGIN}{base64}{END}\n")).collect();
-    if certificates.is_empty() {
-        return Err(format!("it has no certificate. PEM starts each with {BEGIN}"));
+    let encode = |der: CertificateDer| {
+        let base64 = BASE64_STANDARD.encode(der);
+        format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n")
+    };
+    let certificates = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
+    let pem: String = certificates.map(encode).collect();
+    if pem.is_empty() {
+        return Err(
+            "it has no certificate. PEM starts each with -----BEGIN CERTIFICATE-----".into()
+        );
     }
-    Ok(certificates)
+    Ok(pem)
 }
 
 fn output(hive: &Hive, place: &str) -> Result<String, String> {

@@ -8,11 +8,11 @@ pub mod every;
 
 use std::time::Duration;
 
-use honeybee_core::ids::JobId;
-use honeybee_core::items::Stored;
-use honeybee_core::job::{Phase, ScheduleId};
+use honeybee_core::ids::{JobId, ScheduleId};
+use honeybee_core::items::Versioned;
+use honeybee_core::job::Phase;
 use honeybee_core::ports::{Key, Order, Write};
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::section::{Section, Segment};
 use honeybee_core::spec::{Kind, Spec};
 use honeybee_core::time::Timestamp;
 use honeybee_core::{Hive, keys};
@@ -55,12 +55,12 @@ impl Schedule {
         spec: &Spec,
         settings: JobSettings,
         first_job: JobId,
-    ) -> Result<Stored<Self>, Error> {
+    ) -> Result<Versioned<Self>, Error> {
         let now = hive.now();
         let mut schedule = Self {
             every,
             kind: spec.kind,
-            spec: Sheaf::single(hive, &id, keys::lists(&id) + "spec", spec).await?,
+            spec: Segment::single(hive, &id, keys::lists(&id) + "spec", spec).await?,
             id,
             settings,
             created_at: now,
@@ -79,7 +79,7 @@ impl Schedule {
                 return Err(error.into());
             }
         }
-        Ok(Stored::new(Self::key(&schedule.id), schedule))
+        Ok(Versioned::new(Self::key(&schedule.id), schedule))
     }
 
     pub fn next_after(&self, now: Timestamp) -> honeybee_core::Result<Timestamp> {
@@ -89,7 +89,10 @@ impl Schedule {
     }
 }
 
-pub async fn read(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<Option<Stored<Schedule>>> {
+pub async fn read(
+    hive: &Hive,
+    id: &ScheduleId,
+) -> honeybee_core::Result<Option<Versioned<Schedule>>> {
     hive.item(&Schedule::key(id)).await
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use honeybee_core::bees::{Access, MAX_BEES, PortableBee, Roster, Totals};
 use honeybee_core::ids::JobId;
-use honeybee_core::section::Sheaf;
+use honeybee_core::section::Segment;
 use honeybee_core::{Hive, keys};
 use url::Url;
 
@@ -16,7 +16,7 @@ const BROWSER_TTL: Duration = Duration::from_secs(60);
 /// Adding a Bee again replaces its token, and has it tried at once.
 pub async fn add(hive: &Hive, url: &Url, access: &Access, renders: bool) -> Result<(), Error> {
     let id = JobId::new(hive.now(), hive.entropy.next());
-    let access = Sheaf::single(hive, &id, keys::bee(&id), access).await?;
+    let access = Segment::single(hive, &id, keys::bee(&id), access).await?;
     let added = hive.transact(|| async {
         let mut roster = hive.roster().await?;
         let (url, access, is_full) = (url.clone(), access.clone(), roster.bees.len() >= MAX_BEES);

@@ -9,7 +9,7 @@ use honeybee_core::Hive;
 use honeybee_core::ids::{JobId, LaneId};
 use honeybee_core::job::{Job, Pause, Phase};
 use honeybee_core::lane::{Lane, Task};
-use honeybee_core::record::{Outcome, Reason};
+use honeybee_core::outcome::{Outcome, Reason};
 use honeybee_core::webhook::Fate;
 
 use crate::Error;
@@ -194,7 +194,8 @@ pub(super) async fn wake(hive: &Hive, id: &JobId) -> Result<Job, Error> {
 /// ever. A twin of one that is only late does no harm.
 pub async fn send_overdue(hive: &Hive, id: &JobId) -> honeybee_core::Result<()> {
     let is_overdue = |lane: &Lane| {
-        let expected = lane.turn.lease.as_ref().map(|lease| lease.until).or(lane.turn.due);
+        let expected =
+            lane.step_state.lease.as_ref().map(|lease| lease.until).or(lane.step_state.due);
         expected.is_none_or(|time| time + hive.settings.lease <= hive.now())
     };
     send_again(hive, id, is_overdue).await

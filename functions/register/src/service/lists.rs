@@ -4,7 +4,7 @@ use std::io::{Read, Seek};
 
 use futures::TryStreamExt;
 use honeybee_core::ids::JobId;
-use honeybee_core::section::Sheaf;
+use honeybee_core::section::Segment;
 use honeybee_core::spec::{ListSource, Spec};
 use honeybee_core::upload::{Upload, download};
 use honeybee_core::{Hive, keys};
@@ -102,9 +102,9 @@ pub async fn store(
     let (mut stored, key) = (Vec::new(), keys::lists(id) + "urls");
     if !request.var.is_empty() {
         let templates = request.templates()?;
-        stored.push(ListSource::Templates(Sheaf::single(hive, id, key, &templates).await?));
+        stored.push(ListSource::Templates(Segment::single(hive, id, key, &templates).await?));
     } else if !request.urls.is_empty() {
-        stored.push(ListSource::Urls(Sheaf::single(hive, id, key, &request.urls).await?));
+        stored.push(ListSource::Urls(Segment::single(hive, id, key, &request.urls).await?));
     }
     for (number, List { name, source }) in lists.into_iter().enumerate() {
         let key = format!("{}{number}", keys::lists(id));

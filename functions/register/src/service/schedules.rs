@@ -1,8 +1,7 @@
 //! What a user can do to schedules. A request with `every` makes one.
 
 use honeybee_core::Hive;
-use honeybee_core::ids::JobId;
-use honeybee_core::job::ScheduleId;
+use honeybee_core::ids::{JobId, ScheduleId};
 use honeybee_core::spec::Kind;
 use serde::Serialize;
 

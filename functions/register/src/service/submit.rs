@@ -1,11 +1,11 @@
 //! Creates a job: all of it, or nothing.
 
 use honeybee_core::ids::JobId;
-use honeybee_core::items::Stored;
+use honeybee_core::items::Versioned;
 use honeybee_core::job::Job;
 use honeybee_core::lane::Task;
 use honeybee_core::ports::Key;
-use honeybee_core::section::{Section, Sheaf};
+use honeybee_core::section::{Section, Segment};
 use honeybee_core::spec::Secrets;
 use honeybee_core::{Hive, keys};
 use serde::{Deserialize, Serialize};
@@ -84,7 +84,7 @@ async fn store_secrets(
     if *secrets == Secrets::default() {
         return Ok(None);
     }
-    Ok(Some(Sheaf::single(hive, owner, keys::secrets(owner) + "job", secrets).await?))
+    Ok(Some(Segment::single(hive, owner, keys::secrets(owner) + "job", secrets).await?))
 }
 
 async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Option<JobId>, Error> {
@@ -101,7 +101,7 @@ async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Opt
 async fn standing_receipt(
     hive: &Hive,
     key: &Key,
-) -> honeybee_core::Result<Stored<Option<Receipt>>> {
+) -> honeybee_core::Result<Versioned<Option<Receipt>>> {
     let mut stored = hive.item_or_default::<Option<Receipt>>(key.clone()).await?;
     if let Some(receipt) = &stored.value
         && hive.job(&receipt.job).await?.is_none_or(|job| job.deleting)
@@ -115,7 +115,7 @@ async fn standing_receipt(
 async fn create(
     hive: &Hive,
     job: &Job,
-    schedule: Option<&Stored<Schedule>>,
+    schedule: Option<&Versioned<Schedule>>,
     receipt: Option<&(Key, String)>,
 ) -> Result<JobId, Error> {
     let created = hive.transact(|| async {

@@ -1,7 +1,7 @@
 //! What a function tells CloudWatch: JSON logs, and metrics embedded in them, which cost no call.
 
 use honeybee_core::counts::Counts;
-use honeybee_core::record::Outcome;
+use honeybee_core::outcome::Outcome;
 use honeybee_core::time::{Clock, SystemClock, Timestamp};
 use lambda_runtime::tracing::subscriber::filter::{LevelFilter, Targets};
 use lambda_runtime::tracing::subscriber::prelude::*;

@@ -88,7 +88,7 @@ async fn an_expired_receipt_is_no_error_but_throttling_is() {
     let queue =
         queue(&Script::of(["InvalidParameterValue", "RequestThrottled"].map(refusal)).await);
     queue.hide(&delivery(), Duration::ZERO).await.unwrap();
-    assert!(queue.hide(&delivery(), Duration::ZERO).await.unwrap_err().may_pass());
+    assert!(queue.hide(&delivery(), Duration::ZERO).await.unwrap_err().is_transient());
 }
 
 #[tokio::test]

@@ -7,7 +7,8 @@ use honeybee_core::Hive;
 use honeybee_core::counts::Counts;
 use honeybee_core::job::Job;
 use honeybee_core::log::Cursor;
-use honeybee_core::record::{Outcome, Reason, Record};
+use honeybee_core::outcome::{Outcome, Reason};
+use honeybee_core::record::Record;
 use url::Url;
 
 use crate::breach::{Breach, Verdict, ensure};
@@ -33,7 +34,7 @@ pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {
         let seq = plan.urls.iter().position(|given| given == url).map(|place| place as u64);
         ensure!(record.seq == seq, "{url} has the place {:?} in the list, not {seq:?}", record.seq);
         if record.outcome == Outcome::Fetched {
-            let body = honeybee_bee::stored::read_body(&hive, record).await?;
+            let body = honeybee_bodies::read::read_body(&hive, record).await?;
             let body = body.ok_or_else(|| Breach::new(format!("{url} has no body")))?;
             let body = body.try_collect::<Vec<_>>().await?.concat();
             ensure!(record.bytes == Some(body.len() as u64), "{url} has the wrong size");

@@ -75,7 +75,7 @@ impl Store for MemoryStore {
         format!("{}/{key}", self.root)
     }
 
-    /// Parts grow fast, so that a sheaf may have several and a large file does not have many.
+    /// Parts grow fast, so that a segment may have several and a large file does not have many.
     fn part_size(&self, parts: u32) -> usize {
         (self.first_part << (3 * parts.min(4))).min(64 << 10)
     }

@@ -1,0 +1,201 @@
+//! Which links a crawl takes. Post-process and a Bee that follows on decide by the same rules.
+
+mod traps;
+
+use regex::RegexSet;
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+use url::Url;
+
+use crate::batch::{Link, LinkKind, Visit};
+use crate::entry::{Echo, Entry, Progress, Role};
+use crate::names;
+use crate::spec::{Kind, ScopeMode, Spec, StoreMode};
+use crate::urls::{Fact, Layout, Scope};
+
+/// Why a link was not taken. The words are part of the interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeftOut {
+    OutsidePath,
+    OutsideHost,
+    OutsideDomain,
+    Depth,
+    Excluded,
+    NotIncluded,
+    NotSelected,
+    Nofollow,
+    Trap,
+    TooManyLinks,
+}
+
+#[derive(Clone)]
+pub struct Rules {
+    scope: ScopeMode,
+    depth: Option<u32>,
+    include: Option<RegexSet>,
+    exclude: RegexSet,
+    follows_links: bool,
+    fetches_assets: bool,
+    checks_links: bool,
+    names_files: bool,
+}
+
+/// A page that links are taken from.
+pub struct Source<'a> {
+    visit: &'a Visit,
+    scope: Scope,
+    echo: Echo,
+    /// An asset from outside the scope leads to its own assets, and to no page.
+    leads_to_pages: bool,
+}
+
+impl Rules {
+    pub fn new(spec: &Spec) -> Result<Self, regex::Error> {
+        Ok(Self {
+            scope: spec.scope,
+            depth: spec.depth,
+            include: (!spec.include.is_empty())
+                .then(|| RegexSet::new(&spec.include))
+                .transpose()?,
+            exclude: RegexSet::new(&spec.exclude)?,
+            follows_links: spec.kind == Kind::Crawl,
+            fetches_assets: spec.assets,
+            checks_links: spec.check_links,
+            names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
+        })
+    }
+
+    /// `None` if no link of this visit could be taken.
+    pub fn source<'a>(&self, visit: &'a Visit) -> Option<Source<'a>> {
+        if !self.follows_links || visit.found.links.is_empty() {
+            return None;
+        }
+        let scope = visit.entry.scope.clone().unwrap_or_else(|| {
+            let redirected = visit.record.final_url.as_deref().and_then(|url| url.parse().ok());
+            // Where a sitemap or feed is kept says nothing about where its pages are.
+            let mode = match self.scope {
+                ScopeMode::Path if visit.found.is_sitemap => ScopeMode::Host,
+                mode => mode,
+            };
+            Scope::around(redirected.as_ref().unwrap_or(visit.entry.url()), mode)
+        });
+        let leads_to_pages =
+            visit.entry.role != Role::Asset || scope.lacks(visit.entry.url()).is_none();
+        Some(Source { visit, scope, echo: traps::echo(visit), leads_to_pages })
+    }
+
+    /// The role in which a link is taken.
+    pub fn check(&self, source: &Source, link: &Link) -> Result<Role, LeftOut> {
+        use LeftOut::*;
+        match self.follows(source, link) {
+            Ok(()) => Ok(match link.1 {
+                LinkKind::Asset if self.fetches_assets => Role::Asset,
+                LinkKind::Asset => Role::Check,
+                LinkKind::Sitemap => Role::Sitemap,
+                _ => Role::Page,
+            }),
+            Err(OutsidePath | OutsideHost | OutsideDomain | Depth) if self.checks_links => {
+                if self.excludes(link.url()) { Err(Excluded) } else { Ok(Role::Check) }
+            }
+            Err(why) => Err(why),
+        }
+    }
+
+    fn follows(&self, source: &Source, link: &Link) -> Result<(), LeftOut> {
+        let (url, kind) = (link.url(), &link.1);
+        let is_page = !matches!(kind, LinkKind::Asset | LinkKind::Sitemap);
+        if is_page {
+            match source.scope.lacks(url) {
+                Some(ScopeMode::Path | ScopeMode::Host) => return Err(LeftOut::OutsidePath),
+                Some(ScopeMode::Domain) => return Err(LeftOut::OutsideHost),
+                Some(ScopeMode::Any) => return Err(LeftOut::OutsideDomain),
+                None => {}
+            }
+            if *kind == LinkKind::Unfollowed || !source.leads_to_pages {
+                return Err(LeftOut::NotSelected);
+            }
+            if source.visit.found.nofollow {
+                return Err(LeftOut::Nofollow);
+            }
+            if self.depth.is_some_and(|max| source.depth_of(link) > max) {
+                return Err(LeftOut::Depth);
+            }
+        }
+        if self.excludes(url) {
+            return Err(LeftOut::Excluded);
+        }
+        // `--next` names its links outright, so it needs no leave from `--include`.
+        let filtered = matches!(kind, LinkKind::Page | LinkKind::Listed);
+        if filtered && self.include.as_ref().is_some_and(|set| !set.is_match(url.as_str())) {
+            return Err(LeftOut::NotIncluded);
+        }
+        // An API's cursor can be long in earnest.
+        let is_overlong = *kind != LinkKind::Next && traps::is_overlong(url);
+        if is_overlong || traps::is_trap(url) || (is_page && traps::is_echoing(source.echo)) {
+            return Err(LeftOut::Trap);
+        }
+        Ok(())
+    }
+
+    /// The scopes that would hold a URL, had a start URL one of them. The narrowest is last.
+    pub fn scopes_around(&self, url: &Url) -> Vec<Scope> {
+        let own = Scope::around(url, self.scope);
+        own.wider().into_iter().chain([own]).collect()
+    }
+
+    /// Whether a link that one start URL's crawl would only test is for another's to follow.
+    pub fn may_follow(&self, entry: &Entry) -> bool {
+        self.depth.is_none_or(|max| entry.depth <= max)
+            && self.include.as_ref().is_none_or(|set| set.is_match(entry.url().as_str()))
+    }
+
+    pub fn excludes(&self, url: &Url) -> bool {
+        self.exclude.is_match(url.as_str())
+    }
+
+    /// Whether a link must wait until the pages of its parent's depth are done. Under a depth limit,
+    /// a page that was reached by a long way first would stop short of its links.
+    pub fn waits_for_its_level(&self, link: &Link) -> bool {
+        self.depth.is_some() && link.1 == LinkKind::Page
+    }
+
+    /// Whether a link that has been seen differs only by a session id, and so counts as a trap.
+    pub fn is_session_trap(url: &Url) -> bool {
+        traps::has_session(url)
+    }
+
+    /// What a lane remembers of the file name that a crawled URL takes, if it takes one.
+    pub fn file_name(&self, layout: &Layout, url: &Url) -> Option<u128> {
+        let name = self.names_files.then(|| names::mirrored(url, Some("text/html")))?;
+        Some(layout.fact(Fact::FileName, &name.to_lowercase()))
+    }
+}
+
+impl Source<'_> {
+    /// Paging and sitemaps cost no depth.
+    pub fn depth_of(&self, link: &Link) -> u32 {
+        let costs = matches!(link.1, LinkKind::Page | LinkKind::Unfollowed | LinkKind::Asset);
+        self.visit.entry.depth + u32::from(costs)
+    }
+
+    /// The entry for a link that passed [`Rules::check`].
+    pub fn entry(&self, link: &Link, role: Role) -> Entry {
+        let from = &self.visit.entry;
+        Entry {
+            request: link.0.clone(),
+            seq: None,
+            meta: Map::new(),
+            checksum: None,
+            depth: self.depth_of(link),
+            parent: Some(from.url().to_string()),
+            echo: self.echo,
+            role,
+            scope: Some(self.scope.clone()),
+            home: from.home.clone(),
+            may_be_private: self.visit.found.private,
+            name_taken: false,
+            progress: Progress::default(),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Why a request came to nothing, and whether to make it again.
+
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+
+use crate::is_default;
+use crate::outcome::Reason;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{error}")]
+pub struct Failure {
+    pub reason: Reason,
+    /// A sentence for the record. It never holds a secret.
+    pub error: String,
+    /// Whether another try could go differently.
+    #[serde(rename = "may_pass")]
+    pub is_transient: bool,
+    /// Whether the host turned us away for asking too much, which says nothing of the URL.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rate_limited: bool,
+}
+
+impl Failure {
+    pub fn new(reason: Reason, error: impl Into<String>) -> Self {
+        use Reason::*;
+        let is_transient = match reason {
+            Timeout | Dns | Connect | Network | Truncated => true,
+            HttpStatus | TooLarge | Certificate | Tls | Decoding | Redirect | Checksum
+            | FileName | Poison | Render | Robots | RobotsUnavailable | Excluded
+            | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | WorkerDied => {
+                false
+            }
+        };
+        Self { reason, error: error.into(), is_transient, rate_limited: false }
+    }
+
+    pub fn from_status(status: StatusCode) -> Self {
+        let phrase = status.canonical_reason().unwrap_or_default();
+        let error = format!("HTTP {} {phrase}", status.as_u16());
+        let is_transient = match status.as_u16() {
+            501 | 505 => false,
+            408 | 425 | 429 | 500..=599 => true,
+            _ => false,
+        };
+        // LinkedIn answers 999 to programs.
+        let rate_limited = matches!(status.as_u16(), 429 | 999);
+        Self { is_transient, rate_limited, ..Self::new(Reason::HttpStatus, error.trim_end()) }
+    }
+
+    pub fn permanent(self) -> Self {
+        Self { is_transient: false, ..self }
+    }
+}

@@ -1,0 +1,103 @@
+//! The words in which a record says how its URL fared. They are part of the interface.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Fetched,
+    /// It has the body that it had in the job that `--since` names.
+    Unchanged,
+    Failed,
+    Skipped,
+    Lost,
+}
+
+impl Outcome {
+    /// Whether the server had what was asked for.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Fetched | Self::Unchanged)
+    }
+
+    /// Whether `retry` runs such a URL again, and it counts against `--max-failures`.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Lost)
+    }
+}
+
+/// Why a URL was not fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    HttpStatus,
+    Timeout,
+    TooLarge,
+    Dns,
+    Connect,
+    Certificate,
+    Tls,
+    Network,
+    Truncated,
+    Decoding,
+    Redirect,
+    Checksum,
+    FileName,
+    Poison,
+    RobotsUnavailable,
+    Render,
+
+    Robots,
+    Excluded,
+    PrivateAddress,
+    Exists,
+    MaxPages,
+    MaxTime,
+    MaxCost,
+    Cancelled,
+
+    WorkerDied,
+}
+
+impl Reason {
+    pub fn outcome(self) -> Outcome {
+        use Reason::*;
+        match self {
+            HttpStatus | Timeout | TooLarge | Dns | Connect | Certificate | Tls | Network
+            | Truncated | Decoding | Redirect | Checksum | FileName | Poison
+            | RobotsUnavailable | Render => Outcome::Failed,
+            Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
+            | Cancelled => Outcome::Skipped,
+            WorkerDied => Outcome::Lost,
+        }
+    }
+}
+
+/// How a URL differs from what an earlier job got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Added,
+    Changed,
+    Gone,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

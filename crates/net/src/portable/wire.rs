@@ -1,0 +1,179 @@
+//! The batch route, as `docs/bees.md` describes it.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{BufMut, Bytes, BytesMut};
+use honeybee_core::failure::Failure;
+use honeybee_core::spec::HostLimits;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use url::Url;
+
+use crate::transport::{Render, Request, Response, Route};
+
+pub const PATH: &str = "batch";
+pub const VERSION: u32 = 1;
+/// How often a Bee that is waiting for a site says that it is alive.
+pub const BEAT: Duration = Duration::from_millis(500);
+pub const MAX_FRAME_BYTES: usize = 1 << 20;
+
+/// The answer to `GET`.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub protocol: u32,
+    pub renders: bool,
+}
+
+/// The body of a `POST`: one request of a batch. It has no `Debug`, because it holds secrets.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub url: Url,
+    #[serde(default)]
+    headers: Vec<(String, String)>,
+    #[serde(default)]
+    allow_private: bool,
+    proxy: Option<Url>,
+    authorities: Option<String>,
+    render: Option<Rendering>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Rendering {
+    wait_for: Option<String>,
+    timeout_ms: u32,
+    connections: u32,
+    interval_ms: u32,
+    max_size: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Head {
+    status: u16,
+    headers: Vec<(String, String)>,
+    private: bool,
+}
+
+/// A reply is a head, data and an end; a failure may take the place of any of them. Framing tells
+/// a site that broke off from a Bee that did.
+pub enum Frame {
+    Beat,
+    Head(Head),
+    Data(Bytes),
+    Failure(Failure),
+    End,
+}
+
+impl Order {
+    pub fn of(request: Request) -> Self {
+        let millis =
+            |time: Duration| time.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX);
+        Self {
+            url: request.url,
+            headers: to_text(&request.headers),
+            allow_private: request.allow_private,
+            proxy: request.route.proxy.clone(),
+            authorities: request.route.authorities.clone(),
+            render: request.render.map(|render| Rendering {
+                wait_for: render.wait_for,
+                timeout_ms: millis(render.timeout),
+                connections: render.limits.connections,
+                interval_ms: millis(render.limits.interval),
+                max_size: render.max_size,
+            }),
+        }
+    }
+
+    /// A private address takes the leave of both the hive and the Bee's operator. `None` if a
+    /// header is not one.
+    pub fn into_request(self, operator_allows_private: bool) -> Option<Request> {
+        let time = |millis: u32| Duration::from_millis(millis.into());
+        let render = self.render.map(|render| Render {
+            wait_for: render.wait_for,
+            timeout: time(render.timeout_ms),
+            limits: HostLimits {
+                connections: render.connections.max(1),
+                interval: time(render.interval_ms),
+            },
+            max_size: render.max_size,
+        });
+        let route = Arc::new(Route { proxy: self.proxy, authorities: self.authorities });
+        let allow_private = self.allow_private && operator_allows_private;
+        Some(Request {
+            render,
+            ..Request::get(self.url, from_text(self.headers)?, allow_private, route)
+        })
+    }
+}
+
+impl Head {
+    pub fn of(response: &Response) -> Self {
+        let (status, private) = (response.status.as_u16(), response.private);
+        Self { status, headers: to_text(&response.headers), private }
+    }
+
+    /// `None` if the status or a header is not one.
+    pub fn into_response(self, body: crate::Pieces) -> Option<Response> {
+        let (status, headers) = (self.status.try_into().ok()?, from_text(self.headers)?);
+        Some(Response { status, headers, private: self.private, body })
+    }
+}
+
+/// Each byte of a value is one character, since values need not be UTF-8.
+fn to_text(headers: &HeaderMap) -> Vec<(String, String)> {
+    let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
+    headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect()
+}
+
+fn from_text(pairs: Vec<(String, String)>) -> Option<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in pairs {
+        let bytes: Vec<u8> = value.chars().map(|c| c.try_into().ok()).collect::<Option<_>>()?;
+        headers.try_append(HeaderName::try_from(name).ok()?, bytes.try_into().ok()?).ok()?;
+    }
+    Some(headers)
+}
+
+impl Frame {
+    /// A letter, a length of four bytes, and the content.
+    pub fn encode(self) -> Bytes {
+        fn json(value: &impl Serialize) -> Bytes {
+            serde_json::to_vec(value).expect("frames are plain data").into()
+        }
+        let (letter, content) = match self {
+            Self::Beat => (b'B', Bytes::new()),
+            Self::Head(head) => (b'H', json(&head)),
+            Self::Data(data) => (b'D', data),
+            Self::Failure(failure) => (b'F', json(&failure)),
+            Self::End => (b'E', Bytes::new()),
+        };
+        let mut frame = BytesMut::with_capacity(5 + content.len());
+        frame.put_u8(letter);
+        frame.put_u32(content.len() as u32);
+        frame.put(content);
+        frame.freeze()
+    }
+
+    pub async fn read(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Self> {
+        let (letter, length) = (from.read_u8().await?, from.read_u32().await? as usize);
+        if length > MAX_FRAME_BYTES {
+            return Err(nonsense());
+        }
+        let mut content = vec![0; length];
+        from.read_exact(&mut content).await?;
+        Ok(match letter {
+            b'B' => Self::Beat,
+            b'H' => Self::Head(serde_json::from_slice(&content).map_err(|_| nonsense())?),
+            b'D' => Self::Data(content.into()),
+            b'F' => Self::Failure(serde_json::from_slice(&content).map_err(|_| nonsense())?),
+            b'E' => Self::End,
+            _ => return Err(nonsense()),
+        })
+    }
+}
+
+pub fn nonsense() -> io::Error {
+    io::Error::other("its answer is not a Bee's")
+}

@@ -1,0 +1,74 @@
+//! One request and its response. A simulation puts a transport of its own here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use honeybee_core::failure::Failure;
+use honeybee_core::spec::HostLimits;
+use http::{HeaderMap, Method, StatusCode};
+use url::Url;
+
+pub struct Request {
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub allow_private: bool,
+    pub route: Arc<Route>,
+    /// `None` for a `GET`.
+    pub send: Option<Upload>,
+    /// If it is given, the body of an HTML page is its DOM once its scripts have run.
+    pub render: Option<Render>,
+}
+
+/// The method and body of a request that is no `GET`.
+pub struct Upload {
+    pub method: Method,
+    pub body: Bytes,
+}
+
+/// How a page is to be rendered.
+#[derive(Clone, Debug)]
+pub struct Render {
+    /// A CSS selector that must match first.
+    pub wait_for: Option<String>,
+    /// How long the caller waits for the response.
+    pub timeout: Duration,
+    /// What the page's own requests may use of each host.
+    pub limits: HostLimits,
+    pub max_size: Option<u64>,
+}
+
+impl Request {
+    /// A plain `GET`.
+    pub fn get(url: Url, headers: HeaderMap, allow_private: bool, route: Arc<Route>) -> Self {
+        Self { url, headers, allow_private, route, send: None, render: None }
+    }
+}
+
+/// How a job's requests travel. Jobs with the same route share connections.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub struct Route {
+    pub proxy: Option<Url>,
+    /// Certificate authorities to trust beside the system's, as PEM.
+    pub authorities: Option<String>,
+}
+
+/// A body as it arrives.
+pub type Pieces = BoxStream<'static, Result<Bytes, Failure>>;
+
+pub struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// Whether it came from a private address.
+    pub private: bool,
+    /// As sent, content codings and all. It ends with an error if it is not whole.
+    pub body: Pieces,
+}
+
+#[async_trait]
+pub trait Transport: Send + Sync {
+    /// Follows no redirect, makes no second try, and has no time limit.
+    async fn send(&self, request: Request) -> Result<Response, Failure>;
+}

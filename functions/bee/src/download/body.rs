@@ -1,0 +1,105 @@
+//! Reads a response's body within the limits on its size and its time.
+
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt};
+use honeybee_core::failure::Failure;
+use honeybee_core::outcome::Reason;
+use honeybee_net::{Pieces, coding};
+use http::HeaderMap;
+use tokio::time::Instant;
+
+use super::gate::too_large;
+use super::{Downloader, Halt};
+
+/// Less than this within `--timeout` is a drip, not progress.
+const USEFUL_BYTES: usize = 1024;
+/// A body that a crawl happened upon gets this many times `--timeout` for each MiB.
+const TIMEOUTS_PER_MIB: u32 = 10;
+
+pub struct Body<'a> {
+    downloader: &'a Downloader,
+    pieces: Pieces,
+    /// The decoded bytes so far, with those of earlier tries.
+    pub size: u64,
+    limit: Option<u64>,
+    /// Bytes since the last useful amount, and the time spent waiting for them. Time that we
+    /// spend storing is not the server's fault, so only waits are counted.
+    recent_bytes: usize,
+    recent_wait: Duration,
+    total_wait: Duration,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(
+        downloader: &'a Downloader,
+        headers: &HeaderMap,
+        raw: Pieces,
+        size: u64,
+        limit: Option<u64>,
+    ) -> Self {
+        let (recent_wait, total_wait) = (Duration::ZERO, Duration::ZERO);
+        let pieces = coding::decode(headers, raw);
+        Self { downloader, pieces, size, limit, recent_bytes: 0, recent_wait, total_wait }
+    }
+
+    /// Reads until `buffer` has more than `enough` bytes. Returns whether the body ended first.
+    pub(super) async fn fill(&mut self, buffer: &mut Vec<u8>, enough: usize) -> Result<bool, Halt> {
+        let spec = &self.downloader.spec;
+        while buffer.len() <= enough {
+            let started = Instant::now();
+            let patience = spec.timeout.saturating_sub(self.recent_wait);
+            let next = tokio::time::timeout(patience, self.pieces.try_next());
+            let next =
+                self.downloader.abort.run_until_cancelled(next).await.ok_or(Halt::Stopped)?;
+            let Some(piece) = next.map_err(|_| self.too_slow())?? else { return Ok(true) };
+
+            self.size += piece.len() as u64;
+            if let Some(limit) = self.limit.filter(|&limit| self.size > limit) {
+                return Err(too_large(limit).into());
+            }
+            self.recent_bytes += piece.len();
+            self.recent_wait += started.elapsed();
+            self.total_wait += started.elapsed();
+            let mebibytes = (self.size >> 20) as u32 + 1;
+            let allowed = spec.timeout.saturating_mul(TIMEOUTS_PER_MIB.saturating_mul(mebibytes));
+            let is_crawl = spec.kind == honeybee_core::spec::Kind::Crawl;
+            if is_crawl && self.total_wait > allowed {
+                return Err(self.too_slow().into());
+            }
+            if self.recent_bytes >= USEFUL_BYTES {
+                (self.recent_bytes, self.recent_wait) = (0, Duration::ZERO);
+            }
+            buffer.extend_from_slice(&piece);
+            // A bomb inflates from bytes already read, and would never let other tasks run.
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(false)
+    }
+
+    /// What has not been read.
+    pub fn rest(self) -> Pieces {
+        self.pieces
+    }
+
+    fn too_slow(&self) -> Failure {
+        let error =
+            format!("the body came too slowly for --timeout {:?}", self.downloader.spec.timeout);
+        Failure::new(Reason::Timeout, error)
+    }
+}
+
+/// Reads a short unwanted body to its end, so that its connection can be used again.
+pub async fn drain(mut body: Pieces) {
+    const MAX_BYTES: usize = 64 << 10;
+    let read = async {
+        let mut bytes = 0;
+        while bytes < MAX_BYTES
+            && let Some(Ok(piece)) = body.next().await
+        {
+            bytes += piece.len();
+        }
+    };
+    // If it takes longer, a new connection is the cheaper way.
+    let _ = tokio::time::timeout(Duration::from_millis(200), read).await;
+}

@@ -1,0 +1,62 @@
+//! Reads pages for their links and fields, and keeps a slow one from delaying the heartbeats.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use honeybee_core::BoxError;
+use honeybee_core::spec::Spec;
+use honeybee_extract::{Document, Page, Reader};
+use tokio::sync::Semaphore;
+use url::Url;
+
+/// Reading a page this small takes less time than handing it to another thread.
+const INLINE_BYTES: usize = 256 << 10;
+
+pub struct Extractor {
+    reader: Arc<Reader>,
+    threads: Arc<Semaphore>,
+}
+
+impl Extractor {
+    pub fn new(spec: &Spec, threads: Arc<Semaphore>) -> Result<Self, BoxError> {
+        let selectors = honeybee_extract::Selectors {
+            fields: spec.fields.clone(),
+            each: spec.each.clone(),
+            follow: spec.follow.clone(),
+            next: spec.next.clone(),
+        };
+        let reader = Reader::new(&selectors, spec.finds_assets())?.with_markdown(spec.markdown);
+        Ok(Self { reader: Arc::new(reader), threads })
+    }
+
+    /// Whether a body that begins with `start` is one to read.
+    pub fn wants(&self, content_type: Option<&str>, start: &[u8], may_be_sitemap: bool) -> bool {
+        self.reader.wants(content_type, start, may_be_sitemap)
+    }
+
+    pub async fn read(
+        &self,
+        url: &Url,
+        content_type: Option<&str>,
+        body: &Bytes,
+        may_be_sitemap: bool,
+    ) -> Page {
+        if body.len() <= INLINE_BYTES {
+            return self.reader.read(&Document { url, content_type, body }, may_be_sitemap);
+        }
+        let thread = self.threads.clone().acquire_owned().await;
+        let (reader, url, body) = (self.reader.clone(), url.clone(), body.clone());
+        let content_type = content_type.map(str::to_owned);
+        let page = tokio::task::spawn_blocking(move || {
+            let _thread = thread;
+            let content_type = content_type.as_deref();
+            reader.read(&Document { url: &url, content_type, body: &body }, may_be_sitemap)
+        });
+        match page.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(page) => page,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and this task goes with it.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+}

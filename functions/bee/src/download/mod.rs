@@ -1,0 +1,184 @@
+//! One request, from its headers to its stored body.
+
+mod body;
+mod exchange;
+mod extractor;
+mod gate;
+mod resume;
+mod save;
+mod suspended;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use honeybee_bodies::BodyStore;
+use honeybee_core::batch::Batch;
+use honeybee_core::entry::Hop;
+use honeybee_core::failure::Failure;
+use honeybee_core::record::BodyInfo;
+use honeybee_core::settings::{PrivateAddresses, Settings};
+use honeybee_core::spec::{Secrets, Spec};
+use honeybee_core::step::Step;
+use honeybee_core::{Error, Hive, Result};
+use honeybee_extract::Page;
+use honeybee_net::render::TABS;
+use honeybee_net::{Route, Transport};
+use http::StatusCode;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use self::extractor::Extractor;
+pub use self::suspended::SuspendedDownloads;
+use crate::memory::Memory;
+use crate::policy::cookies::Jar;
+use crate::policy::credentials::Credentials;
+use crate::policy::throttle::Signal;
+
+/// What the steps of one process share. Its connections outlive a step, and its budgets span all
+/// steps at once.
+#[derive(Clone)]
+pub struct Resources {
+    pub transport: Arc<dyn Transport>,
+    pub private_addresses: PrivateAddresses,
+    pub suspended: SuspendedDownloads,
+    pub sockets: Arc<Semaphore>,
+    pub tabs: Arc<Semaphore>,
+    /// One permit for each processor, since a page's tree takes many times the page's memory.
+    threads: Arc<Semaphore>,
+    buffer_bytes: Arc<Semaphore>,
+}
+
+impl Resources {
+    pub fn new(settings: &Settings, transport: Arc<dyn Transport>) -> Self {
+        let permits = |count| Arc::new(Semaphore::new(count));
+        Self {
+            transport,
+            private_addresses: settings.private_addresses,
+            suspended: SuspendedDownloads::default(),
+            // The other half is for connections that are kept alive.
+            sockets: permits(settings.sockets / 2),
+            tabs: permits(TABS),
+            threads: permits(std::thread::available_parallelism().map_or(1, usize::from)),
+            buffer_bytes: permits(settings.buffer_bytes),
+        }
+    }
+
+    /// These, with the requests made by a portable Bee.
+    pub fn through(&self, remote: Arc<dyn Transport>) -> Self {
+        // The hive's own network is out of that Bee's reach, and its operator decides about theirs.
+        let private_addresses = match self.private_addresses {
+            PrivateAddresses::Never => PrivateAddresses::WhenGiven,
+            allowed => allowed,
+        };
+        let (suspended, tabs) = (SuspendedDownloads::default(), Arc::new(Semaphore::new(TABS)));
+        Self { transport: remote, private_addresses, suspended, tabs, ..self.clone() }
+    }
+}
+
+/// Makes the requests of one step.
+pub struct Downloader {
+    pub spec: Spec,
+    pub resources: Resources,
+    pub store: BodyStore,
+    pub cookies: Jar,
+    /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
+    pub suspend: CancellationToken,
+    /// Cancelled to stop every request at once.
+    pub abort: CancellationToken,
+    hive: Hive,
+    route: Arc<Route>,
+    credentials: Credentials,
+    extractor: Extractor,
+}
+
+impl Downloader {
+    pub async fn new(
+        resources: &Resources,
+        step: &Step,
+        spec: Spec,
+        secrets: Secrets,
+        batch: &Batch,
+        memory: &Memory,
+    ) -> Result<Self> {
+        let mut logins = BTreeMap::new();
+        for section in batch.entries.iter().filter_map(|entry| entry.home.login.as_ref()) {
+            if !logins.contains_key(section) {
+                logins.insert(section.clone(), section.read(&step.hive).await?);
+            }
+        }
+        Ok(Self {
+            resources: resources.clone(),
+            store: BodyStore::open(step, &spec).await?,
+            cookies: Jar::new(secrets.cookies, memory.cookies()),
+            suspend: CancellationToken::new(),
+            abort: CancellationToken::new(),
+            hive: step.hive.clone(),
+            route: Arc::new(Route { proxy: secrets.proxy, authorities: spec.authorities.clone() }),
+            credentials: Credentials { layout: step.layout()?, headers: secrets.headers, logins },
+            extractor: Extractor::new(&spec, resources.threads.clone())
+                .map_err(|cause| step.damaged(cause))?,
+            spec,
+        })
+    }
+}
+
+/// What an earlier job knows of a body, to ask for it only if it has changed.
+#[derive(Clone)]
+pub struct Validators {
+    pub etag: Option<String>,
+    pub last_modified: Option<String>,
+}
+
+/// How a request ended, and what it showed of its host.
+pub struct Fetched<T> {
+    pub end: End<T>,
+    pub signal: Signal,
+    pub status: Option<StatusCode>,
+    /// Whether the response came from a private address.
+    pub private: bool,
+}
+
+pub enum End<T> {
+    Done(T),
+    Redirected(Hop),
+    Failed(Failure),
+    /// The step ended first.
+    Stopped,
+}
+
+/// A body that is stored whole.
+#[derive(Default)]
+pub struct Downloaded {
+    pub status: StatusCode,
+    pub body: BodyInfo,
+    pub page: Page,
+}
+
+/// Why a download did not end with a body.
+enum Halt {
+    Failed(Failure),
+    Stopped,
+    Hive(Error),
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Hive(error)
+    }
+}
+
+impl Halt {
+    fn into_end<T>(self) -> Result<End<T>> {
+        match self {
+            Self::Failed(failure) => Ok(End::Failed(failure)),
+            Self::Stopped => Ok(End::Stopped),
+            Self::Hive(error) => Err(error),
+        }
+    }
+}

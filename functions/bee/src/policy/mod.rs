@@ -1,0 +1,9 @@
+//! The Bee's decisions, one file for each. They do no input or output, and are told the time.
+
+pub mod cookies;
+pub mod credentials;
+pub mod poison;
+pub mod redirect;
+pub mod retry;
+pub mod robots;
+pub mod throttle;

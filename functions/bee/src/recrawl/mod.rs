@@ -1,0 +1,231 @@
+//! `--since`: asks only for what has changed, and says how each page differs.
+//!
+//! Before the requests, this finds the batch's earlier records, for their validators. After them, a
+//! page that was not modified gets its earlier links, fields and body. The body is copied, so that
+//! no job depends on another; if any of it has gone, the page is simply fetched again.
+
+mod bodies;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use honeybee_bodies::BodyStore;
+use honeybee_core::baseline::{self, Baselines, Mark};
+use honeybee_core::batch::{Batch, Found, Link, LinkKind, Manifest, Visit};
+use honeybee_core::entry::{Entry, Hop, Role};
+use honeybee_core::ids::JobId;
+use honeybee_core::log::LogEntry;
+use honeybee_core::outcome::{Change, Outcome};
+use honeybee_core::record::Record;
+use honeybee_core::section::Section;
+use honeybee_core::spec::{Header, Spec};
+use honeybee_core::step::Step;
+use honeybee_core::urls::Layout;
+use honeybee_core::{Error, Hive, Result};
+use http::StatusCode;
+use indexmap::IndexSet;
+
+use self::bodies::Destination;
+use crate::download::Validators;
+
+const PARALLEL_READS: usize = 8;
+/// A byte of body to copy weighs this much less than one of memory, so that a step copies about
+/// a GiB at most.
+const BYTES_PER_WEIGHT: u64 = 32;
+/// About what a page's links take.
+const LINKS_WEIGHT: usize = 2048;
+
+pub struct Recrawl {
+    marks: HashMap<u64, Vec<Mark>>,
+    conditions: HashMap<String, Condition>,
+    /// Whether the earlier job's files are in the same `-o`, and so can stay where they are.
+    shares_output: bool,
+}
+
+/// What makes the request for one URL conditional.
+pub struct Condition {
+    /// Where its redirects ended, which is the URL that the validators are of.
+    url: String,
+    pub validators: Validators,
+    /// What the page will add to the step's work if it has not been modified.
+    pub weight: usize,
+    manifest: Section,
+}
+
+/// `None` if the earlier job has lost what was asked for.
+fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Missing(_) | Error::Damaged { .. }) => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+/// The headers that choose among a page's languages or formats, which may all have one date.
+fn preferences(headers: &[Header]) -> impl Iterator<Item = &Header> {
+    headers.iter().filter(|header| header.name.to_ascii_lowercase().starts_with("accept"))
+}
+
+impl Recrawl {
+    pub async fn load(
+        step: &Step,
+        spec: &Spec,
+        headers: &[Header],
+        batch: &Batch,
+    ) -> Result<Option<Self>> {
+        let (hive, registration) = (&step.hive, step.registration()?);
+        let (Some(earlier), Some(baselines)) = (&spec.since, &registration.baselines) else {
+            return Ok(None);
+        };
+        let baselines: Baselines = baselines.read(hive).await?;
+        let keys =
+            batch.entries.iter().map(|entry| baseline::key(&registration.layout, &entry.request));
+        let marks = baselines.find(hive, step.lane_id, keys.collect()).await?;
+        let mut recrawl = Self { marks, conditions: HashMap::new(), shares_output: false };
+
+        let Some(job) = hive.job(earlier).await? else { return Ok(Some(recrawl)) };
+        let old: Option<Spec> = unless_gone(job.spec.read(hive).await)?;
+        // A rendered page can change while its own markup does not.
+        if let Some(old) = old.filter(|old| spec.reads_pages_as(old) && !spec.render)
+            && let Some(secrets) = unless_gone(old.read_secrets(hive).await)?
+            && preferences(&secrets.headers).eq(preferences(headers))
+        {
+            recrawl.shares_output = spec.output.is_some() && spec.output == old.output;
+            recrawl.read_conditions(hive, earlier, batch).await?;
+        }
+        Ok(Some(recrawl))
+    }
+
+    async fn read_conditions(&mut self, hive: &Hive, earlier: &JobId, batch: &Batch) -> Result<()> {
+        let may_ask = |entry: &&Entry| {
+            !entry.progress.unconditional && entry.checksum.is_none() && entry.role != Role::Check
+        };
+        let wanted: BTreeSet<&str> =
+            batch.entries.iter().filter(may_ask).map(|entry| entry.url().as_str()).collect();
+        let numbers: BTreeSet<u64> =
+            self.marks.values().flatten().map(|mark| mark.log_entry()).collect();
+        let shares_output = self.shares_output;
+        let read = |number| {
+            let wanted = &wanted;
+            async move {
+                let mut conditions = Vec::new();
+                let entry = hive.item::<LogEntry>(&LogEntry::key(earlier, number)).await?;
+                let Some(LogEntry { records, manifest: Some(manifest), .. }) =
+                    entry.map(|entry| entry.value)
+                else {
+                    return Ok(conditions);
+                };
+                for section in &records {
+                    let (records, _) =
+                        unless_gone(hive.read_records(section).await)?.unwrap_or_default();
+                    let records =
+                        records.into_iter().filter(|record| wanted.contains(record.url.as_str()));
+                    conditions.extend(
+                        records
+                            .filter_map(|record| Condition::of(record, &manifest, shares_output)),
+                    );
+                }
+                Result::Ok(conditions)
+            }
+        };
+        let reads: Vec<_> = numbers.into_iter().map(read).collect();
+        self.conditions.extend(stream::iter(reads).buffered(PARALLEL_READS).try_concat().await?);
+        Ok(())
+    }
+
+    /// What the earlier job knows of an entry's body, if that came from `hop`.
+    pub fn condition(&self, entry: &Entry, hop: &Hop) -> Option<&Condition> {
+        self.conditions.get(entry.url().as_str()).filter(|known| known.url == hop.url().as_str())
+    }
+
+    /// Fills in the pages that were not modified, and sets each record's `change`.
+    pub async fn complete(
+        &self,
+        step: &Step,
+        spec: &Spec,
+        store: &BodyStore,
+        manifest: &mut Manifest,
+    ) -> Result<()> {
+        let (hive, layout) = (&step.hive, step.layout()?);
+        let to = Destination { hive, spec, store, shares_output: self.shares_output };
+        let mut by_manifest: BTreeMap<&Section, Vec<Visit>> = BTreeMap::new();
+        let is_bare = |record: &Record| {
+            record.outcome.is_success() && record.status == Some(StatusCode::NOT_MODIFIED.as_u16())
+        };
+        for visit in std::mem::take(&mut manifest.visits) {
+            match self.conditions.get(visit.entry.url().as_str()).filter(|_| is_bare(&visit.record))
+            {
+                Some(condition) => by_manifest.entry(&condition.manifest).or_default().push(visit),
+                None => manifest.visits.push(visit),
+            }
+        }
+
+        let mut links: IndexSet<Link> = manifest.links.drain(..).collect();
+        for (section, visits) in by_manifest {
+            let old: Manifest = unless_gone(section.read(hive).await)?.unwrap_or_default();
+            let mut earlier: HashMap<String, Visit> =
+                old.visits.into_iter().map(|visit| (visit.record.url.clone(), visit)).collect();
+            let (mut filled, mut lost) = (Vec::new(), Vec::new());
+            for mut visit in visits {
+                match earlier.remove(&visit.record.url) {
+                    Some(earlier) => {
+                        inherit(&mut visit, earlier, &old.links, &mut links);
+                        filled.push(visit);
+                    }
+                    None => lost.push(visit),
+                }
+            }
+            let (copied, gone) = bodies::copy(&to, filled).await?;
+            manifest.visits.extend(copied);
+            manifest.unfinished.extend(lost.into_iter().chain(gone).map(
+                |Visit { mut entry, .. }| {
+                    entry.progress.unconditional = true;
+                    entry.progress.attempts -= 1;
+                    entry
+                },
+            ));
+        }
+        manifest.links.extend(links);
+        manifest.visits.iter_mut().for_each(|visit| self.compare(&layout, visit));
+        Ok(())
+    }
+
+    fn compare(&self, layout: &Layout, Visit { entry, record, .. }: &mut Visit) {
+        match (self.marks.get(&baseline::key(layout, &entry.request)), &record.sha256) {
+            (None, Some(_)) => record.change = Some(Change::Added),
+            (Some(marks), Some(sha256))
+                if marks.iter().any(|mark| mark.had_body(layout, sha256)) =>
+            {
+                record.outcome = Outcome::Unchanged;
+            }
+            (Some(_), Some(_)) => record.change = Some(Change::Changed),
+            (Some(_), None) if matches!(record.status, Some(404 | 410)) => {
+                record.change = Some(Change::Gone)
+            }
+            (_, None) => {}
+        }
+    }
+}
+
+impl Condition {
+    fn of(record: Record, manifest: &Section, shares_output: bool) -> Option<(String, Self)> {
+        record.etag.as_ref().or(record.last_modified.as_ref())?;
+        let to_copy = record.bytes.filter(|_| !shares_output).unwrap_or(0) / BYTES_PER_WEIGHT;
+        let weight = record.scraped_weight() + LINKS_WEIGHT + to_copy as usize;
+        let Record { url, final_url, etag, last_modified, .. } = record;
+        let (validators, manifest) = (Validators { etag, last_modified }, manifest.clone());
+        Some((url.clone(), Self { url: final_url.unwrap_or(url), validators, weight, manifest }))
+    }
+}
+
+/// Gives a visit all that an earlier one read from the same body.
+fn inherit(visit: &mut Visit, earlier: Visit, old_links: &[Link], links: &mut IndexSet<Link>) {
+    let Found { links: positions, is_sitemap, .. } = &earlier.found;
+    // A start page's sitemaps come from robots.txt, and this visit has today's.
+    let own = positions.iter().filter_map(|&position| old_links.get(position as usize));
+    let own = own.filter(|link| *is_sitemap || link.1 != LinkKind::Sitemap);
+    let mut all: Vec<u32> = own.map(|link| links.insert_full(link.clone()).0 as u32).collect();
+    all.append(&mut visit.found.links);
+    visit.found = Found { links: all, private: visit.found.private, ..earlier.found };
+
+    visit.record = std::mem::take(&mut visit.record).with_body_of(earlier.record);
+}

@@ -1,0 +1,234 @@
+//! What follows from a request that has ended: a record, another hop, or another try.
+
+use honeybee_core::Result;
+use honeybee_core::batch::{Found, LinkKind};
+use honeybee_core::failure::Failure;
+use honeybee_core::outcome::Reason;
+use honeybee_core::record::{Exchange, Record, Scraped};
+use honeybee_core::spec::RobotsMode;
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::Host;
+use honeybee_extract::{Page, Robots};
+use http::StatusCode;
+use tokio::task::JoinError;
+
+use super::{Completion, PendingRequest, Reply, Scheduler, origin};
+use crate::download::{Downloaded, End, Fetched};
+use crate::policy::retry::{self, Attempt, Stop};
+use crate::policy::robots::{self, RobotsState};
+use crate::policy::throttle::Signal;
+
+impl Scheduler<'_> {
+    pub(super) async fn complete(
+        &mut self,
+        joined: Result<Result<Completion>, JoinError>,
+    ) -> Result<()> {
+        let completion = match joined.map_err(JoinError::try_into_panic) {
+            Ok(completion) => completion?,
+            // A panic kills the step as any other death would, and is dealt with as one.
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            Err(Err(stopped)) => return Err(honeybee_core::Error::unavailable("fetch", stopped)),
+        };
+        let Completion { number, queue, mut pending, reply } = completion;
+        let now = self.step.hive.now();
+        let started = self.in_flight.remove(&number).unwrap_or(now);
+        let signal = match &reply {
+            Reply::Page { fetched, .. } => &fetched.signal,
+            Reply::Robots(fetched) => &fetched.signal,
+        };
+        pending.latency = if let Signal::Answered { latency } = signal { *latency } else { None };
+        let mut is_outage = false;
+        if let Some(throttle) = &mut self.hosts[queue].throttle {
+            throttle.end(signal.clone(), started, now);
+            is_outage = throttle.is_known
+                && matches!(signal, Signal::Silent { failure, .. } if failure.reason == Reason::Connect);
+        }
+        match reply {
+            Reply::Page { fetched, advanced } => {
+                self.complete_page(pending, *fetched, advanced || is_outage).await?
+            }
+            Reply::Robots(fetched) => self.complete_robots(pending, fetched, started),
+        }
+        Ok(())
+    }
+
+    async fn complete_page(
+        &mut self,
+        mut pending: PendingRequest,
+        fetched: Fetched<Downloaded>,
+        is_excused: bool,
+    ) -> Result<()> {
+        let spec = &self.downloader.spec;
+        let progress = &mut pending.entry.progress;
+        let mut failure = match fetched.end {
+            End::Done(stored) => {
+                progress.attempts += 1;
+                self.succeed(pending, stored, fetched.private);
+                return Ok(());
+            }
+            End::Redirected(hop)
+                if pending.entry.seq.is_none() && self.rules.excludes(hop.url()) =>
+            {
+                pending.hop = hop;
+                Failure::new(Reason::Excluded, "it redirects to a URL that matches --exclude")
+            }
+            End::Redirected(hop) => {
+                self.queue(PendingRequest { hop, resumed: false, latency: None, ..pending });
+                return Ok(());
+            }
+            End::Failed(failure) => failure,
+            End::Stopped => {
+                let stop = self.deadlines.stop.filter(|_| progress.partial.is_none());
+                let Some(failure) = stop.and_then(|stop| retry::after_stop(stop, spec.delivery))
+                else {
+                    progress.long |= self.deadlines.stop == Some(Stop::Shed);
+                    self.restart_later(pending, None);
+                    return Ok(());
+                };
+                failure
+            }
+        };
+
+        let attempt = Attempt {
+            is_transient: failure.is_transient,
+            status: fetched.status,
+            retry_after: fetched.signal.retry_after(),
+            is_excused,
+            is_stale_redirect: pending.resumed,
+        };
+        progress.attempts += u32::from(attempt.counts());
+        if attempt.is_retried(progress.attempts, spec.retries) {
+            let backoff = self.step.hive.jitter(retry::backoff(progress.attempts));
+            let wait = backoff.max(attempt.retry_after.unwrap_or_default());
+            self.restart_later(pending, Some(self.step.hive.now() + wait));
+            return Ok(());
+        }
+        if attempt.retry_after.is_some() {
+            failure.error += ", and its host has asked to be left alone for a while";
+            failure.rate_limited = true;
+        }
+        if let Some(partial) = progress.partial.take() {
+            self.downloader.store.files.abandon(&partial).await?;
+        }
+        self.fail(pending, failure, fetched.status, fetched.private);
+        Ok(())
+    }
+
+    /// The next try starts from the entry's own URL, since a redirect may lead elsewhere by then.
+    fn restart_later(&mut self, pending: PendingRequest, due: Option<Timestamp>) {
+        let mut entry = *pending.entry;
+        entry.progress.due = due;
+        self.manifest.unfinished.push(entry);
+    }
+
+    fn exchange(&self, pending: &PendingRequest, status: Option<StatusCode>) -> Exchange {
+        let PendingRequest { entry, hop, latency, .. } = pending;
+        Exchange {
+            final_url: (hop.url() != entry.url()).then(|| hop.url().clone()),
+            status: status.map(|status| status.as_u16()),
+            latency: *latency,
+            ended_at: (entry.progress.attempts > 0).then(|| self.step.hive.now()),
+        }
+    }
+
+    pub(super) fn fail(
+        &mut self,
+        pending: PendingRequest,
+        failure: Failure,
+        status: Option<StatusCode>,
+        private: bool,
+    ) {
+        let record = Record::failed(&pending.entry, self.exchange(&pending, status), failure);
+        // A site can have sitemaps, though its start page is missing.
+        let found = if status.is_some() {
+            self.found(&pending, Page::default(), private)
+        } else {
+            Found::default()
+        };
+        self.visit(*pending.entry, record, found);
+    }
+
+    fn succeed(&mut self, pending: PendingRequest, downloaded: Downloaded, private: bool) {
+        let Downloaded { status, body, mut page } = downloaded;
+        if status == StatusCode::NOT_MODIFIED {
+            let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
+            self.manifest_bytes += condition.map_or(0, |condition| condition.weight);
+        }
+        let scraped = Scraped {
+            title: page.title.take(),
+            fields: page.fields.take(),
+            items: page.items.take(),
+            markdown: page.markdown.take(),
+            truncated: page.scrape_truncated,
+        };
+        let exchange = self.exchange(&pending, Some(status));
+        let record = Record::fetched(&pending.entry, exchange, body, scraped);
+        let found = self.found(&pending, page, private);
+        self.visit(*pending.entry, record, found);
+    }
+
+    fn found(&mut self, pending: &PendingRequest, page: Page, private: bool) -> Found {
+        let spec = &self.downloader.spec;
+        let wants_sitemaps = spec.sitemaps && pending.entry.seq.is_some() && !page.is_sitemap;
+        let url = pending.hop.url();
+        let sitemaps =
+            wants_sitemaps.then(|| robots::sitemaps(self.memory.robots(origin(url)), url));
+        let links = page.links.into_iter().map(|link| (link.url, stored_kind(link.kind)));
+        let links = links.chain(sitemaps.into_iter().flatten().map(|url| (url, LinkKind::Sitemap)));
+        Found {
+            links: self.links.number(links, &mut self.manifest_bytes),
+            dropped: page.links_dropped,
+            nofollow: page.nofollow && spec.robots == RobotsMode::Obey,
+            is_sitemap: page.is_sitemap,
+            private: private && pending.hop.may_be_private,
+        }
+    }
+
+    pub(super) fn complete_robots(
+        &mut self,
+        pending: PendingRequest,
+        fetched: Fetched<Robots>,
+        started: Timestamp,
+    ) {
+        let (hive, spec) = (&self.step.hive, &self.downloader.spec);
+        let origin = origin(pending.entry.url()).to_owned();
+        let Some(throttle) = &mut self.hosts[&Host::of(pending.entry.url())].throttle else {
+            return;
+        };
+        let (state, keep_for) = match fetched.end {
+            End::Stopped => return,
+            End::Redirected(hop) => return self.queue_robots(PendingRequest { hop, ..pending }),
+            End::Done(rules) => (RobotsState::Known(rules), robots::KEEP_RULES),
+            End::Failed(failure) => {
+                let attempt = Attempt {
+                    is_transient: failure.is_transient,
+                    status: fetched.status,
+                    retry_after: fetched.signal.retry_after(),
+                    ..Attempt::default()
+                };
+                let failures = self.memory.robots_failures(&origin) + 1;
+                robots::after_failure(failure, attempt, failures, spec.retries)
+            }
+        };
+        if let RobotsState::Failing(failures) = state {
+            throttle.hold_until(hive.now() + hive.jitter(retry::backoff(failures)));
+        }
+        if let Some(delay) = robots::crawl_delay(Some(&state), spec.robots) {
+            throttle.slow_to(delay, started);
+        }
+        self.awaited_robots.remove(&origin);
+        self.memory.set_robots(origin, state, hive.now() + keep_for);
+    }
+}
+
+fn stored_kind(kind: honeybee_extract::LinkKind) -> LinkKind {
+    use honeybee_extract::LinkKind as Scanned;
+    match kind {
+        Scanned::Page => LinkKind::Page,
+        Scanned::Unfollowed => LinkKind::Unfollowed,
+        Scanned::Next => LinkKind::Next,
+        Scanned::Asset => LinkKind::Asset,
+        Scanned::Listed => LinkKind::Listed,
+        Scanned::Sitemap => LinkKind::Sitemap,
+    }
+}

@@ -1,0 +1,198 @@
+//! Which requests may start now.
+
+use std::time::Duration;
+
+use honeybee_core::entry::Hop;
+use honeybee_core::request::Request;
+use honeybee_core::time::Timestamp;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::{Completion, PendingRequest, Reply, Scheduler, origin};
+use crate::download::{End, Fetched, Resources};
+use crate::policy::robots::{self, Access, RobotsState};
+use crate::policy::throttle::{Signal, Throttle};
+
+/// How soon to look again when other steps of this process have all the sockets.
+const SOCKET_WAIT: Duration = Duration::from_millis(20);
+
+enum Next {
+    /// The queue has moved, and may move again.
+    Moved,
+    NotBefore(Timestamp),
+    /// The queue is empty, or waits for a request to end.
+    Nothing,
+}
+
+impl Scheduler<'_> {
+    /// Starts all that can start. Returns the earliest time at which more could.
+    pub(super) fn dispatch(&mut self, now: Timestamp) -> Option<Timestamp> {
+        // Past its lease, a worker's turns at its hosts may have gone to another.
+        if now >= self.step.lease_until() {
+            return Some(now + SOCKET_WAIT);
+        }
+        let mut earliest = None;
+        let mut index = 0;
+        while index < self.hosts.len() {
+            match self.advance(index, now) {
+                Next::Moved => continue,
+                Next::NotBefore(time) => earliest = Some(time.min(earliest.unwrap_or(time))),
+                Next::Nothing => {}
+            }
+            index += 1;
+        }
+        earliest
+    }
+
+    fn advance(&mut self, index: usize, now: Timestamp) -> Next {
+        let queue = &self.hosts[index];
+        let Some(first) = queue.robots.front().or(queue.pages.front()) else {
+            return Next::Nothing;
+        };
+        let is_under_way =
+            first.hop.redirects > 0 && self.deadlines.follows_redirects(now, self.oldest_start());
+        if !is_under_way && !self.is_open(now) {
+            return Next::Nothing;
+        }
+        if queue.throttle.is_none() {
+            return Next::NotBefore(queue.ask_at);
+        }
+        let is_robots = !queue.robots.is_empty();
+        let cleared = if is_robots {
+            self.clear_first_robots(index, now)
+        } else {
+            self.clear_first_page(index, now)
+        };
+        if let Some(next) = cleared {
+            return next;
+        }
+        match self.hosts[index].throttle.as_ref().and_then(Throttle::ready_at) {
+            None => return Next::Nothing,
+            Some(ready_at) if ready_at > now => return Next::NotBefore(ready_at),
+            Some(_) => {}
+        }
+        let Resources { tabs, sockets, .. } = &self.downloader.resources;
+        let budget = if self.downloader.spec.render { tabs } else { sockets };
+        let Ok(socket) = budget.clone().try_acquire_owned() else {
+            return Next::NotBefore(now + SOCKET_WAIT);
+        };
+        self.start(index, is_robots, socket, now);
+        Next::Moved
+    }
+
+    /// A redirect may have led the request for robots.txt to a host that is not to be asked.
+    fn clear_first_robots(&mut self, index: usize, now: Timestamp) -> Option<Next> {
+        let queue = &mut self.hosts[index];
+        let end = End::Failed(queue.throttle.as_ref()?.dead(now)?.permanent());
+        let pending = queue.robots.pop_front()?;
+        self.complete_robots(
+            pending,
+            Fetched { end, signal: Signal::Nothing, status: None, private: false },
+            now,
+        );
+        Some(Next::Moved)
+    }
+
+    /// Deals with the first page of a queue if it is not to be requested now. `None` if it is.
+    fn clear_first_page(&mut self, index: usize, now: Timestamp) -> Option<Next> {
+        let spec = &self.downloader.spec;
+        let queue = &mut self.hosts[index];
+        let (pending, throttle) = (queue.pages.front()?, queue.throttle.as_mut()?);
+        if !pending.entry.progress.charged && self.allowance == 0 {
+            self.manifest
+                .unfinished
+                .extend(queue.pages.pop_front().map(PendingRequest::into_entry));
+            return Some(Next::Moved);
+        }
+
+        let failure = match throttle.dead(now) {
+            Some(failure) => failure,
+            None => {
+                let (url, state) =
+                    (pending.hop.url(), self.memory.robots(origin(pending.hop.url())));
+                if let Some(delay) = robots::crawl_delay(state, spec.robots) {
+                    throttle.slow_to(delay * u32::from(self.layout.split), Timestamp::EPOCH);
+                }
+                let wants_sitemaps = spec.sitemaps && pending.entry.seq.is_some();
+                match robots::access(state, spec.robots, wants_sitemaps, url) {
+                    Access::Allowed => return None,
+                    Access::Refused(failure) => failure,
+                    Access::Unknown if self.awaited_robots.insert(origin(url).to_owned()) => {
+                        let request = pending.for_robots(state);
+                        self.queue_robots(request);
+                        return Some(Next::Moved);
+                    }
+                    Access::Unknown => return Some(Next::Nothing),
+                }
+            }
+        };
+        let pending = queue.pages.pop_front()?;
+        self.fail(pending, failure, None, false);
+        Some(Next::Moved)
+    }
+
+    fn start(
+        &mut self,
+        index: usize,
+        is_robots: bool,
+        socket: OwnedSemaphorePermit,
+        now: Timestamp,
+    ) {
+        let queue = &mut self.hosts[index];
+        let requests = if is_robots { &mut queue.robots } else { &mut queue.pages };
+        let (Some(mut pending), Some(throttle)) = (requests.pop_front(), &mut queue.throttle)
+        else {
+            return;
+        };
+        throttle.start(now);
+        let parent = pending.entry.parent.as_deref().unwrap_or_default();
+        throttle.is_known |= parent
+            .strip_prefix(origin(pending.hop.url()))
+            .is_some_and(|rest| rest.starts_with('/'));
+        // While a host is in doubt, it is tried on URLs from both ends of its queue, so that one
+        // run of URLs that hang does not condemn it.
+        if throttle.is_in_doubt() && !is_robots {
+            requests.make_contiguous().reverse();
+        }
+        if !is_robots && !std::mem::replace(&mut pending.entry.progress.charged, true) {
+            self.allowance -= 1;
+            self.manifest.charged += 1;
+        }
+
+        let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
+        let validators = condition.map(|condition| condition.validators.clone());
+        self.dispatched += 1;
+        let (number, downloader) = (self.dispatched, self.downloader.clone());
+        self.in_flight.insert(number, now);
+        self.tasks.spawn(async move {
+            let _socket = socket;
+            let reply = if is_robots {
+                Reply::Robots(downloader.robots(&pending.entry, &pending.hop).await?)
+            } else {
+                let mut partial = pending.entry.progress.partial.take();
+                let before = partial.as_ref().map(|partial| partial.draft.clone());
+                let fetched =
+                    downloader.page(&pending.entry, &pending.hop, validators, &mut partial).await?;
+                let advanced = before.zip(partial.as_ref()).is_some_and(|(before, after)| {
+                    before.id == after.draft.id && before.size < after.draft.size
+                });
+                pending.entry.progress.partial = partial;
+                Reply::Page { fetched: Box::new(fetched), advanced }
+            };
+            Ok(Completion { number, queue: index, pending, reply })
+        });
+    }
+}
+
+impl PendingRequest {
+    /// The request for the robots.txt that governs this one.
+    fn for_robots(&self, state: Option<&RobotsState>) -> Self {
+        let mut entry = self.entry.clone();
+        entry.request =
+            Request::get(self.hop.url().join("/robots.txt").expect("an http URL is a base"));
+        let hop = match state {
+            Some(RobotsState::Redirected(_, hop)) => hop.clone(),
+            _ => Hop::first(entry.request.clone(), self.hop.may_be_private),
+        };
+        Self { entry, hop, resumed: false, latency: None }
+    }
+}

@@ -1,0 +1,342 @@
+//! Takes a batch, keeps many requests in flight, and returns a manifest.
+//!
+//! One loop acts on every decision. Each task makes one request and comes back, so a redirect is
+//! simply the next request in its own host's queue, and passes that host's rules like any other.
+
+mod completion;
+mod deadlines;
+mod dispatch;
+mod links;
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use honeybee_core::batch::{Batch, Found, MAX_HOSTS, Manifest, Visit};
+use honeybee_core::crawl::Rules;
+use honeybee_core::entry::{Entry, Hop};
+use honeybee_core::record::Record;
+use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
+use honeybee_core::step::Step;
+use honeybee_core::time::Timestamp;
+use honeybee_core::urls::{Host, Layout};
+use honeybee_core::{Result, names};
+use honeybee_extract::Robots;
+use indexmap::IndexMap;
+use tokio::task::JoinSet;
+use url::{Position, Url};
+
+use self::deadlines::Deadlines;
+use self::links::{Follower, Links};
+use crate::download::{Downloaded, Downloader, Fetched};
+use crate::host_leases::{HostLeases, Return};
+use crate::memory::Memory;
+use crate::policy::robots::{self, RobotsState};
+use crate::policy::throttle::{self, Throttle};
+use crate::recrawl::Recrawl;
+
+/// A step starts no more requests once its manifest takes this much memory.
+const MAX_MANIFEST_BYTES: usize = 32 << 20;
+
+pub struct Scheduler<'a> {
+    step: &'a Step,
+    downloader: Arc<Downloader>,
+    recrawl: Option<&'a Recrawl>,
+    rules: Rules,
+    layout: Layout,
+    leases: HostLeases<'a>,
+    memory: &'a mut Memory,
+    deadlines: Deadlines,
+    /// In a fixed order, so that when sockets are short the same hosts keep theirs alive.
+    hosts: IndexMap<Host, HostQueue>,
+    /// The origins whose robots.txt is on its way.
+    awaited_robots: HashSet<String>,
+    tasks: JoinSet<Result<Completion>>,
+    /// When each request in flight started, in the order of starting.
+    in_flight: BTreeMap<u64, Timestamp>,
+    dispatched: u64,
+    /// How many more URLs may be counted against `--max-pages`.
+    allowance: u64,
+    links: Links,
+    manifest: Manifest,
+    manifest_bytes: usize,
+}
+
+/// What waits for one host.
+#[derive(Default)]
+struct HostQueue {
+    /// `None` until it is our turn at the host.
+    throttle: Option<Throttle>,
+    ask_at: Timestamp,
+    robots: VecDeque<PendingRequest>,
+    pages: VecDeque<PendingRequest>,
+}
+
+/// One request to make for an entry: for its body, or for the robots.txt that governs it.
+struct PendingRequest {
+    entry: Box<Entry>,
+    hop: Hop,
+    /// Whether the redirects up to `hop` were followed in an earlier step.
+    resumed: bool,
+    /// How long its response took to start, once it has come.
+    latency: Option<Duration>,
+}
+
+/// A request that has ended.
+struct Completion {
+    number: u64,
+    queue: usize,
+    pending: PendingRequest,
+    reply: Reply,
+}
+
+enum Reply {
+    Page { fetched: Box<Fetched<Downloaded>>, advanced: bool },
+    Robots(Fetched<Robots>),
+}
+
+impl PendingRequest {
+    fn new(mut entry: Entry) -> Self {
+        let first = Hop::first(entry.request.clone(), entry.may_be_private);
+        let resumed = entry.progress.hop.take();
+        entry.progress.due = None;
+        Self {
+            entry: Box::new(entry),
+            resumed: resumed.is_some(),
+            latency: None,
+            hop: resumed.map_or(first, |hop| *hop),
+        }
+    }
+
+    /// The entry, for a later step to go on with from here.
+    fn into_entry(self) -> Entry {
+        let mut entry = *self.entry;
+        entry.progress.hop = (self.hop.redirects > 0).then(|| Box::new(self.hop));
+        entry
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        step: &'a Step,
+        downloader: Arc<Downloader>,
+        recrawl: Option<&'a Recrawl>,
+        memory: &'a mut Memory,
+        allowance: u64,
+        batch: &Batch,
+    ) -> Result<Self> {
+        let (spec, layout) = (&downloader.spec, step.layout()?);
+        let hosts: HashSet<_> = batch.entries.iter().map(|entry| entry.url().host()).collect();
+        Ok(Self {
+            deadlines: Deadlines::new(step, spec, hosts.len()),
+            rules: Rules::new(spec).map_err(|cause| step.damaged(cause))?,
+            leases: HostLeases::new(step, spec, layout),
+            layout,
+            step,
+            downloader,
+            recrawl,
+            memory,
+            hosts: IndexMap::new(),
+            awaited_robots: HashSet::new(),
+            tasks: JoinSet::new(),
+            in_flight: BTreeMap::new(),
+            dispatched: 0,
+            allowance,
+            links: Links::default(),
+            manifest: Manifest::default(),
+            manifest_bytes: 0,
+        })
+    }
+
+    pub async fn run(mut self, batch: Batch) -> Result<Manifest> {
+        let step = self.step;
+        // After a death, a link that the Bee took itself could be the poison, and escape a split.
+        if let Some(seen) = batch.seen.as_ref().filter(|_| step.lane.step_state.deaths == 0) {
+            self.links.follower =
+                Some(Follower::new(step, self.rules.clone(), seen, &batch).await?);
+        }
+        let may_shed =
+            batch.holds_others_up && self.downloader.spec.delivery == DeliveryMode::AtLeastOnce;
+        for entry in self.without_earlier_files(batch.entries).await? {
+            let hop = entry
+                .progress
+                .partial
+                .as_deref()
+                .and_then(|partial| self.downloader.resources.suspended.hop(partial));
+            let pending = PendingRequest::new(entry);
+            self.queue(PendingRequest { hop: hop.unwrap_or(pending.hop), ..pending });
+        }
+        self.lease_hosts().await?;
+        self.deadlines.start(step.hive.now(), may_shed);
+
+        let mut last_completion = step.hive.now();
+        loop {
+            if self.deadlines.update(step, &self.downloader) {
+                self.lease_hosts().await?;
+            }
+            let now = step.hive.now();
+            let next = self.dispatch(now);
+            if self.tasks.is_empty() {
+                let patience = step.hive.settings.patience;
+                let worth_waiting = |at: &Timestamp| *at <= last_completion + patience;
+                if !next.filter(worth_waiting).is_some_and(|at| self.is_open(at)) {
+                    break;
+                }
+            }
+            let wake = next.into_iter().chain(self.deadlines.next_change(now)).min();
+            let pause = wake.map_or(Duration::from_secs(60), |wake| wake.since(now));
+            tokio::select! {
+                biased;
+                Some(joined) = self.tasks.join_next() => {
+                    self.complete(joined).await?;
+                    while let Some(joined) = self.tasks.try_join_next() {
+                        self.complete(joined).await?;
+                    }
+                    last_completion = step.hive.now();
+                }
+                () = step.wind_down.cancelled(), if !self.deadlines.is_winding_down() => {}
+                () = tokio::time::sleep(pause) => {}
+            }
+        }
+        self.finish().await
+    }
+
+    /// Whether new URLs may be started at `time`.
+    fn is_open(&self, time: Timestamp) -> bool {
+        self.manifest_bytes < MAX_MANIFEST_BYTES
+            && self.deadlines.is_open(time, self.oldest_start())
+    }
+
+    fn oldest_start(&self) -> Option<Timestamp> {
+        self.in_flight.values().next().copied()
+    }
+
+    /// Records the URLs whose files an earlier `get` left, and returns the others.
+    async fn without_earlier_files(&mut self, entries: Vec<Entry>) -> Result<Vec<Entry>> {
+        let downloader = self.downloader.clone();
+        let spec = &downloader.spec;
+        let fills_a_folder =
+            spec.kind == Kind::Get && spec.store == StoreMode::Files && spec.output.is_some();
+        if !fills_a_folder || spec.since.is_some() {
+            return Ok(entries);
+        }
+        let search = |mut entry: Entry| async {
+            if std::mem::replace(&mut entry.progress.searched, true) {
+                return Ok((entry, None));
+            }
+            let file = downloader
+                .store
+                .files
+                .find_earlier(&entry, &names::natural(spec, &entry, None))
+                .await?;
+            let record = file.map(|file| Record::existing(&entry, file));
+            Result::Ok((entry, record))
+        };
+        let mut searched = stream::iter(entries).map(search).buffered(32);
+        let mut others = Vec::new();
+        while let Some((entry, record)) = searched.try_next().await? {
+            match record {
+                Some(record) => self.visit(entry, record, Found::default()),
+                None => others.push(entry),
+            }
+        }
+        Ok(others)
+    }
+
+    fn queue(&mut self, pending: PendingRequest) {
+        let host = Host::of(pending.hop.url());
+        if self.hosts.len() >= 2 * MAX_HOSTS && !self.hosts.contains_key(&host) {
+            return self.manifest.unfinished.push(pending.into_entry());
+        }
+        let pages = &mut self.hosts.entry(host).or_default().pages;
+        // A redirect goes first: signed URLs expire.
+        if pending.hop.redirects > 0 { pages.push_front(pending) } else { pages.push_back(pending) }
+    }
+
+    fn queue_robots(&mut self, pending: PendingRequest) {
+        self.hosts.entry(Host::of(pending.hop.url())).or_default().robots.push_back(pending);
+    }
+
+    async fn lease_hosts(&mut self) -> Result<()> {
+        let now = self.step.hive.now();
+        let mut wanted = Vec::new();
+        for (host, queue) in &mut self.hosts {
+            if queue.throttle.is_none() && queue.ask_at <= now {
+                queue.ask_at = now + self.deadlines.slice / 10;
+                wanted.push(host.clone());
+            }
+        }
+        for (host, grant) in self.leases.ask(wanted).await? {
+            self.hosts[&host].throttle = Some(Throttle::new(
+                if self.downloader.spec.render {
+                    throttle::for_tabs(grant.limits)
+                } else {
+                    grant.limits
+                },
+                grant.state,
+                self.memory.health(&host),
+            ));
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, entry: Entry, record: Record, found: Found) {
+        self.manifest_bytes += 2 * entry.weight() + 4 * found.links.len() + record.scraped_weight();
+        let visit = Visit { entry, record, found };
+        for entry in self.links.follow(&visit) {
+            self.queue(PendingRequest::new(entry));
+        }
+        self.manifest.visits.push(visit);
+    }
+
+    async fn finish(mut self) -> Result<Manifest> {
+        let now = self.step.hive.now();
+        self.manifest.turned_away = self.dispatched == 0
+            && self.manifest.visits.is_empty()
+            && !self.deadlines.is_winding_down()
+            && self.hosts.values().any(|queue| !queue.pages.is_empty());
+        let mut returns = Vec::new();
+        for (host, queue) in self.hosts {
+            let ready_at = match &queue.throttle {
+                // Its URLs are to fail, and need not wait for that.
+                Some(throttle) if throttle.dead(now).is_some() => None,
+                Some(throttle) => Some(throttle.state.ready_at)
+                    .filter(|&ready_at| ready_at > now + self.step.hive.settings.patience / 2),
+                None => Some(now + self.deadlines.slice / 4),
+            };
+            self.manifest.holds.extend(ready_at.map(|until| (host.clone(), until)));
+            for PendingRequest { entry, hop, .. } in
+                queue.robots.into_iter().filter(|pending| pending.hop.redirects > 0)
+            {
+                let origin = origin(entry.url());
+                let state = RobotsState::Redirected(self.memory.robots_failures(origin), hop);
+                self.memory.set_robots(origin.to_owned(), state, now + robots::KEEP_RULES);
+                self.manifest.holds.extend(ready_at.map(|until| (Host::of(entry.url()), until)));
+            }
+            if let Some(throttle) = queue.throttle {
+                self.memory.set_health(&host, throttle.health);
+                let wants_more = !queue.pages.is_empty() && !self.deadlines.is_winding_down();
+                returns.push(Return { host, state: throttle.state, wants_more });
+            }
+            self.manifest
+                .unfinished
+                .extend(queue.pages.into_iter().map(PendingRequest::into_entry));
+        }
+        let awaited = self.leases.give_back(returns).await?;
+        // A suspended download is still a connection, which the host's next user has not allowed for.
+        let suspended = &self.downloader.resources.suspended;
+        for partial in
+            self.manifest.unfinished.iter().filter_map(|entry| entry.progress.partial.as_deref())
+        {
+            if suspended.hop(partial).is_some_and(|hop| awaited.contains(&Host::of(hop.url()))) {
+                suspended.take(partial);
+            }
+        }
+        Ok(Manifest { links: self.links.into_table(), ..self.manifest })
+    }
+}
+
+fn origin(url: &Url) -> &str {
+    &url[..Position::AfterPort]
+}
