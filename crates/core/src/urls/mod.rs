@@ -1,12 +1,14 @@
 //! Pure functions of a URL: its canonical form, its host, its lane and its scope.
 
 mod canonical;
+mod host;
 mod layout;
 mod scope;
 
 pub use canonical::canonical;
 pub(crate) use canonical::is_session;
-pub use layout::{Fact, Host, Layout, stable_hash};
+pub use host::Host;
+pub use layout::{Fact, Layout, stable_hash};
 pub use scope::Scope;
 
 /// Takes any user name and password out of a URL that has a host.
