@@ -74,10 +74,11 @@ fn transcode(mut head: Vec<u8>, mut rest: Stream) -> io::Result<Stream> {
     let is_all = (&mut rest).take(BLOCK_BYTES).read_to_end(&mut head)? < BLOCK_BYTES as usize;
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&head, is_all);
-    let guess = unmarked_utf16(&head).unwrap_or(detector.guess(None, Utf8Detection::Allow));
+    let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
+    let guess =
+        marked.or(unmarked_utf16(&head)).unwrap_or(detector.guess(None, Utf8Detection::Allow));
     let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding((guess != UTF_8).then_some(guess));
-    decoder.bom_override(true).strip_bom(true).utf8_passthru(true);
+    decoder.encoding((guess != UTF_8).then_some(guess)).strip_bom(true).utf8_passthru(true);
     Ok(Box::new(decoder.build(Cursor::new(head).chain(rest))))
 }
 
