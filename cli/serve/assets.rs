@@ -3,6 +3,7 @@
 use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse};
+use honeybee_register::JobRequest;
 
 use super::{Error, Result};
 
@@ -11,6 +12,7 @@ use super::{Error, Result};
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
     frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 
 macro_rules! files {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
@@ -54,6 +56,12 @@ pub async fn page() -> impl IntoResponse {
     ([(header::CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page/index.html")))
 }
 
+/// The schema of a job's keys, from which the page builds its form.
+pub async fn keys() -> impl IntoResponse {
+    let module = format!("export const KEYS = {};\n", serde_json::json!(JobRequest::keys()));
+    ([(header::CONTENT_TYPE, JAVASCRIPT)], module)
+}
+
 pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse> {
     let Some((_, content)) = FILES.iter().find(|(known, _)| *known == name) else {
         return Err(Error::new(StatusCode::NOT_FOUND, "the page has no such file"));
@@ -61,7 +69,7 @@ pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse> {
     let content_type = match name.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
+        _ => JAVASCRIPT,
     };
     Ok(([(header::CONTENT_TYPE, content_type)], *content))
 }

@@ -54,6 +54,7 @@ pub fn router(backend: Backend, stack: Option<String>, token: Option<Token>) -> 
     };
     Router::new()
         .route("/", get(assets::page))
+        .route("/page/keys.js", get(assets::keys))
         .route("/page/{name}", get(assets::file))
         .route("/hive", get(describe))
         .route("/try", post(preview::preview))

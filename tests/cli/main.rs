@@ -17,6 +17,7 @@ mod downloading;
 mod examples;
 mod export;
 mod faults;
+mod generated;
 mod guard;
 mod hostile;
 mod large;

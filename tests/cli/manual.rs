@@ -32,17 +32,11 @@ fn the_reference_has_every_command_and_flag_and_no_other() {
 }
 
 #[test]
-fn the_apis_keys_are_the_flags_and_its_fields_are_in_the_reference() {
-    let schemas = &OPENAPI["components"]["schemas"];
-    let names = |schema: &str| schemas[schema]["properties"].as_object().unwrap().keys();
-    let mut keys: BTreeSet<String> = names("JobRequest").map(|key| key.replace('_', "-")).collect();
-    assert!(keys.remove("kind") && keys.remove("urls"));
-    keys.extend(["detach", "help", "hive", "stack", "profile", "region"].map(String::from));
-    assert_eq!(keys, flags(&Sandbox::new().run("crawl --help", 0).stdout));
-
-    let reasons = schemas["Record"]["properties"]["reason"]["enum"].as_array().unwrap();
+fn a_records_fields_and_reasons_are_in_the_reference() {
+    let fields = OPENAPI["components"]["schemas"]["Record"]["properties"].as_object().unwrap();
+    let reasons = fields["reason"]["enum"].as_array().unwrap();
     for word in
-        names("Record").map(String::as_str).chain(reasons.iter().map(|word| word.as_str().unwrap()))
+        fields.keys().map(String::as_str).chain(reasons.iter().map(|word| word.as_str().unwrap()))
     {
         assert!(REFERENCE.contains(&format!("`{word}`")), "{word}");
     }

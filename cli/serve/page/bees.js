@@ -1,6 +1,6 @@
 // The hive's portable Bees.
 
-/** @import { Bee, Place } from "./types.js" */
+/** @import { Backend, Bee } from "./types.js" */
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
 import { count, relative, size } from "./format.js";
@@ -8,15 +8,15 @@ import { poll } from "./live.js";
 import { badge, empty, heading, table, twoLines } from "./parts.js";
 import { jobLink } from "./route.js";
 
-/** @param {HTMLElement} root @param {Place} place @param {AbortSignal} signal */
-export function showBees(root, place, signal) {
+/** @param {HTMLElement} root @param {Backend} backend @param {AbortSignal} signal */
+export function showBees(root, backend, signal) {
   const [errors, list] = [h("div"), h("div")];
   root.append(heading("Bees", "Other machines that fetch for this hive."), errors, list);
   const none = () =>
     empty(
       "No portable Bees",
       "The hive fetches by itself. To fetch from another machine, run `honeybee bee` there, and add it:",
-      h("code", {}, `honeybee bees add https://bee.example.com${place.flags}`),
+      h("code", {}, `honeybee bees add https://bee.example.com${backend.flags}`),
     );
   poll(signal, errors, async () => {
     /** @type {Bee[]} */

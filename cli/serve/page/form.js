@@ -1,7 +1,7 @@
 // The form that starts a job.
 
 /** @import { Option } from "./options.js" */
-/** @import { JobRequest, Place } from "./types.js" */
+/** @import { Backend, JobRequest } from "./types.js" */
 import { post, upload } from "./api.js";
 import { command } from "./command.js";
 import { form, h, patch } from "./dom.js";
@@ -14,8 +14,8 @@ import { jobLink } from "./route.js";
 const MAX_URLS = 100;
 const AS_TYPED = { spellcheck: "false", autocapitalize: "off", autocomplete: "off" };
 
-/** @param {HTMLElement} root @param {Place} place @param {AbortSignal} signal */
-export function showForm(root, place, signal) {
+/** @param {HTMLElement} root @param {Backend} backend @param {AbortSignal} signal */
+export function showForm(root, backend, signal) {
   const urls = h("textarea", { ...AS_TYPED, rows: 3, placeholder: "https://example.com/docs/" });
   const file = h("input", { type: "file" });
   const name = h("input", { ...AS_TYPED, name: "name" });
@@ -36,7 +36,7 @@ export function showForm(root, place, signal) {
     const input = [...(file.files ?? [])].map((list) => `./${list.name}`);
     if (isList) input.unshift("urls.txt");
     const request = read(element);
-    patch(line, command({ ...request, urls: isList ? [] : pasted, input }, place.flags));
+    patch(line, command({ ...request, urls: isList ? [] : pasted, input }, backend.flags));
     patch(
       note,
       isList && "Save the pasted URLs as urls.txt first. ",

@@ -1,6 +1,6 @@
 // The list of jobs.
 
-/** @import { Job, Place } from "./types.js" */
+/** @import { Backend, Job } from "./types.js" */
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
 import { count, dollars, size } from "./format.js";
@@ -11,10 +11,10 @@ import { nameOf, OUTCOMES } from "./states.js";
 
 const PAGE = 50;
 
-/** @param {HTMLElement} root @param {Place} place @param {AbortSignal} signal */
-export function showJobs(root, place, signal) {
+/** @param {HTMLElement} root @param {Backend} backend @param {AbortSignal} signal */
+export function showJobs(root, backend, signal) {
   const [errors, list] = [h("div"), h("div", { class: "stack" })];
-  const cost = place.stack ? "an estimate" : "what a stack would have charged, as an estimate";
+  const cost = backend.stack ? "an estimate" : "what a stack would have charged, as an estimate";
   root.append(heading("Jobs", `Newest first. Cost is ${cost}.`), errors, list);
 
   /** @type {string[]} The last job of each page before this one. */
@@ -34,7 +34,7 @@ export function showJobs(root, place, signal) {
       };
       patch(
         list,
-        jobs.length || passed.length ? jobTable(jobs) : welcome(place),
+        jobs.length || passed.length ? jobTable(jobs) : welcome(backend),
         h(
           "div",
           { class: "row" },
@@ -73,12 +73,12 @@ function tally({ counts }) {
   return words.map((word) => `${count(counts[word])} ${word}`).join(" · ") || "No URLs yet";
 }
 
-/** @param {Place} place */
-function welcome(place) {
+/** @param {Backend} backend */
+function welcome(backend) {
   return empty(
     "No jobs yet",
     "Crawl a site or download a list of files, from here or from a terminal.",
     h("a", { class: "button primary", href: "#/new" }, "Start the first job"),
-    h("code", {}, `honeybee crawl https://example.com/${place.flags}`),
+    h("code", {}, `honeybee crawl https://example.com/${backend.flags}`),
   );
 }

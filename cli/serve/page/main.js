@@ -1,6 +1,6 @@
 // Shows the view that the address names, such as `#/jobs/ID/records?q=word`.
 
-/** @import { Place } from "./types.js" */
+/** @import { Backend } from "./types.js" */
 import { get } from "./api.js";
 import { showBees } from "./bees.js";
 import { h, patch } from "./dom.js";
@@ -15,8 +15,8 @@ import { showSchedules } from "./schedules.js";
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let shown = { key: "", visit: new AbortController() };
 
-/** @param {Place} place */
-function show(place) {
+/** @param {Backend} backend */
+function show(backend) {
   const { section, id } = route();
   // A job's tabs are its own affair.
   if (shown.key === `${section}/${id}`) return;
@@ -30,25 +30,25 @@ function show(place) {
   const root = h("div", { class: "stack" });
   main.replaceChildren(root);
   if (section === "jobs" && id) showJob(root, id, signal);
-  else if (section === "jobs") showJobs(root, place, signal);
-  else if (section === "new") showForm(root, place, signal);
+  else if (section === "jobs") showJobs(root, backend, signal);
+  else if (section === "new") showForm(root, backend, signal);
   else if (section === "schedules") showSchedules(root, signal);
-  else if (section === "bees") showBees(root, place, signal);
+  else if (section === "bees") showBees(root, backend, signal);
   else root.append(empty("There is no such page", "Choose one of the sections above."));
 }
 
 const connecting = new AbortController();
 const errors = main.appendChild(h("div"));
 poll(connecting.signal, errors, async () => {
-  /** @type {Place} */
-  const place = await get("/hive");
+  /** @type {Backend} */
+  const backend = await get("/hive");
   connecting.abort();
   const label = /** @type {Element} */ (document.querySelector("#place"));
-  patch(label, place.stack ? `Stack ${place.stack}` : "Local hive");
-  show(place);
+  patch(label, backend.stack ? `Stack ${backend.stack}` : "Local hive");
+  show(backend);
   addEventListener("hashchange", () => {
     const before = shown;
-    show(place);
+    show(backend);
     if (shown === before) return;
     scrollTo(0, 0);
     main.focus({ preventScroll: true });

@@ -75,7 +75,7 @@
 
 /** @typedef {{at: string, recorded: number, skipped: number, queued: number}} Point */
 /** @typedef {UrlRecord & {links: string[], left_out: Record<string, string>}} Trial */
-/** @typedef {{stack: string | null, flags: string}} Place */
+/** @typedef {{stack: string | null, flags: string}} Backend */
 /** @typedef {Record<string, string | number | boolean | string[]>} JobRequest */
 
 /**

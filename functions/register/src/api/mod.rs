@@ -12,7 +12,6 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::routing::{delete, get, post, put};
 use honeybee_core::Hive;
-pub use jobs::Named;
 pub use problem::Problem;
 
 /// What Lambda can be handed, after the encoding that API Gateway adds.

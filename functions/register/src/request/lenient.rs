@@ -1,49 +1,83 @@
 //! The shapes that a key may have in a job file or a request, beside that of its flag. Errors here
 //! never quote the value, which may be a secret.
+//!
+//! `#[serde(with = "Shape")]` gives a field both the shape's reader and its schema.
 
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// Text, or a number that stands for it: `timeout = 30`.
-pub fn text<'a, D: Deserializer<'a>>(from: D) -> Result<Option<String>, D::Error> {
-    match Value::deserialize(from)? {
-        Value::String(text) => Ok(Some(text)),
-        Value::Number(number) => Ok(Some(number.to_string())),
-        _ => Err(D::Error::custom("expected text or a number")),
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "number"]))]
+pub struct Text;
+
+impl Text {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<String>, D::Error> {
+        match Value::deserialize(from)? {
+            Value::String(text) => Ok(Some(text)),
+            Value::Number(number) => Ok(Some(number.to_string())),
+            _ => Err(D::Error::custom("expected text or a number")),
+        }
     }
 }
 
-pub fn texts<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
-    list(Value::deserialize(from)?).ok_or_else(|| D::Error::custom("expected text or a list of it"))
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "array"], "items" = {"type": "string"}))]
+pub struct Texts;
+
+impl Texts {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
+        list(Value::deserialize(from)?)
+            .ok_or_else(|| D::Error::custom("expected text or a list of it"))
+    }
 }
 
 /// Also `{ price = ".price" }`.
-pub fn fields<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
-    let fields = pairs(Value::deserialize(from)?, "=");
-    fields.ok_or_else(|| D::Error::custom("expected a list of \"NAME=SEL\""))
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "array", "object"], "items" = {"type": "string"}))]
+pub struct Fields;
+
+impl Fields {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
+        let fields = pairs(Value::deserialize(from)?, "=");
+        fields.ok_or_else(|| D::Error::custom("expected a list of \"NAME=SEL\""))
+    }
 }
 
 /// Also `{ Accept = "text/html" }`.
-pub fn headers<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
-    let headers = pairs(Value::deserialize(from)?, ": ");
-    headers.ok_or_else(|| D::Error::custom("expected a list of \"Name: value\""))
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "array", "object"], "items" = {"type": "string"}))]
+pub struct Headers;
+
+impl Headers {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
+        let headers = pairs(Value::deserialize(from)?, ": ");
+        headers.ok_or_else(|| D::Error::custom("expected a list of \"Name: value\""))
+    }
 }
 
 /// `[["host", "Name: value"], …]`, one such pair, or a table from hosts to their headers. The
 /// result alternates hosts and headers, as the flag's values do.
-pub fn headers_by_host<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
-    let of_host = |(host, headers): (String, Value)| {
-        let headers = pairs(headers, ": ")?.into_iter();
-        Some(headers.flat_map(|header| [host.clone(), header]).collect())
-    };
-    let groups: Option<Vec<Vec<String>>> = match Value::deserialize(from)? {
-        Value::Object(hosts) => hosts.into_iter().map(of_host).collect(),
-        Value::Array(values) => values.into_iter().map(list).collect(),
-        _ => None,
-    };
-    let flat = groups.map(|groups| groups.concat()).filter(|flat| flat.len() % 2 == 0);
-    flat.ok_or_else(|| D::Error::custom("expected a list of [\"HOST\", \"Name: value\"]"))
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["array", "object"]))]
+pub struct HeadersByHost;
+
+impl HeadersByHost {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
+        let of_host = |(host, headers): (String, Value)| {
+            let headers = pairs(headers, ": ")?.into_iter();
+            Some(headers.flat_map(|header| [host.clone(), header]).collect())
+        };
+        let groups: Option<Vec<Vec<String>>> = match Value::deserialize(from)? {
+            Value::Object(hosts) => hosts.into_iter().map(of_host).collect(),
+            Value::Array(values) => values.into_iter().map(list).collect(),
+            _ => None,
+        };
+        let flat = groups.map(|groups| groups.concat()).filter(|flat| flat.len() % 2 == 0);
+        flat.ok_or_else(|| D::Error::custom("expected a list of [\"HOST\", \"Name: value\"]"))
+    }
 }
 
 fn list(value: Value) -> Option<Vec<String>> {

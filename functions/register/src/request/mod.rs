@@ -1,6 +1,11 @@
 //! A job as users write it: flags, the keys of a job file, and the body of `POST /jobs` are all
 //! this one struct. `validate` turns it into what is stored.
+//!
+//! An option is written once, as a field. The first paragraph of its comment is its line in `-h`,
+//! and `--help` and `docs/reference.md` add the rest. `schemars` gives its schema in
+//! `docs/openapi.json`, and `x-form` its control on the web page.
 
+mod form;
 mod lenient;
 mod secrets;
 mod unattended;
@@ -8,12 +13,19 @@ mod validate;
 mod values;
 pub(crate) mod vars;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::sync::LazyLock;
+
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-pub use validate::{Validated, authorities};
+use serde_json::Value;
+pub use validate::Validated;
+pub use values::authorities;
 
+use self::form::Card::{Files, Links, Pace, Runs, Scrape};
 use self::vars::Var;
 use crate::Error;
 
@@ -26,192 +38,340 @@ const REQUESTS: &str = "Requests";
 const JOB: &str = "The job";
 
 /// It has no `Debug`, because it holds secrets.
-#[derive(Clone, Default, Deserialize, clap::Args)]
+#[derive(Clone, Default, Deserialize, JsonSchema, Args)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(!default)]
 pub struct JobRequest {
+    /// get fetches the URLs; crawl follows their links too.
     #[arg(skip)]
+    #[schemars(with = "String", extend("enum" = [Kind::Get, Kind::Crawl], "default" = Kind::Get))]
     pub kind: Kind,
 
     /// The URLs
     #[arg(value_name = "URL")]
-    #[serde(deserialize_with = "lenient::texts")]
+    #[serde(with = "lenient::Texts")]
     pub urls: Vec<String>,
     /// A list of URLs: a file, - for standard input, or an s3:// object or prefix
+    ///
+    /// It may be repeated, and may have any format of docs/lists.md. Other columns are kept as
+    /// `meta`. A URL listed twice gets one record, with its first `seq`.
     #[arg(short, long, value_name = "LIST", help_heading = INPUT)]
-    #[serde(deserialize_with = "lenient::texts")]
+    #[serde(with = "lenient::Texts")]
+    #[schemars(
+        description = "Lists: s3:// objects or prefixes, or the input that POST /uploads returned."
+    )]
     pub input: Vec<String>,
     /// Fills {NAME} in the URLs with each of a,b,c or 1..20 or 0..90:10 or @FILE
+    ///
+    /// Several give every combination; see docs/lists.md. The values are kept as `meta`.
     #[arg(long, value_name = "NAME=VALUES", help_heading = INPUT, hide_short_help = true)]
-    #[serde(deserialize_with = "vars::deserialize")]
+    #[serde(with = "vars::Vars")]
+    #[schemars(
+        description = "NAME=VALUES, a list of them, or a map from names to VALUES or to lists of values."
+    )]
+    #[schemars(extend("x-form" = Files.at(5, "Variables").example("page=1..20").hint("Each fills its {name} in the URLs.")))]
     pub var: Vec<Var>,
     /// The list's column of URLs, by name or number [default: found by name or content]
+    ///
+    /// Columns are numbered from 1.
     #[arg(long, value_name = "NAME", help_heading = INPUT, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(with = "lenient::Text")]
+    #[schemars(extend("x-form" = Files.at(3, "URL column").example("found by itself")))]
     url_column: Option<String>,
     /// The list's column of MD5, SHA-1 or SHA-256 digests; a mismatch fails the URL
+    ///
+    /// Digests are in hexadecimal. A URL that does not match keeps no file.
     #[arg(long, value_name = "NAME", help_heading = INPUT, hide_short_help = true)]
     checksum_column: Option<String>,
     /// Pass over lines that are no URL, rather than refuse the job
     #[arg(long, help_heading = INPUT, hide_short_help = true)]
+    #[schemars(extend("x-form" = Files.at(4, "Pass over lines that are no URL")))]
     skip_invalid: bool,
 
     /// Where files go: a folder or s3://BUCKET/PREFIX [default: here; on a stack, its bucket]
+    ///
+    /// The API, too, keeps files in the hive's own store by default. A stack's files come down to a
+    /// local DIR while the command waits, and their records name the copies in its bucket.
     #[arg(short, long, value_name = "DIR", help_heading = OUTPUT)]
+    #[schemars(
+        description = "s3://BUCKET/PREFIX or, for a local hive, a folder under the one that the server runs in. Without it, files are kept in the hive."
+    )]
+    #[schemars(extend("x-form" = Files.at(1, "Output").hint("A folder under the server's, or s3://…. Without it, bodies stay in the hive.")))]
     pub output: Option<String>,
     /// How bodies are kept [default: files for get or with -o, warc for crawl]
+    ///
+    /// Only 2xx bodies are kept. Packs are WARC 1.1 with one gzip member a record. A body over 50
+    /// MiB is not scraped, and is kept as a file in the hive rather than packed.
     #[arg(long, value_parser = word::<StoreMode>(&["files", "warc", "none"]), help_heading = OUTPUT)]
+    #[schemars(with = "String")]
+    #[schemars(extend("x-form" = Files.at(2, "Keep bodies as")))]
     pub store: Option<StoreMode>,
     /// Names a list's files from {seq}, {name}, {stem}, {ext}, {host} and its columns
+    ///
+    /// It is for `get`, and may have folders. By default a file is named by its URL's last segment.
+    /// `{ext}` comes from the content type when the URL has none.
     #[arg(long, value_name = "TEMPLATE", help_heading = OUTPUT, hide_short_help = true)]
     filename: Option<String>,
     /// Scrapes a field: SEL is CSS, CSS@attr, or json: and a JSONPath; NAME[] takes all matches
+    ///
+    /// CSS alone gives the element's text.
     #[arg(long, value_name = "NAME=SEL", help_heading = OUTPUT)]
-    #[serde(deserialize_with = "lenient::fields")]
+    #[serde(with = "lenient::Fields")]
+    #[schemars(description = "NAME=SEL, a list of them, or a map from names to selectors.")]
+    #[schemars(extend("x-form" = Scrape.at(1, "Fields").example("heading=h1\nlinks[]=main a@href").hint("One NAME=SELECTOR a line: CSS, CSS@attribute, or json: and a JSONPath.")))]
     field: Vec<String>,
     /// Reads the fields once for each match, into items
     #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(extend("x-form" = Scrape.at(2, "For each").example("article").hint("Reads the fields once for each match.")))]
     each: Option<String>,
     /// Keeps each page's main content as Markdown, in its record
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(extend("x-form" = Scrape.at(4, "Keep the text as Markdown")))]
     markdown: bool,
 
     /// How far from the start URL to go [default: path; host with --follow or --next]
+    ///
+    /// It is measured from the start URL after its redirects, and `path` is that URL's folder. The
+    /// summary counts the links left out.
     #[arg(long, value_parser = word::<ScopeMode>(&["path", "host", "domain", "any"]), help_heading = LINKS)]
+    #[schemars(with = "String")]
+    #[schemars(extend("x-form" = Links.at(1, "Scope").hint("By default, the start URL's folder.")))]
     scope: Option<ScopeMode>,
     /// The most links to follow from the start URL
+    ///
+    /// They are counted by the shortest way within a site.
     #[arg(long, value_name = "N", help_heading = LINKS)]
+    #[schemars(extend("x-form" = Links.at(2, "Depth").example("no limit")))]
     depth: Option<u32>,
     /// Take only links that match one of these regular expressions
+    ///
+    /// It may be repeated, and matches anywhere in a link's URL.
     #[arg(long, value_name = "RE", help_heading = LINKS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::texts")]
+    #[serde(with = "lenient::Texts")]
+    #[schemars(extend("x-form" = Links.at(5, "Include").hint("One regular expression a line.")))]
     include: Vec<String>,
     /// Leave out links that match
+    ///
+    /// It is written as `--include` is, and also stops redirects.
     #[arg(long, value_name = "RE", help_heading = LINKS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::texts")]
+    #[serde(with = "lenient::Texts")]
+    #[schemars(extend("x-form" = Links.at(6, "Exclude").hint("One regular expression a line.")))]
     exclude: Vec<String>,
     /// Take only the links that this selects
+    ///
+    /// In JSON the value must be a URL.
     #[arg(long, value_name = "SEL", help_heading = LINKS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Links.at(3, "Follow only").example("main a").hint("A selector of links.")))]
     follow: Option<String>,
     /// Selects the link to the next page, which costs no depth
+    ///
+    /// Like `--follow`, it leaves out the links that are not selected. For page numbers, use
+    /// `--var`.
     #[arg(long, value_name = "SEL", help_heading = LINKS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Links.at(4, "Next page").example("a.next").hint("Paging costs no depth.")))]
     next: Option<String>,
     /// Also fetch images, styles, scripts and fonts, from any host
+    ///
+    /// They are fetched at any depth.
     #[arg(long, help_heading = LINKS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Links.at(7, "Images, styles and scripts too")))]
     assets: bool,
     /// Also take the URLs in the site's sitemaps
+    ///
+    /// Those are the ones that robots.txt names, or `/sitemap.xml`. A sitemap or feed as a start
+    /// URL is always read, with its host as the scope. Their entries cost no depth.
     #[arg(long, help_heading = LINKS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Links.at(8, "The sitemaps' URLs too")))]
     sitemaps: bool,
     /// Also test images, scripts and the links that leave the scope, without following them
+    ///
+    /// That covers all assets, and the links that `--scope` or `--depth` leaves out, but not what
+    /// matches `--exclude`. Each gets a `GET` whose body is not kept, and a record that is
+    /// `checked`.
     #[arg(long, help_heading = LINKS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Links.at(9, "Test links that leave the scope")))]
     check_links: bool,
 
     /// Connections to each host [default: 4]
+    ///
+    /// A host is a name or address, with its port.
     #[arg(long, value_name = "N", help_heading = POLITENESS)]
+    #[schemars(extend("x-form" = Pace.at(2, "Connections").example("4").hint("To each host.")))]
     per_host: Option<u32>,
     /// Requests a second to each host; 0 is no limit [default: 10; 1 with --var]
     #[arg(long, value_name = "N", help_heading = POLITENESS, allow_negative_numbers = true)]
+    #[schemars(extend("x-form" = Pace.at(1, "Requests a second").example("10").hint("To each host; 0 is no limit.")))]
     rate: Option<f64>,
     /// Whether robots.txt and nofollow count [default: obey for crawl, ignore for get]
+    ///
+    /// That covers `Crawl-delay` (up to an hour), and `nofollow` in a robots meta tag or header.
     #[arg(long, value_parser = word::<RobotsMode>(&["obey", "ignore"]), help_heading = POLITENESS, hide_short_help = true)]
+    #[schemars(with = "String")]
+    #[schemars(extend("x-form" = Pace.at(6, "robots.txt").hint("By default, only a crawl obeys it.")))]
     robots: Option<RobotsMode>,
 
     /// Stop after requesting this many URLs
+    ///
+    /// Pages count when they are first requested.
     #[arg(long, value_name = "N", help_heading = LIMITS)]
+    #[schemars(extend("x-form" = Pace.at(3, "Most pages")))]
     pub max_pages: Option<u64>,
     /// Stop after running this long, such as 90s or 2h
+    ///
+    /// Time runs from the start, with or without a worker, but not while the job is paused.
     #[arg(long, value_name = "TIME", help_heading = LIMITS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(with = "lenient::Text")]
+    #[schemars(extend("x-form" = Pace.at(4, "Longest time").hint("Such as 90s or 2h.")))]
     max_time: Option<String>,
     /// Stop when the estimated AWS cost reaches this
+    ///
+    /// The estimate is checked between steps.
     #[arg(long, value_name = "USD", help_heading = LIMITS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Pace.at(5, "Highest cost").hint("In US dollars.")))]
     max_cost: Option<f64>,
     /// How many of the URLs given may fail with exit status 0 [default: 0]
     #[arg(long, value_name = "N|N%", help_heading = LIMITS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(with = "lenient::Text")]
     max_failures: Option<String>,
     /// The largest body, after decoding; 0 is no limit [default: 32MiB for crawl, none for get]
+    ///
+    /// A response that says it is a live stream always ends at 32 MiB, and `--sitemaps` reads up to
+    /// 50 MiB.
     #[arg(long, value_name = "SIZE", help_heading = LIMITS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(with = "lenient::Text")]
     max_size: Option<String>,
 
     /// The longest wait for a response, or for its next KiB [default: 30s]
+    ///
+    /// Connecting gets at most 24 s of it. A crawl also gives a body at most ten times this for
+    /// each MiB.
     #[arg(long, value_name = "TIME", help_heading = REQUESTS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(with = "lenient::Text")]
     timeout: Option<String>,
     /// Further tries after a failure that may pass [default: 3]
+    ///
+    /// Those are timeouts, broken connections, 408, 425, 429 and most 5xx. The tries come after
+    /// about 1, 2, 4… seconds. A download that breaks but gets further each time uses none up.
     #[arg(long, value_name = "N", help_heading = REQUESTS, hide_short_help = true)]
     retries: Option<u32>,
     /// Runs each page's scripts in Chromium first
+    ///
+    /// The DOM is kept and read in the page's place; see docs/render.md.
     #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Scrape.at(5, "Run the page's scripts first")))]
     render: bool,
     /// Renders each page until this CSS selector matches
     #[arg(long, value_name = "SEL", help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Scrape.at(3, "Wait for").hint("With scripts run: a selector to wait for.")))]
     wait_for: Option<String>,
     /// A header for the start URLs' origins only
+    ///
+    /// It goes to the origin of the start URL that led to a page. Credentials in it are refused
+    /// when the start URLs have several origins.
     #[arg(long, short = 'H', value_name = "NAME: VALUE", help_heading = REQUESTS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::headers")]
+    #[serde(with = "lenient::Headers")]
+    #[schemars(description = "Name: value, a list of them, or a map.")]
     header: Vec<String>,
     /// A header for one host
+    ///
+    /// HOST may be `HOST:PORT`.
     #[arg(long, num_args = 2, value_names = ["HOST", "NAME: VALUE"], help_heading = REQUESTS, hide_short_help = true)]
-    #[serde(deserialize_with = "lenient::headers_by_host")]
+    #[serde(with = "lenient::HeadersByHost")]
+    #[schemars(description = "A list of [HOST, header], or a map from hosts to headers.")]
     header_for: Vec<String>,
     /// A cookies.txt file, as browsers' extensions, curl and wget write it
+    ///
+    /// Cookies that a site sets are kept in any case, by the lane that got them.
     #[arg(long, value_name = "FILE", help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(description = "The text of a cookies.txt file.")]
     pub cookies: Option<String>,
     /// The User-Agent header, which is also the name that robots.txt is read for
+    ///
+    /// The default is `Honeybee/VERSION`. robots.txt rules are matched against the letters that it
+    /// starts with, or that follow `compatible;`.
     #[arg(long, value_name = "TEXT", help_heading = REQUESTS, hide_short_help = true)]
     user_agent: Option<String>,
     /// An http://, https:// or socks5h:// proxy for every request
+    ///
+    /// `socks5://` works too. Variables such as `HTTP_PROXY` are not read.
     #[arg(long, value_name = "URL", help_heading = REQUESTS, hide_short_help = true)]
     proxy: Option<String>,
     /// A PEM file of certificate authorities to trust beside the system's
     #[arg(long, value_name = "FILE", help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(description = "Certificate authorities, as PEM text.")]
     pub ca_cert: Option<String>,
 
     /// A name to call the job by; NAME~1 is the run before
+    ///
+    /// It stands for the id in other commands.
     #[arg(long, help_heading = JOB, hide_short_help = true)]
     name: Option<String>,
     /// Compares each page with an earlier job's, and downloads only what has changed
+    ///
+    /// That job must have ended. The job's own `--name` means its last run that ended, if there is
+    /// one.
     #[arg(long, value_name = "JOB", help_heading = JOB, hide_short_help = true)]
+    #[schemars(extend("x-form" = Runs.at(1, "Since").hint("An earlier job. Fetches only what has changed.")))]
     pub since: Option<String>,
     /// Repeats the job, each run --since the last: an interval such as 1h, or a cron expression
+    ///
+    /// See docs/output.md.
     #[arg(long, value_name = "SCHEDULE", help_heading = JOB, hide_short_help = true)]
+    #[schemars(extend("x-form" = Runs.at(2, "Repeat every").hint("Such as 6h, or a cron line.")))]
     pub every: Option<String>,
     /// Makes a signed call to this URL when the job ends
+    ///
+    /// See docs/output.md.
     #[arg(long, value_name = "URL", help_heading = JOB, hide_short_help = true)]
     pub webhook: Option<String>,
     /// The key that signs that call [default: HONEYBEE_WEBHOOK_SECRET]
     #[arg(long, value_name = "whsec_…", help_heading = JOB, hide_short_help = true)]
     pub webhook_secret: Option<String>,
     /// Whether a dead worker's URLs are fetched again, or recorded as lost [default: at-least-once]
+    ///
+    /// Add `--retries 0` if no URL may ever be requested twice.
     #[arg(long, value_parser = word::<DeliveryMode>(&["at-least-once", "at-most-once"]), help_heading = JOB, hide_short_help = true)]
+    #[schemars(with = "String")]
     delivery: Option<DeliveryMode>,
     /// How many batches may run at once [default: 16; on a stack, one for each hundred sites]
+    ///
+    /// The most is 1,024.
     #[arg(long, value_name = "N", help_heading = JOB, hide_short_help = true)]
     lanes: Option<u16>,
 }
 
 impl JobRequest {
+    /// The JSON Schema of each key, in the order of the fields.
+    pub fn keys() -> &'static serde_json::Map<String, Value> {
+        static KEYS: LazyLock<serde_json::Map<String, Value>> = LazyLock::new(|| {
+            let flags = JobRequest::augment_args(clap::Command::default());
+            let mut keys = schemars::schema_for!(JobRequest).to_value()["properties"].take();
+            for flag in flags.get_arguments().filter(|flag| flag.get_action().takes_values()) {
+                let words = flag.get_possible_values();
+                if !words.is_empty() {
+                    let words = words.iter().map(PossibleValue::get_name).collect();
+                    keys[flag.get_id().as_str()]["enum"] = words;
+                }
+            }
+            serde_json::from_value(keys).expect("a struct's schema has properties")
+        });
+        &KEYS
+    }
+
     /// Reads the keys of a job file or a request. An error names the key at fault.
-    pub fn from_json(mut value: serde_json::Value) -> Result<Self, Error> {
+    pub fn from_json(mut value: Value) -> Result<Self, Error> {
         let Some(keys) = value.as_object_mut() else {
             return Err(Error::Invalid("a job is an object with keys such as \"urls\"".into()));
         };
         keys.retain(|_, value| !value.is_null());
-        serde_path_to_error::deserialize(value).map_err(|error| {
-            let (key, cause) = (error.path().to_string(), error.inner().to_string());
-            let known =
-                cause.strip_prefix("unknown field").and_then(|c| c.split_once(", expected"));
-            Error::Invalid(match known {
-                Some((_, known)) => match closest(&key, known.split('`').skip(1).step_by(2)) {
-                    Some(meant) => format!("unknown key {key:?}. Did you mean {meant:?}?"),
-                    None => {
-                        format!("unknown key {key:?}. The keys are the long flags, with _ for -")
-                    }
-                },
-                None => format!("{key}: {cause}"),
-            })
-        })
+        if let Some(key) = keys.keys().find(|key| !Self::keys().contains_key(*key)) {
+            return Err(Error::Invalid(match closest_key(key) {
+                Some(meant) => format!("unknown key {key:?}. Did you mean {meant:?}?"),
+                None => format!("unknown key {key:?}. The keys are the long flags, with _ for -"),
+            }));
+        }
+        serde_path_to_error::deserialize(value)
+            .map_err(|error| Error::Invalid(format!("{}: {}", error.path(), error.inner())))
     }
 
     /// Whether pages are to be loaded in a browser.
@@ -221,13 +381,21 @@ impl JobRequest {
 
     /// How bodies are kept, once the defaults are applied.
     pub fn store_mode(&self) -> StoreMode {
-        let wants_files = self.kind == Kind::Get || self.output.is_some();
-        self.store.unwrap_or(if wants_files { StoreMode::Files } else { StoreMode::Warc })
+        self.store.unwrap_or(self.default_store())
+    }
+
+    fn default_store(&self) -> StoreMode {
+        if self.kind == Kind::Get || self.output.is_some() {
+            StoreMode::Files
+        } else {
+            StoreMode::Warc
+        }
     }
 }
 
-fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+fn closest_key(typed: &str) -> Option<&'static String> {
     let typed: String = typed.to_lowercase().chars().take(64).collect();
+    let known = JobRequest::keys().keys();
     let scored = known.map(|key| (strsim::damerau_levenshtein(&typed, key), key));
     scored.min().filter(|(distance, _)| *distance <= 2).map(|(_, key)| key)
 }

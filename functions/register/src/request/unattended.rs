@@ -9,8 +9,7 @@ use honeybee_core::Hive;
 use honeybee_core::webhook::Endpoint;
 use url::Url;
 
-use super::JobRequest;
-use super::validate::about;
+use super::values::about;
 use crate::Error;
 use crate::schedules::every::Every;
 
@@ -20,29 +19,23 @@ const MAKE_A_SECRET: &str = "Make one with\n  \
     export HONEYBEE_WEBHOOK_SECRET=whsec_$(openssl rand -base64 32)\n\
     and give the receiver the same";
 
-impl JobRequest {
-    /// `--every`, as it is kept and shown.
-    pub(crate) fn repeats(&self, hive: &Hive) -> Result<Option<String>, Error> {
-        about("every", self.every.as_deref().map(|text| every(hive, text)).transpose())
-    }
-
-    pub(super) fn endpoint(&self) -> Result<Option<Endpoint>, Error> {
-        match (&self.webhook, &self.webhook_secret) {
-            (None, None) => Ok(None),
-            (None, Some(_)) => about("webhook_secret", Err("it needs --webhook".to_owned())),
-            (Some(_), None) => {
-                let missing = "its calls are signed, so it needs --webhook-secret (webhook_secret)";
-                about("webhook", Err(format!("{missing}. {MAKE_A_SECRET}")))
-            }
-            (Some(url), Some(secret)) => Ok(Some(Endpoint {
-                url: about("webhook", receiver(url))?,
-                key: about("webhook_secret", key(secret))?,
-            })),
+pub fn endpoint(url: Option<String>, secret: Option<String>) -> Result<Option<Endpoint>, Error> {
+    match (&url, &secret) {
+        (None, None) => Ok(None),
+        (None, Some(_)) => about("webhook_secret", Err("it needs --webhook".to_owned())),
+        (Some(_), None) => {
+            let missing = "its calls are signed, so it needs --webhook-secret (webhook_secret)";
+            about("webhook", Err(format!("{missing}. {MAKE_A_SECRET}")))
         }
+        (Some(url), Some(secret)) => Ok(Some(Endpoint {
+            url: about("webhook", receiver(url))?,
+            key: about("webhook_secret", key(secret))?,
+        })),
     }
 }
 
-fn every(hive: &Hive, text: &str) -> Result<String, String> {
+/// `--every`, as it is kept and shown.
+pub fn every(hive: &Hive, text: &str) -> Result<String, String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let (every, now) = (Every::parse(&text)?, hive.now());
     if every.next(now, now).is_none() {

@@ -1,8 +1,25 @@
-//! Times, sizes and shares as people type them.
+//! Checks single values, such as times, sizes and names, as people type them.
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::job::Tolerance;
+use honeybee_core::{Hive, names};
+use honeybee_extract::{Reader, Selectors};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
+
+use crate::Error;
+
+const MAX_NAME_BYTES: usize = 100;
+const MAX_OUTPUT_BYTES: usize = 300;
+
+/// Names the option that a complaint is about, as a flag and as a key.
+pub fn about<T>(key: &str, checked: Result<T, String>) -> Result<T, Error> {
+    let flag = key.replace('_', "-");
+    let also = if flag == key { String::new() } else { format!(" ({key})") };
+    checked.map_err(|complaint| Error::Invalid(format!("--{flag}{also}: {complaint}")))
+}
 
 pub fn duration(text: &str, max: Duration) -> Result<Duration, String> {
     let seconds = text.trim().parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok());
@@ -43,6 +60,85 @@ pub fn within<T: PartialOrd + std::fmt::Display>(value: T, min: T, max: T) -> Re
     } else {
         Err(format!("{value} is not between {min} and {max}"))
     }
+}
+
+pub fn interval(rate: f64) -> Result<Duration, String> {
+    if rate == 0.0 {
+        return Ok(Duration::ZERO);
+    }
+    Ok(Duration::from_secs_f64(1.0 / within(rate, 0.0001, 1e6)?))
+}
+
+pub fn user_agent(text: &str) -> Result<String, String> {
+    match http::HeaderValue::from_str(text) {
+        Ok(_) if text.len() <= 1024 => Ok(text.to_owned()),
+        _ => Err("it must be one line of at most 1,024 bytes".to_owned()),
+    }
+}
+
+/// Only the certificates, since the file may hold a private key too.
+pub fn authorities(pem: &str) -> Result<String, String> {
+    let encode = |der: CertificateDer| {
+        let base64 = BASE64_STANDARD.encode(der);
+        format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n")
+    };
+    let certificates = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
+    let pem: String = certificates.map(encode).collect();
+    if pem.is_empty() {
+        return Err(
+            "it has no certificate. PEM starts each with -----BEGIN CERTIFICATE-----".into()
+        );
+    }
+    Ok(pem)
+}
+
+pub fn output(hive: &Hive, place: &str) -> Result<String, String> {
+    match place.strip_prefix("s3://") {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => Err("it names no bucket".into()),
+        Some(_) if place.len() > MAX_OUTPUT_BYTES => Err(format!(
+            "an S3 prefix has at most {MAX_OUTPUT_BYTES} bytes, to leave room for names"
+        )),
+        Some(_) => Ok(place.trim_end_matches('/').to_owned()),
+        None if !hive.settings.is_local => Err("a stack writes to s3://BUCKET/PREFIX only".into()),
+        None if !std::path::Path::new(place).is_absolute() || place.len() > 4096 => {
+            Err("a folder must be given by its whole path".into())
+        }
+        None => Ok(place.to_owned()),
+    }
+}
+
+pub fn filename(template: String) -> Result<String, String> {
+    let stays_inside = !template.starts_with('/') && template.split('/').all(|part| part != "..");
+    match names::placeholders(&template) {
+        None => Err("a brace has no partner. An example is '{seq}.{ext}'".into()),
+        Some(_) if template.is_empty() || !stays_inside => {
+            Err("it must name a file inside the folder that -o names".into())
+        }
+        Some(_) => Ok(template),
+    }
+}
+
+pub fn wait_for(selector: String) -> Result<String, String> {
+    let as_follow = Selectors { follow: Some(selector.clone()), ..Selectors::default() };
+    if selector.starts_with("json:") || Reader::new(&as_follow, false).is_err() {
+        return Err(format!("{selector:?} is not a CSS selector such as '.results li'"));
+    }
+    Ok(selector)
+}
+
+pub fn patterns(patterns: &[String]) -> Result<Vec<String>, String> {
+    match regex::RegexSet::new(patterns) {
+        Ok(_) => Ok(patterns.to_vec()),
+        Err(error) => Err(format!("it takes a regular expression, such as '\\.pdf$'. {error}")),
+    }
+}
+
+pub fn name(name: String) -> Result<String, String> {
+    let fits = (1..=MAX_NAME_BYTES).contains(&name.len());
+    if !fits || name.contains(|c: char| c == '~' || c.is_control()) {
+        return Err(format!("a name is one line of up to {MAX_NAME_BYTES} bytes, without ~"));
+    }
+    Ok(name)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use honeybee_lists::{Templates, Values, VarError};
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -72,16 +73,22 @@ impl FromStr for Var {
 }
 
 /// `"p=1..3"`, a list of such, or a table: `{ p = "1..3", q = ["a", "b"] }`.
-pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Var>, D::Error> {
-    let written = |value: Value| value.as_str().ok_or(FORMS)?.parse();
-    let vars: Result<_, String> = match Value::deserialize(from)? {
-        Value::Object(table) => {
-            table.into_iter().map(|(name, value)| Var::new(&name, value)).collect()
-        }
-        Value::Array(list) => list.into_iter().map(written).collect(),
-        one => written(one).map(|var| vec![var]),
-    };
-    vars.map_err(D::Error::custom)
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "array", "object"]))]
+pub struct Vars;
+
+impl Vars {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Var>, D::Error> {
+        let written = |value: Value| value.as_str().ok_or(FORMS)?.parse();
+        let vars: Result<_, String> = match Value::deserialize(from)? {
+            Value::Object(table) => {
+                table.into_iter().map(|(name, value)| Var::new(&name, value)).collect()
+            }
+            Value::Array(list) => list.into_iter().map(written).collect(),
+            one => written(one).map(|var| vec![var]),
+        };
+        vars.map_err(D::Error::custom)
+    }
 }
 
 impl JobRequest {

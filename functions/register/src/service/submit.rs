@@ -35,10 +35,9 @@ struct Receipt {
 
 /// The job is then `registering`. A list that is not at hand can still make it `refused`.
 pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> Result<Job, Error> {
-    let Validated { mut spec, secrets, name, limits, max_failures } = request.validate(hive)?;
-    let every = request.repeats(hive)?;
-    spec.since =
-        preconditions::baseline_job(hive, request.since.as_deref(), name.as_deref()).await?;
+    let Validated { mut spec, secrets, name, limits, max_failures, since, every } =
+        request.validate(hive)?;
+    spec.since = preconditions::baseline_job(hive, since.as_deref(), name.as_deref()).await?;
     let uses_bees = preconditions::workers(hive, &spec).await?;
     lists::check(&spec, &request, &attached.lists).await?;
 

@@ -1,0 +1,17 @@
+// The types of keys.js, which the server writes from `JobRequest`.
+
+export interface Control {
+  card: string;
+  position: number;
+  label: string;
+  example?: string;
+  hint?: string;
+}
+
+export interface Key {
+  type: string | string[];
+  enum?: string[];
+  "x-form"?: Control;
+}
+
+export const KEYS: Record<string, Key>;
