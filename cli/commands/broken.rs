@@ -52,7 +52,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
             print::counted(unjudged, "URL")
         ));
     }
-    if spec.check_links {
+    if spec.extract.check_links {
         for (&why, &links) in
             job.counts.left_out.iter().filter(|(why, _)| **why != LeftOut::Excluded)
         {

@@ -49,7 +49,7 @@ pub async fn run(backend: &BackendArgs, Args { which, format, output }: Args) ->
     let hive = &backend.hive;
     let job = service::find(hive, which.job.as_deref()).await?;
     let (id, spec): (_, Spec) = (&job.id, job.spec.read(hive).await?);
-    if spec.store == StoreMode::None && !(format == Format::Markdown && spec.markdown) {
+    if spec.store == StoreMode::None && !(format == Format::Markdown && spec.extract.markdown) {
         let or = if format == Format::Markdown { ", or with --markdown" } else { "" };
         return Err(refuse(format!(
             "job {id} ran with --store none, so it has no bodies. Run it with --store warc{or}"

@@ -14,7 +14,7 @@ use honeybee_core::entry::Hop;
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
 use honeybee_core::urls::{Host, strip_login};
-use honeybee_extract::{Document, Reader, Selectors};
+use honeybee_extract::{Document, Reader};
 use honeybee_net::{Request, Transport, coding, headers};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -107,6 +107,5 @@ async fn links(server: &Server, url: Url) -> Result<Vec<Url>, Failure> {
     }
     let content_type = headers::content_type(&response.headers);
     let document = Document { url: hop.url(), content_type: content_type.as_deref(), body: &body };
-    let reader = Reader::new(&Selectors::default(), false).expect("there is no selector to refuse");
-    Ok(reader.read(&document, true).links.into_iter().map(|link| link.url).collect())
+    Ok(Reader::default().read(&document, true).links.into_iter().map(|link| link.url).collect())
 }

@@ -90,6 +90,41 @@ pub enum ListSource {
     Outside(String),
 }
 
+/// What a job takes from each page. Equal options make the same record and links of the same body.
+///
+/// Selectors are kept as they were typed: CSS, `CSS@attribute`, or `json:` and a JSONPath.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExtractOptions {
+    /// The links to follow. An element that is not a link stands for the links inside it.
+    pub follow: Option<String>,
+    /// The links to further pages of the same list, selected as for `follow`.
+    pub next: Option<String>,
+    pub assets: bool,
+    pub check_links: bool,
+    /// `NAME=SELECTOR` for the first match, or `NAME[]=SELECTOR` for all.
+    pub fields: Vec<String>,
+    /// The fields are read once inside each match, into items.
+    pub each: Option<String>,
+    pub markdown: bool,
+}
+
+impl ExtractOptions {
+    /// Whether a page's links include what a browser loads for it.
+    pub fn finds_assets(&self) -> bool {
+        self.assets || self.check_links
+    }
+
+    /// The options that select parts of a page, as the user would name them.
+    pub fn selectors(&self) -> Vec<String> {
+        let given = [("--each", &self.each), ("--follow", &self.follow), ("--next", &self.next)];
+        let flags = given.into_iter().filter(|(_, selector)| selector.is_some());
+        let names = self.fields.iter().filter_map(|field| field.split('=').next());
+        let fields = names.map(|name| format!("--field {}", name.trim().trim_end_matches("[]")));
+        flags.map(|(flag, _)| flag.to_owned()).chain(fields).collect()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub kind: Kind,
@@ -124,17 +159,10 @@ pub struct Spec {
     pub depth: Option<u32>,
     pub include: Vec<String>,
     pub exclude: Vec<String>,
-    pub follow: Option<String>,
-    pub next: Option<String>,
-    pub assets: bool,
     pub sitemaps: bool,
-    #[serde(default)]
-    pub check_links: bool,
 
-    pub fields: Vec<String>,
-    pub each: Option<String>,
-    #[serde(default)]
-    pub markdown: bool,
+    #[serde(flatten)]
+    pub extract: ExtractOptions,
 
     #[serde(default)]
     pub render: bool,
@@ -145,23 +173,31 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// The options that select parts of a page, as the user would name them.
-    pub fn selectors(&self) -> Vec<String> {
-        let given = [("--each", &self.each), ("--follow", &self.follow), ("--next", &self.next)];
-        let flags = given.into_iter().filter(|(_, selector)| selector.is_some());
-        let names = self.fields.iter().filter_map(|field| field.split('=').next());
-        let fields = names.map(|name| format!("--field {}", name.trim().trim_end_matches("[]")));
-        flags.map(|(flag, _)| flag.to_owned()).chain(fields).collect()
+    /// Whether `--since` may keep what the `earlier` job made of a page that has not been modified.
+    pub fn can_reuse(&self, earlier: &Self) -> bool {
+        // A rendered page can change while its own markup does not.
+        !self.render && self.reuse_key() == earlier.reuse_key()
     }
 
-    /// Whether a job with `other` would make the same record and links of the same body.
-    pub fn reads_pages_as(&self, other: &Self) -> bool {
-        let reading = |spec: &Self| {
-            let Self { fields, each, follow, next, markdown, store, render, .. } = spec.clone();
-            let links = (spec.kind, spec.robots, follow, next, spec.finds_assets());
-            (links, fields, each, markdown, store, render)
-        };
-        reading(self) == reading(other)
+    /// The options that shape a page's result. The pattern has no `..`, so that a new option does
+    /// not compile until it is put on one side or the other.
+    #[rustfmt::skip]
+    fn reuse_key(&self) -> impl PartialEq {
+        let Self {
+            kind, robots, store, extract, render,
+            // Which URLs are fetched.
+            lists: _, url_column: _, checksum_column: _, skip_invalid: _, scope: _, depth: _,
+            include: _, exclude: _, sitemaps: _, since: _,
+            // How they are fetched. The Bee compares the `Accept` headers among the secrets.
+            host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
+            max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
+            // Where their bodies go.
+            output: _, filename: _,
+        } = self;
+        // `--assets` and `--check-links` find the same links.
+        let assets = extract.finds_assets();
+        let extract = ExtractOptions { assets, check_links: false, ..extract.clone() };
+        (kind, robots, store, extract, render)
     }
 
     pub async fn read_secrets(&self, hive: &Hive) -> Result<Secrets> {
@@ -169,10 +205,6 @@ impl Spec {
             Some(section) => section.read(hive).await,
             None => Ok(Secrets::default()),
         }
-    }
-
-    pub fn finds_assets(&self) -> bool {
-        self.assets || self.check_links
     }
 
     /// The store that takes this job's files, and the prefix of their keys in it.
@@ -207,4 +239,58 @@ pub struct Header {
 pub struct Cookie {
     pub url: url::Url,
     pub header: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// A spec as format 1 stores it, with `changes`.
+    fn stored(changes: &Value) -> Value {
+        let mut stored = json!({
+            "kind": "crawl", "lists": [], "url_column": null, "checksum_column": null,
+            "skip_invalid": false, "robots": "obey", "lanes": null, "delivery": "at-least-once",
+            "host_limits": {"connections": 4, "interval": {"secs": 1, "nanos": 0}},
+            "user_agent": "Honeybee", "timeout": {"secs": 30, "nanos": 0}, "retries": 3,
+            "max_size": null, "authorities": null, "secrets": null, "credential_header": null,
+            "store": "warc", "output": null, "filename": null, "scope": "path", "depth": null,
+            "include": [], "exclude": [], "follow": null, "next": "a.next", "assets": true,
+            "sitemaps": false, "check_links": false, "fields": ["name=h2"], "each": "li",
+            "markdown": true, "render": false, "wait_for": null, "since": null,
+        });
+        stored.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        stored
+    }
+
+    fn spec(changes: &Value) -> Spec {
+        serde_json::from_value(stored(changes)).unwrap()
+    }
+
+    #[test]
+    fn a_spec_is_stored_as_in_format_1() {
+        assert_eq!(json!(spec(&json!({}))), stored(&json!({})));
+    }
+
+    #[test]
+    fn a_result_is_reused_only_under_options_that_would_give_it_again() {
+        let plain = spec(&json!({}));
+        for (changes, reusable) in [
+            (json!({"retries": 0, "depth": 2, "sitemaps": true}), true),
+            (json!({"assets": false, "check_links": true}), true),
+            (json!({"assets": false}), false),
+            (json!({"fields": ["name=h3"]}), false),
+            (json!({"markdown": false}), false),
+            (json!({"kind": "get"}), false),
+            (json!({"robots": "ignore"}), false),
+            (json!({"store": "none"}), false),
+            (json!({"render": true}), false),
+        ] {
+            assert_eq!(spec(&changes).can_reuse(&plain), reusable, "{changes}");
+            assert_eq!(plain.can_reuse(&spec(&changes)), reusable, "{changes}");
+        }
+        let rendered = spec(&json!({"render": true}));
+        assert!(!rendered.can_reuse(&rendered));
+    }
 }

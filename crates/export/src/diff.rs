@@ -209,8 +209,8 @@ fn add_ways(db: &Connection, manifest: &Manifest, new: &Spec) -> Result<()> {
 fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
     match kind {
         LinkKind::Page | LinkKind::Unfollowed | LinkKind::Listed => true,
-        LinkKind::Next => spec.next.is_some(),
-        LinkKind::Asset => spec.finds_assets(),
+        LinkKind::Next => spec.extract.next.is_some(),
+        LinkKind::Asset => spec.extract.finds_assets(),
         LinkKind::Sitemap => spec.sitemaps,
     }
 }

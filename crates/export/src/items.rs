@@ -26,7 +26,7 @@ pub type Item = Map<String, Value>;
 /// A crawl passes through indexes on its way, so its pages on which no field matched have none.
 pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item>> {
     let spec: Spec = job.spec.read(hive).await?;
-    if spec.fields.is_empty() {
+    if spec.extract.fields.is_empty() {
         return Err(Error::Refused(format!(
             "job {} scraped no fields, so it has no items. Run it with --field, as in \
              --field 'title=h1'",
@@ -43,7 +43,8 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item
         };
         Ok(pages.map_ok(move |page| stream::iter(flat(page))).try_flatten())
     };
-    let blank = row("", spec.fields.iter().map(|field| unmatched(field)).collect(), &Map::new());
+    let blank =
+        row("", spec.extract.fields.iter().map(|field| unmatched(field)).collect(), &Map::new());
     Ok(Report::with_found_columns(columns(blank, rows()?), rows()?))
 }
 

@@ -5,6 +5,8 @@
 //!
 //! Everything here is pure and synchronous. No body is an error: a broken one yields what could
 //! be read, and a hostile one costs time and memory within [`limits`].
+//!
+//! Of Honeybee's crates it may depend on `honeybee-core` alone, for a job's options.
 
 mod charset;
 mod css;
@@ -25,4 +27,4 @@ pub use directives::header_forbids_following;
 pub use page::{Document, Link, LinkKind, Page};
 pub use reader::Reader;
 pub use robots::Robots;
-pub use scrape::{SelectorError, Selectors};
+pub use scrape::SelectorError;

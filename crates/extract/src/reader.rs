@@ -1,27 +1,35 @@
-//! Decides what a body is, and hands it to the parser for that.
+//! The pipeline that turns a document into a page: parse it, then find its main content, then
+//! its fields. Each step adds to the page, and does nothing unless the job asks for it.
 
-use crate::html::{Source, tree};
+use honeybee_core::spec::ExtractOptions;
+use scraper::Html;
+
 use crate::media_type::{Format, MediaType};
-use crate::scrape::{Scraper, SelectorError, Selectors};
-use crate::{Document, Page, css, html, markdown, sitemap};
+use crate::page::{Document, Page};
+use crate::resolve::Base;
+use crate::scrape::{Json, Scraper, SelectorError};
+use crate::{css, html, markdown, sitemap};
 
-/// Reads the documents of one job.
-#[derive(Debug)]
+/// Reads the documents of one job. The default finds only titles and links.
+#[derive(Debug, Default)]
 pub struct Reader {
     scraper: Option<Scraper>,
     assets: bool,
     markdown: bool,
 }
 
-impl Reader {
-    /// Compiles the selectors. With `assets`, pages also report what a browser loads for them.
-    pub fn new(selectors: &Selectors, assets: bool) -> Result<Reader, SelectorError> {
-        Ok(Reader { scraper: Scraper::compile(selectors)?, assets, markdown: false })
-    }
+/// What parsing leaves for the later steps.
+enum Parsed {
+    Html(Html, Base),
+    Json(Json),
+    Nothing,
+}
 
-    /// With `markdown`, HTML pages also report their main content.
-    pub fn with_markdown(self, markdown: bool) -> Reader {
-        Reader { markdown, ..self }
+impl Reader {
+    /// Compiles the job's selectors, or says which one is wrong.
+    pub fn new(options: &ExtractOptions) -> Result<Reader, SelectorError> {
+        let scraper = Scraper::compile(options)?;
+        Ok(Reader { scraper, assets: options.finds_assets(), markdown: options.markdown })
     }
 
     /// Whether a body that starts with `head` is worth keeping in memory for [`read`](Self::read).
@@ -32,39 +40,60 @@ impl Reader {
             || (may_be_sitemap && sitemap::may_start_with(head))
     }
 
-    /// Finds a document's title, links and fields. A body of no known format gives an empty page.
+    /// Runs the steps in order. A body of no known format gives an empty page.
     pub fn read(&self, document: &Document, may_be_sitemap: bool) -> Page {
+        let (mut page, parsed) = self.parse(document, may_be_sitemap);
+        self.add_main_content(&parsed, &mut page);
+        self.add_fields(&parsed, &mut page);
+        page
+    }
+
+    /// Finds the title and links. It builds a tree only if a later step needs one.
+    fn parse(&self, document: &Document, may_be_sitemap: bool) -> (Page, Parsed) {
         let media_type = MediaType::parse(document.content_type);
         let charset = media_type.charset;
         if may_be_sitemap && let Some(links) = sitemap::read(document, charset) {
-            return Page { is_sitemap: true, ..links.into_page() };
+            return (Page { is_sitemap: true, ..links.into_page() }, Parsed::Nothing);
         }
         match (self.format(&media_type, document.body), &self.scraper) {
-            (Some(Format::Html(syntax)), _) => {
+            (Some(Format::Html(syntax)), scraper) => {
                 let (page, source) = html::read(document, charset, syntax, self.assets);
-                self.read_tree(&source, page)
+                if scraper.is_none() && !self.markdown {
+                    return (page, Parsed::Nothing);
+                }
+                let tree = html::tree::build(&source);
+                let page = Page { scrape_truncated: tree.truncated, ..page };
+                (page, Parsed::Html(tree.html, source.base))
             }
-            (Some(Format::Json), Some(scraper)) => scraper.scrape_json(document, charset),
-            (Some(Format::Css), _) => css::read(document, charset).into_page(),
-            (Some(Format::Json), None) | (None, _) => Page::default(),
+            (Some(Format::Json), Some(scraper)) => {
+                let json = Json::parse(document, charset, scraper.json_descents());
+                (
+                    Page { scrape_truncated: json.is_too_large, ..Page::default() },
+                    Parsed::Json(json),
+                )
+            }
+            (Some(Format::Css), _) => (css::read(document, charset).into_page(), Parsed::Nothing),
+            (Some(Format::Json), None) | (None, _) => (Page::default(), Parsed::Nothing),
         }
     }
 
-    /// Adds what takes a tree to find. A job that wants none of it builds none.
-    fn read_tree(&self, source: &Source, mut page: Page) -> Page {
-        if self.scraper.is_none() && !self.markdown {
-            return page;
-        }
-        let tree = tree::build(source);
-        page.scrape_truncated = tree.truncated;
-        if self.markdown {
-            let markdown = markdown::convert(&tree.html, &source.base);
+    fn add_main_content(&self, parsed: &Parsed, page: &mut Page) {
+        if self.markdown
+            && let Parsed::Html(html, base) = parsed
+        {
+            let markdown = markdown::convert(html, base);
             page.markdown = Some(markdown.text);
             page.scrape_truncated |= markdown.truncated;
         }
-        match &self.scraper {
-            Some(scraper) => scraper.scrape_html(&tree.html, &source.base, page),
-            None => page,
+    }
+
+    /// Also chooses the links for `--follow` and `--next`, which share the fields' limit on work.
+    fn add_fields(&self, parsed: &Parsed, page: &mut Page) {
+        let Some(scraper) = &self.scraper else { return };
+        match parsed {
+            Parsed::Html(html, base) => scraper.scrape_html(html, base, page),
+            Parsed::Json(json) => scraper.scrape_json(json, page),
+            Parsed::Nothing => {}
         }
     }
 

@@ -200,6 +200,7 @@ impl<'a> Ledger<'a> {
             left_out: None,
             scopes: self
                 .spec
+                .extract
                 .check_links
                 .then(|| self.scopes(entry.url()).pop())
                 .flatten()

@@ -36,7 +36,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
         limits,
         default_limits: hive.settings.default_limits,
         max_failures,
-        unmatched: spec.selectors(),
+        unmatched: spec.extract.selectors(),
         ..Job::new(id, spec.kind, stored, hive.now())
     })
 }

@@ -60,8 +60,8 @@ impl Rules {
                 .transpose()?,
             exclude: RegexSet::new(&spec.exclude)?,
             follows_links: spec.kind == Kind::Crawl,
-            fetches_assets: spec.assets,
-            checks_links: spec.check_links,
+            fetches_assets: spec.extract.assets,
+            checks_links: spec.extract.check_links,
             names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
         })
     }

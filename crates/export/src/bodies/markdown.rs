@@ -9,8 +9,9 @@ use honeybee_bodies::read::StoredBody;
 use honeybee_core::names;
 use honeybee_core::ports::Store;
 use honeybee_core::record::Record;
+use honeybee_core::spec::ExtractOptions;
 use honeybee_extract::limits::MAX_TEXT_BYTES;
-use honeybee_extract::{Document, Reader, Selectors};
+use honeybee_extract::{Document, Reader};
 use sha2::{Digest, Sha256};
 
 use super::folder::Folder;
@@ -21,11 +22,9 @@ use crate::lines::LineSet;
 /// Pages with the same body get one file, and those with no content get none.
 pub async fn write(export: &Export<'_>, store: Arc<dyn Store>) -> Result<u64> {
     let mut folder = Folder::open(export, store).await?;
-    let (reader, digests) = (
-        Reader::new(&Selectors::default(), false).expect("there is no selector to refuse"),
-        LineSet::new()?,
-    );
-    let reader = reader.with_markdown(true);
+    let options = ExtractOptions { markdown: true, ..ExtractOptions::default() };
+    let reader = Reader::new(&options).expect("there is no selector to refuse");
+    let digests = LineSet::new()?;
     let mut records = export.records(needs_converting);
     while let Some(mut stored) = records.try_next().await? {
         let record = &stored.record;

@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use honeybee_extract::{Reader, Selectors};
+use honeybee_core::spec::ExtractOptions;
+use honeybee_extract::Reader;
 use honeybee_extract_fuzz::read_checked;
 
 const CONTENT_TYPES: [Option<&str>; 8] = [
@@ -19,22 +20,24 @@ const CONTENT_TYPES: [Option<&str>; 8] = [
 ];
 
 static READERS: LazyLock<[Reader; 3]> = LazyLock::new(|| {
-    let css = Selectors {
+    let plain = ExtractOptions { assets: true, ..ExtractOptions::default() };
+    let css = ExtractOptions {
         fields: ["text=:scope", "urls[]=a@href", "set=img@srcset", "b=:has(b) ~ :nth-child(2)"]
             .map(String::from)
             .into(),
         each: Some("body, div, .item".into()),
         follow: Some("p".into()),
         next: Some("[rel=next]".into()),
+        markdown: true,
+        ..plain.clone()
     };
-    let json = Selectors {
+    let json = ExtractOptions {
         fields: vec!["all[]=json:$..a".into()],
         each: Some("json:$..*".into()),
         follow: Some("json:$..*".into()),
-        next: None,
+        ..plain.clone()
     };
-    [(Selectors::default(), false), (css, true), (json, false)]
-        .map(|(selectors, markdown)| Reader::new(&selectors, true).unwrap().with_markdown(markdown))
+    [plain, css, json].map(|options| Reader::new(&options).unwrap())
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

@@ -2,13 +2,12 @@
 
 #![no_main]
 
-use honeybee_extract::{Reader, Robots, Selectors};
+use honeybee_extract::{Reader, Robots};
 use honeybee_extract_fuzz::read_checked;
 use url::Url;
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    let reader = Reader::new(&Selectors::default(), false).unwrap();
-    let page = read_checked(&reader, Some("application/octet-stream"), body, true);
+    let page = read_checked(&Reader::default(), Some("application/octet-stream"), body, true);
     assert!(page.is_sitemap || page.links.is_empty());
 
     let robots_url = Url::parse("https://example.test/robots.txt").unwrap();

@@ -1,12 +1,11 @@
 //! Turns selectors as they were typed into queries, or says what is wrong and how to mend it.
 
 use cssparser::{BasicParseErrorKind, ParseErrorKind};
+use honeybee_core::spec::ExtractOptions;
 use scraper::selector::{Parser, Simple};
 use selectors::SelectorList;
 use selectors::parser::{ParseRelative, SelectorParseErrorKind};
 use serde_json_path::JsonPath;
-
-use super::{Scraper, Selectors};
 
 /// The parsers recurse into brackets, and a job may come from anyone who can reach the API.
 const MAX_SELECTOR_BYTES: usize = 2048;
@@ -48,6 +47,15 @@ enum Problem {
     MixedKinds,
 }
 
+/// A job's selectors, compiled.
+#[derive(Debug)]
+pub(crate) struct Scraper {
+    pub(super) fields: Vec<Field>,
+    pub(super) each: Option<Query>,
+    pub(super) follow: Option<Query>,
+    pub(super) next: Option<Query>,
+}
+
 #[derive(Debug)]
 pub(super) struct Field {
     pub name: String,
@@ -72,20 +80,18 @@ pub(super) enum Query {
 
 impl Scraper {
     /// `None` if there are no selectors.
-    pub fn compile(selectors: &Selectors) -> Result<Option<Scraper>, SelectorError> {
-        if *selectors == Selectors::default() {
-            return Ok(None);
-        }
-        let has_fields = !selectors.fields.is_empty();
-        let each = compile_flag("--each", &selectors.each, |text| compile_each(text, has_fields))?;
+    pub fn compile(options: &ExtractOptions) -> Result<Option<Scraper>, SelectorError> {
+        let has_fields = !options.fields.is_empty();
+        let each = compile_flag("--each", &options.each, |text| compile_each(text, has_fields))?;
         let mut fields = Vec::new();
-        for text in &selectors.fields {
+        for text in &options.fields {
             let field = compile_field(text, each.as_ref(), &fields);
             fields.push(field.map_err(|problem| problem.in_flag("--field", text))?);
         }
-        let follow = compile_flag("--follow", &selectors.follow, Query::for_page)?;
-        let next = compile_flag("--next", &selectors.next, Query::for_page)?;
-        Ok(Some(Scraper { fields, each, follow, next }))
+        let follow = compile_flag("--follow", &options.follow, Query::for_page)?;
+        let next = compile_flag("--next", &options.next, Query::for_page)?;
+        let selects = has_fields || follow.is_some() || next.is_some();
+        Ok(selects.then_some(Scraper { fields, each, follow, next }))
     }
 }
 

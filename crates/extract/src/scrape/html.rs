@@ -7,9 +7,10 @@ use scraper::{ElementRef, Html, Node};
 use selectors::matching::SelectorCaches;
 use serde_json::Value;
 
+use super::body::Body;
 use super::budget::{BYTES_PER_STEP, Budget};
 use super::compile::Query;
-use super::{Body, matching};
+use super::matching;
 use crate::LinkKind;
 use crate::html::text::Collapsed;
 use crate::html::values::source_set;

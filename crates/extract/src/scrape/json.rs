@@ -1,13 +1,15 @@
 //! Answers JSONPath queries (RFC 9535) from a JSON body.
 
+use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
 
-use super::Body;
+use super::body::Body;
 use super::budget::Budget;
 use super::compile::Query;
-use crate::LinkKind;
+use crate::charset;
 use crate::limits::MAX_JSON_BYTES;
 use crate::links::Links;
+use crate::page::{Document, LinkKind};
 use crate::resolve::Base;
 
 /// A value with its key and hash, in a collection that has room to grow.
@@ -17,17 +19,30 @@ const COLLECTION_BYTES: usize = 3 * VALUE_BYTES;
 /// A match in a list that has room to grow, and is copied once.
 const MATCH_BYTES: usize = 3 * size_of::<&Value>();
 
-pub(super) struct JsonBody<'a> {
-    /// `None` if the body is not valid JSON, and then nothing matches.
-    pub root: Option<&'a Value>,
-    pub base: Base,
+pub(crate) struct Json {
+    /// `None` if the body is too large or not valid JSON, and then nothing matches.
+    root: Option<Value>,
+    base: Base,
+    pub is_too_large: bool,
 }
 
-impl<'a> Body for JsonBody<'a> {
+impl Json {
+    /// Parses a body for queries that have up to `descents` descendant segments.
+    pub fn parse(document: &Document, charset: Option<&'static Encoding>, descents: u32) -> Json {
+        // JSON is UTF-8 whatever the header says, unless it plainly is not.
+        let is_utf8 = str::from_utf8(document.body).is_ok();
+        let text = charset::decode(document.body, charset.filter(|_| !is_utf8).unwrap_or(UTF_8));
+        let fits = fits_in_memory(&text, descents);
+        let root = if fits { serde_json::from_str(&text).ok() } else { None };
+        Json { root, base: Base::new(document.url, UTF_8), is_too_large: !fits }
+    }
+}
+
+impl<'a> Body for &'a Json {
     type Node = &'a Value;
 
     fn root(&self) -> &'a Value {
-        self.root.unwrap_or(&Value::Null)
+        self.root.as_ref().unwrap_or(&Value::Null)
     }
 
     fn select(&self, query: &Query, scope: &'a Value) -> impl Iterator<Item = &'a Value> {
@@ -55,7 +70,7 @@ impl<'a> Body for JsonBody<'a> {
 ///
 /// Parsed JSON can be a hundred times larger than its text. And with several descendant segments,
 /// as in `$..a..b`, a value is matched again through each of its ancestors.
-pub(super) fn fits_in_memory(text: &str, descents: u32) -> bool {
+fn fits_in_memory(text: &str, descents: u32) -> bool {
     let memory = Budget::new(MAX_JSON_BYTES);
     let mut depth = 0_usize;
     let mut in_string = false;

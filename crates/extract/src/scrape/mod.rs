@@ -3,6 +3,7 @@
 //! This file holds what they mean for any body. [`html`] and [`json`] say how each kind of body
 //! answers a query.
 
+mod body;
 mod budget;
 mod compile;
 mod html;
@@ -11,64 +12,20 @@ mod matching;
 
 use std::collections::HashSet;
 
-use encoding_rs::{Encoding, UTF_8};
 use scraper::Html;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
+use self::body::Body;
 use self::budget::Budget;
+pub(crate) use self::compile::Scraper;
 pub use self::compile::SelectorError;
 use self::compile::{Field, Query};
+pub(crate) use self::json::Json;
 use crate::limits::{MAX_SCRAPED_BYTES, MAX_STEPS};
 use crate::links::Links;
+use crate::page::{Link, LinkKind, Page};
 use crate::resolve::Base;
-use crate::{Document, Link, LinkKind, Page, charset};
-
-/// A job's selectors, as they were typed.
-///
-/// Each is CSS (the element's text), `CSS@attribute`, or `json:` and a JSONPath.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Selectors {
-    /// `NAME=SELECTOR` for the first match, or `NAME[]=SELECTOR` for all.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fields: Vec<String>,
-    /// The fields are read once inside each match, into items.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub each: Option<String>,
-    /// The links to follow. An element that is not a link stands for the links inside it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub follow: Option<String>,
-    /// The links to further pages of the same list, selected as for `follow`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<String>,
-}
-
-/// [`Selectors`], compiled.
-#[derive(Debug)]
-pub(crate) struct Scraper {
-    fields: Vec<Field>,
-    each: Option<Query>,
-    follow: Option<Query>,
-    next: Option<Query>,
-}
-
-/// A parsed body. A query that is meant for the other kind of body matches nothing.
-trait Body {
-    type Node: Copy;
-
-    fn root(&self) -> Self::Node;
-
-    /// The nodes that `query` selects inside `scope`, in document order.
-    fn select(&self, query: &Query, scope: Self::Node) -> impl Iterator<Item = Self::Node>;
-
-    /// What a field gets from a selected node, if it has anything and `output` has room for it.
-    fn value(&self, query: &Query, node: Self::Node, output: &Budget) -> Option<Value>;
-
-    /// Adds the links that a selected node stands for.
-    fn add_links(&self, query: &Query, node: Self::Node, kind: LinkKind, links: &mut Links);
-}
 
 impl Scraper {
     pub fn reads_json(&self) -> bool {
@@ -76,21 +33,14 @@ impl Scraper {
     }
 
     /// Adds what the selectors find to a page that has been scanned.
-    pub fn scrape_html(&self, html: &Html, base: &Base, page: Page) -> Page {
+    pub fn scrape_html(&self, html: &Html, base: &Base, page: &mut Page) {
         let steps = Budget::new(MAX_STEPS);
-        let mut page = self.scrape(&html::HtmlBody::new(html, base, &steps), page);
+        self.scrape(&html::HtmlBody::new(html, base, &steps), page);
         page.scrape_truncated |= steps.is_exceeded();
-        page
     }
 
-    pub fn scrape_json(&self, document: &Document, charset: Option<&'static Encoding>) -> Page {
-        // JSON is UTF-8 whatever the header says, unless it plainly is not.
-        let is_utf8 = str::from_utf8(document.body).is_ok();
-        let text = charset::decode(document.body, charset.filter(|_| !is_utf8).unwrap_or(UTF_8));
-        let fits = json::fits_in_memory(&text, self.json_descents());
-        let root = if fits { serde_json::from_str(&text).ok() } else { None };
-        let body = json::JsonBody { root: root.as_ref(), base: Base::new(document.url, UTF_8) };
-        self.scrape(&body, Page { scrape_truncated: !fits, ..Page::default() })
+    pub fn scrape_json(&self, json: &Json, page: &mut Page) {
+        self.scrape(&json, page);
     }
 
     fn queries(&self) -> impl Iterator<Item = &Query> {
@@ -99,16 +49,16 @@ impl Scraper {
     }
 
     /// The most descendant segments (`..`) that a JSON value can be reached through.
-    fn json_descents(&self) -> u32 {
+    pub fn json_descents(&self) -> u32 {
         let per_item = self.each.as_ref().map_or(0, Query::json_descents);
         let fields = self.fields.iter().map(|field| per_item + field.query.json_descents());
         fields.chain(self.queries().map(Query::json_descents)).max().unwrap_or(0)
     }
 
-    fn scrape(&self, body: &impl Body, mut page: Page) -> Page {
+    fn scrape(&self, body: &impl Body, page: &mut Page) {
         // Links go first: a page with too much to scrape should still lead to the next.
         if self.follow.is_some() || self.next.is_some() {
-            self.choose_links(body, &mut page);
+            self.choose_links(body, page);
         }
         let output = Budget::new(MAX_SCRAPED_BYTES);
         if let Some(each) = &self.each {
@@ -119,7 +69,6 @@ impl Scraper {
             page.fields = Some(self.row(body, body.root(), &output));
         }
         page.scrape_truncated |= output.is_exceeded();
-        page
     }
 
     fn row<B: Body>(&self, body: &B, scope: B::Node, output: &Budget) -> Map<String, Value> {

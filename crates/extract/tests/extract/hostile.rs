@@ -1,7 +1,8 @@
 //! Bodies made to exhaust a crawler. Each is large enough that quadratic work would not end.
 
+use honeybee_core::spec::ExtractOptions;
+use honeybee_extract::LinkKind;
 use honeybee_extract::limits::*;
-use honeybee_extract::{LinkKind, Selectors};
 use serde_json::json;
 
 use crate::support::*;
@@ -93,7 +94,7 @@ fn a_quadratic_selector_runs_out_of_steps_without_a_false_match() {
 fn nested_matches_stop_at_the_output_limit_and_still_lead_on() {
     let text = "a".repeat(100_000);
     let body = format!("<a href=/2></a>{}{text}", "<div>".repeat(400));
-    let selectors = Selectors { next: Some("a".into()), ..each("div", &["text=:scope"]) };
+    let selectors = ExtractOptions { next: Some("a".into()), ..each("div", &["text=:scope"]) };
     let page = scrape(&selectors, "text/html", body);
     assert_eq!(links(&page, LinkKind::Next), ["/2"]);
     assert!(page.scrape_truncated);

@@ -6,7 +6,7 @@ use honeybee_extract::limits::*;
 use crate::support::*;
 
 fn convert(body: &str) -> Page {
-    read(&plain_reader().with_markdown(true), "text/html; charset=utf-8", body)
+    read(&markdown_reader(), "text/html; charset=utf-8", body)
 }
 
 #[track_caller]
@@ -21,7 +21,7 @@ fn check(cases: &[(&str, &str)]) {
 #[test]
 fn only_html_has_markdown_and_only_when_it_is_asked_for() {
     assert_eq!(read_html("<p>a").markdown, None);
-    assert_eq!(read(&plain_reader().with_markdown(true), "text/plain", "<p>a").markdown, None);
+    assert_eq!(read(&markdown_reader(), "text/plain", "<p>a").markdown, None);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `--field`, `--each`, `--follow` and `--next`.
 
-use honeybee_extract::{LinkKind, Reader, Selectors};
+use honeybee_core::spec::ExtractOptions;
+use honeybee_extract::{LinkKind, Reader};
 use serde_json::json;
 
 use crate::support::*;
@@ -16,8 +17,12 @@ const SHOP: &str = r#"
 const API: &str = r#"{"next": "?p=2", "last": null, "items": [
     {"id": 1, "url": "/1", "tags": ["x", "y"]}, {"id": 2.5, "url": "/2"}]}"#;
 
-fn choosing(follow: Option<&str>, next: Option<&str>) -> Selectors {
-    Selectors { follow: follow.map(Into::into), next: next.map(Into::into), ..Default::default() }
+fn choosing(follow: Option<&str>, next: Option<&str>) -> ExtractOptions {
+    ExtractOptions {
+        follow: follow.map(Into::into),
+        next: next.map(Into::into),
+        ..Default::default()
+    }
 }
 
 #[test]
@@ -98,7 +103,7 @@ fn fields_alone_leave_the_links_as_they_are() {
 
 #[test]
 fn json_is_scraped_with_its_types_whatever_it_is_served_as() {
-    let selectors = Selectors {
+    let selectors = ExtractOptions {
         follow: Some("json:$.items[*].url".into()),
         next: Some("json:$['next','last']".into()),
         ..each("json:$.items[*]", &["id=json:$.id", "tags[]=json:$.tags[*]", "raw=json:$.tags"])
@@ -108,7 +113,7 @@ fn json_is_scraped_with_its_types_whatever_it_is_served_as() {
         {"id": 2.5, "tags": [], "raw": null},
     ]);
     for content_type in ["application/json", "application/hal+json", "text/plain", "text/html"] {
-        let reader = Reader::new(&selectors, false).unwrap();
+        let reader = Reader::new(&selectors).unwrap();
         assert!(reader.wants(Some(content_type), API.as_bytes(), false));
         let page = read(&reader, content_type, format!("\u{FEFF}{API}"));
         assert_eq!(json!(page.items), expected);
@@ -144,22 +149,14 @@ fn a_refusal_names_the_flag_the_selector_and_the_cure() {
         (choosing(Some("a >"), None), "--follow 'a >'", "ends too early"),
         (choosing(None, Some("a]")), "--next 'a]'", "check its brackets"),
     ] {
-        let message = Reader::new(&selectors, false).unwrap_err().to_string();
+        let message = Reader::new(&selectors).unwrap_err().to_string();
         assert!(message.starts_with(start) && message.contains(cure), "{message}");
     }
 }
 
 #[test]
-fn selectors_are_stored_without_what_is_unset() {
-    assert_eq!(json!(Selectors::default()), json!({}));
-    let stored = json!({"fields": ["a=b"], "each": "li"});
-    assert_eq!(json!(each("li", &["a=b"])), stored);
-    assert_eq!(serde_json::from_value::<Selectors>(stored).unwrap(), each("li", &["a=b"]));
-}
-
-#[test]
 fn a_reader_can_be_shared_between_threads() {
-    let reader = Reader::new(&fields(&["a=h1", "b=json:$.b"]), false).unwrap();
+    let reader = Reader::new(&fields(&["a=h1", "b=json:$.b"])).unwrap();
     let reader = std::sync::Arc::new(reader);
     let page = std::thread::spawn(move || read(&reader, "text/html", SHOP)).join().unwrap();
     assert_eq!(page.fields.unwrap()["a"], "All books");

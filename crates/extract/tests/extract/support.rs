@@ -4,7 +4,8 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use honeybee_extract::{Document, LinkKind, Page, Reader, Selectors};
+use honeybee_core::spec::ExtractOptions;
+use honeybee_extract::{Document, LinkKind, Page, Reader};
 use proptest::test_runner::{Config, RngSeed};
 use url::Url;
 
@@ -16,19 +17,26 @@ pub fn url(text: &str) -> Url {
 }
 
 pub fn plain_reader() -> Reader {
-    Reader::new(&Selectors::default(), false).unwrap()
+    Reader::default()
+}
+
+pub fn markdown_reader() -> Reader {
+    Reader::new(&ExtractOptions { markdown: true, ..Default::default() }).unwrap()
 }
 
 pub fn asset_reader() -> Reader {
-    Reader::new(&Selectors::default(), true).unwrap()
+    Reader::new(&ExtractOptions { assets: true, ..Default::default() }).unwrap()
 }
 
-pub fn fields(fields: &[&str]) -> Selectors {
-    Selectors { fields: fields.iter().map(|&field| field.into()).collect(), ..Default::default() }
+pub fn fields(fields: &[&str]) -> ExtractOptions {
+    ExtractOptions {
+        fields: fields.iter().map(|&field| field.into()).collect(),
+        ..Default::default()
+    }
 }
 
-pub fn each(each: &str, row: &[&str]) -> Selectors {
-    Selectors { each: Some(each.into()), ..fields(row) }
+pub fn each(each: &str, row: &[&str]) -> ExtractOptions {
+    ExtractOptions { each: Some(each.into()), ..fields(row) }
 }
 
 /// Reads a body that was served from [`PAGE_URL`].
@@ -41,8 +49,8 @@ pub fn read_html(body: impl AsRef<[u8]>) -> Page {
     read(&plain_reader(), "text/html; charset=utf-8", body)
 }
 
-pub fn scrape(selectors: &Selectors, content_type: &str, body: impl AsRef<[u8]>) -> Page {
-    read(&Reader::new(selectors, false).unwrap(), content_type, body)
+pub fn scrape(selectors: &ExtractOptions, content_type: &str, body: impl AsRef<[u8]>) -> Page {
+    read(&Reader::new(selectors).unwrap(), content_type, body)
 }
 
 /// Reads a body that may be a sitemap, served with the least helpful type.

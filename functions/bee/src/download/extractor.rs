@@ -19,13 +19,7 @@ pub struct Extractor {
 
 impl Extractor {
     pub fn new(spec: &Spec, threads: Arc<Semaphore>) -> Result<Self, BoxError> {
-        let selectors = honeybee_extract::Selectors {
-            fields: spec.fields.clone(),
-            each: spec.each.clone(),
-            follow: spec.follow.clone(),
-            next: spec.next.clone(),
-        };
-        let reader = Reader::new(&selectors, spec.finds_assets())?.with_markdown(spec.markdown);
+        let reader = Reader::new(&spec.extract)?;
         Ok(Self { reader: Arc::new(reader), threads })
     }
 

@@ -84,8 +84,7 @@ impl Recrawl {
 
         let Some(job) = hive.job(earlier).await? else { return Ok(Some(recrawl)) };
         let old: Option<Spec> = unless_gone(job.spec.read(hive).await)?;
-        // A rendered page can change while its own markup does not.
-        if let Some(old) = old.filter(|old| spec.reads_pages_as(old) && !spec.render)
+        if let Some(old) = old.filter(|old| spec.can_reuse(old))
             && let Some(secrets) = unless_gone(old.read_secrets(hive).await)?
             && preferences(&secrets.headers).eq(preferences(headers))
         {

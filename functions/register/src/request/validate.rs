@@ -7,9 +7,9 @@ use honeybee_core::job::Tolerance;
 use honeybee_core::lane::MAX_LANES;
 use honeybee_core::settings::Limits;
 use honeybee_core::spec::{
-    DeliveryMode, HostLimits, Kind, RobotsMode, ScopeMode, Secrets, Spec, StoreMode,
+    DeliveryMode, ExtractOptions, HostLimits, Kind, RobotsMode, ScopeMode, Secrets, Spec, StoreMode,
 };
-use honeybee_extract::{Reader, Selectors};
+use honeybee_extract::Reader;
 
 use super::values::{self, about, duration, size, tolerance, within};
 use super::{JobRequest, secrets, unattended};
@@ -106,14 +106,16 @@ impl JobRequest {
             depth,
             include: about("include", values::patterns(&include))?,
             exclude: about("exclude", values::patterns(&exclude))?,
-            follow,
-            next,
-            assets,
             sitemaps,
-            check_links,
-            fields: field,
-            each,
-            markdown,
+            extract: ExtractOptions {
+                follow,
+                next,
+                assets,
+                check_links,
+                fields: field,
+                each,
+                markdown,
+            },
             render: render || wait_for.is_some(),
             wait_for: optional("wait_for", wait_for, values::wait_for)?,
             since: None,
@@ -122,9 +124,7 @@ impl JobRequest {
         if stored.len() > MAX_OPTION_BYTES {
             return Err(Error::Invalid("the job's options come to over 1 MiB; use fewer".into()));
         }
-        let Spec { fields, each, follow, next, .. } = spec.clone();
-        Reader::new(&Selectors { fields, each, follow, next }, spec.assets)
-            .map_err(|error| Error::Invalid(error.to_string()))?;
+        Reader::new(&spec.extract).map_err(|error| Error::Invalid(error.to_string()))?;
 
         let limits = Limits {
             pages: optional("max_pages", max_pages, |pages| within(pages, 1, 1 << 40))?,

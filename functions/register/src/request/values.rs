@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::job::Tolerance;
+use honeybee_core::spec::ExtractOptions;
 use honeybee_core::{Hive, names};
-use honeybee_extract::{Reader, Selectors};
+use honeybee_extract::Reader;
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
@@ -119,8 +120,8 @@ pub fn filename(template: String) -> Result<String, String> {
 }
 
 pub fn wait_for(selector: String) -> Result<String, String> {
-    let as_follow = Selectors { follow: Some(selector.clone()), ..Selectors::default() };
-    if selector.starts_with("json:") || Reader::new(&as_follow, false).is_err() {
+    let as_follow = ExtractOptions { follow: Some(selector.clone()), ..ExtractOptions::default() };
+    if selector.starts_with("json:") || Reader::new(&as_follow).is_err() {
         return Err(format!("{selector:?} is not a CSS selector such as '.results li'"));
     }
     Ok(selector)
