@@ -23,6 +23,8 @@ pub const MAX_VALUE_BYTES: usize = 5 * MIB;
 pub const MAX_TEXT_BYTES: usize = 50 * MIB;
 /// Nested elements in a sitemap or feed. Reading stops at a deeper one.
 pub const MAX_XML_DEPTH: usize = 256;
+/// Nested blocks in a style sheet. A deeper `url("…")` is counted as dropped.
+pub const MAX_CSS_DEPTH: u8 = 64;
 
 /// The fields and items of one page, roughly as JSON.
 pub const MAX_SCRAPED_BYTES: usize = 4 * MIB;

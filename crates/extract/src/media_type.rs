@@ -1,5 +1,6 @@
 //! Reads `Content-Type` as the Fetch standard does, and sniffs the body where it says nothing.
 
+use data_url::mime::Mime;
 use encoding_rs::Encoding;
 
 use crate::charset;
@@ -46,14 +47,17 @@ impl MediaType {
     /// Of several values the last valid one wins, and keeps the charset of an equal one before it.
     pub fn parse(header: Option<&str>) -> MediaType {
         let mut found = MediaType::default();
-        for value in split_unquoted(header.unwrap_or_default(), ',') {
-            let mut parts = split_unquoted(value, ';');
-            let essence = parts.next().unwrap_or_default().trim().to_ascii_lowercase();
-            if !is_essence(&essence) {
-                continue;
-            }
+        let mut quoted = false;
+        let values = header.unwrap_or_default().split(|character| {
+            quoted ^= character == '"';
+            character == ',' && !quoted
+        });
+        for mime in values.flat_map(str::parse::<Mime>).filter(|mime| !mime.matches("*", "*")) {
+            let essence = format!("{}/{}", mime.type_, mime.subtype);
+            let label = mime.get_parameter("charset").unwrap_or_default();
             let inherited = found.charset.filter(|_| essence == found.essence);
-            found = MediaType { essence, charset: parts.find_map(charset_parameter).or(inherited) };
+            found =
+                MediaType { essence, charset: Encoding::for_label(label.as_bytes()).or(inherited) };
         }
         found
     }
@@ -75,30 +79,6 @@ impl MediaType {
             _ => None,
         }
     }
-}
-
-fn split_unquoted(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let mut quoted = false;
-    text.split(move |character| {
-        quoted ^= character == '"';
-        character == separator && !quoted
-    })
-}
-
-fn is_essence(text: &str) -> bool {
-    let is_token = |part: &str| {
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-        !part.is_empty() && part.bytes().all(allowed)
-    };
-    text != "*/*" && text.split_once('/').is_some_and(|(kind, sub)| is_token(kind) && is_token(sub))
-}
-
-fn charset_parameter(parameter: &str) -> Option<&'static Encoding> {
-    let (name, value) = parameter.split_once('=')?;
-    if !name.trim().eq_ignore_ascii_case("charset") {
-        return None;
-    }
-    Encoding::for_label(value.trim().trim_matches('"').as_bytes())
 }
 
 /// The head in lower case, without a byte-order mark or leading whitespace.

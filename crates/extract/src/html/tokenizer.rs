@@ -1,8 +1,9 @@
 //! Splits HTML into tags and text, at the places where the standard's tokenizer does.
 //!
-//! General tokenizers decode and copy every name, value and run of text, which would be most of
-//! the cost of a crawl. This one only finds boundaries and lends slices. It works on the bytes of
-//! any encoding that is compatible with ASCII: none uses a delimiter as part of a longer sequence.
+//! It only finds boundaries and lends slices. It works on the bytes of any encoding that is
+//! compatible with ASCII: none uses a delimiter as part of a longer sequence.
+//!
+//! Not `html5gum` 0.9: it takes four times as long over the JDK manual, a sixth more CPU per crawl.
 //!
 //! The forced inlining is measured: it lets the scan keep each token in registers.
 

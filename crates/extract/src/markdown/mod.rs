@@ -1,8 +1,9 @@
 //! Writes a page's main content as GitHub-flavoured Markdown.
 //!
 //! This file walks the bounded tree that selectors use, and says what each element becomes. All
-//! goes into one text that has a limit. `htmd` makes a string for each element, with no limit, and
-//! knows neither definition lists nor cells that span, which manuals are full of.
+//! goes into one text that has a limit.
+//!
+//! Not `htmd` 0.7: it flattens definition lists, misplaces the cells after a span, and has no limit.
 
 mod blocks;
 mod code;

@@ -19,6 +19,7 @@ fn a_mark_beats_the_header_which_beats_a_meta_tag() {
     assert_eq!(title("text/html; charset=latin1", format!("\u{FEFF}{page}")), "é");
     assert_eq!(title("text/html; Charset=\"latin1\"", page), "Ã©");
     assert_eq!(title("text/html; charset=latin1, text/html", page), "Ã©");
+    assert_eq!(title("text/css, text/html; a=\",\"; charset=latin1, */*, no type", page), "Ã©");
     assert_eq!(title("text/html; charset=nonsense", page), "ц╘");
 }
 

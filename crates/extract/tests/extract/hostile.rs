@@ -126,3 +126,10 @@ fn a_deep_sitemap_yields_what_came_before() {
     let page = read_sitemap(format!("<urlset><url><loc>/a</loc></url>{}", "<x>".repeat(500_000)));
     assert_eq!(links(&page, LinkKind::Listed), ["/a"]);
 }
+
+#[test]
+fn a_url_too_deep_in_a_style_sheet_is_counted() {
+    let css = format!("a {{ b: url('/top') }} {} url('/deep')", "a {".repeat(500_000));
+    let page = read(&asset_reader(), "text/css", css);
+    assert_eq!((links(&page, LinkKind::Asset), page.links_dropped), (vec!["/top"], 1));
+}
