@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 use url::Url;
 
 use crate::limits::{MAX_LINK_BYTES, MAX_LINKS, MAX_REFERENCES};
+use crate::page::{Link, LinkKind, Page};
 use crate::resolve::{Base, Unresolved, has_other_scheme};
-use crate::{Link, LinkKind, Page};
 
 const LONG_URL_BYTES: usize = 256;
 

@@ -4,7 +4,6 @@ use data_url::mime::Mime;
 use encoding_rs::Encoding;
 
 use crate::charset;
-use crate::html::Syntax;
 
 /// No more is looked at, so that the first chunk of a body gets the same answer as the whole.
 const SNIFF_BYTES: usize = 1024;
@@ -34,6 +33,13 @@ pub(crate) enum Format {
     Html(Syntax),
     Css,
     Json,
+}
+
+/// How a page was served. XHTML is read as HTML, but for `<empty/>` elements and CDATA.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Syntax {
+    Html,
+    Xml,
 }
 
 #[derive(Debug, Default)]

@@ -8,9 +8,9 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 use url::Url;
 
-use super::Syntax;
 use super::tokenizer::{Tag, Token, Tokenizer};
 use crate::charset;
+use crate::media_type::Syntax;
 
 const PRESCAN_BYTES: usize = 1024;
 /// The detector is slow, and has long made up its mind after this much.

@@ -19,25 +19,12 @@ use encoding_rs::{Encoding, UTF_8};
 
 use self::scan::Scan;
 use self::text::{Collapsed, Place};
+use self::tree::Source;
+use crate::charset;
 use crate::limits::MAX_TITLE_CHARS;
+use crate::media_type::Syntax;
+use crate::page::{Document, Page};
 use crate::resolve::Base;
-use crate::{Document, Page, charset};
-
-/// How a page was served. XHTML is read as HTML, but for `<empty/>` elements and CDATA.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Syntax {
-    Html,
-    Xml,
-}
-
-/// A page's markup, and what the scan learnt about how to read it.
-pub(crate) struct Source<'a> {
-    markup: Cow<'a, [u8]>,
-    /// The encoding of `markup`, which is always compatible with ASCII.
-    encoding: &'static Encoding,
-    syntax: Syntax,
-    pub base: Base,
-}
 
 /// Finds a page's title, links and directives.
 pub(crate) fn read<'a>(

@@ -10,10 +10,11 @@ use memchr::memchr2;
 
 use super::text::{self, Place};
 use super::values;
+use crate::css;
 use crate::limits::MAX_REFERENCES;
 use crate::links::Links;
+use crate::page::LinkKind;
 use crate::resolve::Base;
-use crate::{LinkKind, css};
 
 /// Undecoded text that holds URLs, by its grammar.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

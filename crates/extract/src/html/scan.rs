@@ -2,11 +2,12 @@
 
 use encoding_rs::Encoding;
 
+use super::encoding;
 use super::foreign::{ForeignContent, Namespace};
 use super::references::{Reference, References};
 use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
-use super::{Syntax, encoding};
 use crate::directives::{OUR_NAME, header_forbids_following};
+use crate::media_type::Syntax;
 
 /// The `rel` values of a `link` to something that is loaded for the page.
 const ASSET_RELATIONS: [&str; 9] = [

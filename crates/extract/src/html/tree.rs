@@ -4,10 +4,12 @@
 //! html5ever's own tokenizer takes quadratic time over the attributes of one tag, and because
 //! feeding one token at a time lets us check the limits in between.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::HashSet;
 
 use ego_tree::NodeId;
+use encoding_rs::Encoding;
 use html5ever::tendril::StrTendril;
 use html5ever::tokenizer::states::RawKind;
 use html5ever::tokenizer::{self as tokens, TagKind, TokenSink, TokenSinkResult};
@@ -18,14 +20,24 @@ use scraper::{Html, HtmlTreeSink, Node};
 use super::foreign::is_void;
 use super::text::{self, Place};
 use super::tokenizer::{Tag, Token, Tokenizer};
-use super::{Source, Syntax};
 use crate::limits::{MAX_ATTRIBUTES, MAX_NAMES, MAX_STEPS, MAX_TREE_BYTES, MAX_TREE_DEPTH};
+use crate::media_type::Syntax;
+use crate::resolve::Base;
 
 /// A node with its five links, and an attribute with its interned name.
 const NODE_BYTES: usize = size_of::<Node>() + 5 * size_of::<NodeId>();
 const ATTRIBUTE_BYTES: usize = 2 * size_of::<Attribute>();
 /// The builder copies and sorts attributes to compare two formatting elements.
 const STEPS_PER_COMPARED_ATTRIBUTE: usize = 4;
+
+/// A page's markup, and what the scan learnt about how to read it.
+pub(crate) struct Source<'a> {
+    pub(super) markup: Cow<'a, [u8]>,
+    /// The encoding of `markup`, which is always compatible with ASCII.
+    pub(super) encoding: &'static Encoding,
+    pub(super) syntax: Syntax,
+    pub base: Base,
+}
 
 pub(crate) struct Tree {
     pub html: Html,

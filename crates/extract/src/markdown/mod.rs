@@ -21,7 +21,7 @@ use scraper::{ElementRef, Html, Node};
 use self::content::{has_class, is_block, is_heading};
 use self::grid::Grid;
 use self::inline::{Mark, Style};
-use self::writer::Writer;
+use self::writer::{Markdown, Writer};
 use crate::limits::MAX_TREE_DEPTH;
 use crate::resolve::Base;
 
@@ -32,12 +32,6 @@ const TITLES: [&str; 3] = ["admonition-title", "rubric", "topic-title"];
 
 const ITALIC: Mark = Mark::Emphasis("*");
 const STRONG: Mark = Mark::Emphasis("**");
-
-pub(crate) struct Markdown {
-    pub text: String,
-    /// A limit was reached, and some of the page is missing.
-    pub truncated: bool,
-}
 
 pub(crate) fn convert(html: &Html, base: &Base) -> Markdown {
     let main = content::main(html);

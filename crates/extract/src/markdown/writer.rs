@@ -1,8 +1,13 @@
 //! Takes text as it comes, and cuts it into lines, paragraphs and cells, up to the limit on size.
 
-use super::Markdown;
 use super::blocks::Blocks;
 use super::inline::{self, Line, Style};
+
+pub struct Markdown {
+    pub text: String,
+    /// A limit was reached, and some of the page is missing.
+    pub truncated: bool,
+}
 
 #[derive(Default)]
 pub struct Writer {

@@ -11,11 +11,11 @@ use super::body::Body;
 use super::budget::{BYTES_PER_STEP, Budget};
 use super::compile::Query;
 use super::matching;
-use crate::LinkKind;
 use crate::html::text::Collapsed;
 use crate::html::values::source_set;
 use crate::limits::MAX_SCRAPED_BYTES;
 use crate::links::Links;
+use crate::page::LinkKind;
 use crate::resolve::Base;
 
 /// The attributes that hold one URL: the standard's, and those that lazy loading has made common.

@@ -8,10 +8,11 @@ use std::io::Read;
 use encoding_rs::{Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
 
+use crate::charset;
 use crate::limits::MAX_TEXT_BYTES;
 use crate::links::Links;
+use crate::page::{Document, LinkKind};
 use crate::resolve::Base;
-use crate::{Document, LinkKind, charset};
 
 /// How much is inflated and decoded to see whether the rest is worth it.
 const SNIFF_BYTES: usize = 1024;

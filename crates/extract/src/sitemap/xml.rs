@@ -6,9 +6,9 @@
 use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
-use crate::LinkKind;
 use crate::limits::{MAX_REFERENCES, MAX_XML_DEPTH};
 use crate::links::Links;
+use crate::page::LinkKind;
 use crate::resolve::Base;
 
 /// The entries before the first error, or `None` if the root element is not one that we know.
