@@ -1,8 +1,9 @@
 //! A job in a few lines: what was fetched, what was not and why, and where it is.
 
+use std::path::Path;
 use std::time::Duration;
 
-use honeybee_core::crawl::LeftOut;
+use honeybee_core::caveat::{self, Caveat, Kind};
 use honeybee_core::job::{Job, Phase};
 use honeybee_core::outcome::{Outcome, Reason};
 use honeybee_core::webhook::{Call, Fate};
@@ -10,7 +11,7 @@ use honeybee_register::{State, Status};
 use indicatif::HumanBytes;
 
 use crate::backend::Backend;
-use crate::print::{count, counted, shell_word};
+use crate::print::{count, shell_word};
 
 /// `1,168 fetched (15.3 MiB), 2 failed, 40 queued`.
 pub fn tally(job: &Job) -> String {
@@ -47,17 +48,10 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
         Phase::Registering { .. } | Phase::Running => format!("is {state}"),
     };
     let mut lines = vec![format!("Job {id}{name} {state}: {}", tally(job))];
-    let mut say = |label: &str, text: String| lines.push(format!("  {label:<10} {text}"));
+    let mut say = |label: &str, text: String| lines.push(format!("  {label:<12} {text}"));
 
-    for (&reason, &number) in &counts.reasons {
-        say(
-            &reason.outcome().to_string(),
-            format!("{} {reason}: {}", count(number), meaning(reason)),
-        );
-    }
-    for (&why, &number) in &counts.left_out {
-        let links = if number == 1 { "link" } else { "links" };
-        say("left out", format!("{} {links} {}", count(number), left_out(why)));
+    for caveat in caveat::of(job) {
+        say(&caveat.kind.to_string().replace('_', " "), explain(&caveat));
     }
     if let Some(since) = &job.since {
         let changes = counts.changes.iter().map(|(change, &n)| format!("{} {change}, ", count(n)));
@@ -66,20 +60,11 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
             format!("{}see honeybee diff {since} {id}{flags}", changes.collect::<String>()),
         );
     }
-    if !job.unmatched.is_empty() && counts.fetched + counts.unchanged > 0 {
-        say("no match", format!("{} (honeybee try shows one page)", job.unmatched.join(", ")));
-    }
-    if let Some(warning) = cut_short(job) {
-        say("cut short", warning);
-    }
-    if counts.invalid > 0 {
-        say("invalid", format!("{} of the list's lines, passed over", count(counts.invalid)));
-    }
     if counts.duplicates > 0 {
         say("duplicates", format!("{} with the body of an earlier URL", count(counts.duplicates)));
     }
     if job.stopped_by_default() {
-        say("stopped by", "the stack's default limit; set your own with the flag above".to_owned());
+        say("stopped by", "the stack's default limit, since the job set none".to_owned());
     }
     if let Some(error) = Status::error(job) {
         say("because", error.to_owned());
@@ -88,9 +73,15 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
         files.or(job.location.as_deref()).filter(|_| counts.fetched + counts.unchanged > 0)
     {
         say("bodies", location.to_owned());
+        if let Some(advice) = advice_on_output(job, location) {
+            say("note", format!("-o names a folder for the bodies. {advice}{flags}"));
+        }
     }
     if counts.recorded() > 0 {
         say("records", format!("honeybee results {id}{flags}"));
+    }
+    if counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
+        say("failures", format!("honeybee results {id} --failed{flags}"));
     }
     if let Some(schedule) = &job.schedule {
         say("schedule", schedule.to_string());
@@ -101,22 +92,53 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     let output = output_flag(files);
     if job.pause.is_some() {
         say("to go on", format!("honeybee resume {id}{output}{flags}"));
-    } else if job.has_ended() && counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
+    } else if job.has_ended() && counts.transient() > 0 {
         say("to retry", format!("honeybee retry {id}{output}{flags}"));
     }
     lines.join("\n")
 }
 
-/// The warning that some fields, items or Markdown are missing.
-pub fn cut_short(job: &Job) -> Option<String> {
-    let pages = job.counts.scrape_truncated;
-    (pages > 0).then(|| {
+/// A caveat's message, with its URL and with its cure as the command spells it.
+pub fn explain(caveat: &Caveat) -> String {
+    let Caveat { kind, reason, message, url, option, value, .. } = caveat;
+    let mut parts = vec![message.clone()];
+    match (kind, reason, url) {
+        (Kind::Redirected, _, Some(url)) => parts.push(format!("That page is {url}")),
+        (_, _, Some(url)) => parts.push(format!("For example: {url}")),
+        (Kind::Failed | Kind::Skipped | Kind::Lost, Some(reason), _) => {
+            parts.push(format!("Reason: {reason}."));
+        }
+        _ => {}
+    }
+    if let Some(option) = option {
+        let value = value.map(|value| format!(" {value}")).unwrap_or_default();
+        parts.push(format!("See --{}{value}.", option.replace('_', "-")));
+    } else if *kind == Kind::Unmatched {
+        parts.push("`honeybee try` shows one page.".to_owned());
+    } else if *reason == Some(Reason::PrivateAddress.to_string()) {
+        parts.push("HONEYBEE_ALLOW_PRIVATE=1 allows that.".to_owned());
+    }
+    parts.join(" ")
+}
+
+/// How to get what the user was after, if the folder of `-o` is named like a table or an archive.
+fn advice_on_output(job: &Job, folder: &str) -> Option<String> {
+    let (id, name) = (&job.id, Path::new(folder).file_name()?.to_str()?.to_ascii_lowercase());
+    let table = |format| {
         format!(
-            "{} too large to scrape whole; see scrape_truncated in the records. Smaller pages or \
-             fewer fields would fit",
-            counted(pages, "page")
+            "For a table, with --items if it is to have the scraped fields: honeybee results {id} \
+             -o {id}.{format}"
         )
-    })
+    };
+    match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+        "csv" | "tsv" | "xls" | "xlsx" => Some(table("csv")),
+        "json" | "jsonl" | "ndjson" => Some(table("jsonl")),
+        "parquet" => Some(table("parquet")),
+        format @ ("warc" | "wacz") => {
+            Some(format!("For an archive: honeybee export {id} --format {format} -o {id}.{format}"))
+        }
+        _ => None,
+    }
 }
 
 /// What a later command needs in order to bring a stack's files down to the same folder.
@@ -127,7 +149,7 @@ pub fn output_flag(folder: Option<&str>) -> String {
 pub fn cost(backend: &Backend, job: &Job) -> String {
     let had_it_run = if backend.is_local() { ", had it run on a stack" } else { "" };
     format!(
-        "  {:<10} about ${:.4}{had_it_run} (an estimate, storage apart)",
+        "  {:<12} about ${:.4}{had_it_run} (an estimate, storage apart)",
         "cost",
         job.usage.usd()
     )
@@ -138,51 +160,6 @@ pub fn time(time: Duration) -> String {
         0..60 => format!("{:.1}s", time.as_secs_f64()),
         seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
-fn meaning(reason: Reason) -> &'static str {
-    match reason {
-        Reason::HttpStatus => "the server answered with an error",
-        Reason::Timeout => "too slow for --timeout",
-        Reason::TooLarge => "over --max-size",
-        Reason::Dns => "the host's name was not found",
-        Reason::Connect => "the host could not be reached",
-        Reason::Certificate => "the certificate is not trusted (--ca-cert adds an authority)",
-        Reason::Tls => "no secure connection could be made",
-        Reason::Network => "no valid response came",
-        Reason::Truncated => "the body broke off",
-        Reason::Decoding => "the body's compression is damaged",
-        Reason::Redirect => "the redirects lead nowhere",
-        Reason::Checksum => "not the body that the list describes",
-        Reason::FileName => "no name was free for the file",
-        Reason::Poison => "it killed every worker that fetched it",
-        Reason::RobotsUnavailable => "the host's robots.txt could not be read",
-        Reason::Render => "the browser could not load it",
-        Reason::Excluded => "redirected to a URL that matches --exclude",
-        Reason::Robots => "forbidden by robots.txt (--robots ignore takes them)",
-        Reason::PrivateAddress => "not on the public internet (HONEYBEE_ALLOW_PRIVATE=1 allows it)",
-        Reason::Exists => "downloaded by an earlier job",
-        Reason::MaxPages => "beyond --max-pages",
-        Reason::MaxTime => "beyond --max-time",
-        Reason::MaxCost => "beyond --max-cost",
-        Reason::Cancelled => "still queued at the cancel",
-        Reason::WorkerDied => "held by a worker that died, under at-most-once",
-    }
-}
-
-pub fn left_out(why: LeftOut) -> &'static str {
-    match why {
-        LeftOut::OutsidePath => "outside the start URL's folder (--scope host takes them)",
-        LeftOut::OutsideHost => "to the site's other hosts (--scope domain takes them)",
-        LeftOut::OutsideDomain => "to other sites (--scope any takes them)",
-        LeftOut::Depth => "beyond --depth",
-        LeftOut::Excluded => "matching --exclude",
-        LeftOut::NotIncluded => "matching no --include",
-        LeftOut::NotSelected => "not selected by --follow or --next",
-        LeftOut::Nofollow => "on pages marked nofollow (--robots ignore takes them)",
-        LeftOut::Trap => "into traps: growing addresses, or new session ids",
-        LeftOut::TooManyLinks => "beyond the limit for one page",
     }
 }
 

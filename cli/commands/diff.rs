@@ -5,10 +5,10 @@ use honeybee_export::{Difference, Findings};
 use honeybee_register::service;
 use serde_json::json;
 
-use super::output::{OutputArgs, unfinished};
+use super::output::OutputArgs;
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
-use crate::print;
+use crate::{print, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let old = service::find(&backend.hive, Some(&args.old)).await?;
     let new = service::find(&backend.hive, Some(&args.new)).await?;
     let output = args.output.open()?;
-    let Findings { report, found, unjudged } =
+    let Findings { report, found, caveats } =
         honeybee_export::diff(&backend.hive, &old, &new).await?;
     let line = |Difference { url, change }| vec![json!({ "CHANGE": change, "URL": url })];
     output.write(report, line).await?;
@@ -33,14 +33,6 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     if found == 0 {
         print::note("No difference was found.");
     }
-    if unjudged > 0 {
-        print::note(format!(
-            "{} of job {} could not be compared: a limit or a failure may have kept job {} away.",
-            print::counted(unjudged, "page"),
-            old.id,
-            new.id
-        ));
-    }
-    [&old, &new].into_iter().filter_map(unfinished).for_each(print::note);
+    caveats.iter().map(summary::explain).for_each(print::note);
     Ok(Exit::Done)
 }

@@ -1,12 +1,13 @@
 //! `links`.
 
 use anyhow::Result;
+use honeybee_core::caveat;
 use honeybee_export::LinkedUrl;
 use honeybee_register::service;
 use serde_json::json;
 
 use super::JobArg;
-use super::output::{OutputArgs, unfinished};
+use super::output::OutputArgs;
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::print;
@@ -39,8 +40,8 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     } else {
         output.write_lines(links, |link| link.url).await?;
     }
-    if let Some(unfinished) = unfinished(&job) {
-        print::note(format!("{unfinished} These are its links so far."));
+    if let Some(unfinished) = caveat::unfinished(&job) {
+        print::note(format!("{} These are its links so far.", unfinished.message));
     }
     Ok(Exit::Done)
 }

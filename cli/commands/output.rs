@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use honeybee_core::job::Job;
 use honeybee_export::{self as report, Report};
-use honeybee_register::State;
 use serde::Serialize;
 use serde_json::Value;
 use tempfile::TempPath;
@@ -196,10 +194,4 @@ pub fn explain(error: report::Error) -> anyhow::Error {
         report::Error::Refused(message) => refuse(message),
         other => other.into(),
     }
-}
-
-/// What to say of a job whose reports may still grow.
-pub fn unfinished(job: &Job) -> Option<String> {
-    let state = State::of(job);
-    (!job.has_ended()).then(|| format!("Job {} has not ended: it is {state}.", job.id))
 }

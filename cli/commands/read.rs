@@ -68,7 +68,7 @@ pub async fn status(args: &BackendArgs, job: Option<&str>, wait: bool, json: boo
             writeln!(out, "{}", plain(line))?;
         }
         for line in waits {
-            writeln!(out, "  {:<10} {}", "waiting", plain(&line))?;
+            writeln!(out, "  {:<12} {}", "waiting", plain(&line))?;
         }
     }
     Ok(if wait { Exit::of(&job) } else { Exit::Done })

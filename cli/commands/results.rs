@@ -1,6 +1,7 @@
 //! `results`.
 
 use anyhow::Result;
+use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::record::Record;
 use honeybee_export::Filter;
 use honeybee_register::service;
@@ -11,7 +12,7 @@ use super::JobArg;
 use super::output::{OutputArgs, explain};
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
-use crate::{print, summary};
+use crate::print;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +27,9 @@ pub struct Args {
     /// Only what differs from the job that this one ran --since
     #[arg(long)]
     changed: bool,
+    /// Only the URLs that failed or were lost
+    #[arg(long, conflicts_with_all = ["items", "unique"])]
+    failed: bool,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -33,13 +37,13 @@ pub struct Args {
 pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let hive = backend.open_existing().await?.hive;
     let job = service::find(&hive, args.job.job.as_deref()).await?;
-    let filter = Filter { unique: args.unique, changed: args.changed };
+    let filter = Filter { unique: args.unique, changed: args.changed, failed: args.failed };
     let output = args.output.open()?;
     if args.items {
         let items = honeybee_export::items(&hive, &job, filter).await.map_err(explain)?;
         output.write(items, |item| vec![item.into()]).await?;
-        if let Some(warning) = summary::cut_short(&job) {
-            print::note(format!("Rows are missing: {warning}."));
+        if let Caveat { count: 1.., message, .. } = caveat::cut_short(&job.counts) {
+            print::note(format!("Rows are missing: {message}"));
         }
     } else {
         let records = honeybee_export::records(&hive, &job, filter).map_err(explain)?;

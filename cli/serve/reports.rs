@@ -1,7 +1,7 @@
 //! `GET /jobs/{id}/reports/{report}`: what `results`, `broken` and `diff` write.
 //!
 //! A report is made whole in a temporary file before any of it is sent, so that a failure is an
-//! error and never a short file.
+//! error and never a short file. Its caveats go in a header, as JSON, since they are no rows of it.
 
 use std::fs::File;
 use std::io::Seek;
@@ -9,11 +9,12 @@ use std::io::Seek;
 use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Query, State};
-use axum::http::header;
+use axum::http::{HeaderName, header};
 use axum::response::IntoResponse;
 use honeybee_core::Hive;
+use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::job::Job;
-use honeybee_export::{self as report, Filter, Format};
+use honeybee_export::{self as report, Filter, Findings, Format};
 use honeybee_register::service;
 use serde::Deserialize;
 use tokio::runtime::Handle;
@@ -25,6 +26,7 @@ use crate::exit::refuse;
 
 /// Each takes a thread and room on disk. Others wait their turn.
 pub const AT_ONCE: usize = 2;
+const CAVEATS: HeaderName = HeaderName::from_static("honeybee-caveats");
 const PIECE_BYTES: usize = 256 << 10;
 
 #[derive(Deserialize)]
@@ -77,7 +79,8 @@ pub async fn download(
         let _turn = turn;
         Handle::current().block_on(hung_up.run_until_cancelled(make(&hive, &job, subject, format)))
     });
-    let file = match made.await?.expect("only dropping this request cancels its report") {
+    let (file, caveats) = match made.await?.expect("only dropping this request cancels its report")
+    {
         Err(report::Error::Refused(why)) => return Err(refuse(why).into()),
         Err(report::Error::Hive(error)) => return Err(error.into()),
         other => other?,
@@ -86,22 +89,40 @@ pub async fn download(
         (header::CONTENT_TYPE, content_type.to_owned()),
         (header::CONTENT_DISPOSITION, disposition),
         (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
+        (CAVEATS, serde_json::json!(caveats).to_string()),
     ];
     let pieces = ReaderStream::with_capacity(tokio::fs::File::from_std(file), PIECE_BYTES);
     Ok((headers, Body::from_stream(pieces)))
 }
 
-async fn make(hive: &Hive, job: &Job, subject: Subject, format: Format) -> report::Result<File> {
+async fn make(
+    hive: &Hive,
+    job: &Job,
+    subject: Subject,
+    format: Format,
+) -> report::Result<(File, Vec<Caveat>)> {
     let (mut file, all) = (tempfile::tempfile()?, Filter::default());
     let out = &mut file;
-    match subject {
-        Subject::Results => report::records(hive, job, all)?.write(format, out).await?,
-        Subject::Items => report::items(hive, job, all).await?.write(format, out).await?,
-        Subject::Broken => report::broken(hive, job).await?.report.write(format, out).await?,
-        Subject::ChangesSince(old) => {
-            report::diff(hive, &old, job).await?.report.write(format, out).await?;
+    let caveats = match subject {
+        Subject::Results => {
+            report::records(hive, job, all)?.write(format, out).await?;
+            caveat::of_report(job)
         }
-    }
+        Subject::Items => {
+            report::items(hive, job, all).await?.write(format, out).await?;
+            caveat::of_report(job)
+        }
+        Subject::Broken => {
+            let Findings { report, caveats, .. } = report::broken(hive, job).await?;
+            report.write(format, out).await?;
+            caveats
+        }
+        Subject::ChangesSince(old) => {
+            let Findings { report, caveats, .. } = report::diff(hive, &old, job).await?;
+            report.write(format, out).await?;
+            caveats
+        }
+    };
     file.rewind()?;
-    Ok(file)
+    Ok((file, caveats))
 }

@@ -24,7 +24,8 @@ fn each_scope_takes_what_it_says_and_the_summary_names_the_next() {
     let site = Site::new(move |_| Reply::links(["/docs/a#x", "/docs/a", "/blog/", &far]));
     let sandbox = Sandbox::new();
     let start = site.url("/docs/");
-    sandbox.run(&format!("crawl {start} --rate 0"), 0).says("--scope host").says("--scope any");
+    let output = sandbox.run(&format!("crawl {start} --rate 0"), 0).says("--scope host");
+    assert!(!output.says("to other sites").stderr.contains("--scope any"));
     assert_eq!(site.paths(), ["/docs/", "/docs/a"]);
     assert_eq!(left_out(&sandbox), json!({"outside_path": 1, "outside_domain": 1}));
     assert_eq!(crawl(&start, "--scope host").records().len(), 3);

@@ -9,6 +9,7 @@ mod support;
 mod api;
 mod bees;
 mod broken;
+mod caveats;
 mod changes;
 mod checking;
 mod crashes;

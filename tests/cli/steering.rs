@@ -67,7 +67,7 @@ fn retry_runs_only_the_failures_and_follows_their_links() {
     let sandbox = Sandbox::new();
     sandbox
         .run(&format!("crawl {} --rate 0 --exclude after/[ia]", site.url("/")), 0)
-        .says("honeybee retry");
+        .says("2 URLs got 404");
     sandbox.run("retry", 0);
     assert_eq!(site.paths().join(" "), "/ /after/fi /after/fl /fine /flaky /flaky /gone /gone");
     let records = sandbox.records();

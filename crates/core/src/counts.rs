@@ -3,11 +3,19 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use http::StatusCode;
 use serde::{Deserialize, Serialize};
+use url::{Position, Url};
 
+use crate::commonest::Commonest;
 use crate::crawl::LeftOut;
+use crate::failure::Failure;
+use crate::is_default;
 use crate::outcome::{Change, Outcome, Reason};
 use crate::record::Record;
+
+/// The counts are part of the job's item, which is billed by its size.
+const MAX_URL_CHARS: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +39,16 @@ pub struct Counts {
     pub reasons: BTreeMap<Reason, u64>,
     /// Distinct links that were not admitted.
     pub left_out: BTreeMap<LeftOut, u64>,
+    /// The statuses by which URLs failed, and how many of those URLs another try could mend.
+    #[serde(skip_serializing_if = "is_default")]
+    pub statuses: Commonest,
+    #[serde(skip_serializing_if = "is_default")]
+    pub transient_statuses: u64,
+    /// Where redirects ended, and the page at which those of the list's first URL did.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirects: Commonest,
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_redirect: Option<String>,
 }
 
 impl Counts {
@@ -49,6 +67,49 @@ impl Counts {
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.scrape_truncated += u64::from(record.scrape_truncated);
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
+        if record.reason == Some(Reason::HttpStatus) {
+            self.count_status(record);
+        } else if !record.outcome.is_failure() {
+            self.count_redirect(record);
+        }
+    }
+
+    fn count_status(&mut self, record: &Record) {
+        let status = record.status.and_then(|status| StatusCode::from_u16(status).ok());
+        if let Some(status) = status {
+            self.statuses.count(status.as_str(), Some(&record.url));
+        }
+        // With no status, its host had asked for a wait.
+        let is_transient = status.is_none_or(|status| Failure::from_status(status).is_transient);
+        self.transient_statuses += u64::from(is_transient);
+    }
+
+    /// A redirect counts if it leads to another path. The query is left out, since a login page
+    /// has the way back in it; but files that differ only by their query are different files.
+    fn count_redirect(&mut self, record: &Record) {
+        let Some(Ok(to)) = record.final_url.as_deref().map(Url::parse) else { return };
+        let path = |url: &Url| url.path().trim_end_matches('/').to_owned();
+        let is_page = record.content_type.as_ref().is_none_or(|kind| kind.contains("html"));
+        let is_elsewhere = Url::parse(&record.url).is_ok_and(|from| path(&from) != path(&to));
+        if !is_elsewhere || (!is_page && to.query().is_some()) {
+            return;
+        }
+        let address = &to[..Position::AfterPath];
+        let address = address.split_once(';').map_or(address, |(address, _session)| address);
+        self.redirects.count(address, None);
+        if is_page && record.seq == Some(0) {
+            self.first_redirect = Some(address.chars().take(MAX_URL_CHARS).collect());
+        }
+    }
+
+    /// The failed and lost URLs for which `retry` could go differently.
+    pub fn transient(&self) -> u64 {
+        let is_transient = |reason: Reason| {
+            matches!(reason, Reason::RobotsUnavailable | Reason::WorkerDied)
+                || Failure::new(reason, "").is_transient
+        };
+        let others = self.reasons.iter().filter(|(reason, _)| is_transient(**reason));
+        self.transient_statuses + others.map(|(_, urls)| urls).sum::<u64>()
     }
 
     pub fn of(&self, outcome: Outcome) -> u64 {
@@ -72,6 +133,7 @@ impl Counts {
     pub fn forget_failures(&mut self) {
         self.reasons.retain(|reason, _| !reason.outcome().is_failure());
         self.given_failures = 0;
+        (self.statuses, self.transient_statuses) = Default::default();
         self.changes.remove(&Change::Gone);
     }
 }
@@ -89,6 +151,10 @@ impl AddAssign<&Self> for Counts {
         self.bytes += other.bytes;
         self.duplicates += other.duplicates;
         self.scrape_truncated += other.scrape_truncated;
+        self.statuses += &other.statuses;
+        self.transient_statuses += other.transient_statuses;
+        self.redirects += &other.redirects;
+        self.first_redirect = self.first_redirect.take().or_else(|| other.first_redirect.clone());
         for (&reason, count) in &other.reasons {
             *self.reasons.entry(reason).or_default() += count;
         }

@@ -97,6 +97,9 @@ pub struct Registration {
     pub lanes_on_a_stack: Option<u16>,
     /// Where the [`Baselines`](crate::baseline::Baselines) are, under `--since`.
     pub baselines: Option<Section>,
+    /// How many pages those know.
+    #[serde(default)]
+    pub baseline_pages: u64,
 }
 
 /// For each lane, the sections that hold its entries of the list, in the list's order.

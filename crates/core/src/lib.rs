@@ -8,6 +8,8 @@
 pub mod baseline;
 pub mod batch;
 pub mod bees;
+pub mod caveat;
+pub mod commonest;
 pub mod counts;
 pub mod crawl;
 pub mod entry;

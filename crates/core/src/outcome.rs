@@ -73,6 +73,16 @@ impl Reason {
             WorkerDied => Outcome::Lost,
         }
     }
+
+    /// Whether it is a limit of the job as a whole, which `resume` can raise.
+    pub fn is_limit(self) -> bool {
+        matches!(self, Self::MaxPages | Self::MaxTime | Self::MaxCost)
+    }
+
+    /// Whether it stops a job.
+    pub fn is_stop(self) -> bool {
+        self.is_limit() || self == Self::Cancelled
+    }
 }
 
 /// How a URL differs from what an earlier job got.

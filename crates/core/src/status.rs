@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::caveat::{self, Caveat};
 use crate::crawl::LeftOut;
 use crate::ids::JobId;
 use crate::job::{Job, Phase};
@@ -62,6 +63,7 @@ pub struct Status {
     unmatched: Vec<String>,
     counts: Counts,
     cost: Cost,
+    caveats: Vec<Caveat>,
 }
 
 #[derive(Serialize)]
@@ -79,6 +81,8 @@ struct Counts {
     scrape_truncated: u64,
     invalid_lines: u64,
     links_left_out: BTreeMap<LeftOut, u64>,
+    /// The failed and lost URLs for which `retry` could go differently.
+    transient: u64,
 }
 
 #[derive(Serialize)]
@@ -141,12 +145,14 @@ impl Status {
                 scrape_truncated: counts.scrape_truncated,
                 invalid_lines: counts.invalid,
                 links_left_out: counts.left_out.clone(),
+                transient: counts.transient(),
             },
             cost: Cost {
                 estimated_usd: job.usage.usd(),
                 prices: PRICES,
                 usage: job.usage.rounded(),
             },
+            caveats: caveat::of(job),
         }
     }
 

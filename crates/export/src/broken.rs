@@ -5,9 +5,12 @@ use std::pin::pin;
 use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
+use honeybee_core::caveat::{self, Caveat};
+use honeybee_core::crawl::LeftOut;
 use honeybee_core::job::Job;
 use honeybee_core::outcome::Reason;
 use honeybee_core::record::Record;
+use honeybee_core::spec::{self, Spec};
 use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
 use rusqlite::Connection;
@@ -69,7 +72,38 @@ pub async fn broken(hive: &Hive, job: &Job) -> Result<Findings<BrokenLink>> {
     db.execute_batch(CONCLUDE)?;
     let count = scratch::count(&db, "broken")?;
     let report = Report::new(COLUMNS, scratch::rows(db, count, read));
-    Ok(Findings { report, found: count.unsigned_abs(), unjudged })
+    let caveats = caveats(job, &job.spec.read(hive).await?, unjudged);
+    Ok(Findings { report, found: count.unsigned_abs(), caveats })
+}
+
+/// Whether the job is a crawl that has not seen a single link.
+pub fn has_read_nothing(job: &Job) -> bool {
+    job.kind == spec::Kind::Crawl && job.counts.fetched + job.counts.unchanged == 0
+}
+
+fn caveats(job: &Job, spec: &Spec, unjudged: u64) -> Vec<Caveat> {
+    let kind = caveat::Kind::NotTested;
+    let mut caveats = Vec::new();
+    if has_read_nothing(job) {
+        caveats.push(Caveat::new(kind, 0, "No page was read, so no link was tested."));
+    }
+    if unjudged > 0 {
+        let predicate = "could not be judged: skipped, or on a host that would not say. The \
+                         records have the reasons";
+        caveats.push(Caveat::counted(kind, unjudged, "URL", predicate));
+    }
+    if spec.extract.check_links {
+        let unmeant = job.counts.left_out.iter().filter(|(why, _)| **why != LeftOut::Excluded);
+        caveats.extend(unmeant.map(|(&why, &links)| {
+            let left_out = Caveat::left_out(why, links);
+            Caveat { kind, message: format!("Not tested: {}", left_out.message), ..left_out }
+        }));
+    } else {
+        let message = "Only the URLs that the job fetched were tested.";
+        caveats.push(Caveat::new(kind, 0, message).cured_by("check_links"));
+    }
+    caveats.extend(caveat::of_report(job));
+    caveats
 }
 
 fn add_failure(db: &Connection, record: Record) -> Result<()> {

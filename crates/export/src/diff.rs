@@ -10,6 +10,7 @@ use std::pin::pin;
 use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::batch::{LinkKind, Manifest};
+use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::job::Job;
 use honeybee_core::outcome::Change;
 use honeybee_core::record::Record;
@@ -118,7 +119,30 @@ pub async fn diff(hive: &Hive, old: &Job, new: &Job) -> Result<Findings<Differen
     db.execute_batch(if new.since.as_ref() == Some(&old.id) { CONCLUDE_SINCE } else { CONCLUDE })?;
     let (count, unjudged) = (scratch::count(&db, "differences")?, scratch::count(&db, UNJUDGED)?);
     let report = Report::new(COLUMNS, scratch::rows(db, count, read));
-    Ok(Findings { report, found: count.unsigned_abs(), unjudged: unjudged.unsigned_abs() })
+    let caveats = caveats(old, new, unjudged.unsigned_abs());
+    Ok(Findings { report, found: count.unsigned_abs(), caveats })
+}
+
+fn caveats(old: &Job, new: &Job, unjudged: u64) -> Vec<Caveat> {
+    let kind = caveat::Kind::NotCompared;
+    let mut caveats = Vec::new();
+    if unjudged > 0 {
+        let predicate = format!(
+            "of job {} could not be compared: a limit or a failure may have kept job {} away",
+            old.id, new.id
+        );
+        caveats.push(Caveat::counted(kind, unjudged, "page", &predicate));
+    }
+    if old.stopped_by.is_some() || old.counts.transient() > 0 {
+        let message = format!(
+            "A limit or a failure kept job {} from some pages, which may only seem to be added.",
+            old.id
+        );
+        caveats.push(Caveat::new(kind, 0, message));
+    }
+    caveats.extend(caveat::unfinished(old));
+    caveats.extend(caveat::of_report(new));
+    caveats
 }
 
 fn add_records(db: &Connection, table: &str, records: &[Record]) -> Result<()> {

@@ -24,7 +24,7 @@ mod records;
 mod report;
 mod scratch;
 
-pub use crate::broken::{BrokenLink, broken};
+pub use crate::broken::{BrokenLink, broken, has_read_nothing};
 pub use crate::diff::{Difference, diff};
 pub use crate::error::{Error, Result};
 pub use crate::format::Format;

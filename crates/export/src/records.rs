@@ -51,6 +51,8 @@ pub struct Filter {
     pub unique: bool,
     /// Only those that differ from the job's `--since`.
     pub changed: bool,
+    /// Only those that are `failed` or `lost`.
+    pub failed: bool,
 }
 
 /// The records, in the order in which they were written.
@@ -85,6 +87,7 @@ pub(crate) fn filtered(
     let bodies = filter.unique.then(|| scratch::open(schema)).transpose()?;
     Ok(pages(hive, job).and_then(move |mut page| {
         page.retain(|record| !filter.changed || record.change.is_some());
+        page.retain(|record| !filter.failed || record.outcome.is_failure());
         future::ready(match &bodies {
             Some(bodies) => with_new_bodies(bodies, page),
             None => Ok(page),

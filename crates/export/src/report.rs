@@ -5,6 +5,7 @@ use std::io::Write;
 use futures::future::{self, BoxFuture};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
+use honeybee_core::caveat::Caveat;
 use serde::Serialize;
 
 use crate::columns::{Column, Kind};
@@ -17,13 +18,13 @@ pub struct Report<Row> {
     rows: BoxStream<'static, Result<Row>>,
 }
 
-/// A report of verdicts, which says how many it has and how many it had to leave open.
+/// A report of verdicts, which says how many it has and what it had to leave open.
 pub struct Findings<Row> {
     pub report: Report<Row>,
     /// How many rows the report has.
     pub found: u64,
-    /// URLs that a limit or a passing failure kept from being judged.
-    pub unjudged: u64,
+    /// What could not be judged. If there are any, no rows does not mean that all is well.
+    pub caveats: Vec<Caveat>,
 }
 
 impl<Row: Serialize + Send + 'static> Report<Row> {

@@ -29,6 +29,12 @@ pub enum LeftOut {
     TooManyLinks,
 }
 
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone)]
 pub struct Rules {
     scope: ScopeMode,

@@ -39,12 +39,13 @@ fn pages(job: &Job) -> u64 {
     job.counts.fetched + job.counts.unchanged
 }
 
+/// Returns where the [`Baselines`] are, and how many pages they know.
 pub async fn write(
     hive: &Hive,
     since: &JobId,
     layout: &Layout,
     segment: &mut Segment,
-) -> Result<Section, Error> {
+) -> Result<(Section, u64), Error> {
     let deleted = || Error::Invalid(format!("--since: job {since} has been deleted"));
     let job = hive.job(since).await?.ok_or_else(deleted)?;
     check_size(&job)?;
@@ -56,11 +57,12 @@ pub async fn write(
         history.fill_gaps(hive, job.value).await?;
     }
 
+    let pages = history.marks.values().map(|marks| marks.len() as u64).sum();
     let mut baselines = Baselines::default();
     for (lane, marks) in history.marks {
         baselines.add(hive, segment, lane, marks).await?;
     }
-    Ok(segment.add(&baselines).await?)
+    Ok((segment.add(&baselines).await?, pages))
 }
 
 /// The last that is known of each page.

@@ -77,12 +77,13 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
 
     let (listed, invalid) = checker.finish()?;
     let (Sharding { layout, lanes_on_a_stack }, seeds, mut segment) = writer.finish(false).await?;
-    let baselines = match &spec.since {
+    let (baselines, baseline_pages) = match &spec.since {
         Some(since) => Some(baseline::write(hive, since, &layout, &mut segment).await?),
         None => None,
-    };
-    let registration =
-        Registration { layout, lanes_on_a_stack, seeds: segment.add(&seeds).await?, baselines };
+    }
+    .unzip();
+    let (seeds, baseline_pages) = (segment.add(&seeds).await?, baseline_pages.unwrap_or(0));
+    let registration = Registration { layout, lanes_on_a_stack, seeds, baselines, baseline_pages };
     segment.finish().await?;
     Ok(Commit::Registered { registration, listed, invalid })
 }

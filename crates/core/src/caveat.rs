@@ -1,0 +1,260 @@
+//! What a job did not do, or may not have done as its user meant.
+//!
+//! The summary, `status --json`, the API, the webhook and the web page all show this one list.
+
+use std::fmt;
+
+use http::StatusCode;
+use serde::Serialize;
+
+use crate::counts::Counts;
+use crate::crawl::LeftOut;
+use crate::job::Job;
+use crate::outcome::{Change, Outcome, Reason};
+
+/// So many redirects to one page are worth a word, and so are a tenth of a smaller job's URLs.
+const MANY_REDIRECTS: u64 = 10;
+
+/// The words are part of the interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Redirected,
+    Failed,
+    Skipped,
+    Lost,
+    Stopped,
+    LeftOut,
+    NotCompared,
+    Unmatched,
+    CutShort,
+    Invalid,
+    // Only a report has these.
+    NotTested,
+    Unfinished,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Caveat {
+    pub kind: Kind,
+    /// The word that the records or `links_left_out` have for its cause.
+    pub reason: Option<String>,
+    /// How many things it is about; zero if that is not known.
+    pub count: u64,
+    /// Whole sentences, which name no flag and no control.
+    pub message: String,
+    /// An example or, for [`Kind::Redirected`], the destination.
+    pub url: Option<String>,
+    /// The job file's key of the option that would cure it, and its value if only one would.
+    pub option: Option<&'static str>,
+    pub value: Option<&'static str>,
+}
+
+impl Caveat {
+    pub fn new(kind: Kind, count: u64, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { kind, reason: None, count, message, url: None, option: None, value: None }
+    }
+
+    /// `3 URLs timed out.` The predicate is in the past tense, and a first `were` is made to agree.
+    pub fn counted(kind: Kind, count: u64, noun: &str, predicate: &str) -> Self {
+        let message = match predicate.strip_prefix("were ") {
+            _ if count != 1 => format!("{count} {noun}s {predicate}."),
+            Some(rest) => format!("1 {noun} was {rest}."),
+            None => format!("1 {noun} {predicate}."),
+        };
+        Self::new(kind, count, message)
+    }
+
+    #[must_use]
+    pub fn cured_by(self, option: &'static str) -> Self {
+        Self { option: Some(option), ..self }
+    }
+
+    fn cured_by_setting(self, option: &'static str, value: &'static str) -> Self {
+        Self { value: Some(value), ..self.cured_by(option) }
+    }
+
+    /// For links that a crawl did not take. No cure is offered that would crawl the whole web.
+    pub fn left_out(why: LeftOut, links: u64) -> Self {
+        let that = |predicate| Self {
+            reason: Some(why.to_string()),
+            ..Self::counted(Kind::LeftOut, links, "link", predicate)
+        };
+        match why {
+            LeftOut::OutsidePath => {
+                that("led out of the start URL's folder").cured_by_setting("scope", "host")
+            }
+            LeftOut::OutsideHost => {
+                that("led to the site's other hosts").cured_by_setting("scope", "domain")
+            }
+            LeftOut::OutsideDomain => that("led to other sites"),
+            LeftOut::Depth => that("led beyond the depth limit").cured_by("depth"),
+            LeftOut::Excluded => that("matched a pattern to exclude").cured_by("exclude"),
+            LeftOut::NotIncluded => that("matched no pattern to include").cured_by("include"),
+            LeftOut::NotSelected => that("were not selected to be followed").cured_by("follow"),
+            LeftOut::Nofollow => {
+                that("were on pages marked nofollow").cured_by_setting("robots", "ignore")
+            }
+            LeftOut::Trap => that("led into traps: growing addresses, or new session ids"),
+            LeftOut::TooManyLinks => that("were beyond the limit for one page"),
+        }
+    }
+
+    /// For URLs whose records have this reason.
+    fn of_reason(reason: Reason, urls: u64) -> Self {
+        let kind = match reason.outcome() {
+            _ if reason.is_stop() => Kind::Stopped,
+            Outcome::Skipped => Kind::Skipped,
+            Outcome::Lost => Kind::Lost,
+            Outcome::Failed | Outcome::Fetched | Outcome::Unchanged => Kind::Failed,
+        };
+        let that = |predicate| Self {
+            reason: Some(reason.to_string()),
+            ..Self::counted(kind, urls, "URL", predicate)
+        };
+        match reason {
+            Reason::HttpStatus => that("were refused by the server"),
+            Reason::Timeout => that("timed out").cured_by("timeout"),
+            Reason::TooLarge => that("were over the size limit").cured_by("max_size"),
+            Reason::Dns => that("had a host whose name was not found"),
+            Reason::Connect => that("had a host that could not be reached"),
+            Reason::Certificate => {
+                that("had a certificate that is not trusted").cured_by("ca_cert")
+            }
+            Reason::Tls => that("got no secure connection"),
+            Reason::Network => that("got no valid response"),
+            Reason::Truncated => that("had a body that broke off"),
+            Reason::Decoding => that("had a body whose compression is damaged"),
+            Reason::Redirect => that("had redirects that lead nowhere"),
+            Reason::Checksum => that("had another body than the list describes"),
+            Reason::FileName => that("found no free name for the file"),
+            Reason::Poison => that("killed every worker that tried"),
+            Reason::RobotsUnavailable => that("had a host whose robots.txt could not be read"),
+            Reason::Render => that("could not be loaded in the browser"),
+            Reason::Excluded => that("were redirected to an excluded URL").cured_by("exclude"),
+            Reason::Robots => {
+                that("were forbidden by robots.txt").cured_by_setting("robots", "ignore")
+            }
+            Reason::PrivateAddress => that("were not on the public internet"),
+            Reason::Exists => that("were downloaded by an earlier job"),
+            Reason::MaxPages => that("were skipped at the page limit").cured_by("max_pages"),
+            Reason::MaxTime => that("were skipped at the time limit").cured_by("max_time"),
+            Reason::MaxCost => that("were skipped at the cost limit").cured_by("max_cost"),
+            Reason::Cancelled => that("were still queued at the cancel"),
+            Reason::WorkerDied => that("were held by a worker that died").cured_by("delivery"),
+        }
+    }
+}
+
+/// A job's caveats so far, with the one that is easiest to overlook first.
+pub fn of(job: &Job) -> Vec<Caveat> {
+    let counts = &job.counts;
+    let mut caveats = redirected(counts);
+    for (&reason, &urls) in &counts.reasons {
+        match reason {
+            Reason::HttpStatus => caveats.extend(statuses(counts, urls)),
+            _ => caveats.push(Caveat::of_reason(reason, urls)),
+        }
+    }
+    caveats.extend(counts.left_out.iter().map(|(&why, &links)| Caveat::left_out(why, links)));
+    caveats.extend(not_compared(job));
+    caveats.extend(unmatched(job));
+    caveats.push(cut_short(counts));
+    caveats.push(invalid(counts));
+    caveats.retain(|caveat| caveat.count > 0);
+    caveats
+}
+
+/// Those of a job's caveats that cast doubt on any report of it.
+pub fn of_report(job: &Job) -> Vec<Caveat> {
+    let mut caveats = of(job);
+    caveats.retain(|caveat| matches!(caveat.kind, Kind::Redirected | Kind::Stopped));
+    caveats.extend(unfinished(job));
+    caveats
+}
+
+/// For a job whose reports may still grow, or that never ran.
+pub fn unfinished(job: &Job) -> Option<Caveat> {
+    let what = match (job.has_ended(), &job.pause) {
+        (true, _) if job.has_run() => return None,
+        (true, _) => "never ran",
+        (false, Some(_)) => "has not ended: it is paused",
+        (false, None) => "has not ended, so there may be more",
+    };
+    Some(Caveat::new(Kind::Unfinished, job.counts.queued(), format!("Job {} {what}.", job.id)))
+}
+
+/// The pages that many URLs ended at, or else the one that a lone URL did.
+fn redirected(counts: &Counts) -> Vec<Caveat> {
+    let caveat = |url: &str, count, what: &str| Caveat {
+        url: Some(url.to_owned()),
+        ..Caveat::new(Kind::Redirected, count, format!("{what}, as when a login has expired."))
+    };
+    let urls = counts.recorded();
+    let is_many = |count: u64| count >= urls.div_ceil(10).clamp(2, MANY_REDIRECTS);
+    let ranked = counts.redirects.ranked().into_iter().filter(|(_, tally)| is_many(tally.count));
+    let mut caveats = Vec::from_iter(ranked.map(|(url, tally)| {
+        let what = format!("{} of {urls} URLs were redirected to one page", tally.count);
+        caveat(url, tally.count, &what)
+    }));
+    if let Some(url) = counts.first_redirect.as_ref().filter(|_| counts.given == 1)
+        && caveats.iter().all(|caveat| caveat.url.as_ref() != Some(url))
+    {
+        caveats.push(caveat(url, 1, "The job's URL was redirected to another page"));
+    }
+    caveats
+}
+
+/// The commonest statuses among the `urls` that failed by one, and then the rest together.
+fn statuses(counts: &Counts, mut urls: u64) -> Vec<Caveat> {
+    let mut caveats = Vec::new();
+    for (status, tally) in counts.statuses.ranked() {
+        let phrase = status.parse().ok().and_then(|code: StatusCode| code.canonical_reason());
+        let predicate = format!("got {status} {}", phrase.unwrap_or_default());
+        caveats.push(Caveat {
+            reason: Some(Reason::HttpStatus.to_string()),
+            url: tally.example.clone(),
+            ..Caveat::counted(Kind::Failed, tally.count, "URL", predicate.trim_end())
+        });
+        urls = urls.saturating_sub(tally.count);
+    }
+    caveats.push(Caveat::of_reason(Reason::HttpStatus, urls));
+    caveats
+}
+
+/// The pages that `--since` knew, and that were found neither the same, nor changed, nor gone.
+fn not_compared(job: &Job) -> Option<Caveat> {
+    let known = job.registration.as_ref().filter(|_| job.has_ended())?.baseline_pages;
+    let changes = |change| job.counts.changes.get(&change).copied().unwrap_or(0);
+    let compared = job.counts.unchanged + changes(Change::Changed) + changes(Change::Gone);
+    let predicate = "of the earlier job could not be compared: a limit, a failure or a \
+                     lost link kept this job away";
+    Some(Caveat::counted(Kind::NotCompared, known.saturating_sub(compared), "page", predicate))
+}
+
+/// A job that has read no page yet has given its selectors no chance.
+fn unmatched(job: &Job) -> Option<Caveat> {
+    let predicate = format!("matched nothing: {}", job.unmatched.join(", "));
+    (job.counts.fetched + job.counts.unchanged > 0).then(|| {
+        Caveat::counted(Kind::Unmatched, job.unmatched.len() as u64, "selector", &predicate)
+    })
+}
+
+/// Its count is zero if every page was scraped whole.
+pub fn cut_short(counts: &Counts) -> Caveat {
+    let predicate = "were too large to scrape whole; see scrape_truncated in the records. Smaller \
+                     pages or fewer fields would fit";
+    Caveat::counted(Kind::CutShort, counts.scrape_truncated, "page", predicate)
+}
+
+fn invalid(counts: &Counts) -> Caveat {
+    let message = format!("{} of the list's lines had no valid URL.", counts.invalid);
+    Caveat::new(Kind::Invalid, counts.invalid, message)
+}
