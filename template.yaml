@@ -469,12 +469,18 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem]
                 Resource: !GetAtt Table.Arn
-              # Under `--since`, the earlier job's records.
+              # Where the records are of pages that this job, or that of `--since`, has fetched.
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike: { dynamodb:LeadingKeys: [log/*] }
+              # The tickets of jobs that wait for a crowded host.
+              - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:DeleteItem]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: { dynamodb:LeadingKeys: [tickets/*] }
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource:

@@ -20,6 +20,8 @@ use crate::exit::refuse;
 use crate::print::shell_word;
 use crate::worker::Worker;
 
+const MAX_BEE_STEPS: usize = 512;
+
 pub struct Backend {
     pub hive: Hive,
     local: Option<LocalHive>,
@@ -98,6 +100,9 @@ impl Backend {
         let free = raise_descriptor_limit().saturating_sub(32);
         let spare = free - (free / 3).min(112);
         settings.sockets = settings.sockets.min(spare.max(8));
+        // Each batch has a socket of its own, and may have a file open.
+        settings.bee_steps =
+            (spare.saturating_sub(settings.sockets) / 2).clamp(settings.bee_steps, MAX_BEE_STEPS);
         let outside = Arc::new(FoldersAndBuckets::default());
         let hive = Hive { outside, ..local.hive(settings) };
         Ok(Self { hive, local: Some(local), flags: String::new() })

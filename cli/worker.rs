@@ -7,6 +7,7 @@ use honeybee_bee::Bee;
 use honeybee_core::log::LogEntry;
 use honeybee_core::message::Event;
 use honeybee_core::ports::Delivery;
+use honeybee_core::settings::Settings;
 use honeybee_core::step::{self, Invocation, Stage};
 use honeybee_core::{Error, Hive, Result};
 use honeybee_net::render::{Renderer, find_browser};
@@ -19,9 +20,9 @@ use crate::render_worker;
 
 /// How many steps of a stage run at once. A Bee mostly waits; the others compute, and each holds
 /// its share of a lane in memory.
-fn capacity(event: Event) -> usize {
+fn capacity(event: Event, settings: &Settings) -> usize {
     match event {
-        Event::Crawl => 64,
+        Event::Crawl => settings.bee_steps,
         Event::PrepareCrawl | Event::PostProcess => 2,
     }
 }
@@ -97,7 +98,7 @@ impl Drop for Worker {
 impl Shared {
     async fn poll(self: Arc<Self>, event: Event, stage: Arc<dyn Stage>) {
         let stop = if event == Event::Crawl { &self.stop_fetching } else { &self.stop };
-        let room = Arc::new(Semaphore::new(capacity(event)));
+        let room = Arc::new(Semaphore::new(capacity(event, &self.hive.settings)));
         let next = async || {
             let permit = room.clone().acquire_owned().await;
             (permit, self.hive.queue.receive(event, self.hive.settings.lease).await)

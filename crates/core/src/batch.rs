@@ -1,17 +1,17 @@
 //! What a Bee is given, and what it gives back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 
 use crate::entry::Entry;
 use crate::index::Index;
-use crate::is_default;
-use crate::record::Record;
-use crate::request::Request;
+use crate::pages::Pages;
+use crate::step::Step;
 use crate::time::Timestamp;
 use crate::urls::Host;
+use crate::visit::{Link, Visit};
+use crate::{Result, is_default};
 
 /// The most hosts in one batch, which bounds the size of a claim on them.
 pub const MAX_HOSTS: usize = 1024;
@@ -25,6 +25,19 @@ pub struct Batch {
     pub holds_others_up: bool,
     /// Whether these URLs were in a batch that killed its workers.
     pub suspect: bool,
+    /// What a crawl's lane has fetched so far.
+    #[serde(default)]
+    pub pages: Option<Pages>,
+    /// Since when the lane has had a ticket for a crowded host.
+    #[serde(default)]
+    pub waiting_since: Option<Timestamp>,
+}
+
+impl Batch {
+    /// Whether it may be what killed a worker.
+    pub fn is_on_trial(&self, step: &Step) -> bool {
+        self.suspect || step.lane.step_state.deaths > 0
+    }
 }
 
 /// Every entry of the batch is in `visits` or `unfinished`, once.
@@ -44,54 +57,26 @@ pub struct Manifest {
     /// Whether nothing was done, because none of the batch's hosts could be asked in time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub turned_away: bool,
-}
-
-/// A URL that has its record.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Visit {
-    pub entry: Entry,
-    pub record: Record,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub found: Found,
+    pub wait: Option<Wait>,
 }
 
-/// Where a page leads.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Found {
-    /// Positions in [`Manifest::links`].
-    pub links: Vec<u32>,
-    /// Links beyond the limit for one page.
-    #[serde(skip_serializing_if = "is_default")]
-    pub dropped: u64,
-    #[serde(skip_serializing_if = "is_default")]
-    pub nofollow: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_sitemap: bool,
-    /// Whether the page came from a private address that it was allowed to come from.
-    #[serde(skip_serializing_if = "is_default")]
-    pub private: bool,
+/// Hosts that other jobs hold. The lane asks for them again when its turn is announced, and at the
+/// latest at `until`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub hosts: BTreeSet<Host>,
+    pub until: Timestamp,
+    /// If it has a ticket for any of them, the time on that ticket.
+    pub since: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Link(pub Request, pub LinkKind);
-
-impl Link {
-    pub fn url(&self) -> &Url {
-        &self.0.url
+impl Step {
+    /// The manifest that this lane recorded at a [`log_position`](crate::pages::Mark::log_position).
+    pub async fn manifest_at(&self, log_position: u64) -> Result<Manifest> {
+        match self.own_log_entry(log_position).await?.manifest {
+            Some(section) => section.read(&self.hive).await,
+            None => Err(self.damaged("a step that fetched pages has no manifest")),
+        }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LinkKind {
-    Page,
-    /// A link to a page that `--follow` did not select.
-    Unfollowed,
-    /// Selected by `--next`.
-    Next,
-    Asset,
-    /// An entry of a sitemap or a feed.
-    Listed,
-    Sitemap,
 }

@@ -112,6 +112,12 @@ impl Counts {
         self.transient_statuses + others.map(|(_, urls)| urls).sum::<u64>()
     }
 
+    pub fn leave_out(&mut self, why: LeftOut, links: u64) {
+        if links > 0 {
+            *self.left_out.entry(why).or_default() += links;
+        }
+    }
+
     pub fn of(&self, outcome: Outcome) -> u64 {
         let reasons = self.reasons.iter().filter(|(why, _)| why.outcome() == outcome);
         match outcome {

@@ -142,6 +142,9 @@ pub struct Progress {
     /// It outlasts a slice and cannot be resumed, so it waits until it holds nothing else up.
     #[serde(skip_serializing_if = "is_default")]
     pub long: bool,
+    /// Its links took more memory than a step had left, so it is asked for while nothing else is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub heavy: bool,
     /// The earlier job's copy of its body is gone, so it is to be asked for without conditions.
     #[serde(skip_serializing_if = "is_default")]
     pub unconditional: bool,

@@ -90,13 +90,18 @@ impl Index {
     }
 
     pub async fn sketch(&self, hive: &Hive) -> Result<Sketch> {
-        let mut tops = Vec::new();
+        self.load(hive, top).await.map(Sketch)
+    }
+
+    /// What `keep` makes of every value, in order.
+    pub async fn load<T: Ord>(&self, hive: &Hive, keep: impl Fn(u128) -> T) -> Result<Vec<T>> {
+        let mut kept = Vec::new();
         for block in self.blocks() {
             let values = block.read(hive).await?;
-            tops.extend(values.into_iter().map(|value| top(u128::from_be_bytes(value))));
+            kept.extend(values.into_iter().map(|value| keep(u128::from_be_bytes(value))));
         }
-        tops.sort_unstable();
-        Ok(Sketch(tops))
+        kept.sort_unstable();
+        Ok(kept)
     }
 }
 

@@ -105,6 +105,8 @@ pub enum Parcel {
     Entries(Section),
     /// A section of parcels, which keeps a busy inbox small.
     Bundle(Section),
+    /// Word that the lane is next, or nearly so, at a host that it waits for.
+    Turn,
 }
 
 impl Task {
@@ -140,6 +142,16 @@ impl Lane {
         self.step += 1;
         self.task = task;
         self.step_state = StepState::default();
+    }
+
+    /// Whether it has nothing to do until a delayed message comes, or a parcel.
+    pub fn waits_to_plan(&self) -> bool {
+        self.step_state.due.is_some() && matches!(self.task, Task::PostProcess { .. })
+    }
+
+    /// Whether it is at work on URLs, as opposed to idle or at work on its job as a whole.
+    pub fn is_crawling(&self) -> bool {
+        matches!(self.task, Task::Crawl { .. } | Task::PostProcess { .. })
     }
 
     pub fn is_held_by(&self, token: Token) -> bool {

@@ -28,6 +28,7 @@ pub mod message;
 mod meter;
 pub mod names;
 pub mod outcome;
+pub mod pages;
 pub mod ports;
 pub mod record;
 pub mod request;
@@ -41,6 +42,7 @@ pub mod upload;
 pub mod urls;
 pub mod usage;
 pub mod verdict;
+pub mod visit;
 pub mod webhook;
 
 pub use error::{BoxError, Error, Result};

@@ -194,6 +194,31 @@ impl Record {
         }
     }
 
+    /// The record of a URL that led to a page which another URL has fetched. That one's record has
+    /// what was scraped, so no row is there twice, and the validators, so `--since` inherits from it.
+    pub fn into_alias_of(self, original: &Self) -> Self {
+        let shared = Self {
+            outcome: original.reason.map_or(Outcome::Fetched, Reason::outcome),
+            reason: original.reason,
+            error: original.error.clone(),
+            status: original.status,
+            content_type: original.content_type.clone(),
+            fetched_at: original.fetched_at.clone(),
+            ..self
+        };
+        if shared.checked {
+            return shared;
+        }
+        Self {
+            bytes: original.bytes,
+            sha256: original.sha256.clone(),
+            path: original.path.clone(),
+            warc: original.warc.clone(),
+            title: original.title.clone(),
+            ..shared
+        }
+    }
+
     /// Roughly the memory that what was scraped takes.
     pub fn scraped_weight(&self) -> usize {
         let rows = self.fields.iter().chain(self.items.iter().flatten());

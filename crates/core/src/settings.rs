@@ -44,6 +44,8 @@ pub struct Settings {
     pub sites_per_lane: usize,
     /// The most sockets that a process keeps open to sites.
     pub sockets: usize,
+    /// The most batches that `work` fetches at once. Each has one socket of its own beside those.
+    pub bee_steps: usize,
     /// How much memory a process spends on large bodies in flight.
     pub buffer_bytes: usize,
     /// The memory that a step's time is billed for. On a laptop, that of a stack's Bee.
@@ -68,6 +70,7 @@ impl Settings {
             fewest_lanes: 16,
             sites_per_lane: 100,
             sockets: 880,
+            bee_steps: 64,
             buffer_bytes: 128 << 20,
             billed_mb: 512,
             default_limits: Limits::default(),

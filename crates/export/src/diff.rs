@@ -9,7 +9,7 @@ use std::pin::pin;
 
 use futures::TryStreamExt;
 use honeybee_core::Hive;
-use honeybee_core::batch::{LinkKind, Manifest};
+use honeybee_core::batch::Manifest;
 use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::job::Job;
 use honeybee_core::outcome::Change;
@@ -17,6 +17,7 @@ use honeybee_core::record::Record;
 use honeybee_core::spec::{self, Spec};
 use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
+use honeybee_core::visit::LinkKind;
 use rusqlite::Connection;
 use serde::Serialize;
 

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use honeybee_core::Hive;
-use honeybee_core::batch::{Link, LinkKind, Manifest, Visit};
+use honeybee_core::batch::Manifest;
 use honeybee_core::job::Job;
 use honeybee_core::urls::{Host, canonical};
+use honeybee_core::visit::{Link, LinkKind, Visit};
 use rusqlite::Connection;
 use serde::Serialize;
 

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use honeybee_core::batch::{Link, LinkKind, Manifest, Visit};
+use honeybee_core::batch::Manifest;
 use honeybee_core::job::Job;
 use honeybee_core::log::LogEntry;
+use honeybee_core::visit::{Link, LinkKind, Visit};
 use honeybee_core::{Error, Hive, Result};
 
 /// Reads a job's manifests, one at a time.

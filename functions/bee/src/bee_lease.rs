@@ -8,7 +8,7 @@ use honeybee_core::spec::Spec;
 use honeybee_core::step::Step;
 use honeybee_core::time::Timestamp;
 use honeybee_core::{Error, Result};
-use honeybee_net::portable::{Remote, Tally};
+use honeybee_net::portable::{Dial, Remote, Tally};
 use honeybee_net::render::find_browser;
 
 /// A Bee that is down is tried again after as long as it has been down, within these bounds.
@@ -38,7 +38,7 @@ enum Offer {
     Wait(Timestamp),
 }
 
-pub async fn choose(step: &Step, spec: &Spec) -> Result<Fetcher> {
+pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
     let hive = &step.hive;
     let offer = hive.transact(|| async {
         let mut roster = hive.live_roster().await?;
@@ -52,8 +52,9 @@ pub async fn choose(step: &Step, spec: &Spec) -> Result<Fetcher> {
         Offer::Bee(bee) => bee,
     };
     let access = bee.access.read(hive).await?;
-    let remote = Remote::new(&bee.url, &access, spec.timeout, step.wind_down.clone())
+    let link = dial(&bee.url, &access)
         .map_err(|cause| Error::unavailable("make a client for a portable Bee", cause))?;
+    let remote = Remote::new(&bee.url, link, spec.timeout, step.wind_down.clone());
     // A Bee that is known to be down before it is sent a URL costs none, even under at-most-once.
     let renders = remote.greet().await.unwrap_or_else(|fault| {
         remote.tally.fault.get_or_init(|| fault.to_string());

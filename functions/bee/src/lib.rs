@@ -4,6 +4,7 @@
 //! This file is the stage, which reads and writes the hive. The `scheduler` takes a batch and
 //! returns a manifest, `download` makes each of its requests, and [`policy`] has their decisions.
 
+mod aliases;
 mod bee_lease;
 mod download;
 mod host_leases;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use honeybee_core::Result;
-use honeybee_core::batch::{Batch, Found, Manifest, Visit};
+use honeybee_core::batch::{Batch, Manifest};
 use honeybee_core::failure::Failure;
 use honeybee_core::lane::Task;
 use honeybee_core::record::Record;
@@ -26,9 +27,12 @@ use honeybee_core::section::Section;
 use honeybee_core::settings::Settings;
 use honeybee_core::spec::{DeliveryMode, Spec};
 use honeybee_core::step::{Commit, Stage, Step};
+use honeybee_core::visit::{Found, Visit};
+use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
 use honeybee_net::{HttpClient, Transport};
 
+use crate::aliases::Alias;
 use crate::bee_lease::Fetcher;
 use crate::download::{Downloader, Resources, SuspendedDownloads};
 use crate::memory::Memory;
@@ -38,7 +42,10 @@ use crate::scheduler::Scheduler;
 
 /// One for each process.
 #[derive(Clone)]
-pub struct Bee(Resources);
+pub struct Bee {
+    resources: Resources,
+    dial: Dial,
+}
 
 impl Bee {
     /// A Bee on the network, and its browser, for the caller to close.
@@ -49,11 +56,16 @@ impl Bee {
         if settings.is_local {
             resources.suspended = SuspendedDownloads::open();
         }
-        (Self(resources), renderer)
+        (Self { resources, dial: Arc::new(over_http) }, renderer)
     }
 
     pub fn with_transport(settings: &Settings, transport: Arc<dyn Transport>) -> Self {
-        Self(Resources::new(settings, transport))
+        Self { resources: Resources::new(settings, transport), dial: Arc::new(over_http) }
+    }
+
+    /// This Bee, with another way to reach portable ones.
+    pub fn dialling(self, dial: Dial) -> Self {
+        Self { dial, ..self }
     }
 }
 
@@ -64,7 +76,7 @@ impl Stage for Bee {
             Task::Crawl { batch, allowance } => (batch, allowance),
             // Only the Bee may read secrets or make requests, so these steps are its too.
             Task::Inherit => return inherit::copy_secrets(step).await,
-            Task::Notify => return webhook::notify(&*self.0.transport, step).await,
+            Task::Notify => return webhook::notify(&*self.resources.transport, step).await,
             _ => return Err(step.misrouted()),
         };
         let (batch, spec): (Batch, Spec) = futures::try_join!(batch.read(&step.hive), step.spec())?;
@@ -74,10 +86,10 @@ impl Stage for Bee {
             Verdict::Split => Manifest { poisoned: true, ..untouched(batch) },
             Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => untouched(batch),
             Verdict::Fetch => {
-                return match bee_lease::choose(step, &spec).await? {
-                    Fetcher::Here => crawl(&self.0, step, spec, batch, *allowance).await,
+                return match bee_lease::choose(step, &spec, &self.dial).await? {
+                    Fetcher::Here => crawl(&self.resources, step, spec, batch, *allowance).await,
                     Fetcher::Through(lease) => {
-                        let resources = self.0.through(Arc::new(lease.remote.clone()));
+                        let resources = self.resources.through(Arc::new(lease.remote.clone()));
                         let commit = crawl(&resources, step, spec, batch, *allowance).await?;
                         lease.free(step).await.map(|()| commit)
                     }
@@ -96,11 +108,12 @@ async fn crawl(
     batch: Batch,
     allowance: u64,
 ) -> Result<Commit> {
-    let is_on_trial = batch.suspect || step.lane.step_state.deaths > 0;
+    let is_on_trial = batch.is_on_trial(step);
     let fetched = FetchedBatch::fetch(resources, step, spec, batch, allowance).await?;
     // Handing the batch back untried would clear it, and its poison would kill for ever.
     if is_on_trial && fetched.manifest.turned_away {
-        let until = fetched.manifest.holds.into_values().min();
+        let Manifest { holds, wait, .. } = fetched.manifest;
+        let until = holds.into_values().chain(wait.map(|wait| wait.until)).min();
         return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
     }
     fetched.sync(step).await
@@ -109,6 +122,7 @@ async fn crawl(
 /// A batch whose requests have ended, and of which nothing is durable yet.
 struct FetchedBatch {
     manifest: Manifest,
+    aliases: Vec<Alias>,
     memory: Memory,
     downloader: Arc<Downloader>,
     recrawl: Option<Recrawl>,
@@ -138,14 +152,19 @@ impl FetchedBatch {
             allowance,
             &batch,
         )?;
-        let manifest = scheduler.run(batch).await?;
-        Ok(Self { manifest, memory, downloader, recrawl })
+        let (manifest, aliases) = scheduler.run(batch).await?;
+        Ok(Self { manifest, aliases, memory, downloader, recrawl })
     }
 
     async fn sync(self, step: &Step) -> Result<Commit> {
-        let Self { mut manifest, mut memory, downloader, recrawl } = self;
-        if let Some(recrawl) = recrawl {
-            recrawl.complete(step, &downloader.spec, &downloader.store, &mut manifest).await?;
+        let Self { mut manifest, aliases, mut memory, downloader, recrawl } = self;
+        if let Some(recrawl) = &recrawl {
+            recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
+        }
+        aliases::resolve(step, &mut manifest, aliases).await?;
+        if let Some(recrawl) = &recrawl {
+            let layout = step.layout()?;
+            manifest.visits.iter_mut().for_each(|visit| recrawl.compare(&layout, visit));
         }
         if let Some(cookies) = downloader.cookies.changed() {
             memory.set_cookies(cookies);

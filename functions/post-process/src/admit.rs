@@ -2,10 +2,10 @@
 //!
 //! A manifest can hold a great many links, so each loop over them gives the heartbeat its turns.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use honeybee_core::Result;
-use honeybee_core::batch::{Link, Manifest};
+use honeybee_core::batch::Manifest;
 use honeybee_core::counts::Counts;
 use honeybee_core::crawl::{LeftOut, Rules, Source};
 use honeybee_core::entry::{Entry, Role};
@@ -15,8 +15,11 @@ use honeybee_core::request::Request;
 use honeybee_core::spec::{Kind, Spec};
 use honeybee_core::step::Step;
 use honeybee_core::urls::{Fact, Layout, Scope, canonical};
+use honeybee_core::visit::{Link, Visit};
 use tokio::task::coop::consume_budget;
 use url::Url;
+
+use crate::depths::Depths;
 
 #[derive(Default)]
 pub struct Admitted {
@@ -28,6 +31,9 @@ pub struct Admitted {
     pub outbox: BTreeMap<LaneId, Vec<Entry>>,
     /// For the lane's index.
     pub facts: Vec<u128>,
+    /// Under `--depth`: each URL that is nearer than was known, and those of them that are not new.
+    pub depths: Vec<(u64, u32)>,
+    pub shortcuts: Vec<Entry>,
     pub counts: Counts,
 }
 
@@ -48,17 +54,19 @@ pub async fn admit(
     step: &Step,
     spec: &Spec,
     index: &Index,
+    depths: &Depths,
     manifest: &Manifest,
+    revisits: &[Visit],
     arrivals: Vec<Entry>,
 ) -> Result<Admitted> {
     let rules = Rules::new(spec).map_err(|cause| step.damaged(cause))?;
-    let (sources, fates) = judge_links(&rules, manifest).await;
+    let (sources, fates) = judge_links(&rules, manifest, revisits).await;
     let visited = manifest.visits.iter().map(|visit| &visit.entry);
     let followed = visited.chain(&manifest.unfinished).filter(|entry| entry.seq.is_none());
     let judged = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
 
     let mut ledger = Ledger::new(step.layout()?, step.lane_id, &rules, spec);
-    let followed: Vec<Facts> = followed.map(|entry| ledger.ask_about(entry)).collect();
+    let followed: Vec<_> = followed.map(|entry| (ledger.ask_about(entry), entry.depth)).collect();
     let (mut entries, mut links) = (Vec::new(), Vec::new());
     for entry in arrivals {
         consume_budget().await;
@@ -68,31 +76,37 @@ pub async fn admit(
         consume_budget().await;
         links.push((ledger.ask_about_link(link, fate), link, fate));
     }
+    if spec.depth.is_some() {
+        ledger.shortest = depths.shortest(&step.hive, ledger.questions.clone()).await?;
+    }
     ledger.known.extend(index.find(&step.hive, std::mem::take(&mut ledger.questions)).await?);
 
     // First those that the Bee took by itself: they are in the manifest already.
-    for facts in followed {
-        ledger.admit(&facts);
+    for (facts, depth) in followed {
+        if ledger.admit(&facts).is_some() {
+            ledger.reach(&facts, depth);
+        }
     }
     for (facts, entry) in entries {
         consume_budget().await;
         ledger.admitted.counts.taken_in += u64::from(facts.is_given);
-        ledger.take(&facts, ledger.layout.lane(entry.url()), || entry);
+        ledger.take(&facts, ledger.layout.lane(entry.url()), entry.depth, || entry);
     }
     let mut left_out = Vec::new();
     for (facts, link, fate) in links {
         consume_budget().await;
         match fate {
-            Fate::Taken { .. } if ledger.known.contains(&facts.identity) => {
+            Fate::Taken { depth, .. } if !ledger.is_news(&facts, depth) => {
                 left_out.extend(facts.left_out.map(|fact| (fact, LeftOut::Trap)));
             }
-            Fate::Taken { source, role, .. } => {
+            Fate::Taken { source, role, depth } => {
                 let (lane, entry) =
                     (ledger.layout.lane(link.url()), || sources[source].entry(link, role));
-                if lane == step.lane_id && rules.waits_for_its_level(link) {
+                let is_new = !ledger.known.contains(&facts.identity);
+                if is_new && lane == step.lane_id && rules.waits_for_its_level(link) {
                     ledger.admitted.next_level.push(entry());
                 } else {
-                    ledger.take(&facts, lane, entry);
+                    ledger.take(&facts, lane, depth, entry);
                 }
             }
             Fate::LeftOut(_) if ledger.known.contains(&facts.identity) => {}
@@ -102,12 +116,12 @@ pub async fn admit(
     for (fact, why) in left_out {
         consume_budget().await;
         if ledger.learn(fact) {
-            ledger.leave_out(why, 1);
+            ledger.admitted.counts.leave_out(why, 1);
         }
     }
     if spec.kind == Kind::Crawl {
         let dropped = manifest.visits.iter().map(|visit| visit.found.dropped).sum();
-        ledger.leave_out(LeftOut::TooManyLinks, dropped);
+        ledger.admitted.counts.leave_out(LeftOut::TooManyLinks, dropped);
     }
     ledger.admitted.entries.sort_by_key(|entry| entry.depth);
     Ok(ledger.admitted)
@@ -116,10 +130,11 @@ pub async fn admit(
 async fn judge_links<'a>(
     rules: &Rules,
     manifest: &'a Manifest,
+    revisits: &'a [Visit],
 ) -> (Vec<Source<'a>>, Vec<Option<Fate>>) {
     let mut sources = Vec::new();
     let mut fates = vec![None; manifest.links.len()];
-    for visit in &manifest.visits {
+    for visit in manifest.visits.iter().chain(revisits) {
         let Some(source) = rules.source(visit) else { continue };
         for &position in &visit.found.links {
             let (link, fate) = (&manifest.links[position as usize], &mut fates[position as usize]);
@@ -162,13 +177,15 @@ struct Ledger<'a> {
     spec: &'a Spec,
     questions: Vec<u64>,
     known: HashSet<u128>,
+    /// Under `--depth`, by the prefix of an identity.
+    shortest: HashMap<u64, u32>,
     admitted: Admitted,
 }
 
 impl<'a> Ledger<'a> {
     fn new(layout: Layout, lane: LaneId, rules: &'a Rules, spec: &'a Spec) -> Self {
-        let (questions, known, admitted) = Default::default();
-        Self { layout, lane, rules, spec, questions, known, admitted }
+        let (questions, known, shortest, admitted) = Default::default();
+        Self { layout, lane, rules, spec, questions, known, shortest, admitted }
     }
 
     fn scopes(&self, url: &Url) -> Vec<(u128, Scope)> {
@@ -255,13 +272,29 @@ impl<'a> Ledger<'a> {
         Some(facts.file_name.is_some_and(|name| !self.learn(name)))
     }
 
-    /// Queues a new URL, or sends it on its way to the lane that it belongs to.
-    fn take(&mut self, facts: &Facts, lane: LaneId, entry: impl FnOnce() -> Entry) {
+    /// Whether the URL is new, or nearer to the start than was known.
+    fn is_news(&self, facts: &Facts, depth: u32) -> bool {
+        !self.known.contains(&facts.identity)
+            || self.shortest.get(&prefix(facts.identity)).is_some_and(|&known| depth < known)
+    }
+
+    fn reach(&mut self, facts: &Facts, depth: u32) {
+        if self.spec.depth.is_some() {
+            self.shortest.insert(prefix(facts.identity), depth);
+            self.admitted.depths.push((prefix(facts.identity), depth));
+        }
+    }
+
+    /// Queues a new URL or a shorter way, or sends it on to the lane that it belongs to.
+    fn take(&mut self, facts: &Facts, lane: LaneId, depth: u32, entry: impl FnOnce() -> Entry) {
+        if !self.is_news(facts, depth) {
+            return;
+        }
+        self.reach(facts, depth);
         if lane != self.lane {
-            if self.learn(facts.identity) {
-                let hop = self.layout.next_hop(self.lane, lane);
-                self.admitted.outbox.entry(hop).or_default().push(entry());
-            }
+            self.learn(facts.identity);
+            let hop = self.layout.next_hop(self.lane, lane);
+            self.admitted.outbox.entry(hop).or_default().push(entry());
         } else if let Some(name_taken) = self.admit(facts) {
             let mut entry = entry();
             entry.name_taken |= name_taken;
@@ -274,12 +307,8 @@ impl<'a> Ledger<'a> {
                 (entry.role, entry.scope) = (Role::Page, Some(scope.clone()));
             }
             self.admitted.entries.push(entry);
-        }
-    }
-
-    fn leave_out(&mut self, why: LeftOut, links: u64) {
-        if links > 0 {
-            *self.admitted.counts.left_out.entry(why).or_default() += links;
+        } else {
+            self.admitted.shortcuts.push(entry());
         }
     }
 }

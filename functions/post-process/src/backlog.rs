@@ -80,7 +80,7 @@ async fn read(hive: &Hive, lane: &Lane, is_sampled: bool) -> Result<LaneQueue> {
     let Some(state) = &lane.state else { return Ok(LaneQueue::default()) };
     let State { mut frontier, .. } = state.read(hive).await?;
     let backlogs = frontier.take_backlogs().into_iter().map(|(host, queue)| (host, queue.len()));
-    let (backlogs, holds) = (backlogs.collect(), frontier.holds().clone());
+    let (backlogs, holds) = (backlogs.collect(), frontier.holds());
     let mut sample = Vec::new();
     if is_sampled {
         sample = frontier.drain(hive, SAMPLED_ENTRIES, true).await?;

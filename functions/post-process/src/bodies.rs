@@ -7,12 +7,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::Result;
-use honeybee_core::batch::Visit;
 use honeybee_core::index::{Index, prefix};
 use honeybee_core::outcome::Outcome;
 use honeybee_core::record::Record;
 use honeybee_core::step::Step;
 use honeybee_core::urls::Fact;
+use honeybee_core::visit::Visit;
 use serde::Deserialize;
 
 const PARALLEL_READS: usize = 8;
@@ -75,18 +75,8 @@ async fn originals(step: &Step, place: u64) -> Result<Vec<(String, String)>> {
         duplicate_of: Option<String>,
     }
 
-    let (hive, mut number) = (&step.hive, place >> 16);
+    let (hive, entry) = (&step.hive, step.own_log_entry(place >> 16).await?);
     let missing = || step.damaged("a record that the index names is not in the log");
-    let entry = loop {
-        let entries = hive.log(&step.job.id, number).await?;
-        number += entries.len() as u64;
-        if entries.is_empty() {
-            return Err(missing());
-        }
-        if let Some(entry) = entries.into_iter().find(|entry| entry.lane == step.lane_id) {
-            break entry;
-        }
-    };
     let section = entry.records.get(usize::from(place as u16)).ok_or_else(missing)?;
     let bytes = section.read_bytes(hive).await?;
     let mut originals = Vec::new();

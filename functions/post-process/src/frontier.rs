@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use honeybee_core::batch::MAX_HOSTS;
+use honeybee_core::batch::{MAX_HOSTS, Wait};
 use honeybee_core::entry::{Entry, Progress};
 use honeybee_core::section::Segment;
 use honeybee_core::time::Timestamp;
@@ -36,6 +36,11 @@ pub struct Frontier {
     /// What the next round is to run again.
     failed: DiskQueue,
     holds: BTreeMap<Host, Timestamp>,
+    /// The hosts that other jobs hold, and the entries for them that have no queue of their own.
+    wait: Option<Wait>,
+    waiting: DiskQueue,
+    /// The time on the lane's tickets, while it has any.
+    pub waiting_since: Option<Timestamp>,
     /// Entries that this step has in hand, until [`Frontier::store`].
     #[serde(skip)]
     loose: IndexMap<Host, VecDeque<Entry>>,
@@ -70,8 +75,40 @@ impl Frontier {
         self.holds.retain(|_, until| *until > now);
     }
 
-    pub fn holds(&self) -> &BTreeMap<Host, Timestamp> {
-        &self.holds
+    /// Takes note of the hosts at which a batch did not get its turn.
+    pub fn wait_for(&mut self, wait: Option<Wait>) {
+        if self.wait.is_none() {
+            self.waiting_since = None;
+        }
+        let Some(mut wait) = wait else { return };
+        self.waiting_since = self.waiting_since.or(wait.since);
+        if let Some(Wait { mut hosts, until, .. }) = self.wait.take() {
+            wait.hosts.append(&mut hosts);
+            wait.until = wait.until.min(until);
+        }
+        self.wait = Some(wait);
+    }
+
+    /// Has the lane ask for those hosts again, if it has been called or has waited long enough.
+    pub fn end_wait(&mut self, is_called: bool, now: Timestamp) {
+        if self.wait.take_if(|wait| is_called || wait.until <= now).is_some() {
+            self.shared.absorb(std::mem::take(&mut self.waiting));
+        }
+    }
+
+    /// Each host that is not to be asked yet, and until when.
+    pub fn holds(&self) -> BTreeMap<Host, Timestamp> {
+        let waits =
+            self.wait.iter().flat_map(|wait| wait.hosts.iter().map(|host| (host, &wait.until)));
+        self.holds.iter().chain(waits).map(|(host, until)| (host.clone(), *until)).collect()
+    }
+
+    fn awaited_until(&self, host: &Host) -> Option<Timestamp> {
+        self.wait.as_ref().filter(|wait| wait.hosts.contains(host)).map(|wait| wait.until)
+    }
+
+    fn held_until(&self, host: &Host) -> Option<Timestamp> {
+        self.holds.get(host).copied().max(self.awaited_until(host))
     }
 
     pub fn take_backlogs(&mut self) -> IndexMap<Host, DiskQueue> {
@@ -113,6 +150,10 @@ impl Frontier {
             self.not_due.push(entry);
         } else if let Some(&until) = self.holds.get(&host).filter(|_| entry.progress.long) {
             self.postpone(entry, until);
+        } else if self.awaited_until(&host).is_some()
+            && (entry.progress.long || !self.backlogs.contains_key(&host))
+        {
+            onto_queue(&mut self.waiting, entry);
         } else if entry.progress.long {
             onto_queue(&mut self.long, entry);
         } else if let Some(queue) = self.backlogs.get_mut(&host) {
@@ -124,7 +165,7 @@ impl Frontier {
 
     /// Whether any entry could be fetched now, long downloads apart.
     pub fn has_ready(&self) -> bool {
-        let is_free = |host| !self.holds.contains_key(host);
+        let is_free = |host| self.held_until(host).is_none();
         !self.shared.is_empty()
             || !self.suspects.is_empty()
             || self.loose.keys().any(is_free)
@@ -135,11 +176,13 @@ impl Frontier {
     pub fn next_due(&self, now: Timestamp) -> Option<Timestamp> {
         let backlogs = self.backlogs.iter().filter(|(_, queue)| !queue.is_empty());
         let hosts = backlogs.map(|(host, _)| host).chain(self.loose.keys());
-        let held = hosts.map(|host| self.holds.get(host).copied().unwrap_or(now));
+        let held = hosts.map(|host| self.held_until(host).unwrap_or(now));
+        let waiting =
+            self.wait.as_ref().filter(|_| !self.waiting.is_empty()).map(|wait| wait.until);
         let later = self.later.iter().map(|(due, _)| *due);
         let not_due = self.not_due.iter().filter_map(|entry| entry.progress.due);
         let ready = (self.has_ready() || !self.long.is_empty()).then_some(now);
-        held.chain(later).chain(not_due).chain(ready).min()
+        held.chain(waiting).chain(later).chain(not_due).chain(ready).min()
     }
 
     pub async fn take_suspects(&mut self, hive: &Hive) -> Result<Vec<Entry>> {
@@ -162,7 +205,8 @@ impl Frontier {
         let is_alone = self.shared.is_empty() && self.loose.is_empty();
         let mut batch = Vec::new();
         let urls = if is_alone { room.urls } else { room.urls.div_ceil(2) };
-        let free = self.backlogs.keys().filter(|host| !self.holds.contains_key(host)).count();
+        let held = self.holds();
+        let free = self.backlogs.keys().filter(|host| !held.contains_key(host)).count();
         let most = if is_alone && free == 1 { room.for_lone_host } else { room.for_each_host };
         let share = (urls / free.max(1)).max(MIN_SHARE).min(most);
         let (mut passed, mut hosts) = (0, 0);
@@ -171,7 +215,7 @@ impl Frontier {
                 break;
             }
             passed += 1;
-            if !self.holds.contains_key(host) {
+            if !held.contains_key(host) {
                 hosts += 1;
                 batch.extend(queue.take(hive, share.min(urls - batch.len())).await?);
             }
@@ -225,7 +269,7 @@ impl Frontier {
         let mut drained: Vec<Entry> =
             std::mem::take(&mut self.loose).into_values().flatten().collect();
         let mut queues: Vec<&mut DiskQueue> = self.backlogs.values_mut().collect();
-        queues.extend([&mut self.shared, &mut self.long]);
+        queues.extend([&mut self.shared, &mut self.long, &mut self.waiting]);
         if everything {
             drained.append(&mut self.not_due);
             queues.extend(self.later.iter_mut().map(|(_, queue)| queue).chain(&mut self.suspects));
@@ -241,7 +285,8 @@ impl Frontier {
 
     /// Whether [`Frontier::drain`] would find more that is not kept for `everything`.
     pub fn has_undrained(&self) -> bool {
-        !(self.shared.is_empty() && self.long.is_empty() && self.backlogs.is_empty())
+        [&self.shared, &self.long, &self.waiting].iter().any(|queue| !queue.is_empty())
+            || !self.backlogs.is_empty()
     }
 
     pub async fn store(&mut self, hive: &Hive, segment: &mut Segment) -> Result<()> {
@@ -263,7 +308,7 @@ impl Frontier {
 
         let later = self.later.iter_mut().map(|(_, queue)| queue);
         let mut queues: Vec<&mut DiskQueue> = self.backlogs.values_mut().chain(later).collect();
-        queues.extend([&mut self.shared, &mut self.long, &mut self.failed]);
+        queues.extend([&mut self.shared, &mut self.long, &mut self.waiting, &mut self.failed]);
         queues.extend(&mut self.suspects);
         for queue in queues {
             queue.store(hive, segment).await?;

@@ -4,6 +4,7 @@
 mod admit;
 pub mod backlog;
 mod bodies;
+mod depths;
 mod disk_queue;
 mod frontier;
 mod matches;
@@ -15,14 +16,19 @@ use std::collections::{HashSet, VecDeque};
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::Result;
-use honeybee_core::batch::{Manifest, Visit};
+use honeybee_core::batch::Manifest;
+use honeybee_core::crawl::LeftOut;
 use honeybee_core::entry::Entry;
 use honeybee_core::index::Index;
 use honeybee_core::job::Seeds;
 use honeybee_core::lane::{Parcel, Task};
+use honeybee_core::pages::Pages;
+use honeybee_core::spec::Kind;
 use honeybee_core::step::{Commit, Processed, Stage, Step};
+use honeybee_core::visit::Visit;
 use serde::{Deserialize, Serialize};
 
+use crate::depths::Depths;
 use crate::disk_queue::DiskQueue;
 use crate::frontier::Frontier;
 use crate::records::Records;
@@ -49,6 +55,10 @@ struct State {
     #[serde(default)]
     most_hosts: usize,
     index: Index,
+    #[serde(default)]
+    pages: Pages,
+    #[serde(default)]
+    depths: Depths,
     frontier: Frontier,
 }
 
@@ -67,7 +77,14 @@ impl Stage for PostProcess {
             futures::try_join!(step.spec(), State::load(step), manifest)?;
 
         let arrivals = state.read_parcels(step).await?;
-        let mut admitted = admit::admit(step, &spec, &state.index, &manifest, arrivals).await?;
+        let State { index, pages, depths, .. } = &mut state;
+        if spec.depth.is_some() {
+            depths.correct(step, &mut manifest.visits).await?;
+        }
+        let revisits = depths.revisit(step, pages, &mut manifest).await?;
+        let mut admitted =
+            admit::admit(step, &spec, index, depths, &manifest, &revisits.visits, arrivals).await?;
+        admitted.counts.leave_out(LeftOut::Depth, revisits.only_tested);
         let matched = matches::matched(&step.job.unmatched, &manifest);
         let hosts: HashSet<_> =
             manifest.visits.iter().map(|visit| visit.entry.url().host()).collect();
@@ -77,11 +94,15 @@ impl Stage for PostProcess {
 
         let mut segment = step.segment();
         let mut records = Records::new(admitted.counts);
-        let State { frontier, index, .. } = &mut state;
+        let State { frontier, index, pages, depths, .. } = &mut state;
+        depths.store(hive, &mut segment, admitted.depths, admitted.shortcuts).await?;
+        if spec.kind == Kind::Crawl {
+            pages.add(step, &mut segment, &manifest.visits, spec.depth.is_some()).await?;
+        }
         // A page that `--next` led to has its start page's depth, and comes after it.
-        manifest
-            .visits
-            .sort_by_key(|Visit { entry, .. }| (entry.depth, entry.seq.unwrap_or(u64::MAX)));
+        manifest.visits.sort_by_key(|Visit { entry, found, .. }| {
+            (found.is_alias, entry.depth, entry.seq.unwrap_or(u64::MAX))
+        });
         let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
         for (visit, original) in manifest.visits.into_iter().zip(originals) {
             tokio::task::coop::consume_budget().await;
@@ -92,6 +113,10 @@ impl Stage for PostProcess {
             }
         }
         frontier.hold(manifest.holds, hive.now());
+        if crawled.is_some() {
+            frontier.wait_for(manifest.wait);
+        }
+        frontier.end_wait(step.lane.inbox.contains(&Parcel::Turn), hive.now());
         frontier.take_back(manifest.unfinished, manifest.poisoned, hive.now());
         frontier.add(admitted.entries, hive.now());
         index.add(hive, &mut segment, admitted.facts).await?;
@@ -137,8 +162,9 @@ impl State {
         if state.round < step.job.round {
             state.round = step.job.round;
             state.frontier.begin_round();
+            state.pages.begin_round(step.job.log_len);
         }
-        state.unread.extend(step.lane.inbox.iter().cloned());
+        state.unread.extend(step.lane.inbox.iter().filter(|&it| *it != Parcel::Turn).cloned());
         Ok(state)
     }
 
@@ -155,6 +181,7 @@ impl State {
                 Some(Parcel::Bundle(section)) => {
                     self.unread.extend(section.read::<Vec<Parcel>>(&step.hive).await?);
                 }
+                Some(Parcel::Turn) => self.frontier.end_wait(true, step.hive.now()),
                 None => break,
             }
         }

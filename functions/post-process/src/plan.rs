@@ -72,6 +72,7 @@ pub async fn plan(
     let is_draining = budget == Budget::Spent && state.frontier.has_undrained();
     let plan = match state.frontier.next_due(now) {
         _ if !state.unread.is_empty() || !state.level.is_empty() => Plan::Again,
+        _ if state.depths.has_shortcuts() => Plan::Again,
         None => Plan::Idle,
         Some(_) if halt.is_some() || is_draining => Plan::Again,
         Some(due) if budget == Budget::Reserved => {
@@ -85,7 +86,7 @@ pub async fn plan(
 async fn next_batch(
     step: &Step,
     spec: &Spec,
-    State { frontier, index, .. }: &mut State,
+    State { frontier, index, pages, .. }: &mut State,
     segment: &mut Segment,
     room: Room,
 ) -> Result<Plan> {
@@ -114,6 +115,8 @@ async fn next_batch(
         && !batch.holds_others_up
         && index.values() <= MAX_INDEX_TO_FOLLOW;
     batch.seen = follows_on.then(|| index.clone());
+    batch.pages = (spec.kind == Kind::Crawl).then(|| pages.clone());
+    batch.waiting_since = frontier.waiting_since;
     let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
     let spare = if follows_on { hive.settings.batch_urls as u64 } else { 0 };
     Ok(Plan::Crawl { batch: segment.add(&batch).await?, fresh, spare })

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use honeybee_core::crawl::LeftOut;
 use honeybee_core::job::Job;
 use honeybee_core::lane::Task;
-use honeybee_core::outcome::Reason;
+use honeybee_core::outcome::{Change, Reason};
 
 use crate::history::{Claim, History};
 use crate::run::Run;
@@ -13,7 +14,7 @@ use crate::run::Run;
 /// Something that a run may come to, and how to tell.
 type Landmark = (&'static str, fn(&History) -> bool);
 
-const LANDMARKS: [Landmark; 18] = [
+const LANDMARKS: &[Landmark] = &[
     ("a list read in steps", |h| {
         claimed(h, |claim| matches!(claim.task, Task::Prepare { checkpoint: Some(_) }))
     }),
@@ -43,6 +44,13 @@ const LANDMARKS: [Landmark; 18] = [
     ("a robots.txt rule", |h| recorded(h, Reason::Robots)),
     ("a page limit", |h| recorded(h, Reason::MaxPages)),
     ("a time limit", |h| recorded(h, Reason::MaxTime)),
+    ("a cost limit", |h| recorded(h, Reason::MaxCost)),
+    ("a depth limit", |h| ended(h, |job| job.counts.left_out.contains_key(&LeftOut::Depth))),
+    ("a page not modified", |h| h.exchanges.iter().any(|exchange| exchange.is_unmodified)),
+    ("a changed page", |h| ended(h, |job| job.counts.changes.contains_key(&Change::Changed))),
+    ("a portable Bee", |h| h.exchanges.iter().any(|exchange| exchange.bee.is_some())),
+    ("a Bee that failed", |h| h.processes.iter().any(|life| life.lost_its_bee)),
+    ("a ticket", |h| h.has_had_tickets),
     ("a cancel", |h| recorded(h, Reason::Cancelled)),
 ];
 
@@ -72,7 +80,7 @@ impl Coverage {
         self.calls += calls;
         self.faults += history.processes.iter().map(|life| life.faults.len()).sum::<usize>();
         self.requests += history.exchanges.len();
-        for (name, is_reached) in LANDMARKS {
+        for &(name, is_reached) in LANDMARKS {
             *self.runs.entry(name).or_default() += u64::from(is_reached(history));
         }
     }

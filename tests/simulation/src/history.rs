@@ -1,6 +1,6 @@
 //! What happened in a run, as the table, the queue and the web saw it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use honeybee_core::ids::{JobId, LaneId, Token};
@@ -29,6 +29,11 @@ pub struct History {
     pub stops: BTreeMap<JobId, Timestamp>,
     /// The number of each job's plan, also of jobs that are gone.
     pub plans: BTreeMap<JobId, usize>,
+    pub has_had_tickets: bool,
+    /// The plans whose users have done all that they meant to.
+    pub finished_plans: BTreeSet<usize>,
+    /// For a plan that ran `--since` another: the digests that the earlier job had.
+    pub baselines: BTreeMap<usize, BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +60,15 @@ pub struct Life {
     pub died: Option<Timestamp>,
     pub claim: Option<Claim>,
     pub committed: bool,
+    pub lost_its_bee: bool,
+}
+
+impl Life {
+    /// Whether it may have stopped requests that its portable Bee went on to finish.
+    pub fn gave_up_on_a_bee(&self) -> bool {
+        self.lost_its_bee
+            || (!self.faults.is_empty() && self.claim.as_ref().is_some_and(|it| it.job.uses_bees))
+    }
 }
 
 #[derive(Clone)]
@@ -88,6 +102,9 @@ pub struct Exchange {
     pub is_resumed: bool,
     /// Whether a successful response was read to its end.
     pub delivered: bool,
+    pub is_unmodified: bool,
+    /// The portable Bee that made it.
+    pub bee: Option<usize>,
 }
 
 impl History {
@@ -99,6 +116,7 @@ impl History {
             died: None,
             claim: None,
             committed: false,
+            lost_its_bee: false,
         });
         ProcessId(self.processes.len() - 1)
     }
@@ -155,6 +173,8 @@ impl History {
             refused: None,
             is_resumed: false,
             delivered: false,
+            is_unmodified: false,
+            bee: None,
         };
         let job = &self.claim(&exchange).job.id;
         let earlier = self.exchanges_of(job).filter(|other| other.url == *url).count();

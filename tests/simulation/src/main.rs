@@ -4,6 +4,7 @@
 //! and [`check`] hold it to the guarantees. `docs/guarantees.md` tells how to run and replay it.
 //! This crate may depend on any other.
 
+mod bees;
 mod breach;
 mod check;
 mod clock;
@@ -28,7 +29,7 @@ use std::ops::Range;
 
 use crate::coverage::Coverage;
 use crate::run::run;
-use crate::scenario::Scenario;
+use crate::scenario::{Plan, Scenario};
 use crate::site::Site;
 use crate::weather::{Fault, Weather};
 
@@ -105,4 +106,21 @@ fn cost_follows_batches_and_not_pages() {
         run.calls
     });
     assert!(many < 2 * few, "15 times the pages took {many} port calls, against {few}");
+}
+
+#[test]
+fn a_crowd_of_jobs_gets_its_hosts_full_rate_at_a_cost_in_proportion() {
+    let [few, many] = [50, 300].map(|jobs| {
+        let mut scenario = Scenario::plain(Site::ring(1, 1));
+        scenario.longest_call_ms = 2;
+        let plan = Plan { is_crawl: false, obeys_robots: false, ..scenario.plans[0].clone() };
+        scenario.plans = vec![plan.clone(); jobs];
+        let run = run(scenario, false);
+        assert_eq!(run.verdict, Ok(()));
+        let [first, .., last] = &run.history.exchanges[..] else { panic!("nothing was fetched") };
+        let took = last.started.since(first.started);
+        assert!(took < plan.interval() * jobs as u32 * 5 / 4, "{jobs} jobs took {took:?}");
+        run.calls / jobs as u64
+    });
+    assert!(many < few * 3 / 2, "a job took {many} port calls in a crowd, against {few}");
 }

@@ -12,7 +12,7 @@ use crate::breach::{Breach, Verdict};
 use crate::history::History;
 use crate::scenario::Scenario;
 use crate::world::World;
-use crate::{check, user, worker};
+use crate::{bees, check, user, worker};
 
 /// Far more than any job here needs, whatever the weather.
 const MAX_TIME: Duration = Duration::from_secs(3 * 3600);
@@ -42,6 +42,7 @@ pub fn run(scenario: Scenario, traced: bool) -> Run {
 }
 
 async fn play(world: &Arc<World>) -> Verdict {
+    bees::enrol(world).await;
     for number in 0..world.scenario.plans.len() {
         world.spawn(user::follow_plan(world.clone(), number));
     }

@@ -1,6 +1,7 @@
 //! All that a seed decides before a run starts: the web, the jobs, the users and the weather.
 
 use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
 
 use honeybee_core::settings::Settings;
@@ -22,6 +23,8 @@ pub struct Scenario {
     pub slowest_page_ms: u64,
     pub site: Site,
     pub plans: Vec<Plan>,
+    /// For each portable Bee, when it is down.
+    pub bee_outages: Vec<Range<Duration>>,
     pub weather: Weather,
 }
 
@@ -39,6 +42,10 @@ pub struct Plan {
     pub retries: usize,
     pub max_pages: Option<usize>,
     pub max_seconds: Option<u64>,
+    pub max_usd: Option<f64>,
+    pub depth: Option<u32>,
+    /// Whether it waits for the first plan's job, and runs `--since` that.
+    pub is_rerun: bool,
     /// How many calls its webhook turns down, if it has one.
     pub webhook_refusals: Option<usize>,
     pub submitted_after: Duration,
@@ -60,7 +67,8 @@ pub enum Act {
 impl Scenario {
     pub fn generate(seed: u64) -> Self {
         let dice = Dice::new(!seed);
-        let site = Site::generate(&dice);
+        let is_maze = dice.one_in(6);
+        let site = if is_maze { Site::maze(&dice) } else { Site::generate(&dice) };
         let lanes = dice.roll(1..=4) as u16;
         Self {
             seed,
@@ -75,7 +83,12 @@ impl Scenario {
             invocation: dice.one_in(3).then_some(Duration::from_secs(120)),
             longest_call_ms: dice.pick(&[2, 20, 80]),
             slowest_page_ms: dice.pick(&[20, 300, 1500]),
-            plans: (0..dice.pick(&[1, 1, 2])).map(|_| Plan::generate(&site, &dice)).collect(),
+            plans: if is_maze {
+                vec![Plan::through_a_maze(&site, &dice)]
+            } else {
+                plans(&site, &dice)
+            },
+            bee_outages: (0..dice.pick(&[0, 0, 0, 0, 1, 2])).map(|_| outage(&dice)).collect(),
             site,
             weather: Weather::generate(&dice),
         }
@@ -91,15 +104,51 @@ impl Scenario {
             longest_call_ms: 10,
             slowest_page_ms: 5,
             plans: vec![Plan::crawl(vec![site.linked[0].clone()])],
+            bee_outages: Vec::new(),
             site,
             weather: Weather::Calm,
         }
     }
 }
 
+fn plans(site: &Site, dice: &Dice) -> Vec<Plan> {
+    let any = || Plan::generate(site, dice);
+    // Each of a crowd's jobs is small, and all want one host.
+    let crowd = |jobs| {
+        let on_host = site.linked.iter().filter(|url| url.host() == site.linked[0].host());
+        let urls: Vec<Url> = on_host.take(2).cloned().collect();
+        let small = |_| Plan {
+            urls: urls.clone(),
+            is_crawl: false,
+            depth: None,
+            rate: dice.pick(&[1, 4]),
+            ..any()
+        };
+        (0..jobs).map(small).collect()
+    };
+    match dice.roll(1..=2000) {
+        1 => crowd(dice.roll(100..=200)),
+        2..=120 => crowd(dice.roll(4..=8)),
+        121..=420 => {
+            let (first, other) = (any(), any());
+            let Plan { max_pages, submitted_after, acts, .. } = other;
+            let rerun = Plan { is_rerun: true, max_pages, submitted_after, acts, ..first.clone() };
+            vec![first, rerun]
+        }
+        421..=820 => vec![any(), any()],
+        _ => vec![any()],
+    }
+}
+
+/// It may be empty.
+fn outage(dice: &Dice) -> Range<Duration> {
+    let start = dice.millis(0..=10_000);
+    start..start + dice.millis(0..=dice.pick(&[0, 500, 20_000]))
+}
+
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:?}\n{:?}", self.settings, self.weather)?;
+        writeln!(f, "{:?}\n{:?}\n{:?}", self.settings, self.weather, self.bee_outages)?;
         for (url, resource) in &self.site.resources {
             writeln!(f, "{url}: {resource}")?;
         }
@@ -111,7 +160,7 @@ impl fmt::Display for Scenario {
 }
 
 impl Plan {
-    fn crawl(urls: Vec<Url>) -> Self {
+    pub fn crawl(urls: Vec<Url>) -> Self {
         Self {
             urls,
             is_crawl: true,
@@ -124,6 +173,9 @@ impl Plan {
             retries: 3,
             max_pages: None,
             max_seconds: None,
+            max_usd: None,
+            depth: None,
+            is_rerun: false,
             webhook_refusals: None,
             submitted_after: Duration::ZERO,
             acts: Vec::new(),
@@ -151,9 +203,28 @@ impl Plan {
             retries: if at_most_once { 0 } else { dice.pick(&[0, 1, 3]) },
             max_pages: dice.one_in(5).then(|| dice.roll(1..=8) as usize),
             max_seconds: dice.one_in(8).then(|| dice.roll(1..=20)),
+            max_usd: dice.one_in(6).then(|| dice.pick(&[2e-6, 1e-5, 4e-5])),
+            depth: (is_crawl && dice.one_in(2)).then(|| dice.roll(1..=3) as u32),
+            is_rerun: false,
             webhook_refusals: dice.one_in(2).then(|| dice.pick(&[0, 1, 4])),
             submitted_after: dice.millis(0..=2000),
             acts: acts(dice),
+        }
+    }
+
+    /// A crawl that mostly gets to its end, and is then retried.
+    fn through_a_maze(site: &Site, dice: &Dice) -> Self {
+        let any = Self::generate(site, dice);
+        Self {
+            urls: site.linked[..1].to_vec(),
+            is_crawl: true,
+            depth: Some(dice.roll(3..=4) as u32),
+            rate: 0,
+            retries: 0,
+            max_pages: None,
+            max_seconds: None,
+            acts: vec![(dice.millis(5_000..=40_000), Act::Retry)],
+            ..any
         }
     }
 
@@ -174,11 +245,19 @@ impl Plan {
             "timeout": "4s",
             "webhook": self.webhook_refusals.map(|_| "http://receiver.test/"),
             "webhook_secret": self.webhook_refusals.map(|_| format!("whsec_{}", "A".repeat(32))),
+            "depth": self.depth,
+            "max_cost": self.max_usd,
             "max_pages": self.max_pages,
             "max_time": self.max_seconds.map(|seconds| format!("{seconds}s")),
         });
         request.as_object_mut().unwrap().retain(|_, value| !value.is_null());
         request
+    }
+
+    /// Whether its user deletes the earlier job while this one runs. A page that was not modified
+    /// is then asked for again, which at-most-once could not be told from.
+    pub fn deletes_its_baseline(&self) -> bool {
+        self.is_rerun && self.per_host == 2 && !self.at_most_once
     }
 
     pub fn interval(&self) -> Duration {

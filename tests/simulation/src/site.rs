@@ -27,7 +27,7 @@ pub enum Resource {
         times: usize,
         links: Vec<Url>,
     },
-    /// Leads to a page that nothing else leads to, perhaps on another host.
+    /// Leads to a page of its own, perhaps on another host, or to the [shared](Site::shared) one.
     Redirect(Url),
     NotFound,
     Hangs,
@@ -55,6 +55,8 @@ pub struct Site {
     /// The URLs that pages link to and lists name, and the large files, which only lists name.
     pub linked: Vec<Url>,
     pub large: Vec<Url>,
+    /// A page that several redirects lead to, and links as well.
+    pub shared: Option<Url>,
 }
 
 impl Site {
@@ -71,11 +73,16 @@ impl Site {
             site.linked.push(url("private/page.html".to_owned()));
         }
 
+        site.shared = dice.one_in(3).then(|| url("shared/page.html".to_owned()));
+        site.linked.extend(site.shared.clone());
+
         let has_poison = dice.one_in(8);
         let links = || (0..dice.roll(0..=4)).map(|_| dice.pick(&site.linked)).collect();
         for (number, address) in site.linked.iter().enumerate() {
             let resource = match dice.roll(1..=30) {
                 _ if address.path().starts_with("/private/") => Resource::Private,
+                _ if site.shared.as_ref() == Some(address) => Resource::Page { links: links() },
+                20.. if let Some(shared) = &site.shared => Resource::Redirect(shared.clone()),
                 1..=3 => {
                     let target = url(format!("moved/{number}.html"));
                     site.resources.insert(target.clone(), Resource::Page { links: links() });
@@ -106,13 +113,42 @@ impl Site {
         site
     }
 
+    /// A chain of pages with shortcuts along it, some of which fail at first.
+    pub fn maze(dice: &Dice) -> Self {
+        let url = |path| format!("http://site{}.test/{path}", dice.roll(1..=4)).parse().unwrap();
+        let chain: Vec<Url> = (0..8).map(|number| url(format!("chain/{number}.html"))).collect();
+        let mut links: Vec<Vec<Url>> =
+            (1..=8).map(|next| chain.get(next).cloned().into_iter().collect()).collect();
+        let mut site = Self { linked: chain.clone(), ..Self::default() };
+        for number in 0..dice.roll(1..=3) {
+            let (shortcut, from) =
+                (url(format!("shortcut/{number}.html")), dice.roll(0..=1) as usize);
+            let to = vec![chain[from + dice.roll(3..=4) as usize].clone()];
+            let times = dice.roll(0..=1) as usize;
+            site.resources.insert(
+                shortcut.clone(),
+                Resource::Flaky { trouble: Trouble::ServerError, times, links: to },
+            );
+            links[from].push(shortcut.clone());
+            site.linked.push(shortcut);
+        }
+        site.resources
+            .extend(chain.into_iter().zip(links.into_iter().map(|links| Resource::Page { links })));
+        site
+    }
+
     /// Pages that each link to the next, on hosts that take turns.
     pub fn ring(pages: usize, hosts: usize) -> Self {
         let url = |n| format!("http://site{}.test/{n}.html", n % hosts).parse().unwrap();
         let linked: Vec<Url> = (0..pages).map(url).collect();
         let page = |number: usize| Resource::Page { links: vec![url((number + 1) % pages)] };
         let resources = linked.iter().cloned().zip((0..).map(page)).collect();
-        Self { resources, linked, large: Vec::new() }
+        Self { resources, linked, ..Self::default() }
+    }
+
+    /// Whether each request for the URL is for an entry of that very URL.
+    pub fn is_reached_directly(&self, url: &Url) -> bool {
+        self.linked.contains(url) && self.shared.as_ref() != Some(url)
     }
 
     /// Where `url` ends up, and what is there.
@@ -142,7 +178,9 @@ impl Resource {
             return LARGE.to_vec();
         }
         let links: String = self.links().iter().map(|url| format!("<a href={url}>a</a>")).collect();
-        vec![format!("<!doctype html><title>A page</title>{links}").into()]
+        ["", "Edited."]
+            .map(|end| format!("<!doctype html><title>A page</title>{links}{end}").into())
+            .into()
     }
 }
 

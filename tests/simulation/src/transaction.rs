@@ -18,20 +18,25 @@ pub fn check(
     writes: &[Write],
     now: Timestamp,
 ) -> Verdict {
+    let mut touched: Vec<JobId> = Vec::new();
     for write in writes {
         let (key, body) = match write {
             Write::Put { item, .. } => (&item.key, Some(item.body.as_str())),
             Write::Delete { key } => (key, None),
             Write::Check { .. } => continue,
         };
+        history.has_had_tickets |= key.partition.starts_with("tickets/");
         if key.partition == "jobs" {
+            touched.push(key.sort.parse().unwrap());
             change_job(history, writer, key.sort.parse().unwrap(), body.map(decode), now)?;
         } else if let Some(job) = key.partition.strip_prefix("lanes/") {
+            touched.push(job.parse().unwrap());
             let place = (job.parse().unwrap(), LaneId(key.sort.parse().unwrap()));
             change_lane(history, writer, place, body.map(decode), now)?;
         }
     }
-    history.jobs.values().try_for_each(|job| agrees_with_its_lanes(job, history))
+    let mut jobs = touched.iter().filter_map(|id| history.jobs.get(id));
+    jobs.try_for_each(|job| agrees_with_its_lanes(job, history))
 }
 
 fn decode<T: DeserializeOwned>(body: &str) -> T {

@@ -1,10 +1,13 @@
 //! The users. Their commands meet the same faults as workers do, and they repeat one that fails.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
+use honeybee_core::log::Cursor;
 use honeybee_register::Error;
 use honeybee_register::service::{self, Attachments, submit};
 use tokio::time::sleep;
@@ -22,7 +25,11 @@ const FAULTS_TO_GIVE_UP: usize = 3;
 pub async fn follow_plan(world: Arc<World>, number: usize) {
     let plan = &world.scenario.plans[number];
     sleep(plan.submitted_after).await;
-    let request = &plan.request(number);
+    let baseline = if plan.is_rerun { await_baseline(&world, number).await } else { None };
+    let mut request = plan.request(number);
+    request["since"] = serde_json::json!(baseline);
+    request.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    let request = &request;
     let submitted = insist(&world, Actor::Submitter, |hive| async move {
         let idempotency = Some((number.to_string(), request.to_string().into()));
         let attached = Attachments { idempotency, ..Attachments::default() };
@@ -33,6 +40,41 @@ pub async fn follow_plan(world: Arc<World>, number: usize) {
         sleep(wait).await;
         perform(&world, &job, act).await;
     }
+    if let Some(baseline) = baseline.filter(|_| plan.deletes_its_baseline()) {
+        // Until then, the new job would be refused for it.
+        let is_registering = |job: &Job| job.registration.is_none() && !job.has_ended();
+        until(|| !world.history().jobs.get(&job).is_some_and(is_registering), &world).await;
+        perform(&world, &baseline, Act::Delete).await;
+    }
+    world.history().finished_plans.insert(number);
+}
+
+/// Waits, and meanwhile resumes what the engine pauses, since the hive is not at rest.
+async fn until(holds: impl Fn() -> bool, world: &Arc<World>) {
+    while !holds() {
+        sleep(Duration::from_secs(2)).await;
+        if let Err(breach) = mend_faults(world) {
+            return world.report(breach);
+        }
+    }
+}
+
+/// The first plan's job once it has ended, if it can be compared with.
+async fn await_baseline(world: &Arc<World>, number: usize) -> Option<JobId> {
+    let first = || {
+        let history = world.history();
+        history.jobs.values().find(|job| history.plans[&job.id] == 0 && !job.deleting).cloned()
+    };
+    let is_finished = || world.history().finished_plans.contains(&0);
+    until(|| is_finished() && first().is_none_or(|job| job.has_ended()), world).await;
+    let job = first().filter(Job::has_run)?;
+    let (hive, mut cursor, mut digests) = (world.hive(), Cursor::default(), BTreeMap::new());
+    while !cursor.is_at_end_of(&job) {
+        let records = hive.records(&job, &mut cursor).await.unwrap();
+        digests.extend(records.into_iter().filter_map(|record| Some((record.url, record.sha256?))));
+    }
+    world.history().baselines.insert(number, digests);
+    Some(job.id)
 }
 
 /// Resumes each job that the engine has paused for a fault. Returns whether there was one.

@@ -10,8 +10,8 @@ use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
 use honeybee_net::{Request, Response, Transport};
 use http::header::{
-    ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, IF_RANGE, LOCATION, RANGE,
-    RETRY_AFTER,
+    ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, IF_NONE_MATCH, IF_RANGE,
+    LOCATION, RANGE, RETRY_AFTER,
 };
 use http::{HeaderMap, HeaderName, StatusCode};
 use tokio::time::sleep;
@@ -27,12 +27,15 @@ const PIECE_BYTES: usize = 48 << 10;
 /// A large file takes several slices at this pace.
 const PIECE_TIME: Duration = Duration::from_millis(450);
 
-pub struct SimulatedWeb(pub Arc<Process>);
+pub struct SimulatedWeb {
+    pub process: Arc<Process>,
+    pub bee: Option<usize>,
+}
 
 #[async_trait]
 impl Transport for SimulatedWeb {
     async fn send(&self, request: Request) -> Result<Response, Failure> {
-        let (process, world) = (&self.0, &self.0.world);
+        let (process, world) = (&self.process, &self.process.world);
         let is_stale = process.is_frozen() || process.is_behind();
         process.awake().await;
         if request.send.is_some() {
@@ -42,6 +45,7 @@ impl Transport for SimulatedWeb {
         let (number, earlier) =
             world.history().request(process.id, &request.url, is_stale, world.now());
         let connection = Connection { process: process.clone(), number };
+        connection.update(|exchange| exchange.bee = self.bee);
         sleep(world.dice.millis(5..=world.scenario.slowest_page_ms)).await;
         process.awake().await;
 
@@ -49,7 +53,13 @@ impl Transport for SimulatedWeb {
             return Ok(Answer::ok("text/plain", ROBOTS.into()).over(connection));
         }
         let resource = &world.scenario.site.resources[&request.url];
-        let page = || Answer::ok("text/html", resource.versions().remove(0));
+        // Some pages are edited between a job and the one that runs `--since` it.
+        let is_later = world.history().life(process.id).claim.as_ref().unwrap().job.since.is_some();
+        let version = usize::from(is_later && request.url.path().ends_with("/0.html"));
+        let page = || {
+            Answer::ok("text/html", resource.versions().remove(version))
+                .with(ETAG, format!("\"{version}\""))
+        };
         let answer = match resource {
             Resource::Flaky { trouble, times, .. } if earlier < *times => match trouble {
                 Trouble::ServerError => Answer::bare(StatusCode::INTERNAL_SERVER_ERROR),
@@ -70,6 +80,14 @@ impl Transport for SimulatedWeb {
                 large(resource.versions().remove(version), version, *resumable, &request.headers)
             }
         };
+        if answer
+            .headers
+            .get(ETAG)
+            .is_some_and(|tag| request.headers.get(IF_NONE_MATCH) == Some(tag))
+        {
+            connection.update(|exchange| exchange.is_unmodified = true);
+            return Ok(Answer::bare(StatusCode::NOT_MODIFIED).over(connection));
+        }
         Ok(answer.over(connection))
     }
 }

@@ -14,7 +14,7 @@ use crate::history::Actor;
 use crate::process::Process;
 use crate::web::SimulatedWeb;
 use crate::world::World;
-use crate::{faulty, weather};
+use crate::{bees, faulty, weather};
 
 /// Starts a worker, and perhaps another with a copy of the message, at once or much later.
 pub fn deliver(world: &Arc<World>, delivery: Delivery) {
@@ -36,7 +36,8 @@ async fn work(world: Arc<World>, delivery: Delivery) {
     let stage: Box<dyn Stage> = match delivery.message.event {
         Event::PrepareCrawl => Box::new(Register),
         Event::Crawl => {
-            Box::new(Bee::with_transport(&hive.settings, Arc::new(SimulatedWeb(process.clone()))))
+            let web = Arc::new(SimulatedWeb { process: process.clone(), bee: None });
+            Box::new(Bee::with_transport(&hive.settings, web).dialling(bees::dial(process.clone())))
         }
         Event::PostProcess => Box::new(PostProcess),
     };

@@ -20,7 +20,7 @@ use crate::transaction;
 use crate::weather::Fault;
 
 /// Far more than any job here needs, whatever the weather.
-const MAX_CALLS: u64 = 20_000;
+const MAX_CALLS: u64 = 30_000;
 
 pub struct World {
     pub scenario: Scenario,
@@ -108,7 +108,7 @@ impl World {
 
     pub fn next_fault(&self) -> Option<Fault> {
         let number = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
-        if number > MAX_CALLS {
+        if number > MAX_CALLS * self.scenario.plans.len() as u64 {
             self.report(Breach::new("the hive never came to rest"));
         }
         self.scenario.weather.fault(number, &self.dice)

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use url::Url;
 
-use crate::batch::{Link, LinkKind, Visit};
 use crate::entry::{Echo, Entry, Progress, Role};
 use crate::names;
 use crate::spec::{Kind, ScopeMode, Spec, StoreMode};
 use crate::urls::{Fact, Layout, Scope};
+use crate::visit::{Link, LinkKind, Visit};
 
 /// Why a link was not taken. The words are part of the interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,13 +78,12 @@ impl Rules {
             return None;
         }
         let scope = visit.entry.scope.clone().unwrap_or_else(|| {
-            let redirected = visit.record.final_url.as_deref().and_then(|url| url.parse().ok());
             // Where a sitemap or feed is kept says nothing about where its pages are.
             let mode = match self.scope {
                 ScopeMode::Path if visit.found.is_sitemap => ScopeMode::Host,
                 mode => mode,
             };
-            Scope::around(redirected.as_ref().unwrap_or(visit.entry.url()), mode)
+            Scope::around(&visit.last_request().url, mode)
         });
         let leads_to_pages =
             visit.entry.role != Role::Asset || scope.lacks(visit.entry.url()).is_none();

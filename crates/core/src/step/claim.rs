@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{Handled, Invocation, Step};
-use crate::ids::Token;
+use crate::ids::{LaneId, Token};
 use crate::items::Versioned;
 use crate::job::{Job, Pause};
 use crate::lane::{Lane, Lease, Task};
@@ -17,6 +17,8 @@ use crate::{Error, Hive, Result};
 /// workers is split before it gets this far.
 const MAX_DEATHS: u32 = 8;
 const MAX_ERRORS: u32 = 8;
+/// Workers that outlive their leases are not counted as dead, and yet every job must end.
+const MAX_CLAIMS: u32 = 100;
 
 pub enum ClaimResult {
     Won(Box<Step>),
@@ -51,12 +53,7 @@ pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<
             }
             lane.step_state.claims += 1;
         }
-        if lane.step_state.deaths >= MAX_DEATHS {
-            let fault = format!(
-                "the workers of lane {} died {MAX_DEATHS} times at one step. See their logs; they \
-                 may need more memory",
-                args.lane.0
-            );
+        if let Some(fault) = hopeless(&lane, args.lane) {
             pause(&mut job, &mut lane, fault, now);
             return Ok((vec![lane.put(hive), job.put(hive)], ClaimResult::Needless));
         }
@@ -80,6 +77,21 @@ pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<
     .await
 }
 
+fn hopeless(lane: &Lane, LaneId(number): LaneId) -> Option<String> {
+    if lane.step_state.deaths >= MAX_DEATHS {
+        return Some(format!(
+            "the workers of lane {number} died {MAX_DEATHS} times at one step. See their logs; they \
+             may need more memory"
+        ));
+    }
+    (lane.step_state.claims > MAX_CLAIMS).then(|| {
+        format!(
+            "the workers of lane {number} lost their lease {MAX_CLAIMS} times at one step. Their \
+             machine keeps sleeping, or is too busy to keep a heartbeat"
+        )
+    })
+}
+
 /// A user's pause lets what has been fetched get its records, and lets a finished job end.
 fn is_parked(job: &Job, task: &Task) -> bool {
     let fetches_nothing = matches!(task, Task::PostProcess { crawled: Some(_) } | Task::Finish);
@@ -90,6 +102,7 @@ fn is_parked(job: &Job, task: &Task) -> bool {
 fn pause(job: &mut Job, lane: &mut Lane, fault: String, now: Timestamp) {
     job.pause.get_or_insert(Pause { since: now, fault: None }).fault = Some(fault);
     lane.step_state.lease = None;
+    lane.step_state.claims = lane.step_state.claims.min(1);
     lane.step_state.deaths = 0;
     lane.step_state.errors = 0;
 }
@@ -151,6 +164,25 @@ impl Step {
             self.wind_down.cancel();
         }
         Ok(())
+    }
+
+    /// For a worker that has outlived its lease, as on a laptop that slept. Its successor takes it
+    /// for dead, and five such deaths would fail a URL as poison.
+    pub(super) async fn deny_death(&self) -> Result<()> {
+        let hive = &self.hive;
+        hive.coordinate(|| async {
+            let mut lane = hive.lane(&self.job.id, self.lane_id).await?;
+            if lane.step != self.lane.step {
+                return Ok((vec![], ()));
+            }
+            if lane.is_held_by(self.token) {
+                lane.step_state.lease = None;
+            } else {
+                lane.step_state.deaths = lane.step_state.deaths.saturating_sub(1);
+            }
+            Ok((vec![lane.put(hive)], ()))
+        })
+        .await
     }
 
     /// Frees the step after an error: for another try soon, or for `resume` if none could help.

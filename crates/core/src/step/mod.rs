@@ -100,6 +100,21 @@ impl Step {
         *self.lease_until.lock().expect("nothing panics while holding this")
     }
 
+    /// This lane's first entry in the job's log from `position` on. A step does not know the
+    /// number of its own entry before its commit, but it knows the length that the log had.
+    pub async fn own_log_entry(&self, mut position: u64) -> Result<LogEntry> {
+        loop {
+            let entries = self.hive.log(&self.job.id, position).await?;
+            if entries.is_empty() {
+                return Err(self.damaged("a step that an index names is not in the log"));
+            }
+            position += entries.len() as u64;
+            if let Some(entry) = entries.into_iter().find(|entry| entry.lane == self.lane_id) {
+                return Ok(entry);
+            }
+        }
+    }
+
     pub fn damaged(&self, cause: impl Into<crate::BoxError>) -> Error {
         Error::damaged(format!("job {}", self.job.id), cause)
     }
@@ -167,7 +182,7 @@ async fn run(
             Ok(handled)
         }
         // The message is the new holder's too, and must outlive it should it die.
-        Err(Error::LeaseLost) => Ok(Handled::default()),
+        Err(Error::LeaseLost) => step.deny_death().await.map(|()| Handled::default()),
         Err(error) => step.give_up(delivery, error).await,
     }
 }

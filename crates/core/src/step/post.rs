@@ -1,7 +1,7 @@
 //! How one lane reaches another.
 
 use super::Step;
-use crate::ids::{LaneId, Token};
+use crate::ids::{JobId, LaneId, Token};
 use crate::lane::{Parcel, Task};
 use crate::section::{Section, Segment};
 use crate::{Result, keys};
@@ -20,9 +20,7 @@ impl Step {
         let posted = hive.coordinate(|| async {
             let mut lane = hive.lane(job_id, to).await?;
             let mut writes = Vec::new();
-            let waits_to_plan =
-                lane.step_state.due.is_some() && matches!(lane.task, Task::PostProcess { .. });
-            if !lane.task.is_work() || waits_to_plan {
+            if !lane.task.is_work() || lane.waits_to_plan() {
                 // No one would send the message that a fenced worker owed, so it may not wake.
                 writes.extend(self.held_lane().await?.unchanged());
                 if !lane.task.is_work() {
@@ -42,5 +40,32 @@ impl Step {
             Ok((writes, lane.value))
         });
         hive.send_unless_sent(job_id, to, &posted.await?).await
+    }
+
+    /// Tells a lane of any job that its turn at a host has come. This only saves it some waiting,
+    /// since it has a delayed message of its own, so a failure here fails nothing.
+    pub async fn announce_turn(&self, job: &JobId, to: LaneId) {
+        let hive = &self.hive;
+        let told = hive.coordinate(|| async {
+            let mut lane = hive.lane(job, to).await?;
+            if !lane.is_crawling() {
+                return Ok((vec![], None));
+            }
+            if lane.inbox.contains(&Parcel::Turn) {
+                return Ok((vec![], Some(lane.value)));
+            }
+            if lane.waits_to_plan() {
+                lane.advance(Task::PostProcess { crawled: None });
+            }
+            lane.inbox.push(Parcel::Turn);
+            Ok((vec![lane.put(hive)], Some(lane.value)))
+        });
+        let sent = match told.await {
+            Ok(Some(lane)) => hive.send_unless_sent(job, to, &lane).await,
+            told => told.map(drop),
+        };
+        if let Err(error) = sent {
+            tracing::warn!(%error, "could not tell a lane of its turn");
+        }
     }
 }

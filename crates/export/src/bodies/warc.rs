@@ -18,6 +18,7 @@ use url::Url;
 
 use super::{Export, final_url, has_body, parse_url};
 use crate::Result;
+use crate::lines::LineSet;
 
 /// The lowest level that stores what does not compress, rather than making it longer.
 const LEVEL: Compression = Compression::new(2);
@@ -67,10 +68,22 @@ pub async fn write(
 ) -> Result<u64> {
     let hive = export.hive;
     out.write_all(&warc::warcinfo(&warc::identity(hive, &hive.now().to_string())))?;
-    let (mut records, mut bodies) = (export.records(has_body), 0);
+    let (mut records, written, mut bodies) = (export.records(has_body), LineSet::new()?, 0);
     while let Some(stored) = records.try_next().await? {
         let record = &stored.record;
         if !has_body(record) {
+            continue;
+        }
+        let place = record.warc.as_ref().map(|place| format!("{} {}", place.key, place.offset));
+        if !written.insert(place.as_ref().unwrap_or(&record.url))? {
+            // Another URL led to the same page, whose one response is in the archive already.
+            if record.final_url.is_some() {
+                let date = record.fetched_at.as_deref().unwrap_or_default();
+                index(
+                    record,
+                    &redirect(export, parse_url(&record.url)?, &final_url(record)?, date, out)?,
+                )?;
+            }
             continue;
         }
         let response = match stored.member(hive).await? {
@@ -85,7 +98,10 @@ pub async fn write(
         };
         index(record, &response)?;
         if response.url.as_str() != record.url {
-            index(record, &redirect(export, parse_url(&record.url)?, &response, out)?)?;
+            index(
+                record,
+                &redirect(export, parse_url(&record.url)?, &response.url, &response.date, out)?,
+            )?;
         }
         bodies += 1;
     }
@@ -144,14 +160,15 @@ async fn copy_body(export: &Export<'_>, stored: &StoredBody, out: &mut impl Writ
 fn redirect(
     export: &Export,
     url: Url,
-    to: &Response,
+    to: &Url,
+    date: &str,
     out: &mut Metered<impl Write>,
 ) -> Result<Response> {
     let (status, sha256, offset) = (StatusCode::FOUND, Sha256::digest([]).into(), out.bytes);
-    let headers = &headers([(LOCATION, Some(to.url.as_str()))]);
+    let headers = &headers([(LOCATION, Some(to.as_str()))]);
     let capture = warc::Capture { url: &url, status, headers, body: &[], sha256, as_sent: None };
-    out.write_all(&warc::response(&warc::identity(export.hive, &to.date), &capture))?;
-    let (date, payload_digest) = (to.date.clone(), warc::labelled(&sha256));
+    out.write_all(&warc::response(&warc::identity(export.hive, date), &capture))?;
+    let (date, payload_digest) = (date.to_owned(), warc::labelled(&sha256));
     Ok(Response { url, date, status, payload_digest, offset, length: out.bytes - offset })
 }
 

@@ -4,7 +4,11 @@
 //! its batch and sends each request through it, and all else stays with the step. So the limits
 //! for each host, the lease and the store work as they do without one, and the Bee keeps no state.
 
+mod frames;
+mod link;
 mod remote;
 pub mod wire;
 
+pub use frames::frames;
+pub use link::{Dial, Link, Reply, over_http};
 pub use remote::{Remote, Tally, greet};

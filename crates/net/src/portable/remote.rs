@@ -7,18 +7,16 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use honeybee_core::bees::Access;
 use honeybee_core::failure::Failure;
-use http::{Method, StatusCode};
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio_util::io::StreamReader;
+use http::Method;
+use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use super::link::{Link, Reply, over_http};
 use super::wire::{self, Frame, Greeting, Order, nonsense};
-use crate::client::classify;
-use crate::tls;
 use crate::transport::{Request, Response, Transport};
 
 /// A Bee that has said nothing for this long has hung. It is half of `--timeout` where that is
@@ -27,13 +25,10 @@ const MAX_SILENCE: Duration = Duration::from_secs(10);
 const MIN_SILENCE: Duration = Duration::from_secs(2);
 const MAX_GREETING_BYTES: u64 = 4096;
 
-type Reply = Box<dyn AsyncRead + Send + Unpin>;
-
 #[derive(Clone)]
 pub struct Remote {
-    client: reqwest::Client,
+    link: Arc<dyn Link>,
     url: Url,
-    token: Arc<str>,
     silence: Duration,
     /// Cancelled when the Bee fails.
     wind_down: CancellationToken,
@@ -50,34 +45,23 @@ pub struct Tally {
 
 /// Whether the Bee at `url` has a browser; or what is wrong with it.
 pub async fn greet(url: &Url, access: &Access) -> io::Result<bool> {
-    Remote::new(url, access, Duration::MAX, CancellationToken::new())?.greet().await
+    Remote::new(url, over_http(url, access)?, Duration::MAX, CancellationToken::new()).greet().await
 }
 
 impl Remote {
     pub fn new(
         url: &Url,
-        access: &Access,
+        link: Arc<dyn Link>,
         timeout: Duration,
         wind_down: CancellationToken,
-    ) -> io::Result<Self> {
-        let mut tls = match url.scheme() {
-            "https" => tls::trusting(access.authorities.as_deref()),
-            _ => tls::unused(),
-        };
-        // Under HTTP/2, a body that we are slow to store would hold up the others' beats.
-        tls.alpn_protocols = vec![b"http/1.1".to_vec()];
-        let client = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls)
-            .redirect(reqwest::redirect::Policy::none())
-            .no_proxy();
-        Ok(Self {
-            client: client.build().map_err(io::Error::other)?,
-            url: url.join(wire::PATH).map_err(io::Error::other)?,
-            token: access.token.as_str().into(),
+    ) -> Self {
+        Self {
+            link,
+            url: url.clone(),
             silence: (timeout / 2).clamp(MIN_SILENCE, MAX_SILENCE),
             wind_down,
             tally: Arc::default(),
-        })
+        }
     }
 
     pub async fn greet(&self) -> io::Result<bool> {
@@ -96,17 +80,7 @@ impl Remote {
     }
 
     async fn call(&self, method: Method, body: Vec<u8>) -> io::Result<Reply> {
-        let request = self.client.request(method, self.url.clone()).bearer_auth(&self.token);
-        let reply = self.in_time(async { request.body(body).send().await.map_err(cause) }).await?;
-        match reply.status() {
-            StatusCode::OK => {
-                Ok(Box::new(StreamReader::new(reply.bytes_stream().map_err(cause).boxed())))
-            }
-            StatusCode::UNAUTHORIZED => {
-                Err(io::Error::new(io::ErrorKind::PermissionDenied, "it refuses the token"))
-            }
-            status => Err(io::Error::other(format!("it answers HTTP {status}"))),
-        }
+        self.in_time(self.link.call(method, body)).await
     }
 
     async fn next_frame(&self, reply: &mut Reply) -> io::Result<Frame> {
@@ -172,8 +146,4 @@ impl Transport for Remote {
         self.tally.requests.fetch_add(1, Relaxed);
         self.or_wind_down(self.exchange(request).await).await
     }
-}
-
-fn cause(error: reqwest::Error) -> io::Error {
-    io::Error::other(classify(error))
 }

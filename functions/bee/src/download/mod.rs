@@ -4,6 +4,7 @@ mod body;
 mod exchange;
 mod extractor;
 mod gate;
+mod link_budget;
 mod resume;
 mod save;
 mod suspended;
@@ -28,6 +29,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::extractor::Extractor;
+use self::link_budget::LinkBudget;
 pub use self::suspended::SuspendedDownloads;
 use crate::memory::Memory;
 use crate::policy::cookies::Jar;
@@ -46,6 +48,7 @@ pub struct Resources {
     /// One permit for each processor, since a page's tree takes many times the page's memory.
     threads: Arc<Semaphore>,
     buffer_bytes: Arc<Semaphore>,
+    link_bytes: Arc<Semaphore>,
 }
 
 impl Resources {
@@ -60,6 +63,7 @@ impl Resources {
             tabs: permits(TABS),
             threads: permits(std::thread::available_parallelism().map_or(1, usize::from)),
             buffer_bytes: permits(settings.buffer_bytes),
+            link_bytes: permits(settings.buffer_bytes / 4),
         }
     }
 
@@ -81,6 +85,7 @@ pub struct Downloader {
     pub resources: Resources,
     pub store: BodyStore,
     pub cookies: Jar,
+    pub link_budget: LinkBudget,
     /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
     pub suspend: CancellationToken,
     /// Cancelled to stop every request at once.
@@ -110,6 +115,7 @@ impl Downloader {
             resources: resources.clone(),
             store: BodyStore::open(step, &spec).await?,
             cookies: Jar::new(secrets.cookies, memory.cookies()),
+            link_budget: LinkBudget::new(resources.link_bytes.clone()),
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
             hive: step.hive.clone(),
@@ -144,6 +150,8 @@ pub enum End<T> {
     Failed(Failure),
     /// The step ended first.
     Stopped,
+    /// The step has no memory left for its links.
+    Deferred,
 }
 
 /// A body that is stored whole.
@@ -158,6 +166,7 @@ pub struct Downloaded {
 enum Halt {
     Failed(Failure),
     Stopped,
+    Deferred,
     Hive(Error),
 }
 
@@ -178,6 +187,7 @@ impl Halt {
         match self {
             Self::Failed(failure) => Ok(End::Failed(failure)),
             Self::Stopped => Ok(End::Stopped),
+            Self::Deferred => Ok(End::Deferred),
             Self::Hive(error) => Err(error),
         }
     }

@@ -14,7 +14,7 @@ use honeybee_core::entry::{Entry, Hop, Partial, Role};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
 use honeybee_core::record::BodyInfo;
-use honeybee_core::spec::{Kind, StoreMode};
+use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::{Error, names};
 use honeybee_extract::{Link, LinkKind, Page};
 use honeybee_net::coding::{self, Coding};
@@ -199,6 +199,12 @@ impl<'a> Download<'a> {
                 .extractor
                 .read(self.hop.url(), content_type, &body, may_be_sitemap)
                 .await;
+        }
+        if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
+            if downloader.spec.delivery == DeliveryMode::AtLeastOnce {
+                return Err(Halt::Deferred);
+            }
+            page.links_dropped += std::mem::take(&mut page.links).len() as u64;
         }
         let refresh = headers::refresh(&self.headers, self.hop.url());
         page.links.extend(refresh.map(|url| Link { url, kind: LinkKind::Page }));

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::BodyStore;
 use honeybee_core::baseline::{self, Baselines, Mark};
-use honeybee_core::batch::{Batch, Found, Link, LinkKind, Manifest, Visit};
+use honeybee_core::batch::{Batch, Manifest};
 use honeybee_core::entry::{Entry, Hop, Role};
 use honeybee_core::ids::JobId;
 use honeybee_core::log::LogEntry;
@@ -21,6 +21,7 @@ use honeybee_core::section::Section;
 use honeybee_core::spec::{Header, Spec};
 use honeybee_core::step::Step;
 use honeybee_core::urls::Layout;
+use honeybee_core::visit::{Link, Visit};
 use honeybee_core::{Error, Hive, Result};
 use http::StatusCode;
 use indexmap::IndexSet;
@@ -136,15 +137,15 @@ impl Recrawl {
         self.conditions.get(entry.url().as_str()).filter(|known| known.url == hop.url().as_str())
     }
 
-    /// Fills in the pages that were not modified, and sets each record's `change`.
-    pub async fn complete(
+    /// Fills in the pages that were not modified.
+    pub async fn fill_in(
         &self,
         step: &Step,
         spec: &Spec,
         store: &BodyStore,
         manifest: &mut Manifest,
     ) -> Result<()> {
-        let (hive, layout) = (&step.hive, step.layout()?);
+        let hive = &step.hive;
         let to = Destination { hive, spec, store, shares_output: self.shares_output };
         let mut by_manifest: BTreeMap<&Section, Vec<Visit>> = BTreeMap::new();
         let is_bare = |record: &Record| {
@@ -184,11 +185,11 @@ impl Recrawl {
             ));
         }
         manifest.links.extend(links);
-        manifest.visits.iter_mut().for_each(|visit| self.compare(&layout, visit));
         Ok(())
     }
 
-    fn compare(&self, layout: &Layout, Visit { entry, record, .. }: &mut Visit) {
+    /// Sets the record's `change`, or marks it as unchanged.
+    pub fn compare(&self, layout: &Layout, Visit { entry, record, .. }: &mut Visit) {
         match (self.marks.get(&baseline::key(layout, &entry.request)), &record.sha256) {
             (None, Some(_)) => record.change = Some(Change::Added),
             (Some(marks), Some(sha256))
@@ -218,13 +219,8 @@ impl Condition {
 
 /// Gives a visit all that an earlier one read from the same body.
 fn inherit(visit: &mut Visit, earlier: Visit, old_links: &[Link], links: &mut IndexSet<Link>) {
-    let Found { links: positions, is_sitemap, .. } = &earlier.found;
-    // A start page's sitemaps come from robots.txt, and this visit has today's.
-    let own = positions.iter().filter_map(|&position| old_links.get(position as usize));
-    let own = own.filter(|link| *is_sitemap || link.1 != LinkKind::Sitemap);
-    let mut all: Vec<u32> = own.map(|link| links.insert_full(link.clone()).0 as u32).collect();
-    all.append(&mut visit.found.links);
-    visit.found = Found { links: all, private: visit.found.private, ..earlier.found };
-
+    let own = earlier.found.own_links(old_links);
+    let positions = own.map(|link| links.insert_full(link.clone()).0 as u32);
+    visit.found.inherit(&earlier.found, positions.collect());
     visit.record = std::mem::take(&mut visit.record).with_body_of(earlier.record);
 }

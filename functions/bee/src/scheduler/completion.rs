@@ -1,18 +1,19 @@
 //! What follows from a request that has ended: a record, another hop, or another try.
 
 use honeybee_core::Result;
-use honeybee_core::batch::{Found, LinkKind};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
-use honeybee_core::record::{Exchange, Record, Scraped};
+use honeybee_core::record::{BodyInfo, Exchange, Record, Scraped};
 use honeybee_core::spec::RobotsMode;
 use honeybee_core::time::Timestamp;
 use honeybee_core::urls::Host;
+use honeybee_core::visit::{Found, LinkKind, Visit};
 use honeybee_extract::{Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
 
 use super::{Completion, PendingRequest, Reply, Scheduler, origin};
+use crate::aliases::{Alias, Original};
 use crate::download::{Downloaded, End, Fetched};
 use crate::policy::retry::{self, Attempt, Stop};
 use crate::policy::robots::{self, RobotsState};
@@ -45,7 +46,13 @@ impl Scheduler<'_> {
         }
         match reply {
             Reply::Page { fetched, advanced } => {
-                self.complete_page(pending, *fetched, advanced || is_outage).await?
+                let (key, visits) = (pending.key, self.manifest.visits.len());
+                let redirects = matches!(fetched.end, End::Redirected(_));
+                self.complete_page(pending, *fetched, advanced || is_outage).await?;
+                if let Some(known) = &mut self.known_pages {
+                    let followers = known.end(key, self.manifest.visits.get(visits), redirects);
+                    followers.into_iter().for_each(|follower| self.queue(follower));
+                }
             }
             Reply::Robots(fetched) => self.complete_robots(pending, fetched, started),
         }
@@ -77,6 +84,11 @@ impl Scheduler<'_> {
                 return Ok(());
             }
             End::Failed(failure) => failure,
+            End::Deferred => {
+                progress.heavy = true;
+                self.restart_later(pending, None);
+                return Ok(());
+            }
             End::Stopped => {
                 let stop = self.deadlines.stop.filter(|_| progress.partial.is_none());
                 let Some(failure) = stop.and_then(|stop| retry::after_stop(stop, spec.delivery))
@@ -167,6 +179,17 @@ impl Scheduler<'_> {
         self.visit(*pending.entry, record, found);
     }
 
+    pub(super) fn alias(&mut self, mut pending: PendingRequest, original: Original) {
+        pending.entry.progress.attempts += u32::from(pending.hop.redirects > 0);
+        let exchange = self.exchange(&pending, None);
+        let record =
+            Record::fetched(&pending.entry, exchange, BodyInfo::default(), Scraped::default());
+        let found = self.found(&pending, Page::default(), false);
+        self.manifest_bytes += 2 * pending.entry.weight();
+        let visit = Visit { entry: *pending.entry, record, found };
+        self.aliases.push(Alias { visit, hop: pending.hop, original });
+    }
+
     fn found(&mut self, pending: &PendingRequest, page: Page, private: bool) -> Found {
         let spec = &self.downloader.spec;
         let wants_sitemaps = spec.sitemaps && pending.entry.seq.is_some() && !page.is_sitemap;
@@ -181,6 +204,7 @@ impl Scheduler<'_> {
             nofollow: page.nofollow && spec.robots == RobotsMode::Obey,
             is_sitemap: page.is_sitemap,
             private: private && pending.hop.may_be_private,
+            is_alias: false,
         }
     }
 
@@ -196,7 +220,7 @@ impl Scheduler<'_> {
             return;
         };
         let (state, keep_for) = match fetched.end {
-            End::Stopped => return,
+            End::Stopped | End::Deferred => return,
             End::Redirected(hop) => return self.queue_robots(PendingRequest { hop, ..pending }),
             End::Done(rules) => (RobotsState::Known(rules), robots::KEEP_RULES),
             End::Failed(failure) => {

@@ -1,12 +1,14 @@
 //! Which requests may start now.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_core::entry::Hop;
 use honeybee_core::request::Request;
 use honeybee_core::time::Timestamp;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::known_pages::Knowledge;
 use super::{Completion, PendingRequest, Reply, Scheduler, origin};
 use crate::download::{End, Fetched, Resources};
 use crate::policy::robots::{self, Access, RobotsState};
@@ -54,7 +56,7 @@ impl Scheduler<'_> {
             return Next::Nothing;
         }
         if queue.throttle.is_none() {
-            return Next::NotBefore(queue.ask_at);
+            return if queue.has_ticket { Next::Nothing } else { Next::NotBefore(queue.ask_at) };
         }
         let is_robots = !queue.robots.is_empty();
         let cleared = if is_robots {
@@ -70,13 +72,21 @@ impl Scheduler<'_> {
             Some(ready_at) if ready_at > now => return Next::NotBefore(ready_at),
             Some(_) => {}
         }
-        let Resources { tabs, sockets, .. } = &self.downloader.resources;
-        let budget = if self.downloader.spec.render { tabs } else { sockets };
-        let Ok(socket) = budget.clone().try_acquire_owned() else {
+        let Some(socket) = self.socket() else {
             return Next::NotBefore(now + SOCKET_WAIT);
         };
         self.start(index, is_robots, socket, now);
         Next::Moved
+    }
+
+    fn socket(&self) -> Option<OwnedSemaphorePermit> {
+        let Resources { tabs, sockets, .. } = &self.downloader.resources;
+        let take = |budget: &Arc<Semaphore>| budget.clone().try_acquire_owned().ok();
+        if self.downloader.spec.render {
+            take(tabs)
+        } else {
+            take(&self.own_socket).or_else(|| take(sockets))
+        }
     }
 
     /// A redirect may have led the request for robots.txt to a host that is not to be asked.
@@ -114,7 +124,7 @@ impl Scheduler<'_> {
                 }
                 let wants_sitemaps = spec.sitemaps && pending.entry.seq.is_some();
                 match robots::access(state, spec.robots, wants_sitemaps, url) {
-                    Access::Allowed => return None,
+                    Access::Allowed => return self.clear_allowed_page(index),
                     Access::Refused(failure) => failure,
                     Access::Unknown if self.awaited_robots.insert(origin(url).to_owned()) => {
                         let request = pending.for_robots(state);
@@ -127,6 +137,24 @@ impl Scheduler<'_> {
         };
         let pending = queue.pages.pop_front()?;
         self.fail(pending, failure, None, false);
+        Some(Next::Moved)
+    }
+
+    /// As [`Self::clear_first_page`], for a page that may be asked for.
+    fn clear_allowed_page(&mut self, index: usize) -> Option<Next> {
+        let pages = &mut self.hosts[index].pages;
+        let pending = pages.front()?;
+        match self.known_pages.as_ref().map_or(Knowledge::None, |known| known.of(pending)) {
+            Knowledge::None => {
+                return (pending.entry.progress.heavy && !self.tasks.is_empty())
+                    .then_some(Next::Nothing);
+            }
+            Knowledge::InFlight => self.known_pages.as_mut()?.follow(pages.pop_front()?),
+            Knowledge::Fetched(original) => {
+                let pending = pages.pop_front()?;
+                self.alias(pending, original);
+            }
+        }
         Some(Next::Moved)
     }
 
@@ -158,6 +186,9 @@ impl Scheduler<'_> {
             self.manifest.charged += 1;
         }
 
+        if let Some(known) = self.known_pages.as_mut().filter(|_| !is_robots) {
+            known.start(&pending);
+        }
         let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
         let validators = condition.map(|condition| condition.validators.clone());
         self.dispatched += 1;
@@ -193,6 +224,6 @@ impl PendingRequest {
             Some(RobotsState::Redirected(_, hop)) => hop.clone(),
             _ => Hop::first(entry.request.clone(), self.hop.may_be_private),
         };
-        Self { entry, hop, resumed: false, latency: None }
+        Self { entry, hop, resumed: false, latency: None, key: 0 }
     }
 }

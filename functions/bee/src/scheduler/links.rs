@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use honeybee_core::Result;
-use honeybee_core::batch::{Batch, Link, LinkKind, Visit};
+use honeybee_core::batch::Batch;
 use honeybee_core::crawl::Rules;
 use honeybee_core::entry::{Entry, Role};
 use honeybee_core::ids::LaneId;
@@ -11,6 +11,7 @@ use honeybee_core::index::{Index, Sketch};
 use honeybee_core::request::Request;
 use honeybee_core::step::Step;
 use honeybee_core::urls::Layout;
+use honeybee_core::visit::{Link, LinkKind, Visit};
 use indexmap::IndexMap;
 use url::Url;
 

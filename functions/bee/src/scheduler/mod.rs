@@ -6,14 +6,16 @@
 mod completion;
 mod deadlines;
 mod dispatch;
+mod known_pages;
 mod links;
+mod turns;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::batch::{Batch, Found, MAX_HOSTS, Manifest, Visit};
+use honeybee_core::batch::{Batch, MAX_HOSTS, Manifest};
 use honeybee_core::crawl::Rules;
 use honeybee_core::entry::{Entry, Hop};
 use honeybee_core::record::Record;
@@ -21,19 +23,22 @@ use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::step::Step;
 use honeybee_core::time::Timestamp;
 use honeybee_core::urls::{Host, Layout};
-use honeybee_core::{Result, names};
+use honeybee_core::visit::{Found, Visit};
+use honeybee_core::{Result, names, pages};
 use honeybee_extract::Robots;
 use indexmap::IndexMap;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use url::{Position, Url};
 
 use self::deadlines::Deadlines;
+use self::known_pages::KnownPages;
 use self::links::{Follower, Links};
+use crate::aliases::Alias;
 use crate::download::{Downloaded, Downloader, Fetched};
-use crate::host_leases::{HostLeases, Return};
+use crate::host_leases::HostLeases;
 use crate::memory::Memory;
-use crate::policy::robots::{self, RobotsState};
-use crate::policy::throttle::{self, Throttle};
+use crate::policy::throttle::Throttle;
 use crate::recrawl::Recrawl;
 
 /// A step starts no more requests once its manifest takes this much memory.
@@ -58,6 +63,10 @@ pub struct Scheduler<'a> {
     dispatched: u64,
     /// How many more URLs may be counted against `--max-pages`.
     allowance: u64,
+    /// One socket that no other step can take, so that slow hosts keep no job from starting.
+    own_socket: Arc<Semaphore>,
+    known_pages: Option<KnownPages>,
+    aliases: Vec<Alias>,
     links: Links,
     manifest: Manifest,
     manifest_bytes: usize,
@@ -68,7 +77,10 @@ pub struct Scheduler<'a> {
 struct HostQueue {
     /// `None` until it is our turn at the host.
     throttle: Option<Throttle>,
+    /// Until then: when to ask for it again, the pause before that, and whether we will be called.
     ask_at: Timestamp,
+    pause: Duration,
+    has_ticket: bool,
     robots: VecDeque<PendingRequest>,
     pages: VecDeque<PendingRequest>,
 }
@@ -81,6 +93,8 @@ struct PendingRequest {
     resumed: bool,
     /// How long its response took to start, once it has come.
     latency: Option<Duration>,
+    /// In a crawl, the [key](pages::key) of the page at `hop`, once it is queued.
+    key: u64,
 }
 
 /// A request that has ended.
@@ -105,6 +119,7 @@ impl PendingRequest {
             entry: Box::new(entry),
             resumed: resumed.is_some(),
             latency: None,
+            key: 0,
             hop: resumed.map_or(first, |hop| *hop),
         }
     }
@@ -131,7 +146,10 @@ impl<'a> Scheduler<'a> {
         Ok(Self {
             deadlines: Deadlines::new(step, spec, hosts.len()),
             rules: Rules::new(spec).map_err(|cause| step.damaged(cause))?,
-            leases: HostLeases::new(step, spec, layout),
+            leases: HostLeases::new(step, spec, layout, batch),
+            own_socket: Arc::new(Semaphore::new(1)),
+            known_pages: batch.pages.clone().map(KnownPages::new),
+            aliases: Vec::new(),
             layout,
             step,
             downloader,
@@ -149,7 +167,7 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    pub async fn run(mut self, batch: Batch) -> Result<Manifest> {
+    pub async fn run(mut self, batch: Batch) -> Result<(Manifest, Vec<Alias>)> {
         let step = self.step;
         // After a death, a link that the Bee took itself could be the poison, and escape a split.
         if let Some(seen) = batch.seen.as_ref().filter(|_| step.lane.step_state.deaths == 0) {
@@ -175,6 +193,9 @@ impl<'a> Scheduler<'a> {
             if self.deadlines.update(step, &self.downloader) {
                 self.lease_hosts().await?;
             }
+            if let Some(known) = &mut self.known_pages {
+                known.load_if_needed(&step.hive).await?;
+            }
             let now = step.hive.now();
             let next = self.dispatch(now);
             if self.tasks.is_empty() {
@@ -184,7 +205,8 @@ impl<'a> Scheduler<'a> {
                     break;
                 }
             }
-            let wake = next.into_iter().chain(self.deadlines.next_change(now)).min();
+            let wake = [next, self.deadlines.next_change(now), self.next_look_at_tickets(now)];
+            let wake = wake.into_iter().flatten().min();
             let pause = wake.map_or(Duration::from_secs(60), |wake| wake.since(now));
             tokio::select! {
                 biased;
@@ -205,6 +227,7 @@ impl<'a> Scheduler<'a> {
     /// Whether new URLs may be started at `time`.
     fn is_open(&self, time: Timestamp) -> bool {
         self.manifest_bytes < MAX_MANIFEST_BYTES
+            && !self.downloader.link_budget.is_spent()
             && self.deadlines.is_open(time, self.oldest_start())
     }
 
@@ -244,7 +267,11 @@ impl<'a> Scheduler<'a> {
         Ok(others)
     }
 
-    fn queue(&mut self, pending: PendingRequest) {
+    fn queue(&mut self, mut pending: PendingRequest) {
+        if let Some(known) = &mut self.known_pages {
+            pending.key = pages::key(&self.layout, &pending.hop.request);
+            known.expect(&pending);
+        }
         let host = Host::of(pending.hop.url());
         if self.hosts.len() >= 2 * MAX_HOSTS && !self.hosts.contains_key(&host) {
             return self.manifest.unfinished.push(pending.into_entry());
@@ -258,29 +285,6 @@ impl<'a> Scheduler<'a> {
         self.hosts.entry(Host::of(pending.hop.url())).or_default().robots.push_back(pending);
     }
 
-    async fn lease_hosts(&mut self) -> Result<()> {
-        let now = self.step.hive.now();
-        let mut wanted = Vec::new();
-        for (host, queue) in &mut self.hosts {
-            if queue.throttle.is_none() && queue.ask_at <= now {
-                queue.ask_at = now + self.deadlines.slice / 10;
-                wanted.push(host.clone());
-            }
-        }
-        for (host, grant) in self.leases.ask(wanted).await? {
-            self.hosts[&host].throttle = Some(Throttle::new(
-                if self.downloader.spec.render {
-                    throttle::for_tabs(grant.limits)
-                } else {
-                    grant.limits
-                },
-                grant.state,
-                self.memory.health(&host),
-            ));
-        }
-        Ok(())
-    }
-
     fn visit(&mut self, entry: Entry, record: Record, found: Found) {
         self.manifest_bytes += 2 * entry.weight() + 4 * found.links.len() + record.scraped_weight();
         let visit = Visit { entry, record, found };
@@ -290,50 +294,14 @@ impl<'a> Scheduler<'a> {
         self.manifest.visits.push(visit);
     }
 
-    async fn finish(mut self) -> Result<Manifest> {
-        let now = self.step.hive.now();
+    async fn finish(mut self) -> Result<(Manifest, Vec<Alias>)> {
         self.manifest.turned_away = self.dispatched == 0
             && self.manifest.visits.is_empty()
+            && self.aliases.is_empty()
             && !self.deadlines.is_winding_down()
             && self.hosts.values().any(|queue| !queue.pages.is_empty());
-        let mut returns = Vec::new();
-        for (host, queue) in self.hosts {
-            let ready_at = match &queue.throttle {
-                // Its URLs are to fail, and need not wait for that.
-                Some(throttle) if throttle.dead(now).is_some() => None,
-                Some(throttle) => Some(throttle.state.ready_at)
-                    .filter(|&ready_at| ready_at > now + self.step.hive.settings.patience / 2),
-                None => Some(now + self.deadlines.slice / 4),
-            };
-            self.manifest.holds.extend(ready_at.map(|until| (host.clone(), until)));
-            for PendingRequest { entry, hop, .. } in
-                queue.robots.into_iter().filter(|pending| pending.hop.redirects > 0)
-            {
-                let origin = origin(entry.url());
-                let state = RobotsState::Redirected(self.memory.robots_failures(origin), hop);
-                self.memory.set_robots(origin.to_owned(), state, now + robots::KEEP_RULES);
-                self.manifest.holds.extend(ready_at.map(|until| (Host::of(entry.url()), until)));
-            }
-            if let Some(throttle) = queue.throttle {
-                self.memory.set_health(&host, throttle.health);
-                let wants_more = !queue.pages.is_empty() && !self.deadlines.is_winding_down();
-                returns.push(Return { host, state: throttle.state, wants_more });
-            }
-            self.manifest
-                .unfinished
-                .extend(queue.pages.into_iter().map(PendingRequest::into_entry));
-        }
-        let awaited = self.leases.give_back(returns).await?;
-        // A suspended download is still a connection, which the host's next user has not allowed for.
-        let suspended = &self.downloader.resources.suspended;
-        for partial in
-            self.manifest.unfinished.iter().filter_map(|entry| entry.progress.partial.as_deref())
-        {
-            if suspended.hop(partial).is_some_and(|hop| awaited.contains(&Host::of(hop.url()))) {
-                suspended.take(partial);
-            }
-        }
-        Ok(Manifest { links: self.links.into_table(), ..self.manifest })
+        self.return_hosts().await?;
+        Ok((Manifest { links: self.links.into_table(), ..self.manifest }, self.aliases))
     }
 }
 

@@ -139,7 +139,7 @@ pub struct JobRequest {
     scope: Option<ScopeMode>,
     /// The most links to follow from the start URL
     ///
-    /// They are counted by the shortest way within a site.
+    /// They are counted by the shortest way.
     #[arg(long, value_name = "N", help_heading = LINKS)]
     #[schemars(extend("x-form" = Links.at(2, "Depth").example("no limit")))]
     depth: Option<u32>,

@@ -8,7 +8,7 @@ use honeybee_core::webhook::Fate;
 
 use crate::breach::{Verdict, ensure};
 use crate::history::History;
-use crate::scenario::Act;
+use crate::scenario::{Act, Plan};
 use crate::weather::Fault;
 use crate::world::World;
 
@@ -23,7 +23,9 @@ pub fn check(world: &World, history: &History) -> Verdict {
                 told_its_webhook(history, job, plan.webhook_refusals.is_some())?;
             }
             None => {
-                ensure!(plan.has(Act::Delete), "job {id} vanished");
+                let was_a_baseline =
+                    number == 0 && world.scenario.plans.iter().any(Plan::deletes_its_baseline);
+                ensure!(plan.has(Act::Delete) || was_a_baseline, "job {id} vanished");
                 left_no_items(world, id)?;
             }
         }
@@ -35,7 +37,7 @@ pub fn check(world: &World, history: &History) -> Verdict {
         let counted = history.exchanges_of(id).filter(|e| history.life(e.worker).committed);
         let pages: BTreeSet<_> = counted
             .map(|e| &e.url)
-            .filter(|url| world.scenario.site.linked.contains(url))
+            .filter(|url| world.scenario.site.is_reached_directly(url))
             .collect();
         let is_within = plan.max_pages.is_none_or(|max| pages.len() <= max);
         ensure!(is_within, "job {id} asked for {} pages, which is over its limit", pages.len());
@@ -43,6 +45,10 @@ pub fn check(world: &World, history: &History) -> Verdict {
     for exchange in history.exchanges.iter().filter(|exchange| !exchange.is_stale) {
         let (claim, url) = (history.claim(exchange), &exchange.url);
         ensure!(!claim.is_after_stop, "a stopped job began a batch with {url}");
+        ensure!(
+            exchange.bee.is_some() == claim.job.uses_bees,
+            "{url} was fetched from the wrong place"
+        );
         let is_in_time = claim.job.deadline().is_none_or(|deadline| exchange.started <= deadline);
         ensure!(is_in_time, "{url} was requested after the time limit");
     }

@@ -36,6 +36,16 @@ pub fn check(scenario: &Scenario, history: &History) -> Verdict {
             hosts.entry(url.host_str()).or_default().push(request);
         }
     }
+    let mut open_at_each_bee = BTreeMap::new();
+    for exchange in history.exchanges.iter().filter(|exchange| !exchange.is_stale) {
+        let (Some(bee), Exchange { worker, started, .. }) = (exchange.bee, exchange) else {
+            continue;
+        };
+        let earlier: &mut Vec<&Exchange> = open_at_each_bee.entry(bee).or_default();
+        earlier.retain(|other| other.ended.is_none_or(|end| end > *started));
+        ensure!(earlier.iter().all(|other| other.worker == *worker), "{worker} shared Bee {bee}");
+        earlier.push(exchange);
+    }
     for requests in hosts.values() {
         for (place, request) in requests.iter().enumerate() {
             is_polite(request, &requests[..place])?;

@@ -7,7 +7,7 @@ use honeybee_core::Hive;
 use honeybee_core::counts::Counts;
 use honeybee_core::job::Job;
 use honeybee_core::log::Cursor;
-use honeybee_core::outcome::{Outcome, Reason};
+use honeybee_core::outcome::{Change, Outcome, Reason};
 use honeybee_core::record::Record;
 use url::Url;
 
@@ -33,7 +33,8 @@ pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {
         ensure!(is_true(record, resource, plan, history), "{url} is {resource}, not {record:?}");
         let seq = plan.urls.iter().position(|given| given == url).map(|place| place as u64);
         ensure!(record.seq == seq, "{url} has the place {:?} in the list, not {seq:?}", record.seq);
-        if record.outcome == Outcome::Fetched {
+        if record.outcome.is_success() {
+            says_how_it_changed(record, history.baselines.get(&history.plans[&job.id]))?;
             let body = honeybee_bodies::read::read_body(&hive, record).await?;
             let body = body.ok_or_else(|| Breach::new(format!("{url} has no body")))?;
             let body = body.try_collect::<Vec<_>>().await?.concat();
@@ -55,16 +56,33 @@ async fn read(hive: &Hive, job: &Job) -> Result<BTreeMap<Url, Record>, Breach> {
     Ok(records)
 }
 
+/// A job has the URLs that its fetched pages lead to, by the shortest way, within its depth.
 fn cover_what_was_found(records: &BTreeMap<Url, Record>, plan: &Plan, site: &Site) -> Verdict {
-    let fetched = records.iter().filter(|(_, record)| record.outcome == Outcome::Fetched);
-    let links = fetched.filter(|_| plan.is_crawl).flat_map(|(url, _)| site.resolve(url).1.links());
-    let found: BTreeSet<&Url> = plan.urls.iter().chain(links).collect();
+    let is_fetched = |url: &&Url| records.get(*url).is_some_and(|it| it.outcome.is_success());
+    let mut found: BTreeSet<&Url> = plan.urls.iter().collect();
+    let mut level: Vec<&Url> = plan.urls.iter().collect();
+    for _ in 0..if plan.is_crawl { plan.depth.unwrap_or(site.linked.len() as u32) } else { 0 } {
+        let links =
+            level.into_iter().filter(is_fetched).flat_map(|url| site.resolve(url).1.links());
+        level = links.filter(|url| found.insert(url)).collect();
+    }
     for url in &found {
-        ensure!(records.contains_key(url), "{url} was listed or linked to, and has no record");
+        ensure!(records.contains_key(url), "{url} is within reach, and has no record");
     }
     for url in records.keys() {
-        ensure!(found.contains(url), "{url} has a record, and no fetched page links to it");
+        ensure!(found.contains(url), "{url} has a record, and is not within reach");
     }
+    Ok(())
+}
+
+fn says_how_it_changed(record: &Record, baseline: Option<&BTreeMap<String, String>>) -> Verdict {
+    let expected = match baseline.map(|digests| digests.get(&record.url)) {
+        None => (Outcome::Fetched, None),
+        Some(None) => (Outcome::Fetched, Some(Change::Added)),
+        Some(digest) if digest == record.sha256.as_ref() => (Outcome::Unchanged, None),
+        Some(Some(_)) => (Outcome::Fetched, Some(Change::Changed)),
+    };
+    ensure!((record.outcome, record.change) == expected, "{record:?} should be {expected:?}");
     Ok(())
 }
 
@@ -74,6 +92,7 @@ fn add_up_to_the_counts(records: &BTreeMap<Url, Record>, job: &Job) -> Verdict {
         taken_in: job.counts.listed,
         admitted: records.len() as u64,
         given: records.values().filter(|record| record.seq.is_some()).count() as u64,
+        left_out: job.counts.left_out.clone(),
         ..Counts::default()
     };
     records.values().for_each(|record| counts.count(record));
@@ -96,7 +115,8 @@ fn is_true(record: &Record, resource: &Resource, plan: &Plan, history: &History)
     let froze = faults()
         .any(|fault| matches!(fault, Fault::FreezeBefore | Fault::FreezeAfter | Fault::Suspend));
     let anyone_died = history.processes.iter().any(|life| life.died.is_some());
-    let was_stopped = !plan.acts.is_empty() || plan.max_seconds.is_some();
+    let was_stopped = !plan.acts.is_empty() || plan.max_seconds.is_some() || plan.max_usd.is_some();
+    let lost_a_bee = history.processes.iter().any(|life| life.lost_its_bee);
     match (reason, resource) {
         (Reason::HttpStatus, Resource::NotFound) => true,
         (Reason::HttpStatus | Reason::Truncated, Resource::Flaky { times, .. }) => {
@@ -107,10 +127,12 @@ fn is_true(record: &Record, resource: &Resource, plan: &Plan, history: &History)
         // An innocent URL is blamed only if it was alone in a batch whose workers kept dying.
         (Reason::Poison, _) => *resource == Resource::Poison || history.casualties() >= 4,
         (Reason::WorkerDied, _) => {
-            plan.at_most_once && (history.casualties() > 0 || was_stopped || anyone_died)
+            plan.at_most_once
+                && (history.casualties() > 0 || was_stopped || anyone_died || lost_a_bee)
         }
         (Reason::MaxPages, _) => plan.max_pages.is_some(),
         (Reason::MaxTime, _) => plan.max_seconds.is_some(),
+        (Reason::MaxCost, _) => plan.max_usd.is_some(),
         (Reason::Cancelled, _) => plan.has(Act::Cancel),
         _ => false,
     }
@@ -121,9 +143,17 @@ fn no_file_is_there_twice(world: &World, history: &History, job: &Job) -> Verdic
     let Some(folder) = &job.location else { return Ok(()) };
     let (objects, _) = world.store.contents();
     let files: Vec<_> = objects.iter().filter(|file| file.starts_with(folder)).collect();
-    let delivered = history.exchanges_of(&job.id).filter(|exchange| exchange.delivered);
+    let delivered = history.exchanges_of(&job.id).filter(|it| it.delivered || it.is_unmodified);
     let urls: BTreeSet<_> =
         delivered.map(|exchange| &exchange.url).filter(|url| url.path() != "/robots.txt").collect();
-    ensure!(files.len() <= urls.len(), "{} URLs gave the files {files:?}", urls.len());
+    // Each URL that leads to the shared page may have a file of it.
+    let site = &world.scenario.site;
+    let redirected =
+        site.linked.iter().filter(|url| Some(site.resolve(url).0) == site.shared.as_ref());
+    ensure!(
+        files.len() <= urls.len() + redirected.count(),
+        "{} URLs gave the files {files:?}",
+        urls.len()
+    );
     Ok(())
 }

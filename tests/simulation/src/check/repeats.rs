@@ -29,8 +29,15 @@ fn committed_work_is_not_repeated(scenario: &Scenario, history: &History) -> Ver
         // A large file's draft may have gone with a zombie, and robots.txt is read by each lane.
         let is_page =
             !matches!(scenario.site.resources.get(url), None | Some(Resource::Large { .. }));
-        if is_page && history.life(exchange.worker).committed {
-            ensure!(delivered.insert((job, url)), "two committed steps both fetched {url}");
+        let (life, claim) = (history.life(exchange.worker), history.claim(exchange));
+        // Only a crawl knows where its redirects have been, and only within a lane.
+        let is_shared = scenario.site.shared.as_ref() == Some(url);
+        let is_known = !is_shared || scenario.plans[history.plans[job]].is_crawl;
+        if is_page && is_known && life.committed && !life.gave_up_on_a_bee() {
+            ensure!(
+                delivered.insert((job, url, is_shared.then_some(claim.lane))),
+                "committed steps fetched {url} twice"
+            );
         }
     }
     Ok(())
@@ -38,7 +45,7 @@ fn committed_work_is_not_repeated(scenario: &Scenario, history: &History) -> Ver
 
 fn only_a_fault_wastes_work_and_only_a_batch(scenario: &Scenario, history: &History) -> Verdict {
     let mut wasted: BTreeMap<ProcessId, BTreeSet<_>> = BTreeMap::new();
-    for exchange in history.exchanges.iter().filter(|e| scenario.site.linked.contains(&e.url)) {
+    for exchange in history.exchanges.iter().filter(|e| scenario.site.is_reached_directly(&e.url)) {
         if !history.life(exchange.worker).committed {
             wasted.entry(exchange.worker).or_default().insert(&exchange.url);
         }
@@ -55,7 +62,7 @@ fn only_a_fault_wastes_work_and_only_a_batch(scenario: &Scenario, history: &Hist
 
 fn nothing_is_requested_twice_at_most_once(scenario: &Scenario, history: &History) -> Verdict {
     let mut requested = BTreeSet::new();
-    for exchange in history.exchanges.iter().filter(|e| scenario.site.linked.contains(&e.url)) {
+    for exchange in history.exchanges.iter().filter(|e| scenario.site.is_reached_directly(&e.url)) {
         let (job, url) = (&history.claim(exchange).job, &exchange.url);
         if scenario.plans[history.plans[&job.id]].at_most_once {
             let is_first = requested.insert((&job.id, job.round, url));

@@ -1,0 +1,87 @@
+//! A URL that has its record, and the links of its page.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::entry::Entry;
+use crate::is_default;
+use crate::record::Record;
+use crate::request::Request;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Visit {
+    pub entry: Entry,
+    pub record: Record,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub found: Found,
+}
+
+impl Visit {
+    /// The request at which its redirects ended.
+    pub fn last_request(&self) -> Cow<'_, Request> {
+        let redirected = self.record.final_url.as_deref().and_then(|url| url.parse().ok());
+        redirected.map_or(Cow::Borrowed(&self.entry.request), |url| Cow::Owned(Request::get(url)))
+    }
+}
+
+/// Where a page leads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Found {
+    /// Positions in [`Manifest::links`](crate::batch::Manifest::links).
+    pub links: Vec<u32>,
+    /// Links beyond the limit for one page.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub nofollow: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_sitemap: bool,
+    /// Whether the page came from a private address that it was allowed to come from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub private: bool,
+    /// Whether it led to a page that another visit fetched, and shares that one's body and links.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_alias: bool,
+}
+
+impl Found {
+    /// The links that the page itself holds. A start page's sitemaps come from robots.txt.
+    pub fn own_links<'a>(&'a self, table: &'a [Link]) -> impl Iterator<Item = &'a Link> {
+        let links = self.links.iter().filter_map(|&position| table.get(position as usize));
+        links.filter(|link| self.is_sitemap || link.1 != LinkKind::Sitemap)
+    }
+
+    /// Takes over what another visit read from the same body. `positions` are of its own links.
+    pub fn inherit(&mut self, other: &Self, mut positions: Vec<u32>) {
+        positions.append(&mut self.links);
+        self.links = positions;
+        (self.dropped, self.nofollow, self.is_sitemap) =
+            (other.dropped, other.nofollow, other.is_sitemap);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Link(pub Request, pub LinkKind);
+
+impl Link {
+    pub fn url(&self) -> &Url {
+        &self.0.url
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkKind {
+    Page,
+    /// A link to a page that `--follow` did not select.
+    Unfollowed,
+    /// Selected by `--next`.
+    Next,
+    Asset,
+    /// An entry of a sitemap or a feed.
+    Listed,
+    Sitemap,
+}

@@ -1,0 +1,98 @@
+//! The pages that a crawl's lane has fetched or is fetching, so that redirects do not fetch one twice.
+
+use std::collections::HashMap;
+
+use honeybee_core::pages::{Mark, Pages, Traits};
+use honeybee_core::visit::Visit;
+use honeybee_core::{Hive, Result};
+
+use super::PendingRequest;
+use crate::aliases::Original;
+
+pub struct KnownPages {
+    /// Those of earlier steps, which are read only once a redirect makes them matter.
+    unread: Option<Pages>,
+    matters: bool,
+    earlier: Vec<Mark>,
+    own: HashMap<u64, Own>,
+}
+
+/// A page of this step.
+enum Own {
+    InFlight {
+        is_redirected: bool,
+        followers: Vec<PendingRequest>,
+    },
+    /// It leads elsewhere, so nothing is gained by waiting for another request for it.
+    Redirects,
+    Visited(Traits),
+}
+
+pub enum Knowledge {
+    None,
+    InFlight,
+    Fetched(Original),
+}
+
+impl KnownPages {
+    pub fn new(pages: Pages) -> Self {
+        let matters = pages.has_redirects;
+        Self { unread: Some(pages), matters, earlier: Vec::new(), own: HashMap::new() }
+    }
+
+    pub fn expect(&mut self, pending: &PendingRequest) {
+        self.matters |= pending.hop.redirects > 0;
+    }
+
+    pub async fn load_if_needed(&mut self, hive: &Hive) -> Result<()> {
+        if let Some(pages) = self.unread.take_if(|_| self.matters) {
+            self.earlier = pages.load(hive).await?;
+        }
+        Ok(())
+    }
+
+    pub fn of(&self, PendingRequest { entry, hop, key, .. }: &PendingRequest) -> Knowledge {
+        if entry.checksum.is_some() || entry.progress.partial.is_some() {
+            return Knowledge::None;
+        }
+        let same = &self.earlier[self.earlier.partition_point(|mark| mark.key() < *key)..];
+        let mut same = same.iter().take_while(|mark| mark.key() == *key);
+        if let Some(mark) = same.find(|mark| mark.traits().answers(entry.role, hop)) {
+            return Knowledge::Fetched(Original::Earlier { log_position: mark.log_position() });
+        }
+        match self.own.get(key) {
+            Some(Own::Visited(traits)) if traits.answers(entry.role, hop) => {
+                Knowledge::Fetched(Original::Own)
+            }
+            Some(Own::InFlight { is_redirected, .. }) if *is_redirected || hop.redirects > 0 => {
+                Knowledge::InFlight
+            }
+            _ => Knowledge::None,
+        }
+    }
+
+    pub fn start(&mut self, pending: &PendingRequest) {
+        let is_redirected = pending.hop.redirects > 0;
+        self.own
+            .entry(pending.key)
+            .or_insert(Own::InFlight { is_redirected, followers: Vec::new() });
+    }
+
+    /// Keeps a request until the one that is [`Knowledge::InFlight`] has ended.
+    pub fn follow(&mut self, pending: PendingRequest) {
+        match self.own.get_mut(&pending.key) {
+            Some(Own::InFlight { followers, .. }) => followers.push(pending),
+            _ => unreachable!("only a request in flight is followed"),
+        }
+    }
+
+    /// Returns the requests that were waiting for this one.
+    pub fn end(&mut self, key: u64, visit: Option<&Visit>, redirects: bool) -> Vec<PendingRequest> {
+        let before = match visit.and_then(Traits::of) {
+            Some(traits) => self.own.insert(key, Own::Visited(traits)),
+            None if redirects => self.own.insert(key, Own::Redirects),
+            None => self.own.remove(&key),
+        };
+        if let Some(Own::InFlight { followers, .. }) = before { followers } else { Vec::new() }
+    }
+}
