@@ -263,6 +263,8 @@ Resources:
       Description: Fetches a batch, stores the bodies, and scrapes links and fields
       Role: !GetAtt BeeRole.Arn
       MemorySize: !Ref BeeMemoryMb
+      # For the bodies that find no memory: up to 64 at once, of up to 50 MiB.
+      EphemeralStorage: { Size: 3584 }
       Environment:
         Variables:
           HONEYBEE_MEMORY_MB: !Ref BeeMemoryMb

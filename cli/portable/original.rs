@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
-use honeybee_bee::policy::redirect;
+use honeybee_bee::policy::{accept, redirect};
 use honeybee_core::entry::Hop;
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
@@ -85,7 +85,7 @@ fn address(text: &str) -> Option<Url> {
 async fn links(server: &Server, url: Url) -> Result<Vec<Url>, Failure> {
     let mut sent = HeaderMap::new();
     sent.insert(header::USER_AGENT, HeaderValue::from_static(honeybee_core::PRODUCT));
-    sent.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
+    sent.insert(header::ACCEPT, HeaderValue::from_static(accept::PAGE));
     sent.insert(header::ACCEPT_ENCODING, HeaderValue::from_static(coding::ALL));
     let mut hop = Hop::first(honeybee_core::request::Request::get(url), server.allow_private);
     let response = loop {

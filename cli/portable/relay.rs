@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use honeybee_net::portable::frames;
-use honeybee_net::portable::wire::{self, Greeting, Order};
+use honeybee_net::portable::wire::{Greeting, Order};
 use honeybee_net::render::find_browser;
 
 use super::Server;
@@ -19,7 +19,7 @@ use super::refusal::{busy, refusal};
 pub const MAX_REQUESTS: usize = 1000;
 
 pub async fn greet() -> Json<Greeting> {
-    Json(Greeting { protocol: wire::VERSION, renders: find_browser().is_ok() })
+    Json(Greeting::new(find_browser().is_ok()))
 }
 
 pub async fn relay(State(server): State<Server>, body: Bytes) -> Response {

@@ -304,3 +304,20 @@ fn a_bee_is_added_only_with_its_token_and_a_safe_way_to_it() {
     sandbox.run(&format!("bees remove {url}"), 0);
     assert!(sandbox.files(".honeybee").keys().all(|name| !name.contains("secrets/bees")));
 }
+
+#[test]
+fn a_bee_obeys_insecure_and_http1_and_an_older_one_is_not_sent_them() {
+    let (runtime, sandbox) = (tokio::runtime::Runtime::new().unwrap(), Sandbox::new());
+    let url = crate::tls::untrusted_version_teller(&runtime);
+    let older = Site::new(|_| Reply::text(r#"{"protocol": 1, "renders": false}"#));
+    add(&sandbox, &older.url(""), TOKEN).exits(0);
+    sandbox
+        .run(&format!("get {url} --store warc --insecure --http1"), 1)
+        .says("too old to know --insecure");
+    assert!(older.hits().iter().all(|hit| hit.method == "GET"));
+
+    let _bee = Bee::start(&sandbox).added_to(&sandbox);
+    sandbox.run(&format!("bees remove {}", older.url("")), 0);
+    sandbox.run("resume", 0);
+    assert_eq!(sandbox.run(&format!("cat {url}"), 0).stdout, "HTTP/1.1");
+}

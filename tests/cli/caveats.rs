@@ -87,3 +87,12 @@ fn an_output_that_is_named_like_a_table_comes_with_the_command_for_one() {
     let table = std::fs::read_to_string(sandbox.path(command.rsplit(' ').next().unwrap()));
     assert_eq!(table.unwrap().lines().count(), 1 + 2);
 }
+
+#[test]
+fn private_addresses_are_counted_in_a_list_and_not_where_they_were_typed() {
+    let (site, sandbox) = (Site::tree(0), Sandbox::new());
+    sandbox.write("urls.txt", list(&site, 2));
+    let get = format!("get {} -i urls.txt --store none", site.url("/typed"));
+    sandbox.run(&get, 0).says("2 URLs of the list led to a private address");
+    assert_eq!(caveats(&sandbox, "private"), [json!([2, null])]);
+}

@@ -25,7 +25,8 @@ async fn send(
     allow_private: bool,
     proxy: Option<&str>,
 ) -> Result<bool, Reason> {
-    let route = Arc::new(Route { proxy: proxy.map(|url| url.parse().unwrap()), authorities: None });
+    let route =
+        Arc::new(Route { proxy: proxy.map(|url| url.parse().unwrap()), ..Route::default() });
     let request = Request::get(url.parse().unwrap(), Default::default(), allow_private, route);
     web.send(request).await.map(|response| response.private).map_err(|failure| failure.reason)
 }

@@ -161,3 +161,34 @@ fn a_slow_file_that_cannot_be_resumed_is_requested_once() {
     assert_only_file(&sandbox, &site, 0);
     assert_eq!(site.hits().len(), 1);
 }
+
+#[test]
+fn a_server_that_sends_other_ranges_than_were_asked_for_is_asked_for_the_rest() {
+    let site = Site::new(|hit| {
+        let Some(asked) = range_start(hit, 0) else { return file(hit, 0, Duration::ZERO, 9 * MIB) };
+        // Less than a part at a time, and from the start of a block.
+        let (body, start) = (&VERSIONS[0], asked - asked % 1000);
+        let end = body.len().min(start + 700_001);
+        let range = format!("bytes {start}-{}/{}", end - 1, body.len());
+        let reply = Reply::status(206).with("Content-Range", range).with("ETag", tag(0));
+        reply.streaming(move |socket| socket.write_all(&body[start..end]))
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("get {} -o out --retries 1", site.url("/big")), 0);
+    assert_only_file(&sandbox, &site, 0);
+    assert!(site.hits()[1..].iter().all(|hit| hit.header("range").is_some()));
+}
+
+#[test]
+fn a_date_as_new_as_its_response_does_not_join_two_versions() {
+    const DATE: &str = "Mon, 01 Jan 2024 00:00:00 GMT";
+    let site = Site::new(|hit| {
+        let body = if hit.nth == 1 { &VERSIONS[0][..3 * MIB] } else { &VERSIONS[1] };
+        let reply = Reply::status(200).with("Date", DATE).with("Last-Modified", DATE);
+        reply.with("Content-Length", VERSIONS[0].len()).streaming(|socket| socket.write_all(body))
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("get {} -o out", site.url("/big")), 0);
+    assert_only_file(&sandbox, &site, 1);
+    assert_eq!(site.hits()[1].header("range"), None);
+}

@@ -31,6 +31,7 @@ mod public_data;
 mod real_site;
 mod redirects;
 mod render;
+mod requests;
 mod secrets;
 mod since;
 mod steering;

@@ -8,7 +8,7 @@ use crate::support::{Sandbox, Site};
 const REFERENCE: &str = include_str!("../../docs/reference.md");
 
 fn flags(text: &str) -> BTreeSet<String> {
-    let words = text.split(|c: char| !c.is_ascii_lowercase() && c != '-');
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     words
         .filter_map(|word| word.strip_prefix("--"))
         .filter(|name| !name.starts_with('-') && !name.is_empty())

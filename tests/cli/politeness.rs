@@ -135,3 +135,19 @@ fn a_hanging_request_holds_up_no_other_host_of_the_lane() {
     eventually("the other host is done", || other.hits().len() == 50);
     assert_eq!(stuck.hits().len(), 1);
 }
+
+#[test]
+fn a_host_that_never_answers_gets_four_rounds() {
+    let cases = [("", 1), ("", 3), ("--robots obey", 3)].map(|(flags, urls)| {
+        let (site, sandbox) = (Site::bare(|_| Reply::silence()), Sandbox::new());
+        sandbox.write("urls.txt", list(&site, urls));
+        let get =
+            format!("get -i urls.txt --store none --per-host 1 --retries 9 --timeout 1s {flags}");
+        (sandbox.spawn(&get), site, sandbox, urls)
+    });
+    for (get, site, sandbox, urls) in cases {
+        get.exits(1);
+        assert_eq!(sandbox.status()["counts"]["reasons"], json!({"timeout": urls}));
+        assert!(site.all_hits().len() <= 4, "{:?}", site.all_hits());
+    }
+}

@@ -153,3 +153,38 @@ fn another_language_needs_the_page_and_another_token_does_not() {
         assert_eq!(story(&sandbox, &site)["/same"], expected);
     }
 }
+
+#[test]
+fn a_new_login_of_any_kind_needs_a_page_that_varies() {
+    let site = Site::new(|hit| match hit.header("if-none-match") {
+        Some(_) => Reply::status(304),
+        None => Reply::text(hit.nth.to_string()).with("ETag", "\"1\"").with("Vary", "Cookie"),
+    });
+    for login in ["URL -H Cookie:s=N", "URL -H X-Key:N", "URL --cookies N", "http://me:N@HOST/"] {
+        let sandbox = Sandbox::new();
+        for (number, expected) in
+            [("1", "fetched 200"), ("1", "unchanged 304"), ("2", "fetched 200")]
+        {
+            sandbox.write(number, format!("127.0.0.1\tFALSE\t/\tFALSE\t0\ts\t{number}"));
+            let get = login
+                .replace('N', number)
+                .replace("URL", "http://HOST/")
+                .replace("HOST", &site.host());
+            sandbox.run(&format!("get {get} --store none --name one --since one"), 0);
+            assert!(story(&sandbox, &site)["/"].starts_with(expected), "{login}: {expected}");
+        }
+    }
+}
+
+#[test]
+fn apache_knows_its_tag_without_the_coding_that_it_added() {
+    let site = Site::new(|hit| match hit.header("if-none-match") {
+        Some(tags) if tags.split(", ").any(|tag| tag == "\"7\"") => Reply::status(304),
+        _ => Reply::text("page").with("ETag", "\"7-gzip\""),
+    });
+    let sandbox = Sandbox::new();
+    for expected in ["fetched 200", "unchanged 304", "unchanged 304"] {
+        sandbox.run(&format!("get {} --store none --name one --since one", site.url("/")), 0);
+        assert_eq!(story(&sandbox, &site)["/"], expected);
+    }
+}

@@ -29,6 +29,8 @@ pub enum Kind {
     Unmatched,
     CutShort,
     Invalid,
+    Private,
+    Insecure,
     // Only a report has these.
     NotTested,
     Unfinished,
@@ -168,7 +170,13 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.extend(unmatched(job));
     caveats.push(cut_short(counts));
     caveats.push(invalid(counts));
+    let predicate = "of the list led to a private address, such as one in your own network";
+    caveats.push(Caveat::counted(Kind::Private, counts.private_listed, "URL", predicate));
     caveats.retain(|caveat| caveat.count > 0);
+    let message = "No site's certificate was checked, so anyone on the way could have read or \
+                   changed what was sent.";
+    caveats
+        .extend(job.insecure.then(|| Caveat::new(Kind::Insecure, 0, message).cured_by("insecure")));
     caveats
 }
 

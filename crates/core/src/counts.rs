@@ -30,6 +30,8 @@ pub struct Counts {
     pub given_failures: u64,
     /// Lines that `--skip-invalid` passed over.
     pub invalid: u64,
+    /// URLs of a list, not typed one by one, that were fetched from a private address.
+    pub private_listed: u64,
     pub fetched: u64,
     pub unchanged: u64,
     pub changes: BTreeMap<Change, u64>,
@@ -152,6 +154,7 @@ impl AddAssign<&Self> for Counts {
         self.given += other.given;
         self.given_failures += other.given_failures;
         self.invalid += other.invalid;
+        self.private_listed += other.private_listed;
         self.fetched += other.fetched;
         self.unchanged += other.unchanged;
         self.bytes += other.bytes;

@@ -18,6 +18,9 @@ pub struct Entry {
     /// Its place in the user's list, if it was in it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub seq: Option<u64>,
+    /// Whether it is a row of a list, which the user may not have read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_list: bool,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub meta: Map<String, Value>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -26,6 +29,9 @@ pub struct Entry {
     pub depth: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<String>,
+    /// Where the parent's redirects ended, if elsewhere.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub final_parent: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub echo: Echo,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -50,10 +56,12 @@ impl Entry {
         Self {
             request: Request::get(url),
             seq: Some(seq),
+            in_list: false,
             meta: Map::new(),
             checksum: None,
             depth: 0,
             parent: None,
+            final_parent: None,
             echo: Echo::default(),
             role: Role::Page,
             scope: None,
@@ -109,6 +117,9 @@ pub struct Home {
     /// Where the `Authorization` value is, if the start URL had a user name or password.
     #[serde(default, skip_serializing_if = "is_default")]
     pub login: Option<Section>,
+    /// The origins on the way here that bear on where `--header-for` may still send its headers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub passed: Vec<Url>,
 }
 
 /// A digest that the body must have.

@@ -37,6 +37,9 @@ pub struct Job {
     pub schedule: Option<ScheduleId>,
     #[serde(default)]
     pub has_webhook: bool,
+    /// Whether it takes any certificate, which its summary must say.
+    #[serde(default)]
+    pub insecure: bool,
 
     pub phase: Phase,
     pub pause: Option<Pause>,
@@ -136,6 +139,7 @@ impl Job {
             uses_bees: false,
             schedule: None,
             has_webhook: false,
+            insecure: false,
             phase: Phase::Registering { rows: 0 },
             pause: None,
             cancelled: false,

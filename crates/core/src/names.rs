@@ -212,7 +212,7 @@ mod tests {
     use crate::entry::Home;
 
     fn entry(url: &str) -> Entry {
-        Entry::given(url.parse().unwrap(), 7, Home { origin: 0, login: None })
+        Entry::given(url.parse().unwrap(), 7, Home::default())
     }
 
     #[test]

@@ -46,7 +46,8 @@ pub struct Settings {
     pub sockets: usize,
     /// The most batches that `work` fetches at once. Each has one socket of its own beside those.
     pub bee_steps: usize,
-    /// How much memory a process spends on large bodies in flight.
+    /// How much memory a process spends on large bodies: half as they arrive, and half on those
+    /// that it reads back from temporary files.
     pub buffer_bytes: usize,
     /// The memory that a step's time is billed for. On a laptop, that of a stack's Bee.
     pub billed_mb: u64,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::JobId;
 use crate::ports::Store;
 use crate::section::Section;
-use crate::{Hive, Result};
+use crate::{Hive, Result, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -145,6 +145,10 @@ pub struct Spec {
     pub max_size: Option<u64>,
     /// Certificate authorities to trust beside the system's, as PEM.
     pub authorities: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub insecure: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub http1: bool,
     /// Where the job's [`Secrets`] are.
     pub secrets: Option<Section>,
     /// The name of a `--header` that holds credentials, and so may go to one origin only.
@@ -188,9 +192,10 @@ impl Spec {
             // Which URLs are fetched.
             lists: _, url_column: _, checksum_column: _, skip_invalid: _, scope: _, depth: _,
             include: _, exclude: _, sitemaps: _, since: _,
-            // How they are fetched. The Bee compares the `Accept` headers among the secrets.
+            // How they are fetched. The Bee compares the headers that the two jobs send.
             host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
+            insecure: _, http1: _,
             // Where their bodies go.
             output: _, filename: _,
         } = self;
@@ -230,6 +235,9 @@ pub struct Secrets {
 pub struct Header {
     /// `HOST` or `HOST:PORT`; `None` means the origin of the start URL.
     pub host: Option<String>,
+    /// The scheme that was written before the host, if one was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scheme: Option<String>,
     pub name: String,
     pub value: String,
 }

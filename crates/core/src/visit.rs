@@ -45,6 +45,9 @@ pub struct Found {
     /// Whether it led to a page that another visit fetched, and shares that one's body and links.
     #[serde(skip_serializing_if = "is_default")]
     pub is_alias: bool,
+    /// Whether its `Vary` header left it the same for every request.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_invariant: bool,
 }
 
 impl Found {
@@ -58,8 +61,8 @@ impl Found {
     pub fn inherit(&mut self, other: &Self, mut positions: Vec<u32>) {
         positions.append(&mut self.links);
         self.links = positions;
-        (self.dropped, self.nofollow, self.is_sitemap) =
-            (other.dropped, other.nofollow, other.is_sitemap);
+        (self.dropped, self.nofollow, self.is_sitemap, self.is_invariant) =
+            (other.dropped, other.nofollow, other.is_sitemap, other.is_invariant);
     }
 }
 

@@ -1,23 +1,64 @@
-//! Reads the directives of an `X-Robots-Tag` header or a robots meta tag.
+//! Reads the directives of an `X-Robots-Tag` header or a robots meta tag, and whom they address.
 
-/// The name by which a header or meta tag addresses us.
-pub(crate) const OUR_NAME: &str = "honeybee";
+/// The names that address us whatever agent we send.
+const ANYONE: [&str; 3] = ["honeybee", "robots", "*"];
 
 /// Directives that are written `name: value`, and so look like the name of a crawler.
 const WITH_VALUES: [&str; 4] =
     ["max-image-preview", "max-snippet", "max-video-preview", "unavailable_after"];
 
-/// Whether an `X-Robots-Tag` value says `nofollow` or `none`, to all crawlers or to Honeybee.
+/// The products that browsers name, and that crawlers repeat before their own.
+const BROWSER_PRODUCTS: [&str; 10] = [
+    "Mozilla",
+    "AppleWebKit",
+    "Gecko",
+    "Chrome",
+    "Edg",
+    "Firefox",
+    "Mobile",
+    "OPR",
+    "Safari",
+    "Version",
+];
+
+/// The name by which rules for robots know a `User-Agent`: `MyBot` in `MyBot/1.0`, in
+/// `Mozilla/5.0 (compatible; MyBot/1.0)` and in `Mozilla/5.0 (X11) Firefox/140.0 MyBot/1.0`.
+pub fn agent_name(user_agent: &str) -> &str {
+    let first = token(user_agent);
+    if !is_any_of(first, &BROWSER_PRODUCTS) {
+        return first;
+    }
+    let mut remarks = user_agent.split(['(', ';']);
+    let compatible = remarks.find(|remark| remark.trim().eq_ignore_ascii_case("compatible"));
+    let compatible = compatible.and(remarks.next()).map(token);
+    let outside_remarks = user_agent.split(')').filter_map(|piece| piece.split('(').next());
+    let products = outside_remarks.flat_map(str::split_whitespace).map(token);
+    let is_own = |name: &&str| !name.is_empty() && !is_any_of(name, &BROWSER_PRODUCTS);
+    compatible.into_iter().chain(products).find(is_own).unwrap_or(first)
+}
+
+/// A product's name, without its version.
+fn token(product: &str) -> &str {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    product.trim_start().split(|c| !is_in_name(c)).next().unwrap_or_default()
+}
+
+/// Whether a rule for `name` binds the agent that [`agent_name`] calls `agent`.
+pub(crate) fn addresses(name: &str, agent: &str) -> bool {
+    is_any_of(name.trim(), &ANYONE) || (!agent.is_empty() && is_any_of(token(name), &[agent]))
+}
+
+/// Whether an `X-Robots-Tag` value says `nofollow` or `none`, to all crawlers or to `agent`.
 ///
 /// A crawler's name, as in `otherbot: noindex, nofollow`, holds to the end of the value, so ask
 /// about each header by itself.
-pub fn header_forbids_following(x_robots_tag_value: &str) -> bool {
+pub fn header_forbids_following(x_robots_tag_value: &str, agent: &str) -> bool {
     let mut addresses_us = true;
     for mut directive in x_robots_tag_value.split([',', ';']) {
         if let Some((name, rest)) = directive.split_once(':')
             && is_crawler_name(name.trim())
         {
-            addresses_us = is_any_of(name.trim(), &[OUR_NAME, "robots", "*"]);
+            addresses_us = addresses(name, agent);
             directive = rest;
         }
         // `max-image-preview: none` is not `none`.

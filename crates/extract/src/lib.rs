@@ -23,7 +23,8 @@ mod robots;
 mod scrape;
 mod sitemap;
 
-pub use directives::header_forbids_following;
+pub use directives::{agent_name, header_forbids_following};
+pub use html::values::refresh_url;
 pub use page::{Document, Link, LinkKind, Page};
 pub use reader::Reader;
 pub use robots::Robots;

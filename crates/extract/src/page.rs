@@ -3,6 +3,8 @@
 use serde_json::{Map, Value};
 use url::Url;
 
+use crate::directives::addresses;
+
 /// A response to read.
 #[derive(Clone, Copy, Debug)]
 pub struct Document<'a> {
@@ -23,8 +25,8 @@ pub struct Page {
     pub links: Vec<Link>,
     /// References left out because they were too long or too many.
     pub links_dropped: u64,
-    /// A `robots` or `honeybee` meta tag asks that the links not be followed.
-    pub nofollow: bool,
+    /// The names of the meta tags that ask that the links not be followed, such as `robots`.
+    pub nofollow_for: Vec<String>,
     /// The body is a sitemap, a sitemap index or a feed.
     pub is_sitemap: bool,
     /// The `--field` values, when there is no `--each`.
@@ -35,6 +37,13 @@ pub struct Page {
     pub markdown: Option<String>,
     /// One of the [`limits`](crate::limits) was reached, so matches or Markdown may be missing.
     pub scrape_truncated: bool,
+}
+
+impl Page {
+    /// Whether a meta tag asks the [agent of this name](crate::agent_name) to follow no link.
+    pub fn forbids_following(&self, agent: &str) -> bool {
+        self.nofollow_for.iter().any(|name| addresses(name, agent))
+    }
 }
 
 /// A URL that a page refers to.

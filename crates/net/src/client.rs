@@ -1,55 +1,42 @@
 //! The network, through reqwest.
-//!
-//! One reqwest client cannot be told how many sockets to keep in all, and Lambda allows 1,024
-//! descriptors. So each origin has a client of its own, and the oldest are dropped to make room.
 
 use std::error::Error;
-use std::sync::{Arc, Mutex};
+use std::num::NonZero;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, stream};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
 use honeybee_core::settings::{PrivateAddresses, Settings};
-use http::Method;
-use http::header::CONTENT_LENGTH;
+use http::header::{CONTENT_LENGTH, HOST};
+use http::{Method, Version};
 use lru::LruCache;
 use url::{Position, Url};
 
 use crate::dns::{Dns, Resolver, is_localhost};
-use crate::transport::{Request, Response, Route, Transport, Upload};
-use crate::{guard, tls};
+use crate::guard;
+use crate::pools::{Loan, PoolKey, Pools};
+use crate::tls::{self, Trust};
+use crate::transport::{Pieces, Request, Response, Route, Transport, Upload};
 
 const MAX_HEADERS: usize = 256;
 const MAX_HTTP2_HEADER_BYTES: u32 = 256 << 10;
+/// The connection's window holds a full one for every request that a process can have in flight,
+/// so a stream that is not being read cannot block the others.
+const HTTP2_STREAM_WINDOW: u32 = 2 << 20;
+const HTTP2_CONNECTION_WINDOW: u32 = 1000 * HTTP2_STREAM_WINDOW;
+/// A connection that has been silent for this long is pinged, and has as long again to answer.
+const HTTP2_PING: Duration = Duration::from_secs(10);
+const MAX_HTTP1_ORIGINS: NonZero<usize> = NonZero::new(10_000).unwrap();
 
 pub struct HttpClient {
     dns: Arc<Dns>,
     allow_private_proxy: bool,
-    max_kept_sockets: usize,
-    pools: Mutex<Pools>,
-}
-
-struct Pools {
-    /// Bounded by the sum of their sockets, not by their number.
-    by_origin: LruCache<PoolKey, Pool>,
-    sockets: usize,
-}
-
-/// A connection that was made with the guard off must not serve a request that has it on.
-#[derive(PartialEq, Eq, Hash)]
-struct PoolKey {
-    origin: String,
-    allow_private: bool,
-    route: Arc<Route>,
-}
-
-struct Pool {
-    /// Each request holds a reference until its body ends, so the count is the requests in flight.
-    client: Arc<reqwest::Client>,
-    /// The most that were in flight at once, and so the most sockets that it can have.
-    sockets: usize,
+    pools: Pools,
+    /// The origins that have refused HTTP/2, or broken its rules.
+    http1_origins: Mutex<LruCache<String, ()>>,
 }
 
 impl HttpClient {
@@ -57,44 +44,65 @@ impl HttpClient {
         Self {
             dns: Arc::new(Dns::system()),
             allow_private_proxy: settings.private_addresses != PrivateAddresses::Never,
-            max_kept_sockets: settings.sockets / 2,
-            pools: Mutex::new(Pools { by_origin: LruCache::unbounded(), sockets: 0 }),
+            pools: Pools::new(settings.sockets / 2),
+            http1_origins: Mutex::new(LruCache::sparse(MAX_HTTP1_ORIGINS)),
         }
     }
 
-    fn client(&self, request: &Request) -> reqwest::Result<Arc<reqwest::Client>> {
+    fn http1_origins(&self) -> MutexGuard<'_, LruCache<String, ()>> {
+        self.http1_origins.lock().expect("nothing panics while holding this")
+    }
+
+    /// A server that requires HTTP/1.1 has not acted on the request, which is sent again at once.
+    async fn exchange(&self, request: &Request) -> reqwest::Result<(reqwest::Response, Loan)> {
+        let origin = &request.url[..Position::AfterPort];
+        // HTTP/2 takes the host from the URL, and servers refuse a header that differs from it.
+        let needs_http1 = request.route.http1
+            || request.headers.contains_key(HOST)
+            || self.http1_origins().get(origin).is_some();
+        let error = match self.attempt(request, !needs_http1).await {
+            Err(error) if !needs_http1 => error,
+            result => return result,
+        };
+        let reason = causes(&error).find_map(|cause| cause.downcast_ref::<h2::Error>()?.reason());
+        if matches!(reason, Some(h2::Reason::HTTP_1_1_REQUIRED | h2::Reason::PROTOCOL_ERROR)) {
+            self.http1_origins().put(origin.to_owned(), ());
+        }
+        match reason {
+            Some(h2::Reason::HTTP_1_1_REQUIRED) => self.attempt(request, false).await,
+            _ => Err(error),
+        }
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request,
+        offers_http2: bool,
+    ) -> reqwest::Result<(reqwest::Response, Loan)> {
         let key = PoolKey {
             origin: request.url[..Position::AfterPort].to_owned(),
             allow_private: request.allow_private,
+            offers_http2,
             route: request.route.clone(),
         };
-        let pools = &mut *self.pools.lock().expect("nothing panics while holding this");
-        let mut pool = match pools.by_origin.pop(&key) {
-            Some(pool) => pool,
-            None => Pool { client: Arc::new(self.build(request)?), sockets: 0 },
+        let mut loan = self.pools.lend(key, || self.build(request, offers_http2))?;
+        let sending = match request.send.clone() {
+            None => loan.client.get(request.url.clone()),
+            Some(upload) => with_upload(&loan.client, request.url.clone(), upload),
         };
-        if Arc::strong_count(&pool.client) > pool.sockets {
-            pool.sockets += 1;
-            pools.sockets += 1;
-        }
-        while pools.sockets > self.max_kept_sockets
-            && let Some((_, oldest)) = pools.by_origin.pop_lru()
-        {
-            pools.sockets -= oldest.sockets;
-        }
-        let client = pool.client.clone();
-        pools.by_origin.put(key, pool);
-        Ok(client)
+        let response = sending.headers(request.headers.clone()).send().await?;
+        loan.is_waiting = false;
+        Ok((response, loan))
     }
 
-    fn build(&self, request: &Request) -> reqwest::Result<reqwest::Client> {
-        let Route { proxy, authorities } = &*request.route;
-        let speaks_tls = proxy.iter().chain([&request.url]).any(|url| url.scheme() == "https");
-        let tls = if speaks_tls { tls::trusting(authorities.as_deref()) } else { tls::unused() };
+    fn build(&self, request: &Request, offers_http2: bool) -> reqwest::Result<reqwest::Client> {
+        let Route { proxy, authorities, insecure, .. } = &*request.route;
+        let trust = Trust::new(authorities.as_deref());
+        let trust = if *insecure { trust.without_checking(&request.url) } else { trust };
         let allow_private =
             if proxy.is_some() { self.allow_private_proxy } else { request.allow_private };
         let builder = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls)
+            .tls_backend_preconfigured(trust.into_config(offers_http2))
             .dns_resolver(Resolver { dns: self.dns.clone(), allow_private })
             .redirect(reqwest::redirect::Policy::none())
             // Shared among a name's addresses, so that a dead one leaves time for the next.
@@ -106,6 +114,10 @@ impl HttpClient {
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
             .http2_max_header_list_size(MAX_HTTP2_HEADER_BYTES)
+            .http2_initial_stream_window_size(HTTP2_STREAM_WINDOW)
+            .http2_initial_connection_window_size(HTTP2_CONNECTION_WINDOW)
+            .http2_keep_alive_interval(HTTP2_PING)
+            .http2_keep_alive_timeout(HTTP2_PING)
             // A proxy from the environment would get round the guard unseen.
             .no_proxy();
         match proxy {
@@ -144,28 +156,28 @@ impl Transport for HttpClient {
             return Err(guard::refusal(request.url.host_str().unwrap_or_default()));
         }
 
-        let client = self.client(&request).map_err(classify)?;
-        let sending = match request.send {
-            None => client.get(request.url),
-            Some(upload) => with_upload(&client, request.url, upload),
-        };
-        let sent = sending.headers(request.headers).send();
-        let mut response = sent.await.map_err(classify)?;
+        let (mut response, loan) = self.exchange(&request).await.map_err(classify)?;
         let peer = response.remote_addr().filter(|_| proxy.is_none());
         Ok(Response {
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),
             private: known_private || peer.is_some_and(|peer| !guard::is_public(peer.ip())),
-            body: response
-                .bytes_stream()
-                .map_err(move |error| {
-                    let _in_flight = &client;
-                    let error = format!("the body broke off: {}", root_cause(&error));
-                    Failure::new(Reason::Truncated, error)
-                })
-                .boxed(),
+            body: pieces(response, loan),
         })
     }
+}
+
+fn pieces(response: reqwest::Response, loan: Loan) -> Pieces {
+    let pieces = stream::try_unfold((response, loan), |(mut response, mut loan)| async {
+        // Under HTTP/1.1, a body that stalls takes its own connection with it and no other.
+        loan.is_waiting = response.version() == Version::HTTP_2;
+        let piece = response.chunk().await.map_err(|error| {
+            Failure::new(Reason::Truncated, format!("the body broke off: {}", root_cause(&error)))
+        })?;
+        loan.is_waiting = false;
+        Ok(piece.map(|piece| (piece, (response, loan))))
+    });
+    pieces.boxed()
 }
 
 fn with_upload(client: &reqwest::Client, url: Url, upload: Upload) -> reqwest::RequestBuilder {
@@ -201,7 +213,10 @@ pub(crate) fn classify(error: reqwest::Error) -> Failure {
             Failure::new(Reason::Certificate, tls::explain(fault))
         }
         Some(_) => Failure::new(Reason::Tls, format!("TLS failed: {cause}")),
-        None if error.is_timeout() => Failure::new(Reason::Timeout, "could not connect in time"),
+        None if error.is_timeout() && error.is_connect() => {
+            Failure::new(Reason::Timeout, "could not connect in time")
+        }
+        None if error.is_timeout() => Failure::new(Reason::Timeout, "the connection went silent"),
         None if error.is_connect() => {
             Failure::new(Reason::Connect, format!("could not connect: {cause}"))
         }

@@ -8,15 +8,16 @@ use async_compression::tokio::bufread::{
 };
 use async_compression::zstd::DParameter;
 use bytes::Bytes;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
-use http::HeaderMap;
-use http::header::CONTENT_ENCODING;
+use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use crate::transport::Pieces;
+use crate::headers;
 
 /// The `Accept-Encoding` that offers all that [`decode`] can undo.
 pub const ALL: &str = "gzip, deflate, br, zstd";
@@ -32,23 +33,65 @@ pub enum Coding {
     Deflate,
     Brotli,
     Zstd,
+    // We offer none of the others, and cannot undo them.
+    Compress,
+    Bzip2,
+    Xz,
+    Other(&'static str),
 }
 
-/// In the order in which they were applied. Like browsers, we pass over names that are no coding,
-/// such as `UTF-8` or `none`.
-pub fn codings(headers: &HeaderMap) -> Vec<Coding> {
-    let values = headers.get_all(CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
-    let coding = |name: &str| match name.trim().to_ascii_lowercase().as_str() {
-        "gzip" | "x-gzip" => Some(Coding::Gzip),
-        "deflate" => Some(Coding::Deflate),
-        "br" => Some(Coding::Brotli),
-        "zstd" => Some(Coding::Zstd),
-        _ => None,
+const NAMES: [(&str, Coding); 14] = [
+    ("gzip", Coding::Gzip),
+    ("deflate", Coding::Deflate),
+    ("br", Coding::Brotli),
+    ("zstd", Coding::Zstd),
+    ("compress", Coding::Compress),
+    ("bzip2", Coding::Bzip2),
+    ("xz", Coding::Xz),
+    ("aes128gcm", Coding::Other("aes128gcm")),
+    ("dcb", Coding::Other("dcb")),
+    ("dcz", Coding::Other("dcz")),
+    ("exi", Coding::Other("exi")),
+    ("lzma", Coding::Other("lzma")),
+    ("pack200-gzip", Coding::Other("pack200-gzip")),
+    ("sdch", Coding::Other("sdch")),
+];
+
+impl Coding {
+    fn name(self) -> &'static str {
+        NAMES.iter().find(|(_, coding)| *coding == self).map_or("", |(name, _)| name)
+    }
+}
+
+impl From<&Coding> for HeaderValue {
+    fn from(coding: &Coding) -> Self {
+        Self::from_static(coding.name())
+    }
+}
+
+/// Like browsers, we pass over names that are no coding, such as `UTF-8` or `none`.
+fn listed(headers: &HeaderMap, header: HeaderName) -> Vec<Coding> {
+    let coding = |name: String| {
+        let known = NAMES.iter().find(|(known, _)| *known == name.trim_start_matches("x-"));
+        known.map(|(_, coding)| *coding)
     };
-    values.flat_map(|value| value.split(',')).filter_map(coding).collect()
+    headers::tokens(headers, header).filter_map(coding).collect()
 }
 
-pub fn decode(headers: &HeaderMap, body: Pieces) -> Pieces {
+pub(crate) fn content_codings(headers: &HeaderMap) -> Vec<Coding> {
+    listed(headers, CONTENT_ENCODING)
+}
+
+/// All that are still on a body, in the order in which they were applied. Of the transfer codings,
+/// the client has undone only `chunked`.
+pub fn codings(headers: &HeaderMap) -> Vec<Coding> {
+    [content_codings(headers), listed(headers, TRANSFER_ENCODING)].concat()
+}
+
+/// [`Pieces`](crate::Pieces) that may be borrowed.
+type Pieces<'a> = BoxStream<'a, Result<Bytes, Failure>>;
+
+pub fn decode<'a>(headers: &HeaderMap, body: Pieces<'a>) -> Pieces<'a> {
     let codings = codings(headers);
     if codings.len() > MAX_CODINGS {
         let error = format!("it has more than {MAX_CODINGS} content codings");
@@ -57,11 +100,11 @@ pub fn decode(headers: &HeaderMap, body: Pieces) -> Pieces {
     codings.into_iter().rev().fold(body, undo)
 }
 
-fn undo(body: Pieces, coding: Coding) -> Pieces {
+fn undo<'a>(body: Pieces<'a>, coding: Coding) -> Pieces<'a> {
     let decoded = stream::once(async move {
         let mut input = StreamReader::new(body.map_err(io::Error::other));
         let first = input.fill_buf().await?.first().copied();
-        let decoder: Pin<Box<dyn AsyncRead + Send>> = match (coding, first) {
+        let decoder: Pin<Box<dyn AsyncRead + Send + 'a>> = match (coding, first) {
             // An empty body is sent with its coding's name, and without its framing.
             (_, None) => Box::pin(input),
             (Coding::Gzip, _) => return Ok(gunzip(input).boxed()),
@@ -76,6 +119,10 @@ fn undo(body: Pieces, coding: Coding) -> Pieces {
                 let mut decoder = ZstdDecoder::with_params(input, &[window]);
                 decoder.multiple_members(true);
                 Box::pin(decoder)
+            }
+            (Coding::Compress | Coding::Bzip2 | Coding::Xz | Coding::Other(_), _) => {
+                let error = format!("its coding is {}, which was not asked for", coding.name());
+                return Err(io::Error::other(error));
             }
         };
         io::Result::Ok(ReaderStream::with_capacity(decoder, PIECE_BYTES).boxed())

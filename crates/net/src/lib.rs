@@ -6,9 +6,12 @@
 
 mod client;
 pub mod coding;
+pub mod date;
 mod dns;
 pub mod guard;
 pub mod headers;
+pub mod packed;
+mod pools;
 pub mod portable;
 pub mod render;
 mod tls;

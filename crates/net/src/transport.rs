@@ -11,6 +11,7 @@ use honeybee_core::spec::HostLimits;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
+#[derive(Clone)]
 pub struct Request {
     pub url: Url,
     pub headers: HeaderMap,
@@ -23,6 +24,7 @@ pub struct Request {
 }
 
 /// The method and body of a request that is no `GET`.
+#[derive(Clone)]
 pub struct Upload {
     pub method: Method,
     pub body: Bytes,
@@ -53,6 +55,10 @@ pub struct Route {
     pub proxy: Option<Url>,
     /// Certificate authorities to trust beside the system's, as PEM.
     pub authorities: Option<String>,
+    /// Whether a site's certificate goes unchecked.
+    pub insecure: bool,
+    /// Whether HTTP/2 is never offered.
+    pub http1: bool,
 }
 
 /// A body as it arrives.
@@ -69,6 +75,6 @@ pub struct Response {
 
 #[async_trait]
 pub trait Transport: Send + Sync {
-    /// Follows no redirect, makes no second try, and has no time limit.
+    /// Follows no redirect, repeats no request that a server took, and has no time limit.
     async fn send(&self, request: Request) -> Result<Response, Failure>;
 }

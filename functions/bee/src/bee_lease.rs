@@ -56,11 +56,16 @@ pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
         .map_err(|cause| Error::unavailable("make a client for a portable Bee", cause))?;
     let remote = Remote::new(&bee.url, link, spec.timeout, step.wind_down.clone());
     // A Bee that is known to be down before it is sent a URL costs none, even under at-most-once.
-    let renders = remote.greet().await.unwrap_or_else(|fault| {
-        remote.tally.fault.get_or_init(|| fault.to_string());
-        bee.renders
-    });
+    let greeting = remote.greet().await;
+    let greeting = greeting.map_err(|fault| remote.tally.fault.set(fault.to_string())).ok();
+    let renders = greeting.as_ref().map_or(bee.renders, |greeting| greeting.renders);
     let lease = BeeLease { remote, renders };
+    if let Some(option) = greeting.and_then(|greeting| greeting.lacks(spec)) {
+        lease.free(step).await?;
+        let cause = format!("the portable Bee {} is too old to know --{option}", bee.url);
+        let cure = "Upgrade it, or remove it with `honeybee bees remove`";
+        return Err(Error::blocked("fetch", cause, cure));
+    }
     if lease.remote.tally.fault.get().is_some() || (spec.render && !renders) {
         lease.free(step).await?;
         return Ok(Fetcher::Wait(hive.now()));

@@ -141,7 +141,7 @@ impl FetchedBatch {
         }
         let mut memory = Memory::load(step).await?;
         let secrets = spec.read_secrets(&step.hive).await?;
-        let recrawl = Recrawl::load(step, &spec, &secrets.headers, &batch).await?;
+        let recrawl = Recrawl::load(step, &spec, &secrets, &batch).await?;
         let downloader = Downloader::new(resources, step, spec, secrets, &batch, &memory).await?;
         let downloader = Arc::new(downloader);
         let scheduler = Scheduler::new(

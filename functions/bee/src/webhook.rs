@@ -17,8 +17,8 @@ use honeybee_core::status::Status;
 use honeybee_core::step::{Commit, Step};
 use honeybee_core::time::Timestamp;
 use honeybee_core::webhook::{Call, Fate, TIMEOUT};
-use honeybee_net::{Request, Response, Route, Transport, Upload};
-use http::header::{CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use honeybee_net::{Request, Response, Route, Transport, Upload, headers};
+use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use sha2::Sha256;
 
@@ -42,7 +42,8 @@ pub async fn notify(transport: &dyn Transport, step: &Step) -> Result<Commit> {
     };
     let missed = match request(step, call).await {
         Ok(request) => {
-            match step.wind_down.run_until_cancelled(attempt(transport, request)).await {
+            match step.wind_down.run_until_cancelled(attempt(transport, request, hive.now())).await
+            {
                 Some(outcome) => outcome.err(),
                 None => return Ok(Commit::Notified(None)),
             }
@@ -94,7 +95,8 @@ async fn request(step: &Step, call: &Call) -> Result<Request> {
     }
     // The user gave this address. The job's proxy is for its sites, and does not get to see it.
     let allow_private = step.hive.settings.private_addresses != PrivateAddresses::Never;
-    let route = Arc::new(Route { proxy: None, authorities: spec.authorities });
+    let route =
+        Arc::new(Route { authorities: spec.authorities, http1: spec.http1, ..Route::default() });
     Ok(Request {
         send: Some(Upload { method: Method::POST, body: body.into() }),
         ..Request::get(endpoint.url, headers, allow_private, route)
@@ -107,9 +109,9 @@ fn signature(key: &[u8], id: &str, sent_at: &str, body: &str) -> String {
     format!("v1,{}", STANDARD.encode(tag.into_bytes()))
 }
 
-async fn attempt(transport: &dyn Transport, request: Request) -> Result<(), Miss> {
+async fn attempt(transport: &dyn Transport, request: Request, now: Timestamp) -> Result<(), Miss> {
     let reason = match tokio::time::timeout(TIMEOUT, transport.send(request)).await {
-        Ok(Ok(response)) => return judge(&response),
+        Ok(Ok(response)) => return judge(&response, now),
         Ok(Err(failure)) => failure.reason,
         Err(_) => Reason::Timeout,
     };
@@ -132,14 +134,14 @@ async fn attempt(transport: &dyn Transport, request: Request) -> Result<(), Miss
 
 /// Any answer but 2xx is tried again, since a receiver that is being mended can give any. Only 410
 /// says that it wants no more.
-fn judge(Response { status, headers, .. }: &Response) -> Result<(), Miss> {
+fn judge(Response { status, headers, .. }: &Response, now: Timestamp) -> Result<(), Miss> {
     if status.is_success() {
         return Ok(());
     }
     let remark = if status.is_redirection() { ", and redirects are not followed" } else { "" };
-    let asked = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let asked = headers::retry_after(headers, now).unwrap_or_default();
     Err(Miss {
         error: format!("the receiver answered {}{remark}", status.as_u16()),
-        wait: (*status != StatusCode::GONE).then(|| Duration::from_secs(asked.unwrap_or(0))),
+        wait: (*status != StatusCode::GONE).then_some(asked),
     })
 }

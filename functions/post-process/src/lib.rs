@@ -92,6 +92,12 @@ impl Stage for PostProcess {
         drop(std::mem::take(&mut manifest.links));
         admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));
 
+        let is_private_listed = |Visit { entry, record, found }: &&Visit| {
+            entry.in_list && found.private && record.outcome.is_success()
+        };
+        admitted.counts.private_listed +=
+            manifest.visits.iter().filter(is_private_listed).count() as u64;
+
         let mut segment = step.segment();
         let mut records = Records::new(admitted.counts);
         let State { frontier, index, pages, depths, .. } = &mut state;

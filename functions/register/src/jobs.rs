@@ -33,6 +33,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
         },
         since: spec.since.clone(),
         has_webhook,
+        insecure: spec.insecure,
         limits,
         default_limits: hive.settings.default_limits,
         max_failures,

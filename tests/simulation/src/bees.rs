@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::StreamExt;
 use honeybee_core::bees::Access;
-use honeybee_net::portable::wire::{Greeting, Order, VERSION};
+use honeybee_net::portable::wire::{Greeting, Order};
 use honeybee_net::portable::{Dial, Link, Reply, frames};
 use honeybee_register::service;
 use http::Method;
@@ -58,7 +58,7 @@ impl Link for SimulatedBee {
     async fn call(&self, method: Method, body: Vec<u8>) -> io::Result<Reply> {
         self.unless_down(())?;
         if method == Method::GET {
-            let greeting = serde_json::to_vec(&Greeting { protocol: VERSION, renders: false })?;
+            let greeting = serde_json::to_vec(&Greeting::new(false))?;
             return Ok(Box::new(io::Cursor::new(greeting)));
         }
         let request = serde_json::from_slice::<Order>(&body)?.into_request(true).unwrap();

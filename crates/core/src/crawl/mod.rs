@@ -190,10 +190,12 @@ impl Source<'_> {
         Entry {
             request: link.0.clone(),
             seq: None,
+            in_list: false,
             meta: Map::new(),
             checksum: None,
             depth: self.depth_of(link),
             parent: Some(from.url().to_string()),
+            final_parent: self.visit.record.final_url.clone(),
             echo: self.echo,
             role,
             scope: Some(self.scope.clone()),

@@ -6,7 +6,7 @@ use super::encoding;
 use super::foreign::{ForeignContent, Namespace};
 use super::references::{Reference, References};
 use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
-use crate::directives::{OUR_NAME, header_forbids_following};
+use crate::directives::header_forbids_following;
 use crate::media_type::Syntax;
 
 /// The `rel` values of a `link` to something that is loaded for the page.
@@ -29,7 +29,7 @@ pub(super) struct Scan<'a> {
     pub title: Option<&'a [u8]>,
     pub base_href: Option<&'a [u8]>,
     pub declared_encoding: Option<&'static Encoding>,
-    pub nofollow: bool,
+    pub nofollow_for: Vec<String>,
 }
 
 impl<'a> Scan<'a> {
@@ -143,8 +143,10 @@ impl<'a> Scanner<'a> {
         if tag.attribute_is("http-equiv", &["refresh"]) {
             self.found.references.add(Reference::Refresh(content));
         }
-        if tag.attribute_is("name", &["robots", OUR_NAME]) {
-            self.found.nofollow |= header_forbids_following(&String::from_utf8_lossy(content));
+        if let Some(name) = tag.attribute("name")
+            && header_forbids_following(&String::from_utf8_lossy(content), "")
+        {
+            self.found.nofollow_for.push(String::from_utf8_lossy(name).into_owned());
         }
     }
 

@@ -1,7 +1,7 @@
 //! The small grammars inside attribute values: meta refresh and `srcset`.
 
-/// The URL in the `content` of a meta refresh, by the standard's "declarative refresh steps".
-pub(super) fn refresh_url(content: &str) -> Option<&str> {
+/// The URL in a meta refresh or a `Refresh` header, by the standard's "declarative refresh steps".
+pub fn refresh_url(content: &str) -> Option<&str> {
     let content = content.trim_ascii_start();
     let rest = content.trim_start_matches(|next: char| next.is_ascii_digit() || next == '.');
     let is_separator = |next: char| matches!(next, ';' | ',') || next.is_ascii_whitespace();

@@ -1,7 +1,7 @@
 //! The links, title and directives of an HTML page.
 
 use honeybee_extract::limits::MAX_TITLE_CHARS;
-use honeybee_extract::{LinkKind, header_forbids_following};
+use honeybee_extract::{LinkKind, agent_name, header_forbids_following};
 
 use crate::support::*;
 
@@ -108,11 +108,14 @@ fn the_title_is_the_first_html_title_collapsed() {
 
 #[test]
 fn nofollow_counts_only_when_it_is_meant_for_us() {
-    let nofollow =
-        |name, content| read_html(format!("<meta name={name} content='{content}'>")).nofollow;
+    let nofollow = |name, content| {
+        read_html(format!("<meta name={name} content='{content}'>")).forbids_following("MyBot")
+    };
     assert!(nofollow("ROBOTS", "noindex,NoFollow"));
     assert!(nofollow("robots", "noindex nofollow"));
     assert!(nofollow("Honeybee", "none"));
+    assert!(nofollow("mybot", "nofollow"));
+    assert!(!nofollow("mybot-news", "nofollow"));
     assert!(!nofollow("otherbot", "nofollow"));
     assert!(!nofollow("robots", "noindex, max-image-preview: none"));
 
@@ -123,12 +126,27 @@ fn nofollow_counts_only_when_it_is_meant_for_us() {
         ("otherbot: noindex, Honeybee:nofollow", true),
         ("unavailable_after: Wed, 03 Dec 2025 15:00:00 GMT, nofollow", true),
         ("max-snippet: 20, nofollow", true),
+        ("MYBOT/2.0: nofollow", true),
         ("otherbot: noindex, nofollow", false),
         ("max-image-preview:none", false),
         ("noindex", false),
     ] {
-        assert_eq!(header_forbids_following(value), expected, "{value}");
+        assert_eq!(header_forbids_following(value, "MyBot"), expected, "{value}");
     }
+}
+
+#[test]
+fn an_agent_is_known_by_its_own_product() {
+    for agent in [
+        "AI2Bot/1.0 (compatible; Other)",
+        "Mozilla/5.0 (compatible; AI2Bot/2.1; +https://a.test)",
+        "Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko); Compatible;AI2Bot/1.1",
+        "Mozilla/5.0 (compatible) AI2Bot (+https://a.test)",
+        "Mozilla/5.0 (X11; Linux) Gecko/20100101 Firefox/140.0 AI2Bot/1.0",
+    ] {
+        assert_eq!(agent_name(agent), "AI2Bot", "{agent}");
+    }
+    assert_eq!(agent_name("Mozilla/5.0 (X11; Linux) Gecko/20100101 Firefox/140.0"), "Mozilla");
 }
 
 #[test]

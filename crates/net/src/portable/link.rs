@@ -13,7 +13,7 @@ use url::Url;
 
 use super::wire;
 use crate::client::classify;
-use crate::tls;
+use crate::tls::Trust;
 
 pub type Reply = Box<dyn AsyncRead + Send + Unpin>;
 pub type Dial = Arc<dyn Fn(&Url, &Access) -> io::Result<Arc<dyn Link>> + Send + Sync>;
@@ -30,12 +30,8 @@ struct HttpLink {
 }
 
 pub fn over_http(url: &Url, access: &Access) -> io::Result<Arc<dyn Link>> {
-    let mut tls = match url.scheme() {
-        "https" => tls::trusting(access.authorities.as_deref()),
-        _ => tls::unused(),
-    };
     // Under HTTP/2, a body that we are slow to store would hold up the others' beats.
-    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    let tls = Trust::new(access.authorities.as_deref()).into_config(false);
     let client = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())

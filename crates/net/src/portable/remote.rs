@@ -45,7 +45,8 @@ pub struct Tally {
 
 /// Whether the Bee at `url` has a browser; or what is wrong with it.
 pub async fn greet(url: &Url, access: &Access) -> io::Result<bool> {
-    Remote::new(url, over_http(url, access)?, Duration::MAX, CancellationToken::new()).greet().await
+    let remote = Remote::new(url, over_http(url, access)?, Duration::MAX, CancellationToken::new());
+    Ok(remote.greet().await?.renders)
 }
 
 impl Remote {
@@ -64,12 +65,12 @@ impl Remote {
         }
     }
 
-    pub async fn greet(&self) -> io::Result<bool> {
+    pub async fn greet(&self) -> io::Result<Greeting> {
         let mut text = Vec::new();
         let reply = self.call(Method::GET, Vec::new()).await?;
         self.in_time(reply.take(MAX_GREETING_BYTES).read_to_end(&mut text)).await?;
         match serde_json::from_slice(&text).map_err(|_| nonsense())? {
-            Greeting { protocol: wire::VERSION, renders } => Ok(renders),
+            greeting @ Greeting { protocol: wire::VERSION, .. } => Ok(greeting),
             _ => Err(io::Error::other("it speaks a later protocol. Upgrade the hive")),
         }
     }

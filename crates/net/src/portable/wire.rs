@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
 use honeybee_core::failure::Failure;
-use honeybee_core::spec::HostLimits;
+use honeybee_core::spec::{HostLimits, Spec};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -25,6 +25,22 @@ pub const MAX_FRAME_BYTES: usize = 1 << 20;
 pub struct Greeting {
     pub protocol: u32,
     pub renders: bool,
+    /// The keys of an [`Order`] that it knows, among those that a Bee of this protocol may lack.
+    #[serde(default)]
+    options: Vec<String>,
+}
+
+impl Greeting {
+    pub fn new(renders: bool) -> Self {
+        Self { protocol: VERSION, renders, options: ["insecure", "http1"].map(Into::into).into() }
+    }
+
+    /// An option of the job that this Bee would ignore.
+    pub fn lacks(&self, spec: &Spec) -> Option<&'static str> {
+        let wanted = [("insecure", spec.insecure), ("http1", spec.http1)];
+        let mut wanted = wanted.into_iter().filter_map(|(option, is_on)| is_on.then_some(option));
+        wanted.find(|option| self.options.iter().all(|known| known != option))
+    }
 }
 
 /// The body of a `POST`: one request of a batch. It has no `Debug`, because it holds secrets.
@@ -37,6 +53,10 @@ pub struct Order {
     allow_private: bool,
     proxy: Option<Url>,
     authorities: Option<String>,
+    #[serde(default)]
+    insecure: bool,
+    #[serde(default)]
+    http1: bool,
     render: Option<Rendering>,
 }
 
@@ -76,6 +96,8 @@ impl Order {
             allow_private: request.allow_private,
             proxy: request.route.proxy.clone(),
             authorities: request.route.authorities.clone(),
+            insecure: request.route.insecure,
+            http1: request.route.http1,
             render: request.render.map(|render| Rendering {
                 wait_for: render.wait_for,
                 timeout_ms: millis(render.timeout),
@@ -99,7 +121,8 @@ impl Order {
             },
             max_size: render.max_size,
         });
-        let route = Arc::new(Route { proxy: self.proxy, authorities: self.authorities });
+        let Self { proxy, authorities, insecure, http1, .. } = self;
+        let route = Arc::new(Route { proxy, authorities, insecure, http1 });
         let allow_private = self.allow_private && operator_allows_private;
         Some(Request {
             render,

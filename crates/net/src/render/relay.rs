@@ -9,7 +9,8 @@ use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
 use honeybee_core::spec::HostLimits;
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER,
+    USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use serde::Deserialize;
@@ -169,7 +170,7 @@ fn headers_for(url: &Url, asked: &BTreeMap<String, String>, page: &Request) -> H
     let mut given = HeaderMap::new();
     if url.origin() == page.url.origin() {
         given = page.headers.clone();
-        for about_the_page in [ACCEPT, CONTENT_TYPE, IF_NONE_MATCH, IF_MODIFIED_SINCE] {
+        for about_the_page in [ACCEPT, CONTENT_TYPE, IF_NONE_MATCH, IF_MODIFIED_SINCE, REFERER] {
             given.remove(about_the_page);
         }
         if let Some(cookies) = merge_cookies(headers.get(COOKIE), given.get(COOKIE)) {

@@ -9,6 +9,7 @@ use honeybee_net::{Pieces, coding};
 use http::HeaderMap;
 use tokio::time::Instant;
 
+use super::buffer::Buffer;
 use super::gate::too_large;
 use super::{Downloader, Halt};
 
@@ -44,7 +45,11 @@ impl<'a> Body<'a> {
     }
 
     /// Reads until `buffer` has more than `enough` bytes. Returns whether the body ended first.
-    pub(super) async fn fill(&mut self, buffer: &mut Vec<u8>, enough: usize) -> Result<bool, Halt> {
+    pub(super) async fn fill(
+        &mut self,
+        buffer: &mut Buffer<'_>,
+        enough: usize,
+    ) -> Result<bool, Halt> {
         let spec = &self.downloader.spec;
         while buffer.len() <= enough {
             let started = Instant::now();
@@ -52,7 +57,7 @@ impl<'a> Body<'a> {
             let next = tokio::time::timeout(patience, self.pieces.try_next());
             let next =
                 self.downloader.abort.run_until_cancelled(next).await.ok_or(Halt::Stopped)?;
-            let Some(piece) = next.map_err(|_| self.too_slow())?? else { return Ok(true) };
+            let Some(piece) = next.map_err(|_| too_slow(spec.timeout))?? else { return Ok(true) };
 
             self.size += piece.len() as u64;
             if let Some(limit) = self.limit.filter(|&limit| self.size > limit) {
@@ -65,12 +70,13 @@ impl<'a> Body<'a> {
             let allowed = spec.timeout.saturating_mul(TIMEOUTS_PER_MIB.saturating_mul(mebibytes));
             let is_crawl = spec.kind == honeybee_core::spec::Kind::Crawl;
             if is_crawl && self.total_wait > allowed {
-                return Err(self.too_slow().into());
+                return Err(too_slow(spec.timeout).into());
             }
             if self.recent_bytes >= USEFUL_BYTES {
                 (self.recent_bytes, self.recent_wait) = (0, Duration::ZERO);
             }
-            buffer.extend_from_slice(&piece);
+            let pushed = self.downloader.abort.run_until_cancelled(buffer.push(&piece)).await;
+            pushed.ok_or(Halt::Stopped)??;
             // A bomb inflates from bytes already read, and would never let other tasks run.
             tokio::task::coop::consume_budget().await;
         }
@@ -81,12 +87,10 @@ impl<'a> Body<'a> {
     pub fn rest(self) -> Pieces {
         self.pieces
     }
+}
 
-    fn too_slow(&self) -> Failure {
-        let error =
-            format!("the body came too slowly for --timeout {:?}", self.downloader.spec.timeout);
-        Failure::new(Reason::Timeout, error)
-    }
+pub fn too_slow(timeout: Duration) -> Failure {
+    Failure::new(Reason::Timeout, format!("the body came too slowly for --timeout {timeout:?}"))
 }
 
 /// Reads a short unwanted body to its end, so that its connection can be used again.

@@ -1,4 +1,4 @@
-//! Puts a request together, sends it, and sorts its response.
+//! Sends a request, and sorts its response.
 
 use std::time::Duration;
 
@@ -7,17 +7,15 @@ use honeybee_core::entry::{Entry, Hop, Partial, Role};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
 use honeybee_core::record::BodyInfo;
-use honeybee_core::settings::PrivateAddresses;
-use honeybee_core::spec::{Spec, StoreMode};
 use honeybee_extract::Robots;
-use honeybee_net::{Render, Request, Response, coding, headers};
-use http::header::{ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, USER_AGENT};
-use http::{HeaderValue, StatusCode};
+use honeybee_net::{Request, Response, headers};
+use http::StatusCode;
 use tokio::time::Instant;
 
 use super::body::{Body, drain};
-use super::{Downloaded, Downloader, End, Fetched, Halt, Validators, resume, save};
-use crate::policy::credentials::secret;
+use super::buffer::Buffer;
+use super::resume::Ranges;
+use super::{Downloaded, Downloader, End, Fetched, Halt, Validators, save};
 use crate::policy::throttle::Signal;
 use crate::policy::{redirect, robots};
 
@@ -52,6 +50,7 @@ impl Downloader {
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, ..Downloaded::default() })
         } else if status.is_success() || refused_range {
+            let response = self.with_whole_range(entry, hop, response, partial.as_deref());
             let saved = save::save(self, entry, hop, response, partial).await;
             saved.map(End::Done).or_else(Halt::into_end)?
         } else {
@@ -64,7 +63,7 @@ impl Downloader {
 
     /// Asks for robots.txt at `hop`, on behalf of `entry`.
     pub async fn robots(&self, entry: &Entry, hop: &Hop) -> Result<Fetched<Robots>> {
-        let (response, mut signal) = self.send(self.request(entry, hop), 0).await;
+        let (response, mut signal) = self.send(self.robots_request(entry, hop), 0).await;
         let response = match response {
             Ok(response) => response,
             Err(halt) => return unanswered(halt, signal),
@@ -76,9 +75,12 @@ impl Downloader {
         let (status, private) = (response.status, response.private);
         let end = if status.is_success() {
             let mut body = Body::new(self, &response.headers, response.body, 0, None);
-            let (mut text, agent) = (Vec::new(), robots::product_token(&self.spec.user_agent));
+            let mut text = Buffer::new(&self.resources.buffers, None);
             match body.fill(&mut text, robots::MAX_BYTES).await {
-                Ok(_) => End::Done(Robots::parse(&text, hop.url(), agent)),
+                Ok(_) => {
+                    let agent = self.agent_name(entry, entry.url());
+                    End::Done(Robots::parse(&text.take().await?.bytes, hop.url(), &agent))
+                }
                 Err(halt) => halt.into_end()?,
             }
         } else {
@@ -93,63 +95,29 @@ impl Downloader {
         Ok(Fetched { end, signal, status: Some(status), private })
     }
 
-    fn request(&self, entry: &Entry, hop: &Hop) -> Request {
-        let mut headers = self.credentials.headers_for(entry, hop.url());
-        let typed = headers.get_all(COOKIE).iter().map(|value| headers::text(value.as_bytes()));
-        let cookies: Vec<String> = typed.chain(self.cookies.pairs(hop.url())).collect();
-        if let Some(value) = secret(&cookies.join("; ")).filter(|value| !value.is_empty()) {
-            headers.insert(COOKIE, value);
-        }
-        if let Ok(agent) = HeaderValue::from_str(&self.spec.user_agent) {
-            headers.entry(USER_AGENT).or_insert(agent);
-        }
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        let allow_private = match self.resources.private_addresses {
-            PrivateAddresses::Never => false,
-            PrivateAddresses::WhenGiven => hop.may_be_private,
-            PrivateAddresses::Always => true,
-        };
-        Request::get(hop.url().clone(), headers, allow_private, self.route.clone())
-    }
-
-    fn page_request(
+    /// Makes up for a 206 that holds other bytes than all those that are wanted.
+    fn with_whole_range(
         &self,
         entry: &Entry,
         hop: &Hop,
-        validators: Option<Validators>,
+        response: Response,
         partial: Option<&Partial>,
-    ) -> Request {
-        let mut request = self.request(entry, hop);
-        let codings = match self.spec.store {
-            // Only a body that is sent as it is can be resumed.
-            _ if partial.is_some() || entry.progress.long => "identity",
-            // A pack keeps the body as it came, and every reader of archives knows gzip.
-            StoreMode::Warc => "gzip",
-            StoreMode::Files | StoreMode::None => coding::ALL,
+    ) -> Response {
+        if response.status != StatusCode::PARTIAL_CONTENT {
+            return response;
+        }
+        let (validator, start, total) = match partial {
+            Some(partial) => (Some(partial.validator.clone()), partial.draft.size, partial.total),
+            None => (headers::validator(&response.headers, self.hive.now()), 0, None),
         };
-        request.headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(codings));
-        if let Some(partial) = partial {
-            resume::ask_for_the_rest(&mut request.headers, partial);
-            return request;
-        }
-        if let Some(Validators { etag, last_modified }) = validators {
-            for (name, value) in [(IF_NONE_MATCH, etag), (IF_MODIFIED_SINCE, last_modified)] {
-                if let Some(Ok(value)) = value.map(HeaderValue::try_from) {
-                    request.headers.insert(name, value);
-                }
-            }
-        }
-        Request { render: self.render().filter(|_| entry.role == Role::Page), ..request }
-    }
-
-    fn render(&self) -> Option<Render> {
-        let Spec { wait_for, timeout, max_size, host_limits, .. } = &self.spec;
-        self.spec.render.then(|| Render {
-            wait_for: wait_for.clone(),
-            timeout: *timeout,
-            limits: host_limits.share(self.credentials.layout.split),
-            max_size: *max_size,
-        })
+        let Some(validator) = validator else { return response };
+        let ranges = Ranges {
+            transport: self.resources.transport.clone(),
+            request: self.page_request(entry, hop, None, partial),
+            interval: self.spec.host_limits.share(self.credentials.layout.split).interval,
+            validator,
+        };
+        ranges.complete(response, start, total)
     }
 
     async fn send(&self, request: Request, attempts: u32) -> (Result<Response, Halt>, Signal) {
@@ -158,7 +126,7 @@ impl Downloader {
         let sent = tokio::time::timeout(self.spec.timeout, self.resources.transport.send(request));
         let failure = match self.abort.run_until_cancelled(sent).await {
             Some(Ok(Ok(response))) => {
-                self.cookies.store(&url, &response.headers);
+                self.cookies.store(&url, &response.headers, self.hive.now());
                 let retry_after = headers::retry_after(&response.headers, self.hive.now());
                 // The time that a browser takes says nothing of the host.
                 let latency = (!is_rendered).then(|| started.elapsed());

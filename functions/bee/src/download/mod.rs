@@ -1,10 +1,12 @@
 //! One request, from its headers to its stored body.
 
 mod body;
+mod buffer;
 mod exchange;
 mod extractor;
 mod gate;
 mod link_budget;
+mod request;
 mod resume;
 mod save;
 mod suspended;
@@ -28,6 +30,7 @@ use http::StatusCode;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use self::buffer::Budget;
 use self::extractor::Extractor;
 use self::link_budget::LinkBudget;
 pub use self::suspended::SuspendedDownloads;
@@ -47,7 +50,7 @@ pub struct Resources {
     pub tabs: Arc<Semaphore>,
     /// One permit for each processor, since a page's tree takes many times the page's memory.
     threads: Arc<Semaphore>,
-    buffer_bytes: Arc<Semaphore>,
+    buffers: Arc<Budget>,
     link_bytes: Arc<Semaphore>,
 }
 
@@ -62,7 +65,7 @@ impl Resources {
             sockets: permits(settings.sockets / 2),
             tabs: permits(TABS),
             threads: permits(std::thread::available_parallelism().map_or(1, usize::from)),
-            buffer_bytes: permits(settings.buffer_bytes),
+            buffers: Budget::new(settings.buffer_bytes),
             link_bytes: permits(settings.buffer_bytes / 4),
         }
     }
@@ -84,6 +87,7 @@ pub struct Downloader {
     pub spec: Spec,
     pub resources: Resources,
     pub store: BodyStore,
+    pub credentials: Credentials,
     pub cookies: Jar,
     pub link_budget: LinkBudget,
     /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
@@ -92,7 +96,6 @@ pub struct Downloader {
     pub abort: CancellationToken,
     hive: Hive,
     route: Arc<Route>,
-    credentials: Credentials,
     extractor: Extractor,
 }
 
@@ -114,12 +117,17 @@ impl Downloader {
         Ok(Self {
             resources: resources.clone(),
             store: BodyStore::open(step, &spec).await?,
-            cookies: Jar::new(secrets.cookies, memory.cookies()),
+            cookies: Jar::new(&secrets.cookies, &secrets.headers, memory.cookies()),
             link_budget: LinkBudget::new(resources.link_bytes.clone()),
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
             hive: step.hive.clone(),
-            route: Arc::new(Route { proxy: secrets.proxy, authorities: spec.authorities.clone() }),
+            route: Arc::new(Route {
+                proxy: secrets.proxy,
+                authorities: spec.authorities.clone(),
+                insecure: spec.insecure,
+                http1: spec.http1,
+            }),
             credentials: Credentials { layout: step.layout()?, headers: secrets.headers, logins },
             extractor: Extractor::new(&spec, resources.threads.clone())
                 .map_err(|cause| step.damaged(cause))?,
@@ -160,6 +168,10 @@ pub struct Downloaded {
     pub status: StatusCode,
     pub body: BodyInfo,
     pub page: Page,
+    /// Whether a header or a meta tag asks us not to follow its links.
+    pub nofollow: bool,
+    /// Whether its `Vary` header leaves it the same for every request.
+    pub is_invariant: bool,
 }
 
 /// Why a download did not end with a body.

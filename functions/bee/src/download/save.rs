@@ -16,19 +16,18 @@ use honeybee_core::outcome::Reason;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::{Error, names};
-use honeybee_extract::{Link, LinkKind, Page};
+use honeybee_extract::{Link, LinkKind, Page, header_forbids_following};
 use honeybee_net::coding::{self, Coding};
-use honeybee_net::{Pieces, Response, headers};
-use http::header::{ACCEPT_RANGES, CONTENT_RANGE, ETAG, LAST_MODIFIED};
+use honeybee_net::headers::{self, ContentRange};
+use honeybee_net::{Pieces, Response, packed};
+use http::header::{CONTENT_ENCODING, ETAG, LAST_MODIFIED, REFRESH, TRANSFER_ENCODING};
 use http::{HeaderMap, StatusCode};
-use tokio::sync::SemaphorePermit;
 
-use super::body::Body;
+use super::body::{Body, too_slow};
+use super::buffer::{Buffer, SMALL_BYTES};
 use super::suspended::Suspended;
 use super::{Downloaded, Downloader, Halt, gate, resume};
 
-/// Every request may hold this much without asking.
-const SMALL_BYTES: usize = 256 << 10;
 /// The largest body that is scraped or packed. A larger one is kept as a file.
 const MAX_HELD_BYTES: usize = gate::MAX_SITEMAP_BYTES as usize;
 
@@ -37,37 +36,39 @@ struct Download<'a> {
     entry: &'a Entry,
     hop: &'a Hop,
     private: bool,
-    limit: Option<u64>,
     status: StatusCode,
     headers: HeaderMap,
     content_type: Option<String>,
     /// The decoded size of the whole body, if the server has said it.
     total: Option<u64>,
     body: Body<'a>,
-    buffer: Vec<u8>,
+    buffer: Buffer<'a>,
 }
 
 pub(super) async fn save(
     downloader: &Downloader,
     entry: &Entry,
     hop: &Hop,
-    response: Response,
+    mut response: Response,
     partial: &mut Option<Box<Partial>>,
 ) -> Result<Downloaded, Halt> {
-    let Response { status, headers, private, body } = response;
-    let codings = coding::codings(&headers);
+    keep_own_coding(downloader, entry, hop, &mut response).await?;
     let asked_for_range = partial.is_some();
-    let resumed =
-        partial.as_deref().and_then(|partial| resume::the_rest(partial, entry, status, &headers));
+    let resumed = partial.as_deref().and_then(|it| resume::the_rest(it, entry, &response));
+    let Response { status, mut headers, private, body } = response;
+    let codings = coding::codings(&headers);
     if resumed.is_none() {
         if let Some(stale) = partial.take() {
             downloader.store.files.abandon(&stale).await?;
         }
-        let is_all = headers::content_range(&headers).is_some_and(|(start, total)| {
-            start == 0 && Some(total) == headers::content_length(&headers)
-        });
+        let is_all =
+            headers::content_range(&headers).is_some_and(|ContentRange { bytes, total }| {
+                bytes.start == 0
+                    && total == Some(bytes.end)
+                    && total == headers::content_length(&headers)
+            });
         if !status.is_success() || (status == StatusCode::PARTIAL_CONTENT && !is_all) {
-            return Err(Failure::new(Reason::Truncated, "the server sent the wrong part").into());
+            return Err(resume::wrong_part().into());
         }
     }
     // The record is of the whole body, however many parts it came in.
@@ -81,17 +82,23 @@ pub(super) async fn save(
 
     let as_sent = Tee::default();
     let keeps_as_sent = downloader.spec.store == StoreMode::Warc && codings == [Coding::Gzip];
-    let body = if keeps_as_sent { as_sent.around(body) } else { body };
+    let body = if keeps_as_sent {
+        // Readers of archives know neither `x-gzip` nor a transfer coding.
+        headers.insert(CONTENT_ENCODING, (&Coding::Gzip).into());
+        headers.remove(TRANSFER_ENCODING);
+        as_sent.around(body)
+    } else {
+        body
+    };
+    let is_invariant = !headers::varies(&headers);
     let offset = partial.as_ref().map_or(0, |partial| partial.draft.size);
     let body = Body::new(downloader, &headers, body, offset, limit);
-    let buffer =
-        Vec::with_capacity(total.map_or(0, |total| total.min(SMALL_BYTES as u64) as usize));
+    let buffer = Buffer::new(&downloader.resources.buffers, total);
     let mut download = Download {
         downloader,
         entry,
         hop,
         private,
-        limit,
         status,
         headers,
         content_type,
@@ -100,32 +107,48 @@ pub(super) async fn save(
         buffer,
     };
 
-    let (body, page) = if let Some((digests, _)) = resumed {
-        (download.stream(digests, partial, true).await?, Page::default())
+    let body = if let Some((digests, _)) = resumed {
+        download.stream(digests, partial, true).await?
+    } else if download.hold().await? {
+        return download.keep_whole(as_sent.take()).await;
     } else {
-        let (is_whole, reserved) = download.hold().await?;
-        if is_whole {
-            download.keep_whole(as_sent.take()).await?
-        } else {
-            drop((reserved, as_sent.take()));
-            // A server that has ignored or mishandled `Range` would make us start again for ever.
-            let offers_ranges = download.headers.get(ACCEPT_RANGES).is_some_and(|v| v == "bytes");
-            let digests = Digests::new(entry.checksum.as_ref());
-            let may_suspend = offers_ranges && !asked_for_range && entry.progress.attempts == 0;
-            (download.stream(digests, partial, may_suspend).await?, Page::default())
-        }
+        drop(as_sent.take());
+        // A server that has ignored or mishandled `Range` would make us start again for ever.
+        let may_suspend = headers::accepts_ranges(&download.headers)
+            && !asked_for_range
+            && entry.progress.attempts == 0;
+        download.stream(Digests::new(entry.checksum.as_ref()), partial, may_suspend).await?
     };
-    Ok(Downloaded { status, body, page })
+    Ok(Downloaded { status, body, is_invariant, ..Downloaded::default() })
 }
 
-/// Waits until the process has memory to spare for a large buffer.
-async fn reserve(downloader: &Downloader, bytes: usize) -> Result<SemaphorePermit<'_>, Halt> {
-    let Downloader { hive, resources, abort, .. } = downloader;
-    let permit = resources.buffer_bytes.acquire_many(bytes.min(hive.settings.buffer_bytes) as u32);
-    abort.run_until_cancelled(permit).await.and_then(Result::ok).ok_or(Halt::Stopped)
+/// Leaves a compressed file as it is, unless the job is to read it or a browser would load it.
+async fn keep_own_coding(
+    downloader: &Downloader,
+    entry: &Entry,
+    hop: &Hop,
+    response: &mut Response,
+) -> Result<(), Halt> {
+    let Downloader { spec, extractor, abort, .. } = downloader;
+    if !response.headers.contains_key(CONTENT_ENCODING) {
+        return Ok(());
+    }
+    let names = [entry.url().path(), hop.url().path()];
+    // A page about an archive, or the login page before one, may have the archive's name.
+    let content_type = headers::content_type(&response.headers);
+    let is_packed_page = spec.kind == Kind::Get && names.iter().any(|name| name.contains(".html."));
+    let is_read = extractor.wants(content_type.as_deref(), &[], false) && !is_packed_page;
+    if is_read || (entry.role == Role::Asset && spec.store == StoreMode::Warc) {
+        return Ok(());
+    }
+    let range = headers::content_range(&response.headers);
+    let starts_the_file = range.is_none_or(|range| range.bytes.start == 0);
+    let judged = packed::keep_own_coding(response, &names, starts_the_file);
+    let judged = abort.run_until_cancelled(tokio::time::timeout(spec.timeout, judged)).await;
+    Ok(judged.ok_or(Halt::Stopped)?.map_err(|_| too_slow(spec.timeout))??)
 }
 
-impl<'a> Download<'a> {
+impl Download<'_> {
     fn may_be_sitemap(&self) -> bool {
         self.entry.role == Role::Sitemap
             || (self.downloader.spec.kind == Kind::Crawl && self.entry.seq.is_some())
@@ -134,15 +157,15 @@ impl<'a> Download<'a> {
     fn is_wanted(&self) -> bool {
         self.downloader.extractor.wants(
             self.content_type.as_deref(),
-            &self.buffer,
+            self.buffer.start(),
             self.may_be_sitemap(),
         )
     }
 
-    /// Reads as much as is worth holding. Returns whether that is all, and the memory it takes.
-    async fn hold(&mut self) -> Result<(bool, Option<SemaphorePermit<'a>>), Halt> {
+    /// Reads as much as is worth holding. Returns whether that is all.
+    async fn hold(&mut self) -> Result<bool, Halt> {
         if self.body.fill(&mut self.buffer, SMALL_BYTES).await? {
-            return Ok((true, None));
+            return Ok(true);
         }
         let most = if self.downloader.spec.store == StoreMode::Warc || self.is_wanted() {
             MAX_HELD_BYTES
@@ -150,19 +173,10 @@ impl<'a> Download<'a> {
             // One part is one request if it is all, and three if it is sent as a part.
             self.downloader.store.files.part_size(0)
         };
-        let expected = self.total.map_or(most, |total| total.try_into().unwrap_or(usize::MAX));
-        if expected > most {
-            return Ok((false, None));
+        if self.total.is_some_and(|total| total > most as u64) {
+            return Ok(false);
         }
-        let reserved = reserve(
-            self.downloader,
-            (expected as u64).min(self.limit.unwrap_or(u64::MAX)) as usize,
-        )
-        .await?;
-        if self.total.is_some() {
-            self.buffer.reserve_exact(expected.saturating_sub(self.buffer.len()));
-        }
-        Ok((self.body.fill(&mut self.buffer, most).await?, Some(reserved)))
+        self.body.fill(&mut self.buffer, most).await
     }
 
     fn name(&self) -> String {
@@ -184,15 +198,16 @@ impl<'a> Download<'a> {
         BodyInfo { path: Some(kept.address), ..self.info(kept.size, &kept.sha256) }
     }
 
-    async fn keep_whole(mut self, as_sent: Option<Vec<u8>>) -> Result<(BodyInfo, Page), Halt> {
+    async fn keep_whole(mut self, as_sent: Option<Vec<u8>>) -> Result<Downloaded, Halt> {
         let (downloader, entry) = (self.downloader, self.entry);
+        let (is_wanted, may_be_sitemap) = (self.is_wanted(), self.may_be_sitemap());
+        let held = self.buffer.take().await?;
+        let body = held.bytes.clone();
         let mut digests = Digests::new(entry.checksum.as_ref());
-        digests.update(&self.buffer);
+        digests.update(&body);
         let sha256 = digests.verify(entry.checksum.as_ref())?;
 
         let content_type = self.content_type.as_deref();
-        let (is_wanted, may_be_sitemap) = (self.is_wanted(), self.may_be_sitemap());
-        let body = Bytes::from(std::mem::take(&mut self.buffer));
         let mut page = Page::default();
         if is_wanted {
             page = downloader
@@ -206,11 +221,11 @@ impl<'a> Download<'a> {
             }
             page.links_dropped += std::mem::take(&mut page.links).len() as u64;
         }
-        let refresh = headers::refresh(&self.headers, self.hop.url());
+        let refresh = self.headers.get(REFRESH).map(|value| headers::text(value.as_bytes()));
+        let refresh = refresh.as_deref().and_then(honeybee_extract::refresh_url);
+        let refresh = refresh.and_then(|url| headers::resolve(url.as_bytes(), self.hop.url()).ok());
         page.links.extend(refresh.map(|url| Link { url, kind: LinkKind::Page }));
-        page.nofollow |= self.headers.get_all("x-robots-tag").iter().any(|value| {
-            honeybee_extract::header_forbids_following(&headers::text(value.as_bytes()))
-        });
+        let nofollow = self.forbids_following(&page);
 
         let info = match downloader.spec.store {
             StoreMode::None => self.info(self.body.size, &sha256),
@@ -227,7 +242,15 @@ impl<'a> Download<'a> {
                 BodyInfo { warc, ..self.info(self.body.size, &sha256) }
             }
         };
-        Ok((info, page))
+        let is_invariant = !headers::varies(&self.headers);
+        Ok(Downloaded { status: self.status, body: info, page, nofollow, is_invariant })
+    }
+
+    fn forbids_following(&self, page: &Page) -> bool {
+        let agent = self.downloader.agent_name(self.entry, self.hop.url());
+        let mut tags = self.headers.get_all("x-robots-tag").iter();
+        page.forbids_following(&agent)
+            || tags.any(|tag| header_forbids_following(&headers::text(tag.as_bytes()), &agent))
     }
 
     async fn stream(
@@ -240,9 +263,11 @@ impl<'a> Download<'a> {
             return self.discard(digests).await;
         }
         let (files, name) = (&self.downloader.store.files, self.name());
-        let validator = headers::validator(&self.headers)
-            .filter(|_| coding::codings(&self.headers).is_empty())
-            .map(str::to_owned);
+        let validator = match partial {
+            Some(partial) => Some(partial.validator.clone()),
+            None => headers::validator(&self.headers, self.downloader.hive.now())
+                .filter(|_| coding::codings(&self.headers).is_empty()),
+        };
         let may_suspend = may_suspend && validator.is_some();
         let mut current = match partial.take() {
             Some(current) => current,
@@ -268,7 +293,7 @@ impl<'a> Download<'a> {
         let has_more = self.total.is_none_or(|total| current.draft.size < total);
         if validator.is_some() && current.draft.parts > 0 && has_more && !is_final {
             if matches!(halt, Halt::Stopped) && !self.downloader.abort.is_cancelled() {
-                self.keep_connection(&current);
+                self.keep_connection(&current).await?;
             }
             *partial = Some(current);
         } else {
@@ -277,18 +302,19 @@ impl<'a> Download<'a> {
         Err(halt)
     }
 
-    fn keep_connection(self, partial: &Partial) {
-        let Some(total) = self.total else { return };
-        let range = format!("bytes {}-{}/{total}", partial.draft.size, total - 1);
+    async fn keep_connection(mut self, partial: &Partial) -> Result<(), Halt> {
+        let Some(total) = self.total else { return Ok(()) };
         let mut headers = self.headers;
-        headers.insert(CONTENT_RANGE, range.try_into().expect("digits make a header's value"));
-        let body = futures::stream::iter([Ok(self.buffer.into())]).chain(self.body.rest()).boxed();
+        resume::describe_the_rest(&mut headers, partial.draft.size, total);
+        let unwritten = self.buffer.take().await?.bytes;
+        let body = futures::stream::iter([Ok(unwritten)]).chain(self.body.rest()).boxed();
         let response =
             Response { status: StatusCode::PARTIAL_CONTENT, headers, private: self.private, body };
         self.downloader
             .resources
             .suspended
             .keep(partial, Suspended { hop: self.hop.clone(), response });
+        Ok(())
     }
 
     async fn write_parts(
@@ -298,21 +324,30 @@ impl<'a> Download<'a> {
         may_suspend: bool,
     ) -> Result<Kept, Halt> {
         let (downloader, entry) = (self.downloader, self.entry);
-        let mut ended = false;
-        while !ended || !self.buffer.is_empty() {
-            let part_size = downloader.store.files.part_size(partial.draft.parts);
-            let _reserved = reserve(self.downloader, part_size).await?;
-            self.buffer.reserve(part_size.saturating_sub(self.buffer.len()) + SMALL_BYTES);
-            ended = ended || self.body.fill(&mut self.buffer, part_size).await?;
+        let files = &downloader.store.files;
+        loop {
+            let ended =
+                self.body.fill(&mut self.buffer, files.part_size(partial.draft.parts)).await?;
             if ended && self.total.is_some_and(|total| total != self.body.size) {
                 return Err(Failure::new(Reason::Truncated, "the body is not whole").into());
             }
-            let rest = self.buffer.split_off(part_size.min(self.buffer.len()));
-            let part = Bytes::from(std::mem::replace(&mut self.buffer, rest));
-            digests.update(&part);
-            downloader.store.files.append(partial, part).await?;
-            partial.digests = digests.save();
-            if may_suspend && !ended && downloader.suspend.is_cancelled() {
+            let mut held = self.buffer.take().await?;
+            // Only the last part may be short.
+            while let size = files.part_size(partial.draft.parts)
+                && (held.bytes.len() > size || (ended && !held.bytes.is_empty()))
+            {
+                let part = held.bytes.split_to(size.min(held.bytes.len()));
+                digests.update(&part);
+                files.append(partial, part).await?;
+                partial.digests = digests.save();
+            }
+            if ended {
+                break;
+            }
+            let unwritten = held.bytes.to_vec();
+            drop(held);
+            self.buffer.push(&unwritten).await?;
+            if may_suspend && downloader.suspend.is_cancelled() {
                 return Err(Halt::Stopped);
             }
         }
@@ -328,8 +363,7 @@ impl<'a> Download<'a> {
     async fn discard(mut self, mut digests: Digests) -> Result<BodyInfo, Halt> {
         loop {
             let ended = self.body.fill(&mut self.buffer, SMALL_BYTES).await?;
-            digests.update(&self.buffer);
-            self.buffer.clear();
+            digests.update(&self.buffer.take().await?.bytes);
             if ended {
                 return Ok(
                     self.info(self.body.size, &digests.verify(self.entry.checksum.as_ref())?)

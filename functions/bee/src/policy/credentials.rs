@@ -1,11 +1,15 @@
 //! Which of a job's secret headers a request carries.
+//!
+//! None goes from `https` to `http`, or to another port, unless the user named that origin. That
+//! holds for the whole way from a start URL, by links and redirects alike, so an entry's [`Home`]
+//! lists the origins that were passed and hands them on to the page's links.
 
 use std::collections::BTreeMap;
 
-use honeybee_core::entry::Entry;
+use honeybee_core::entry::{Entry, Home};
 use honeybee_core::section::Section;
 use honeybee_core::spec::Header;
-use honeybee_core::urls::{Host, Layout};
+use honeybee_core::urls::Layout;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
@@ -20,37 +24,81 @@ pub struct Credentials {
 }
 
 impl Credentials {
+    /// Notes that `url` is about to be asked for on behalf of `entry`.
+    pub fn pass(&self, entry: &mut Entry, url: &Url) {
+        if self.headers.iter().all(|header| header.host.is_none()) {
+            return;
+        }
+        // A parent has not been noted if an earlier release fetched it, or if it was not asked for.
+        let parents = [&entry.parent, &entry.final_parent].into_iter().flatten();
+        let parents = parents.filter_map(|parent| parent.parse().ok());
+        for url in parents.chain([entry.request.url.clone(), url.clone()]) {
+            let home = &mut entry.home;
+            let is_first_secure = is_secure(&url) && !home.passed.iter().any(is_secure);
+            let mut named = self.headers.iter().filter(|header| header.host.is_some());
+            if (is_first_secure || named.any(|header| self.covers(header, home, &url)))
+                && home.passed.iter().all(|passed| passed.origin() != url.origin())
+            {
+                home.passed.extend(url.join("/"));
+            }
+        }
+    }
+
     /// Worked out anew for every hop, so that no secret is carried along a redirect.
-    pub fn headers_for(&self, entry: &Entry, url: &Url) -> HeaderMap {
+    pub fn headers_for(&self, Entry { home, .. }: &Entry, url: &Url) -> HeaderMap {
         let mut headers = HeaderMap::new();
-        let is_home = self.layout.origin(url) == entry.home.origin;
-        let applies = |host: &Option<String>| match host {
-            None => is_home,
-            Some(host) => is_named(host, entry.url(), url),
-        };
-        for header in self.headers.iter().filter(|header| applies(&header.host)) {
+        for header in self.headers.iter().filter(|header| self.covers(header, home, url)) {
             if let (Ok(name), Some(value)) =
                 (HeaderName::try_from(&header.name), secret(&header.value))
             {
                 headers.append(name, value);
             }
         }
-        let login = entry.home.login.as_ref().filter(|_| is_home);
+        let login = home.login.as_ref().filter(|_| self.layout.origin(url) == home.origin);
         if let Some(value) = login.and_then(|at| secret(self.logins.get(at)?)) {
             headers.entry(AUTHORIZATION).or_insert(value);
         }
         headers
     }
+
+    fn covers(&self, header: &Header, home: &Home, url: &Url) -> bool {
+        let is_home = self.layout.origin(url) == home.origin;
+        let Some(named) = header.host.as_deref() else { return is_home };
+        let scheme = header.scheme.as_deref();
+        if scheme == Some("https") && !is_secure(url) {
+            return false;
+        }
+        let port = url.port_or_known_default();
+        let mut on_host = home.passed.iter().filter(|passed| host(passed) == host(url));
+        match named.rsplit_once(':').and_then(|(name, port)| Some((name, port.parse().ok()?))) {
+            Some((name, named_port)) => {
+                let speaks_tls = named_port == 443
+                    || on_host.any(|it| is_secure(it) && it.port_or_known_default() == port);
+                is_host(name, url)
+                    && port == Some(named_port)
+                    && (is_home || is_secure(url) || scheme == Some("http") || !speaks_tls)
+            }
+            // A name alone stands for the port at which the host is first reached.
+            None => {
+                let is_origin = is_home || (scheme == Some(url.scheme()) && url.port().is_none());
+                let is_downgraded = !is_secure(url) && home.passed.iter().any(is_secure);
+                let has_moved = on_host.next().is_some_and(|first| first.port() != url.port());
+                is_host(named, url) && (is_origin || !(is_downgraded || has_moved))
+            }
+        }
+    }
 }
 
-/// Whether `--header-for host` covers `url`, on the way from `start`. A bare name covers any port,
-/// but a redirect cannot move its headers to another port, or from `https` to `http`.
-fn is_named(host: &str, start: &Url, url: &Url) -> bool {
-    let downgraded = start.scheme() == "https" && url.scheme() == "http";
-    let moved = start.host() == url.host() && start.port() != url.port();
-    let with_port = || Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?));
-    let by_name = url.host_str() == Some(host) || Host::of(url).as_str() == host;
-    !downgraded && ((by_name && !moved) || with_port().as_deref() == Some(host))
+fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https"
+}
+
+fn host(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_end_matches('.')
+}
+
+fn is_host(name: &str, url: &Url) -> bool {
+    name.trim_end_matches('.') == host(url)
 }
 
 pub fn secret(value: &str) -> Option<HeaderValue> {
@@ -63,19 +111,49 @@ pub fn secret(value: &str) -> Option<HeaderValue> {
 mod tests {
     use super::*;
 
+    /// Whether `--header-for named` covers the last URL of `way`.
+    fn is_sent(named: &str, way: &str) -> bool {
+        let (scheme, host) = named.split_once("://").map_or((None, named), |it| (Some(it.0), it.1));
+        let (host, scheme) = (Some(host.into()), scheme.map(Into::into));
+        let credentials = Credentials {
+            layout: Layout { lanes: 1, split: 1, salt: 1 },
+            headers: vec![Header { host, scheme, name: "x-key".into(), value: "1".into() }],
+            logins: BTreeMap::new(),
+        };
+        let way: Vec<Url> = way.split(' ').map(|url| url.parse().unwrap()).collect();
+        let home = Home { origin: credentials.layout.origin(&way[0]), ..Home::default() };
+        let mut entry = Entry::given(way[0].clone(), 0, home);
+        way.iter().for_each(|url| credentials.pass(&mut entry, url));
+        !credentials.headers_for(&entry, way.last().unwrap()).is_empty()
+    }
+
     #[test]
-    fn a_hosts_headers_do_not_follow_it_to_another_port_or_into_the_clear() {
-        for (host, start, hop, sent) in [
-            ("a.test", "http://a.test:81/", "http://a.test:81/x", true),
-            ("a.test", "http://a.test/", "https://a.test/", true),
-            ("a.test", "http://b.test/", "http://a.test/", true),
-            ("a.test:82", "http://a.test:81/", "http://a.test:82/", true),
-            ("a.test", "http://a.test:81/", "http://a.test:82/", false),
-            ("a.test", "https://a.test/", "http://a.test/", false),
-            ("a.test", "http://a.test/", "http://x.a.test/", false),
+    fn a_hosts_headers_go_to_another_port_or_into_the_clear_only_if_that_was_named() {
+        for (named, way, expected) in [
+            ("a", "http://a:81 http://a:81/x", true),
+            ("a", "http://a https://a", true),
+            ("a", "http://a https://a http://a", true),
+            ("a", "http://b http://a:81", true),
+            ("a", "https://b https://a.:8443", true),
+            ("[::1]", "http://[::1]:81", true),
+            ("a", "http://a http://x.a", false),
+            ("a", "http://a:81 http://a:82", false),
+            ("a", "https://a http://a", false),
+            ("a", "https://a http://a:81 http://a:81/later", false),
+            ("a", "https://a http://b http://a", false),
+            ("a", "https://a https://b https://a:8443", false),
+            ("a", "http://b https://a http://a", false),
+            ("a", "https://b https://a:1 https://a:2 https://a:2/later", false),
+            ("a:81", "https://a http://a:81", true),
+            ("a:81", "https://a http://a:82", false),
+            ("a:8443", "https://b https://a:8443 http://a:8443", false),
+            ("a:443", "https://b http://a:443", false),
+            ("http://a", "https://a http://a", true),
+            ("http://a", "https://a http://a:81", false),
+            ("https://a", "http://a", false),
+            ("https://a:8443", "https://b http://a:8443", false),
         ] {
-            let named = is_named(host, &start.parse().unwrap(), &hop.parse().unwrap());
-            assert_eq!(named, sent, "{host}: {start} to {hop}");
+            assert_eq!(is_sent(named, way), expected, "{named}: {way}");
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The Bee's decisions, one file for each. They do no input or output, and are told the time.
 
+pub mod accept;
 pub mod cookies;
 pub mod credentials;
 pub mod poison;
 pub mod redirect;
+pub mod referrer;
 pub mod retry;
 pub mod robots;
 pub mod throttle;

@@ -106,14 +106,6 @@ pub fn after_failure(
     }
 }
 
-/// The name by which robots.txt knows us: the start of the user agent, or of the `compatible`
-/// remark in one that starts like a browser's.
-pub fn product_token(agent: &str) -> &str {
-    let product = agent.split_once("compatible;").map_or(agent, |(_, rest)| rest.trim_start());
-    let is_token = |c: char| c.is_ascii_alphabetic() || c == '-' || c == '_';
-    product.split(|c| !is_token(c)).next().unwrap_or_default()
-}
-
 #[cfg(test)]
 mod tests {
     use RobotsMode::{Ignore, Obey};
@@ -163,13 +155,6 @@ mod tests {
                 Attempt { is_transient: failure.is_transient, status, ..Attempt::default() };
             let (state, _) = after_failure(failure, attempt, failures, 0);
             assert_eq!(judge(Some(&state), Obey, "/"), expected, "{reason} {failures}");
-        }
-    }
-
-    #[test]
-    fn our_name_is_the_agents_product() {
-        for agent in ["MyBot/1.0", "Mozilla/5.0 (compatible; MyBot/2.1; +https://a.test)"] {
-            assert_eq!(product_token(agent), "MyBot");
         }
     }
 }

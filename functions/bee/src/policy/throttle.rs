@@ -20,6 +20,8 @@ const MAX_PENALTY: Duration = Duration::from_secs(2);
 const TIMER_SLACK: Duration = Duration::from_millis(2);
 /// How long the URLs of a dead host fail unasked, before it is tried again.
 const DEAD_FOR: Duration = Duration::from_secs(120);
+/// A host is down after this many rounds in a row without an answer.
+const MAX_STRIKES: u32 = 4;
 /// A host that is known to have been up may be restarting, and gets about a minute in all.
 const EXTRA_STRIKES_IF_KNOWN: u32 = 4;
 /// A host that has answered only 503 for this many rounds, about a minute, is down.
@@ -70,6 +72,9 @@ pub struct Health {
     /// Rounds in a row that got 503, with no word of when to come back.
     #[serde(default)]
     unavailable: u32,
+    /// Whether the host was known to have been up before those strikes.
+    #[serde(default)]
+    was_up: bool,
     dead: Option<(Failure, Timestamp)>,
 }
 
@@ -86,7 +91,7 @@ pub struct Throttle {
 
 impl Throttle {
     pub fn new(limits: HostLimits, state: HostState, health: Health) -> Self {
-        let is_known = !state.usual_latency.is_zero();
+        let is_known = !state.usual_latency.is_zero() || health.was_up;
         Self { limits, state, health, is_known, in_flight: 0, adjusted_at: Timestamp::EPOCH }
     }
 
@@ -177,8 +182,11 @@ impl Throttle {
                     now + retry_after.unwrap_or_default().clamp(self.state.penalty, MAX_HOLD),
                 );
             }
-            Signal::Silent { failure, max_strikes } if is_news => {
+            // One URL that always hangs is no evidence against a host that answers others.
+            Signal::Silent { is_repeat: true, .. } if self.is_known || !self.is_in_doubt() => {}
+            Signal::Silent { failure, max_strikes, .. } if is_news => {
                 self.adjusted_at = now + Duration::from_micros(1);
+                self.health.was_up = self.is_known;
                 self.health.strikes += 1;
                 if self.health.strikes
                     >= max_strikes + EXTRA_STRIKES_IF_KNOWN * u32::from(self.is_known)
@@ -219,6 +227,8 @@ pub enum Signal {
     Silent {
         failure: Failure,
         max_strikes: u32,
+        /// Its URL had failed before, and has now timed out.
+        is_repeat: bool,
     },
     /// The request never left, so it gives its place in time back.
     NotSent,
@@ -242,13 +252,18 @@ impl Signal {
 
     /// For a request that got no response, after `attempts` earlier tries at its URL.
     pub fn of_failure(failure: &Failure, attempts: u32, retries: u32) -> Self {
-        let silent = || Self::Silent { failure: failure.clone(), max_strikes: retries.max(3) + 1 };
+        let silent = |max_strikes, is_repeat| Self::Silent {
+            failure: failure.clone(),
+            max_strikes,
+            is_repeat,
+        };
+        // A try that fails at once costs little, so the user gets as many as they asked for.
+        let patient = MAX_STRIKES.max(retries + 1);
         match failure.reason {
-            Reason::Connect => silent(),
-            Reason::Dns if failure.is_transient => silent(),
+            Reason::Connect => silent(patient, false),
+            Reason::Dns if failure.is_transient => silent(patient, false),
             Reason::Dns | Reason::PrivateAddress => Self::NotSent,
-            // One URL that always hangs is no evidence against its host, however often it does.
-            Reason::Timeout if attempts == 0 => silent(),
+            Reason::Timeout => silent(MAX_STRIKES, attempts > 0),
             _ => Self::Nothing,
         }
     }
@@ -325,7 +340,7 @@ mod tests {
     fn a_host_that_was_up_gets_a_minute_to_come_back() {
         let mut throttle = throttle();
         request(&mut throttle, answered(MS));
-        let silent = Signal::Silent { failure: Failure::new(Reason::Connect, ""), max_strikes: 4 };
+        let silent = Signal::of_failure(&Failure::new(Reason::Connect, ""), 0, 3);
         let mut waited = Duration::ZERO;
         while throttle.dead(Timestamp::EPOCH).is_none() {
             waited += request(&mut throttle, silent.clone());
@@ -334,9 +349,33 @@ mod tests {
     }
 
     #[test]
+    fn a_url_that_hangs_again_counts_only_against_a_host_that_never_answered() {
+        for has_answered in [false, true] {
+            let mut host = throttle();
+            if has_answered {
+                request(&mut host, answered(MS));
+            }
+            for attempts in 0..10 {
+                let is_dead = host.dead(Timestamp::EPOCH).is_some();
+                assert_eq!(is_dead, attempts >= 4 && !has_answered, "after {attempts}");
+                request(
+                    &mut host,
+                    Signal::of_failure(&Failure::new(Reason::Timeout, ""), attempts, 9),
+                );
+                // Only its health is sure to reach the next step.
+                host = Throttle::new(host.limits, throttle().state, host.health);
+            }
+        }
+    }
+
+    #[test]
     fn requests_that_fail_together_are_one_strike() {
         let mut throttle = throttle();
-        let silent = Signal::Silent { failure: Failure::new(Reason::Timeout, ""), max_strikes: 2 };
+        let silent = Signal::Silent {
+            failure: Failure::new(Reason::Timeout, ""),
+            max_strikes: 2,
+            is_repeat: false,
+        };
         let start = throttle.ready_at().unwrap();
         (0..4).for_each(|_| throttle.start(start));
         (0..4).for_each(|_| throttle.end(silent.clone(), start, start + 1000 * MS));

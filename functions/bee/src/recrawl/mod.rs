@@ -5,6 +5,7 @@
 //! no job depends on another; if any of it has gone, the page is simply fetched again.
 
 mod bodies;
+mod identity;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -18,7 +19,7 @@ use honeybee_core::log::LogEntry;
 use honeybee_core::outcome::{Change, Outcome};
 use honeybee_core::record::Record;
 use honeybee_core::section::Section;
-use honeybee_core::spec::{Header, Spec};
+use honeybee_core::spec::{Secrets, Spec};
 use honeybee_core::step::Step;
 use honeybee_core::urls::Layout;
 use honeybee_core::visit::{Link, Visit};
@@ -27,6 +28,7 @@ use http::StatusCode;
 use indexmap::IndexSet;
 
 use self::bodies::Destination;
+use self::identity::{Likeness, Logins};
 use crate::download::Validators;
 
 const PARALLEL_READS: usize = 8;
@@ -41,6 +43,7 @@ pub struct Recrawl {
     conditions: HashMap<String, Condition>,
     /// Whether the earlier job's files are in the same `-o`, and so can stay where they are.
     shares_output: bool,
+    likeness: Likeness,
 }
 
 /// What makes the request for one URL conditional.
@@ -61,16 +64,11 @@ fn unless_gone<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// The headers that choose among a page's languages or formats, which may all have one date.
-fn preferences(headers: &[Header]) -> impl Iterator<Item = &Header> {
-    headers.iter().filter(|header| header.name.to_ascii_lowercase().starts_with("accept"))
-}
-
 impl Recrawl {
     pub async fn load(
         step: &Step,
         spec: &Spec,
-        headers: &[Header],
+        secrets: &Secrets,
         batch: &Batch,
     ) -> Result<Option<Self>> {
         let (hive, registration) = (&step.hive, step.registration()?);
@@ -81,14 +79,21 @@ impl Recrawl {
         let keys =
             batch.entries.iter().map(|entry| baseline::key(&registration.layout, &entry.request));
         let marks = baselines.find(hive, step.lane_id, keys.collect()).await?;
-        let mut recrawl = Self { marks, conditions: HashMap::new(), shares_output: false };
+        let mut recrawl = Self {
+            marks,
+            conditions: HashMap::new(),
+            shares_output: false,
+            likeness: Likeness::Different,
+        };
 
         let Some(job) = hive.job(earlier).await? else { return Ok(Some(recrawl)) };
         let old: Option<Spec> = unless_gone(job.spec.read(hive).await)?;
         if let Some(old) = old.filter(|old| spec.can_reuse(old))
-            && let Some(secrets) = unless_gone(old.read_secrets(hive).await)?
-            && preferences(&secrets.headers).eq(preferences(headers))
+            && let Some(old_secrets) = unless_gone(old.read_secrets(hive).await)?
+            && let likeness = identity::compare((&old, &old_secrets), (spec, secrets))
+            && likeness != Likeness::Different
         {
+            recrawl.likeness = likeness;
             recrawl.shares_output = spec.output.is_some() && spec.output == old.output;
             recrawl.read_conditions(hive, earlier, batch).await?;
         }
@@ -160,6 +165,7 @@ impl Recrawl {
         }
 
         let mut links: IndexSet<Link> = manifest.links.drain(..).collect();
+        let mut logins = Logins::default();
         for (section, visits) in by_manifest {
             let old: Manifest = unless_gone(section.read(hive).await)?.unwrap_or_default();
             let mut earlier: HashMap<String, Visit> =
@@ -167,11 +173,13 @@ impl Recrawl {
             let (mut filled, mut lost) = (Vec::new(), Vec::new());
             for mut visit in visits {
                 match earlier.remove(&visit.record.url) {
-                    Some(earlier) => {
+                    Some(earlier)
+                        if self.is_for_us(hive, &earlier, &visit, &mut logins).await? =>
+                    {
                         inherit(&mut visit, earlier, &old.links, &mut links);
                         filled.push(visit);
                     }
-                    None => lost.push(visit),
+                    _ => lost.push(visit),
                 }
             }
             let (copied, gone) = bodies::copy(&to, filled).await?;
@@ -186,6 +194,19 @@ impl Recrawl {
         }
         manifest.links.extend(links);
         Ok(())
+    }
+
+    /// Whether this visit would have been sent the body that the earlier one was.
+    async fn is_for_us(
+        &self,
+        hive: &Hive,
+        earlier: &Visit,
+        visit: &Visit,
+        logins: &mut Logins,
+    ) -> Result<bool> {
+        let pair = [earlier, visit].map(|visit| visit.entry.home.login.as_ref());
+        Ok((self.likeness == Likeness::Same || earlier.found.is_invariant)
+            && logins.are_equal(hive, pair).await?)
     }
 
     /// Sets the record's `change`, or marks it as unchanged.

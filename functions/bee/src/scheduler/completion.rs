@@ -161,7 +161,7 @@ impl Scheduler<'_> {
     }
 
     fn succeed(&mut self, pending: PendingRequest, downloaded: Downloaded, private: bool) {
-        let Downloaded { status, body, mut page } = downloaded;
+        let Downloaded { status, body, mut page, nofollow, is_invariant } = downloaded;
         if status == StatusCode::NOT_MODIFIED {
             let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
             self.manifest_bytes += condition.map_or(0, |condition| condition.weight);
@@ -175,7 +175,8 @@ impl Scheduler<'_> {
         };
         let exchange = self.exchange(&pending, Some(status));
         let record = Record::fetched(&pending.entry, exchange, body, scraped);
-        let found = self.found(&pending, page, private);
+        let nofollow = nofollow && self.downloader.spec.robots == RobotsMode::Obey;
+        let found = Found { nofollow, is_invariant, ..self.found(&pending, page, private) };
         self.visit(*pending.entry, record, found);
     }
 
@@ -201,10 +202,9 @@ impl Scheduler<'_> {
         Found {
             links: self.links.number(links, &mut self.manifest_bytes),
             dropped: page.links_dropped,
-            nofollow: page.nofollow && spec.robots == RobotsMode::Obey,
             is_sitemap: page.is_sitemap,
             private: private && pending.hop.may_be_private,
-            is_alias: false,
+            ..Found::default()
         }
     }
 

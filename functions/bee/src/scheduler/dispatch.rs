@@ -172,6 +172,7 @@ impl Scheduler<'_> {
             return;
         };
         throttle.start(now);
+        self.downloader.credentials.pass(&mut pending.entry, pending.hop.url());
         let parent = pending.entry.parent.as_deref().unwrap_or_default();
         throttle.is_known |= parent
             .strip_prefix(origin(pending.hop.url()))

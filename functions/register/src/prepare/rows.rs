@@ -132,7 +132,7 @@ impl<'a> RowChecker<'a> {
                 *cell = other.as_str().into();
             }
         }
-        let mut entry = Entry { meta, ..Entry::given(url, self.urls, Home::default()) };
+        let mut entry = Entry { meta, in_list, ..Entry::given(url, self.urls, Home::default()) };
         if let Some(column) = self.spec.checksum_column.as_ref().filter(|_| in_list) {
             entry.checksum = checksum(&entry.meta, column)?;
         }

@@ -274,7 +274,7 @@ pub struct JobRequest {
     header: Vec<String>,
     /// A header for one host
     ///
-    /// HOST may be `HOST:PORT`.
+    /// HOST may be `HOST:PORT`, or an origin such as `https://example.com:8443`.
     #[arg(long, num_args = 2, value_names = ["HOST", "NAME: VALUE"], help_heading = REQUESTS, hide_short_help = true)]
     #[serde(with = "lenient::HeadersByHost")]
     #[schemars(description = "A list of [HOST, header], or a map from hosts to headers.")]
@@ -287,8 +287,8 @@ pub struct JobRequest {
     pub cookies: Option<String>,
     /// The User-Agent header, which is also the name that robots.txt is read for
     ///
-    /// The default is `Honeybee/VERSION`. robots.txt rules are matched against the letters that it
-    /// starts with, or that follow `compatible;`.
+    /// The default is `Honeybee/VERSION`. Rules for robots are matched against the agent's name:
+    /// `MyBot` in `MyBot/1.0`, and in `Mozilla/5.0 (compatible; MyBot/1.0)`.
     #[arg(long, value_name = "TEXT", help_heading = REQUESTS, hide_short_help = true)]
     user_agent: Option<String>,
     /// An http://, https:// or socks5h:// proxy for every request
@@ -297,9 +297,20 @@ pub struct JobRequest {
     #[arg(long, value_name = "URL", help_heading = REQUESTS, hide_short_help = true)]
     proxy: Option<String>,
     /// A PEM file of certificate authorities to trust beside the system's
+    ///
+    /// It may also hold a server's own certificate, such as `openssl req -x509` makes.
     #[arg(long, value_name = "FILE", help_heading = REQUESTS, hide_short_help = true)]
     #[schemars(description = "Certificate authorities, as PEM text.")]
     pub ca_cert: Option<String>,
+    /// Takes any certificate from a site, so anyone on the way can read and change what is sent
+    ///
+    /// The summary says so. The certificates of a webhook and of a portable Bee are still checked,
+    /// and so is that of a proxy on another host than the site.
+    #[arg(long, short = 'k', help_heading = REQUESTS, hide_short_help = true)]
+    insecure: bool,
+    /// Speaks only HTTP/1.1, for a server whose HTTP/2 is broken or slow
+    #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
+    http1: bool,
 
     /// A name to call the job by; NAME~1 is the run before
     ///

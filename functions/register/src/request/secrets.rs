@@ -19,8 +19,9 @@ pub fn header(host: Option<&str>, line: &str) -> Result<Header, String> {
     if ["content-length", "transfer-encoding", "range", "if-range"].contains(&name.as_str()) {
         return Err(format!("{name} would change which bytes are sent, so it cannot be set"));
     }
+    let scheme = host.and_then(|host| Some(host.split_once("://")?.0.to_ascii_lowercase()));
     let host = host.map(host_name).transpose()?;
-    Ok(Header { host, name: name.to_string(), value: value.trim().to_owned() })
+    Ok(Header { host, scheme, name: name.to_string(), value: value.trim().to_owned() })
 }
 
 /// `HOST` or `HOST:PORT`, spelt as URLs spell it.

@@ -54,7 +54,7 @@ impl JobRequest {
             per_host, rate, robots,
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
-            ca_cert,
+            ca_cert, insecure, http1,
             name, since, every, webhook, webhook_secret, delivery, lanes,
         } = self.clone();
         let is_crawl = kind == Kind::Crawl;
@@ -97,6 +97,8 @@ impl JobRequest {
             max_size: optional("max_size", max_size.as_deref(), size)?
                 .unwrap_or(is_crawl.then_some(CRAWL_MAX_SIZE)),
             authorities: optional("ca_cert", ca_cert.as_deref(), values::authorities)?,
+            insecure,
+            http1,
             secrets: None,
             credential_header: credential.cloned(),
             store: store.unwrap_or(self.default_store()),
