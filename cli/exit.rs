@@ -10,7 +10,7 @@ use crate::print;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
-    /// A URL that the user gave failed, or the job could not go on.
+    /// A URL that the user gave failed, the job could not go on, or a retry was stopped.
     Failed = 1,
     /// Bad usage or input. Nothing was queued.
     Refused = 2,
@@ -43,7 +43,7 @@ impl Exit {
             Some(_) => Self::Interrupted,
             None if job.registration.is_none() && !job.cancelled => Self::Refused,
             None if job.stopped_by_default() => Self::DefaultLimit,
-            None if job.failed_too_often() => Self::Failed,
+            None if job.failed_too_often() || !job.counts.untried.is_empty() => Self::Failed,
             None => Self::Done,
         }
     }

@@ -42,7 +42,7 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     }
     let state = match job.phase {
         Phase::Ended { at } if state == State::Finished => {
-            format!("finished in {}", time(at.since(job.clock_started)))
+            format!("finished in {}", time(job.run_time(at)))
         }
         Phase::Ended { .. } | Phase::Refused { .. } => format!("was {state}"),
         Phase::Registering { .. } | Phase::Running => format!("is {state}"),
@@ -55,10 +55,11 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     }
     if let Some(since) = &job.since {
         let changes = counts.changes.iter().map(|(change, &n)| format!("{} {change}, ", count(n)));
-        say(
-            "changes",
-            format!("{}see honeybee diff {since} {id}{flags}", changes.collect::<String>()),
-        );
+        let command = match job.keep_runs {
+            Some(1) => format!("results {id} --changed"),
+            _ => format!("diff {since} {id}"),
+        };
+        say("changes", format!("{}see honeybee {command}{flags}", changes.collect::<String>()));
     }
     if counts.duplicates > 0 {
         say("duplicates", format!("{} with the body of an earlier URL", count(counts.duplicates)));
@@ -80,7 +81,7 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     if counts.recorded() > 0 {
         say("records", format!("honeybee results {id}{flags}"));
     }
-    if counts.of(Outcome::Failed) + counts.of(Outcome::Lost) > 0 {
+    if counts.failures() > 0 {
         say("failures", format!("honeybee results {id} --failed{flags}"));
     }
     if let Some(schedule) = &job.schedule {
@@ -90,12 +91,29 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
         say("webhook", webhook_state(backend, job, call));
     }
     let output = output_flag(files);
+    let now = backend.hive.now();
     if job.pause.is_some() {
         say("to go on", format!("honeybee resume {id}{output}{flags}"));
-    } else if job.has_ended() && counts.transient() > 0 {
-        say("to retry", format!("honeybee retry {id}{output}{flags}"));
+    } else if job.has_ended() && job.has_skipped_urls() {
+        let limit = limit_flag(job.limit_reached(now));
+        say("to go on", format!("honeybee resume {id}{limit}{output}{flags}"));
+    }
+    if job.has_ended() && counts.transient() > 0 {
+        let untried = job.limit_reached(now).filter(|_| !counts.untried.is_empty());
+        let limit = limit_flag(job.time_or_cost_reached(now).or(untried));
+        say("to retry", format!("honeybee retry {id}{limit}{output}{flags}"));
     }
     lines.join("\n")
+}
+
+/// The flag that raises a limit, for the user to fill in.
+fn limit_flag(limit: Option<Reason>) -> &'static str {
+    match limit {
+        Some(Reason::MaxPages) => " --max-pages N",
+        Some(Reason::MaxTime) => " --max-time TIME",
+        Some(Reason::MaxCost) => " --max-cost USD",
+        _ => "",
+    }
 }
 
 /// A caveat's message, with its URL and with its cure as the command spells it.

@@ -1,4 +1,4 @@
-//! A crawl of one page that leaves nothing behind, for `try` and `POST /try`.
+//! A job of one page that leaves nothing behind, for `try` and `POST /try`.
 
 use anyhow::{Context, Result};
 use honeybee_core::Hive;
@@ -6,7 +6,7 @@ use honeybee_core::batch::Manifest;
 use honeybee_core::crawl::Rules;
 use honeybee_core::job::Job;
 use honeybee_core::outcome::Outcome;
-use honeybee_core::spec::{Kind, StoreMode};
+use honeybee_core::spec::StoreMode;
 use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};
@@ -20,10 +20,10 @@ pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
     if request.urls.len() != 1 || !request.input.is_empty() {
         return Err(refuse("try takes one URL. For more, use get or crawl"));
     }
-    request.kind = Kind::Crawl;
     request.store = Some(StoreMode::None);
     request.max_pages = Some(1);
     (request.output, request.since, request.every) = (None, None, None);
+    (request.filename, request.keep_runs) = (None, None);
     (request.webhook, request.webhook_secret) = (None, None);
     Ok(request)
 }

@@ -92,6 +92,13 @@ impl<'a> Watch<'a> {
             anyhow!("{error:#}\nNothing is lost. To go on: honeybee resume {id}{output}{flags}")
         })?;
         watch.say(summary(backend, &job, folder.as_deref()));
+        if job.keep_runs.is_some() && backend.is_local() {
+            // The job has marked its old runs, but this command's worker takes only its messages.
+            for old in service::all_jobs(&backend.hive).await?.iter().filter(|old| old.deleting) {
+                remove(backend, &old.id).await?;
+                print::note(format!("Job {} was deleted.", old.id));
+            }
+        }
         // What comes next in a script must not take another's cancel for a job that is done.
         Ok(if job.cancelled && !was_cancelled { Exit::Interrupted } else { Exit::of(&job) })
     }

@@ -52,7 +52,10 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
 fn exit(job: &Job, found: u64) -> Exit {
     if found > 0 {
         Exit::Failed
-    } else if !job.has_ended() || job.stopped_by == Some(Reason::Cancelled) || has_read_nothing(job)
+    } else if !job.has_ended()
+        || job.is_cancelled()
+        || job.stopped_by == Some(Reason::Cancelled)
+        || has_read_nothing(job)
     {
         Exit::Refused
     } else if job.stopped_by_default() {

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use honeybee_core::log::Cursor;
-use honeybee_register::service;
+use honeybee_register::{NewLimits, service};
 
 use super::JobArg;
 use crate::backend::BackendArgs;
@@ -18,6 +18,8 @@ use crate::{inputs, print};
 pub struct ResumeArgs {
     #[command(flatten)]
     which: JobArg,
+    #[command(flatten)]
+    limits: NewLimits,
     /// Do not wait
     #[arg(long)]
     detach: bool,
@@ -33,9 +35,10 @@ pub enum Way {
 
 pub async fn again(
     args: &BackendArgs,
-    ResumeArgs { which, detach, output }: ResumeArgs,
+    ResumeArgs { which, limits, detach, output }: ResumeArgs,
     way: Way,
 ) -> Result<Exit> {
+    let higher = limits.validate()?;
     let backend = args.open_existing().await?;
     let before = service::find(&backend.hive, which.job.as_deref()).await?;
     let file_sync = match output {
@@ -49,8 +52,8 @@ pub async fn again(
     };
     let interrupts = Interrupts::listen()?;
     let job = match way {
-        Way::Resume => service::resume(&backend.hive, &before.id).await?,
-        Way::Retry => service::retry(&backend.hive, &before.id).await?,
+        Way::Resume => service::resume(&backend.hive, &before.id, higher).await?,
+        Way::Retry => service::retry(&backend.hive, &before.id, higher).await?,
     };
     if detach {
         print::note(summary(&backend, &job, None));

@@ -58,7 +58,13 @@ enum Command {
         detach: bool,
     },
     /// Fetch one page, print its record and links, and store nothing
-    Try(Box<JobRequest>),
+    Try {
+        /// Fetch it as get would, not as crawl
+        #[arg(long)]
+        get: bool,
+        #[command(flatten)]
+        request: Box<JobRequest>,
+    },
     /// Print a job's records
     Results(results::Args),
     /// Print the distinct URLs that a job's pages link to
@@ -95,7 +101,7 @@ enum Command {
     },
     /// Stop fetching until resume
     Pause(JobArg),
-    /// Carry on after a pause, Ctrl-C or a crash
+    /// Carry on after a pause, Ctrl-C or a crash, or under a higher limit
     Resume(control::ResumeArgs),
     /// Run an ended job's failed and lost URLs again
     Retry(control::ResumeArgs),
@@ -166,7 +172,10 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
             }
             start::start(&backend, *request, true).await
         }
-        Command::Try(request) => start::try_url(&backend, *request).await,
+        Command::Try { get, mut request } => {
+            request.kind = if get { Kind::Get } else { Kind::Crawl };
+            start::try_url(&backend, *request).await
+        }
         Command::Results(args) => results::run(&backend, args).await,
         Command::Links(args) => links::run(&backend, args).await,
         Command::Broken(args) => broken::run(&backend, args).await,

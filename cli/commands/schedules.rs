@@ -3,9 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use honeybee_core::Hive;
 use honeybee_core::job::Job;
-use honeybee_register::State;
 use honeybee_register::service::schedules::{self, Summary};
 
 use crate::backend::{Backend, BackendArgs};
@@ -55,9 +53,7 @@ async fn list(args: &BackendArgs, json: bool) -> Result<()> {
     };
     let mut rows =
         vec![["ID", "NAME", "EVERY", "NEXT (UTC)", "RUNS", "LAST RUN"].map(String::from)];
-    for schedule in found {
-        rows.push(row(&backend.hive, schedule).await?);
-    }
+    rows.extend(found.into_iter().map(row));
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: Vec<usize> = (0..rows[0].len() - 1).filter_map(width).collect();
     for row in &rows {
@@ -72,17 +68,16 @@ async fn list(args: &BackendArgs, json: bool) -> Result<()> {
     Ok(())
 }
 
-async fn row(hive: &Hive, schedule: Summary) -> Result<[String; 6]> {
-    let last = hive.job(&schedule.last_job).await?;
-    let state = last.map_or("deleted".to_owned(), |job| State::of(&job).to_string());
-    Ok([
+fn row(schedule: Summary) -> [String; 6] {
+    let state = schedule.last_state.map_or("deleted".to_owned(), |state| state.to_string());
+    [
         schedule.id.to_string(),
         schedule.name.unwrap_or_else(|| "-".to_owned()),
         schedule.every,
         schedule.next_at[..16].replace('T', " "),
         print::count(schedule.runs),
         format!("{} {state}", schedule.last_job),
-    ])
+    ]
 }
 
 async fn stop(backend: &Backend, reference: &str) -> Result<()> {

@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use honeybee_core::job::{Job, Phase};
 use honeybee_core::log::Cursor;
 use honeybee_core::message::Event;
-use honeybee_core::outcome::Outcome;
-use honeybee_core::spec::StoreMode;
+use honeybee_core::outcome::{Outcome, Reason};
+use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_register::JobRequest;
 use honeybee_register::service::{Attachments, submit};
 
@@ -34,15 +34,20 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
     let folder_to_fill = choose_output(&backend, &mut request, detach)?;
     let job = submit(&backend.hive, request, Attachments { lists, idempotency: None }).await?;
     schedules::announce(&backend, &job);
-    if detach {
-        return register(&backend, &job).await;
-    }
-    let interrupts = Interrupts::listen()?;
-    let file_sync = match folder_to_fill {
-        Some(folder) => Some(FileSync::new(&backend.hive, &job.id, folder).await?),
-        None => None,
+    let exit = if detach {
+        register(&backend, &job).await?
+    } else {
+        let interrupts = Interrupts::listen()?;
+        let file_sync = match folder_to_fill {
+            Some(folder) => Some(FileSync::new(&backend.hive, &job.id, folder).await?),
+            None => None,
+        };
+        Watch::run(&backend, &job, Cursor::default(), file_sync, interrupts).await?
     };
-    Watch::run(&backend, &job, Cursor::default(), file_sync, interrupts).await
+    if let Some(schedule) = job.schedule.filter(|_| exit == Exit::Refused) {
+        print::note(format!("Schedule {schedule} was removed, since its first run was refused."));
+    }
+    Ok(exit)
 }
 
 /// Settles where the files go. Returns the local folder, if they must come down from a stack.
@@ -98,6 +103,7 @@ async fn register(backend: &Backend, job: &Job) -> Result<Exit> {
 }
 
 pub async fn try_url(args: &BackendArgs, request: JobRequest) -> Result<Exit> {
+    let is_crawl = request.kind == Kind::Crawl;
     let mut request = one_page(request)?;
     inputs::load(&mut request)?;
     let mut interrupts = Interrupts::listen()?;
@@ -105,5 +111,8 @@ pub async fn try_url(args: &BackendArgs, request: JobRequest) -> Result<Exit> {
     let tried = trial(backend.as_ref(), request, interrupts.next()).await?;
     let Some((outcome, page)) = tried else { return Ok(Exit::Interrupted) };
     writeln!(std::io::stdout(), "{page:#}")?;
+    if is_crawl && page["reason"] == Reason::Robots.to_string() {
+        print::note("A crawl obeys robots.txt. To see what a download would do, add --get.");
+    }
     Ok(if outcome == Outcome::Fetched { Exit::Done } else { Exit::Failed })
 }

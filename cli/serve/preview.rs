@@ -7,6 +7,7 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
 use axum::http::StatusCode;
+use honeybee_core::spec::Kind;
 use honeybee_register::JobRequest;
 use serde_json::Value;
 
@@ -22,8 +23,12 @@ pub async fn preview(
     body: std::result::Result<Bytes, BytesRejection>,
 ) -> Result<Json<Value>> {
     let keys = serde_json::from_slice(&body?);
-    let keys = keys.map_err(|cause| refuse(format!("the request is not JSON: {cause}")))?;
-    let request = one_page(JobRequest::from_json(keys)?)?;
+    let keys: Value = keys.map_err(|cause| refuse(format!("the request is not JSON: {cause}")))?;
+    let has_kind = !keys["kind"].is_null();
+    let mut request = one_page(JobRequest::from_json(keys)?)?;
+    if !has_kind {
+        request.kind = Kind::Crawl;
+    }
     // A task of its own removes the trial's job even if the caller hangs up.
     let tried = tokio::spawn(async move {
         let Ok(_turn) = server.previews.try_acquire() else {

@@ -191,6 +191,7 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     let waiting = waiting.as_str().unwrap();
     server.await_state(waiting, "running");
     server.call(&format!("POST /jobs/{waiting}/retry"), 409);
+    server.call_with(&format!("POST /jobs/{waiting}/resume"), &[], r#"{"max_pages": 9}"#, 409);
     assert_eq!(server.call(&format!("POST /jobs/{waiting}/pause"), 200)["state"], "paused");
     assert_eq!(server.call(&format!("POST /jobs/{waiting}/resume"), 200)["state"], "running");
     server.call(&format!("POST /jobs/{waiting}/cancel"), 200);

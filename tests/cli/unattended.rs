@@ -338,10 +338,69 @@ fn the_api_makes_lists_and_stops_a_schedule_whose_list_was_uploaded() {
 
     let schedule = call(&server, Method::GET, "/schedules", String::new()).1[0].take();
     let keys: Vec<_> = schedule.as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["id", "name", "every", "kind", "created_at", "next_at", "last_job", "runs"]);
+    assert_eq!(
+        keys,
+        ["id", "name", "every", "kind", "created_at", "next_at", "last_job", "runs", "last_state"]
+    );
     assert_eq!([&schedule["id"], &schedule["every"]], [&first["schedule"], &json!("2s")]);
     let path = format!("/schedules/{}", schedule["id"].as_str().unwrap());
     assert_eq!(call(&server, Method::DELETE, &path, String::new()).0, 204);
     eventually("it is gone", || call(&server, Method::DELETE, &path, String::new()).0 == 404);
     assert_eq!(files_of(&sandbox, &schedule), [""; 0]);
+}
+
+#[test]
+fn a_refused_job_leaves_no_schedule() {
+    let (site, sandbox) = (Site::tree(1), Sandbox::new());
+    let server = serve(&sandbox);
+    let post = |path, body: String| call(&server, Method::POST, path, body);
+    let upload = post("/uploads", String::new()).1["input"].take();
+    let job = json!({"urls": site.url("/0"), "input": upload, "every": "1s", "name": "it"});
+    // First the upload is missing, and then it is no list.
+    assert_eq!(post("/jobs", job.to_string()).0, 400);
+    let place = upload.as_str().unwrap().replace("upload:", "/uploads/");
+    call(&server, Method::PUT, &place, "no URL at all".to_owned());
+    assert_eq!(post("/jobs", job.to_string()).0, 201);
+    sandbox.run("status it --wait", 2);
+
+    assert_eq!(json_of(&sandbox, "schedules --json"), json!([]));
+    assert_eq!(jobs(&sandbox).len(), 1);
+    assert!(!sandbox.files(".honeybee").keys().any(|name| name.contains("lists/")));
+}
+
+#[test]
+fn a_schedule_keeps_its_newest_runs_and_shows_how_the_last_fared() {
+    let (site, sandbox) = (Site::tree(1), Sandbox::new());
+    sandbox.run(&format!("crawl {} --every 1s --keep-runs 1", site.url("/0")), 0);
+    let schedule = || json_of(&sandbox, "schedules --json")[0].take();
+    assert_eq!(schedule()["last_state"], "finished");
+    let _server = serve(&sandbox);
+    eventually("a third run starts", || schedule()["runs"].as_u64() >= Some(3));
+    sandbox.run(&format!("schedules stop {}", schedule()["id"].as_str().unwrap()), 0);
+    sandbox.run("status --wait", 0);
+    assert_eq!((jobs(&sandbox).len(), &sandbox.status()["counts"]["unchanged"]), (1, &json!(1)));
+}
+
+#[test]
+fn the_api_raises_a_limit_and_previews_a_download() {
+    let site = Site::bare(|hit| match hit.path.as_str() {
+        "/robots.txt" => Reply::text("User-agent: *\nDisallow: /file"),
+        _ => Reply::tree(hit, 5),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("crawl {} --rate 0 --max-pages 2 --name it", site.url("/0")), 0);
+    let server = serve(&sandbox);
+    let post = |path, body: Value| call(&server, Method::POST, path, body.to_string());
+    assert_eq!(post("/jobs/it/resume", json!({"max_page": 9})).0, 400);
+    assert_eq!(post("/jobs/it/resume", json!({"max_pages": 2})).0, 409);
+    assert_eq!(post("/jobs/it/resume", json!({"max_pages": 9})).0, 200);
+    sandbox.run("status --wait", 0);
+    assert_eq!(sandbox.status()["counts"]["fetched"], 5);
+
+    let file = site.url("/file");
+    for (kind, outcome) in [("get", "fetched"), ("crawl", "skipped")] {
+        assert_eq!(post("/try", json!({"kind": kind, "urls": file})).1["outcome"], outcome);
+    }
+    sandbox.run(&format!("try {file}"), 1).says("--get");
+    sandbox.run(&format!("try {file} --get"), 0);
 }

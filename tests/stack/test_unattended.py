@@ -14,7 +14,7 @@ import pytest
 
 from sites import Site
 from stacks import Stack
-from users import Json, User, eventually
+from users import Json, User, assert_one_true_record_a_page, eventually
 
 SECRET = "whsec_YSBzZWNyZXQgdGhhdCBvbmx5IHRoZSB0d28gZW5kcyBrbm93"
 
@@ -101,3 +101,21 @@ def test_the_api_makes_and_stops_a_schedule(stack: Stack, user: User, site: Site
     assert timers(stack) == []
     assert user.wait(first["id"])["counts"]["fetched"] == 1
     assert stack.objects(first["schedule"]) == {}
+
+
+def test_a_run_goes_on_under_a_higher_limit_and_a_later_run_deletes_it(
+    stack: Stack, user: User, site: Site
+) -> None:
+    site.add_tree(6)
+    crawl = ["crawl", site.url(), "--rate", "0", "--name", "kept", "--keep-runs", "1"]
+    user.run(*crawl, "--max-pages", "2")
+    first = user.status("kept")["id"]
+    assert user.call("POST", f"/jobs/{first}/resume", {"max_pages": 4})[0] == 200
+    assert user.wait(first)["counts"]["fetched"] == 4
+    user.run("resume", first, "--max-pages", "6")
+    assert_one_true_record_a_page(user.records(first), site)
+
+    user.run(*crawl, "--since", "kept")
+    eventually(lambda: f"lanes/{first}" not in stack.table())
+    assert not stack.objects(f"/{first}/")
+    user.run("status", first, status=2)

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::counts::Counts;
 use crate::crawl::LeftOut;
 use crate::job::Job;
-use crate::outcome::{Change, Outcome, Reason};
+use crate::outcome::{Outcome, Reason};
 
 /// So many redirects to one page are worth a word, and so are a tenth of a smaller job's URLs.
 const MANY_REDIRECTS: u64 = 10;
@@ -165,6 +165,7 @@ pub fn of(job: &Job) -> Vec<Caveat> {
             _ => caveats.push(Caveat::of_reason(reason, urls)),
         }
     }
+    caveats.extend(counts.untried.iter().map(|(&reason, &urls)| untried(reason, urls)));
     caveats.extend(counts.left_out.iter().map(|(&why, &links)| Caveat::left_out(why, links)));
     caveats.extend(not_compared(job));
     caveats.extend(unmatched(job));
@@ -237,14 +238,24 @@ fn statuses(counts: &Counts, mut urls: u64) -> Vec<Caveat> {
     caveats
 }
 
-/// The pages that `--since` knew, and that were found neither the same, nor changed, nor gone.
+/// For failed URLs that a `retry` did not get to.
+fn untried(reason: Reason, urls: u64) -> Caveat {
+    let why = match reason {
+        Reason::MaxPages => "the job reached its page limit",
+        Reason::MaxTime => "the job reached its time limit",
+        Reason::MaxCost => "the job reached its cost limit",
+        _ => "the job was cancelled",
+    };
+    let predicate = format!("were not tried again, since {why}");
+    let message = Caveat::counted(Kind::Stopped, urls, "failed URL", &predicate).message;
+    Caveat { message, ..Caveat::of_reason(reason, urls) }
+}
+
 fn not_compared(job: &Job) -> Option<Caveat> {
-    let known = job.registration.as_ref().filter(|_| job.has_ended())?.baseline_pages;
-    let changes = |change| job.counts.changes.get(&change).copied().unwrap_or(0);
-    let compared = job.counts.unchanged + changes(Change::Changed) + changes(Change::Gone);
     let predicate = "of the earlier job could not be compared: a limit, a failure or a \
                      lost link kept this job away";
-    Some(Caveat::counted(Kind::NotCompared, known.saturating_sub(compared), "page", predicate))
+    let pages = job.has_ended().then(|| job.uncompared_pages())?;
+    Some(Caveat::counted(Kind::NotCompared, pages, "page", predicate))
 }
 
 /// A job that has read no page yet has given its selectors no chance.

@@ -41,6 +41,9 @@ pub struct Counts {
     pub reasons: BTreeMap<Reason, u64>,
     /// Distinct links that were not admitted.
     pub left_out: BTreeMap<LeftOut, u64>,
+    /// Failed and lost URLs that the last `retry` did not get to, by what stopped it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub untried: BTreeMap<Reason, u64>,
     /// The statuses by which URLs failed, and how many of those URLs another try could mend.
     #[serde(skip_serializing_if = "is_default")]
     pub statuses: Commonest,
@@ -129,6 +132,15 @@ impl Counts {
         }
     }
 
+    /// The URLs that `retry` would run again.
+    pub fn failures(&self) -> u64 {
+        self.of(Outcome::Failed) + self.of(Outcome::Lost)
+    }
+
+    pub fn has_limit_skips(&self) -> bool {
+        self.reasons.keys().any(|reason| reason.is_limit())
+    }
+
     pub fn recorded(&self) -> u64 {
         self.fetched + self.unchanged + self.reasons.values().sum::<u64>()
     }
@@ -141,6 +153,7 @@ impl Counts {
     pub fn forget_failures(&mut self) {
         self.reasons.retain(|reason, _| !reason.outcome().is_failure());
         self.given_failures = 0;
+        self.untried.clear();
         (self.statuses, self.transient_statuses) = Default::default();
         self.changes.remove(&Change::Gone);
     }
@@ -166,6 +179,9 @@ impl AddAssign<&Self> for Counts {
         self.first_redirect = self.first_redirect.take().or_else(|| other.first_redirect.clone());
         for (&reason, count) in &other.reasons {
             *self.reasons.entry(reason).or_default() += count;
+        }
+        for (&reason, count) in &other.untried {
+            *self.untried.entry(reason).or_default() += count;
         }
         for (&change, count) in &other.changes {
             *self.changes.entry(change).or_default() += count;

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
+use crate::failure::Failure;
 use crate::is_default;
+use crate::outcome::Change;
 use crate::ports::Draft;
 use crate::request::Request;
 use crate::section::Section;
@@ -159,6 +161,21 @@ pub struct Progress {
     /// The earlier job's copy of its body is gone, so it is to be asked for without conditions.
     #[serde(skip_serializing_if = "is_default")]
     pub unconditional: bool,
+    /// How it failed in an earlier round, which stands if `retry` is stopped before it gets here.
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_failure: Option<Box<LastFailure>>,
+}
+
+/// All that a failed or lost record says beyond its entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastFailure {
+    pub failure: Failure,
+    pub final_url: Option<String>,
+    pub status: Option<u16>,
+    pub fetched_at: Option<String>,
+    pub response_ms: Option<u32>,
+    pub attempts: u32,
+    pub change: Option<Change>,
 }
 
 /// Where a chain of redirects has got to.

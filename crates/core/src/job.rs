@@ -1,11 +1,13 @@
 //! A job's item: its state, its limits and its tallies.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::counts::Counts;
 use crate::ids::{JobId, ScheduleId};
 use crate::items::Versioned;
-use crate::outcome::Reason;
+use crate::outcome::{Change, Reason};
 use crate::ports::{Key, Order};
 use crate::section::Section;
 use crate::settings::Limits;
@@ -40,25 +42,38 @@ pub struct Job {
     /// Whether it takes any certificate, which its summary must say.
     #[serde(default)]
     pub insecure: bool,
+    /// How many runs of its name or schedule are to be left when it ends.
+    pub keep_runs: Option<u32>,
 
     pub phase: Phase,
     pub pause: Option<Pause>,
+    /// Whether this round is cancelled, and whether an earlier one was.
     pub cancelled: bool,
+    #[serde(default)]
+    pub was_cancelled: bool,
     pub deleting: bool,
-    /// Raised by `retry`.
+    /// Raised by `retry`, and by going on under a higher limit.
     pub round: u32,
+    #[serde(default)]
+    pub rounds_since_retry: u32,
+    /// The last round that went on under a higher limit, or zero.
+    #[serde(default)]
+    pub resumed_round: u32,
+    /// Whether its lanes have kept each URL that a limit skipped. The first release kept none.
+    #[serde(default)]
+    pub keeps_skipped: bool,
     /// How many lanes are [at work](crate::lane::Task::is_work). It changes in one transaction with the lane.
     pub active_lanes: u32,
     /// Set when the whole list has been read.
     pub registration: Option<Registration>,
-    /// Set when a job with a webhook ends, and cleared by `retry`.
+    /// Set when a job with a webhook ends, and cleared by a new round.
     pub call: Option<Call>,
 
     /// The limits that the user set, and those that the hive sets in their absence.
     pub limits: Limits,
     pub default_limits: Limits,
     pub max_failures: Tolerance,
-    /// When this round began, moved on by the time that it has spent paused.
+    /// When it began, moved on by the time that it has spent paused or ended.
     pub clock_started: Timestamp,
     pub pages_charged: u64,
     /// The sum of the allowances of the batches that are out.
@@ -140,11 +155,16 @@ impl Job {
             schedule: None,
             has_webhook: false,
             insecure: false,
+            keep_runs: None,
             phase: Phase::Registering { rows: 0 },
             pause: None,
             cancelled: false,
+            was_cancelled: false,
             deleting: false,
             round: 0,
+            rounds_since_retry: 0,
+            resumed_round: 0,
+            keeps_skipped: true,
             active_lanes: 1,
             registration: None,
             call: None,
@@ -180,28 +200,64 @@ impl Job {
         self.call.as_ref().filter(|_| !self.deleting)?.due()
     }
 
+    /// Whether it was cancelled, in any round.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled || self.was_cancelled
+    }
+
+    /// When it stopped running, if it is paused or has run to an end.
+    pub fn clock_stopped(&self) -> Option<Timestamp> {
+        match self.phase {
+            Phase::Ended { at } => Some(at),
+            _ => self.pause.as_ref().map(|pause| pause.since),
+        }
+    }
+
+    /// How long it has run, in all its rounds.
+    pub fn run_time(&self, now: Timestamp) -> Duration {
+        self.clock_stopped().unwrap_or(now).since(self.clock_started)
+    }
+
+    /// Lifts a pause, which then does not count as time spent running.
+    pub fn unpause(&mut self, now: Timestamp) {
+        if let Some(pause) = self.pause.take().filter(|_| !self.has_ended()) {
+            self.clock_started = self.clock_started + now.since(pause.since);
+        }
+    }
+
+    /// The limits that hold: the user's, or else the hive's.
+    pub fn effective_limits(&self) -> Limits {
+        self.limits.or(self.default_limits)
+    }
+
     /// When `--max-time` ends it.
     pub fn deadline(&self) -> Option<Timestamp> {
-        Some(self.clock_started + self.limits.time.or(self.default_limits.time)?)
+        Some(self.clock_started + self.effective_limits().time?)
     }
 
     /// Why nothing more is to be fetched, if that is so.
     pub fn halt(&self, now: Timestamp) -> Option<Reason> {
-        let now = self.pause.as_ref().map_or(now, |pause| pause.since);
-        let max_usd = self.limits.usd.or(self.default_limits.usd);
-        if self.cancelled {
-            Some(Reason::Cancelled)
-        } else if self.deadline().is_some_and(|deadline| now >= deadline) {
+        self.cancelled.then_some(Reason::Cancelled).or_else(|| self.time_or_cost_reached(now))
+    }
+
+    /// Unlike the page limit, these two also rule out another try at a URL.
+    pub fn time_or_cost_reached(&self, now: Timestamp) -> Option<Reason> {
+        let Limits { time, usd, .. } = self.effective_limits();
+        if time.is_some_and(|max| self.run_time(now) >= max) {
             Some(Reason::MaxTime)
-        } else if max_usd.is_some_and(|max| self.usage.usd() >= max) {
-            Some(Reason::MaxCost)
         } else {
-            None
+            usd.is_some_and(|max| self.usage.usd() >= max).then_some(Reason::MaxCost)
         }
     }
 
+    /// A limit that rules out any new URL.
+    pub fn limit_reached(&self, now: Timestamp) -> Option<Reason> {
+        let pages = (self.budget() == Budget::Spent).then_some(Reason::MaxPages);
+        self.time_or_cost_reached(now).or(pages)
+    }
+
     pub fn budget(&self) -> Budget {
-        let max = self.limits.pages.or(self.default_limits.pages).unwrap_or(u64::MAX);
+        let max = self.effective_limits().pages.unwrap_or(u64::MAX);
         match max.saturating_sub(self.pages_charged) {
             0 => Budget::Spent,
             left if left <= self.pages_reserved => Budget::Reserved,
@@ -213,6 +269,15 @@ impl Job {
     pub fn settle(&mut self, allowance: u64, charged: u64) {
         self.pages_reserved -= allowance;
         self.pages_charged += charged;
+    }
+
+    /// The pages that `--since` knew, and that it has found neither the same, nor changed, nor gone.
+    pub fn uncompared_pages(&self) -> u64 {
+        let known = self.registration.as_ref().map_or(0, |it| it.baseline_pages);
+        let changes = |change| self.counts.changes.get(&change).copied().unwrap_or(0);
+        known.saturating_sub(
+            self.counts.unchanged + changes(Change::Changed) + changes(Change::Gone),
+        )
     }
 
     /// Whether a limit that the user did not set cut the job short.

@@ -32,6 +32,7 @@ pub mod pages;
 pub mod ports;
 pub mod record;
 pub mod request;
+mod round;
 pub mod section;
 pub mod settings;
 pub mod spec;

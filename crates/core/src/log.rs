@@ -111,10 +111,7 @@ impl Hive {
                     return Ok(page);
                 }
                 let (records, size) = self.read_records(section).await?;
-                // A later round has run these again, and has the records that count.
-                let current =
-                    |record: &Record| entry.round == job.round || !record.outcome.is_failure();
-                page.extend(records.into_iter().filter(current));
+                page.extend(records.into_iter().filter(|it| job.is_current(entry.round, it)));
                 bytes += size;
                 cursor.section += 1;
             }

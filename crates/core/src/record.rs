@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::entry::{Entry, Role, weight};
+use crate::entry::{Entry, LastFailure, Role, weight};
 use crate::failure::Failure;
 use crate::is_default;
 use crate::outcome::{Change, Outcome, Reason};
@@ -160,6 +160,28 @@ impl Record {
     /// For a URL that gets its record without a request in this step.
     pub fn unrequested(entry: &Entry, failure: Failure) -> Self {
         Self::failed(entry, Exchange::default(), failure)
+    }
+
+    /// What an entry must keep in order to get this record again; `None` if it has no reason.
+    pub fn last_failure(&self) -> Option<LastFailure> {
+        let failure = Failure::new(self.reason?, self.error.clone().unwrap_or_default());
+        Some(LastFailure {
+            failure: Failure { rate_limited: self.rate_limited, ..failure },
+            final_url: self.final_url.clone(),
+            status: self.status,
+            fetched_at: self.fetched_at.clone(),
+            response_ms: self.response_ms,
+            attempts: self.attempts,
+            change: self.change,
+        })
+    }
+
+    /// The record that an entry had before `retry`, if it had one.
+    pub fn still_failed(entry: &Entry) -> Option<Self> {
+        let LastFailure { failure, final_url, status, fetched_at, response_ms, attempts, change } =
+            *entry.progress.last_failure.clone()?;
+        let record = Self::unrequested(entry, failure);
+        Some(Self { final_url, status, fetched_at, response_ms, attempts, change, ..record })
     }
 
     /// For a URL whose file is there already.

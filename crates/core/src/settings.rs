@@ -24,6 +24,15 @@ pub struct Limits {
     pub usd: Option<f64>,
 }
 
+impl Limits {
+    /// Each of these, or where it is not set, the other's.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        let Self { pages, time, usd } = self;
+        Self { pages: pages.or(other.pages), time: time.or(other.time), usd: usd.or(other.usd) }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// How long a claim holds without a heartbeat, and so how soon a dead worker is replaced.

@@ -28,7 +28,7 @@ pub enum State {
 impl State {
     pub fn of(job: &Job) -> Self {
         match job.phase {
-            Phase::Refused { .. } | Phase::Ended { .. } if job.cancelled => Self::Cancelled,
+            Phase::Refused { .. } | Phase::Ended { .. } if job.is_cancelled() => Self::Cancelled,
             Phase::Refused { .. } => Self::Refused,
             Phase::Ended { .. } => Self::Finished,
             _ if job.pause.is_some() => Self::Paused,
@@ -64,6 +64,8 @@ pub struct Status {
     counts: Counts,
     cost: Cost,
     caveats: Vec<Caveat>,
+    /// The time spent running, once it is paused or has ended.
+    run_seconds: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -153,6 +155,7 @@ impl Status {
                 usage: job.usage.rounded(),
             },
             caveats: caveat::of(job),
+            run_seconds: job.clock_stopped().map(|at| job.run_time(at).as_secs_f64()),
         }
     }
 

@@ -33,10 +33,7 @@ impl<'a> Manifests<'a> {
             self.next += 1;
             let Some(section) = entry.manifest else { continue };
             let mut manifest: Manifest = section.read(self.hive).await?;
-            if entry.round != self.job.round {
-                // A later round has run these again.
-                manifest.visits.retain(|visit| !visit.record.outcome.is_failure());
-            }
+            manifest.visits.retain(|visit| self.job.is_current(entry.round, &visit.record));
             manifest
                 .visits
                 .sort_by_key(|Visit { entry, .. }| (entry.depth, entry.seq.is_none(), entry.seq));

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use honeybee_core::batch::{MAX_HOSTS, Wait};
 use honeybee_core::entry::{Entry, Progress};
+use honeybee_core::outcome::Reason;
+use honeybee_core::record::Record;
 use honeybee_core::section::Segment;
 use honeybee_core::time::Timestamp;
 use honeybee_core::urls::Host;
@@ -33,8 +35,9 @@ pub struct Frontier {
     long: DiskQueue,
     /// Parts of a batch that killed its workers. Each is a batch by itself.
     suspects: Vec<DiskQueue>,
-    /// What the next round is to run again.
+    /// What a later round may run again: by `retry`, and under a higher limit.
     failed: DiskQueue,
+    skipped: DiskQueue,
     holds: BTreeMap<Host, Timestamp>,
     /// The hosts that other jobs hold, and the entries for them that have no queue of their own.
     wait: Option<Wait>,
@@ -61,13 +64,25 @@ pub struct Room {
 }
 
 impl Frontier {
-    pub fn begin_round(&mut self) {
+    pub fn requeue_failed(&mut self) {
         self.shared.absorb(std::mem::take(&mut self.failed));
     }
 
-    pub fn keep_for_retry(&mut self, mut entry: Entry) {
-        entry.progress = Progress { charged: entry.progress.charged, ..Progress::default() };
-        self.failed.push_back(entry);
+    pub fn requeue_skipped(&mut self) {
+        self.shared.absorb(std::mem::take(&mut self.skipped));
+    }
+
+    /// Keeps the entry that got `record`, if a later round could replace that.
+    pub fn keep_for_later(&mut self, mut entry: Entry, record: &Record) {
+        let Progress { charged, attempts, .. } = entry.progress;
+        if record.outcome.is_failure() {
+            let last_failure = record.last_failure().map(Box::new);
+            entry.progress = Progress { charged, last_failure, ..Progress::default() };
+            self.failed.push_back(entry);
+        } else if record.reason.is_some_and(Reason::is_limit) {
+            entry.progress = Progress { charged, attempts, ..Progress::default() };
+            self.skipped.push_back(entry);
+        }
     }
 
     pub fn hold(&mut self, holds: BTreeMap<Host, Timestamp>, now: Timestamp) {
@@ -309,6 +324,7 @@ impl Frontier {
         let later = self.later.iter_mut().map(|(_, queue)| queue);
         let mut queues: Vec<&mut DiskQueue> = self.backlogs.values_mut().chain(later).collect();
         queues.extend([&mut self.shared, &mut self.long, &mut self.waiting, &mut self.failed]);
+        queues.push(&mut self.skipped);
         queues.extend(&mut self.suspects);
         for queue in queues {
             queue.store(hive, segment).await?;

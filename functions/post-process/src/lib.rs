@@ -114,9 +114,7 @@ impl Stage for PostProcess {
             tokio::task::coop::consume_budget().await;
             let section = records.add(&mut segment, &visit.record).await?;
             admitted.facts.extend(original.map(|body| body.found_in(step, section)));
-            if visit.record.outcome.is_failure() {
-                frontier.keep_for_retry(visit.entry);
-            }
+            frontier.keep_for_later(visit.entry, &visit.record);
         }
         frontier.hold(manifest.holds, hive.now());
         if crawled.is_some() {
@@ -165,9 +163,14 @@ impl State {
                 Self { unread: own.into_iter().map(Parcel::Entries).collect(), ..Self::default() }
             }
         };
+        if state.round < step.job.retry_round() {
+            state.frontier.requeue_failed();
+        }
+        if state.round < step.job.resumed_round {
+            state.frontier.requeue_skipped();
+        }
         if state.round < step.job.round {
             state.round = step.job.round;
-            state.frontier.begin_round();
             state.pages.begin_round(step.job.log_len);
         }
         state.unread.extend(step.lane.inbox.iter().filter(|&it| *it != Parcel::Turn).cloned());

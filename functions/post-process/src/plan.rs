@@ -57,7 +57,11 @@ pub async fn plan(
             if halt.is_none() && entry.progress.charged {
                 state.frontier.postpone(entry, now);
             } else {
-                records.add(segment, &skipped(&entry, reason)).await?;
+                let record =
+                    Record::still_failed(&entry).inspect(|_| records.count_untried(reason));
+                let record = record.unwrap_or_else(|| skipped(&entry, reason));
+                records.add(segment, &record).await?;
+                state.frontier.keep_for_later(entry, &record);
                 stopped_by = Some(reason);
             }
         }

@@ -3,6 +3,7 @@
 use honeybee_core::Result;
 use honeybee_core::counts::Counts;
 use honeybee_core::log::{SECTION_BYTES, SECTION_RECORDS};
+use honeybee_core::outcome::Reason;
 use honeybee_core::record::Record;
 use honeybee_core::section::{Section, Segment};
 
@@ -28,6 +29,11 @@ impl Records {
         self.line_count += 1;
         self.counts.count(record);
         Ok(self.sections.len())
+    }
+
+    /// Counts a failed URL that `stop` kept a retry from.
+    pub fn count_untried(&mut self, stop: Reason) {
+        *self.counts.untried.entry(stop).or_default() += 1;
     }
 
     async fn close_section(&mut self, segment: &mut Segment) -> Result<()> {

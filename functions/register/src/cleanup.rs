@@ -9,7 +9,7 @@ use honeybee_core::step::{Commit, Step};
 use honeybee_core::{Result, keys};
 
 use crate::jobs::remove_objects;
-use crate::schedules;
+use crate::{retention, schedules};
 
 /// One step removes at most this many chunks of objects or items, and leaves the rest to the next.
 const CHUNKS_PER_STEP: usize = 50;
@@ -18,6 +18,7 @@ const ITEMS_PER_CHUNK: usize = 200;
 pub async fn finish(step: &Step) -> Result<Commit> {
     let (hive, id) = (&step.hive, &step.job.id);
     if step.job.registration.is_none() {
+        schedules::stop_if_refused(hive, &step.job).await?;
         remove_lists(step).await?;
     }
     hive.store.sweep(id).await?;
@@ -27,6 +28,7 @@ pub async fn finish(step: &Step) -> Result<Commit> {
         Err(error) if !step.job.deleting => return Err(error),
         _ => {}
     }
+    retention::delete_old_runs(hive, &step.job).await?;
     Ok(Commit::Finished)
 }
 

@@ -18,11 +18,12 @@ pub struct JobSettings {
     pub limits: Limits,
     pub max_failures: Tolerance,
     pub has_webhook: bool,
+    pub keep_runs: Option<u32>,
 }
 
 /// Stores the options of a job that does not exist yet.
 pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings) -> Result<Job> {
-    let JobSettings { name, limits, max_failures, has_webhook } = settings;
+    let JobSettings { name, limits, max_failures, has_webhook, keep_runs } = settings;
     let stored = Segment::single(hive, &id, keys::work(&id) + "spec", spec).await?;
     Ok(Job {
         name,
@@ -34,6 +35,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
         since: spec.since.clone(),
         has_webhook,
         insecure: spec.insecure,
+        keep_runs,
         limits,
         default_limits: hive.settings.default_limits,
         max_failures,

@@ -10,6 +10,7 @@ mod error;
 mod jobs;
 mod prepare;
 mod request;
+mod retention;
 mod schedules;
 pub mod service;
 mod tick;
@@ -22,7 +23,7 @@ use honeybee_core::job::Seeds;
 use honeybee_core::lane::Task;
 pub use honeybee_core::status::{State, Status};
 use honeybee_core::step::{Commit, Stage, Step};
-pub use request::{JobRequest, authorities};
+pub use request::{JobRequest, NewLimits, authorities};
 pub use tick::{run_clock, tick};
 
 const PARALLEL_WAKES: usize = 4;
@@ -55,7 +56,7 @@ async fn start(step: &Step) -> honeybee_core::Result<Commit> {
         seeds.into_keys().collect()
     } else {
         let lanes = step.hive.lanes(&step.job.id).await?.into_iter();
-        lanes.map(|(id, _)| id).filter(|&id| id != LaneId::CONTROL).collect()
+        lanes.map(|(id, _)| id).filter(|&id| id != LaneId::CONTROL && id != step.lane_id).collect()
     };
     let wakes = stream::iter(lanes).map(|lane| step.post(lane, None));
     wakes.buffer_unordered(PARALLEL_WAKES).try_collect::<()>().await?;

@@ -127,8 +127,9 @@ async fn advance(
     .await
 }
 
+/// A refused run has one more step to take, which may stop its schedule.
 fn is_under_way(job: &Job) -> bool {
-    !job.has_ended()
+    !job.has_ended() || (job.active_lanes > 0 && !job.deleting)
 }
 
 fn can_be_compared_with(job: &Job) -> bool {

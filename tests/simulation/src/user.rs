@@ -8,6 +8,7 @@ use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
 use honeybee_core::job::Job;
 use honeybee_core::log::Cursor;
+use honeybee_core::settings::Limits;
 use honeybee_register::Error;
 use honeybee_register::service::{self, Attachments, submit};
 use tokio::time::sleep;
@@ -99,9 +100,9 @@ async fn perform(world: &Arc<World>, job: &JobId, act: Act) {
     let command = |hive: Hive| async move {
         match act {
             Act::Pause => service::pause(&hive, job).await.map(drop),
-            Act::Resume => service::resume(&hive, job).await.map(drop),
+            Act::Resume => service::resume(&hive, job, Limits::default()).await.map(drop),
             Act::Cancel => service::cancel(&hive, job).await.map(drop),
-            Act::Retry => service::retry(&hive, job).await.map(drop),
+            Act::Retry => service::retry(&hive, job, Limits::default()).await.map(drop),
             Act::Delete => service::delete(&hive, job).await,
             Act::LoseMessages => {
                 world.queue.purge(job);

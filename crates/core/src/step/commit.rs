@@ -178,6 +178,10 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             job.phase = Phase::Refused { error: error.clone() };
             rest(job, lane);
         }
+        // A lane of URLs that began a round has its own part in it.
+        Commit::Started if lane.state.is_some() => {
+            lane.advance(Task::PostProcess { crawled: None })
+        }
         Commit::Started => rest(job, lane),
         Commit::Postponed { until } => {
             let deaths = lane.step_state.deaths;
@@ -187,11 +191,15 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
         }
         Commit::Processed(processed) => apply_processed(processed, job, lane, now),
         Commit::Finished | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
+        Commit::Finished if job.may_go_on(now) => {
+            job.go_on(now);
+            lane.advance(Task::Start);
+        }
         Commit::Finished => {
+            job.unpause(now);
             if !job.has_ended() {
                 job.phase = Phase::Ended { at: now };
             }
-            job.pause = None;
             job.active_lanes -= 1;
             job.call = job.has_webhook.then(|| Call::new(now));
             call_or_idle(job, lane);
@@ -213,6 +221,7 @@ fn apply_processed(processed: &Processed, job: &mut Job, lane: &mut Lane, now: T
     if let Task::PostProcess { crawled: Some(crawled) } = &lane.task {
         job.settle(crawled.allowance, processed.charged);
     }
+    job.keeps_skipped |= !job.counts.has_limit_skips();
     job.counts += &processed.counts;
     job.unmatched.retain(|selector| !processed.matched.contains(selector));
     job.stopped_by = job.stopped_by.or(processed.stopped_by);

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Problem;
 use crate::service::{self, Attachments, List};
-use crate::{Error, JobRequest, Status};
+use crate::{Error, JobRequest, NewLimits, Status};
 
 const MAX_JOBS: usize = 1000;
 
@@ -164,16 +164,26 @@ pub async fn pause(State(hive): State<Hive>, Named(job): Named) -> Reply<Status>
     Ok(Json(Status::of(&service::pause(&hive, &job.id).await?)))
 }
 
-pub async fn resume(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
-    Ok(Json(Status::of(&service::resume(&hive, &job.id).await?)))
+pub async fn resume(
+    State(hive): State<Hive>,
+    Named(job): Named,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply<Status> {
+    let higher = NewLimits::from_body(&body?)?.validate()?;
+    Ok(Json(Status::of(&service::resume(&hive, &job.id, higher).await?)))
 }
 
 pub async fn cancel(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
     Ok(Json(Status::of(&service::cancel(&hive, &job.id).await?)))
 }
 
-pub async fn retry(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {
-    Ok(Json(Status::of(&service::retry(&hive, &job.id).await?)))
+pub async fn retry(
+    State(hive): State<Hive>,
+    Named(job): Named,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply<Status> {
+    let higher = NewLimits::from_body(&body?)?.validate()?;
+    Ok(Json(Status::of(&service::retry(&hive, &job.id, higher).await?)))
 }
 
 pub async fn delete(

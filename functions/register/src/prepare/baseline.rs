@@ -22,7 +22,7 @@ use crate::Error;
 
 /// One step holds some thirty bytes for each.
 const MAX_PAGES: u64 = 10_000_000;
-const MAX_RUNS: usize = 8;
+pub const MAX_RUNS: usize = 8;
 const PARALLEL_READS: usize = 8;
 
 pub fn check_size(job: &Job) -> Result<(), Error> {

@@ -7,6 +7,7 @@
 
 mod form;
 mod lenient;
+mod limits;
 mod secrets;
 mod unattended;
 mod validate;
@@ -18,6 +19,7 @@ use std::sync::LazyLock;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
+pub use limits::NewLimits;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -111,7 +113,7 @@ pub struct JobRequest {
     /// It is for `get`, and may have folders. By default a file is named by its URL's last segment.
     /// `{ext}` comes from the content type when the URL has none.
     #[arg(long, value_name = "TEMPLATE", help_heading = OUTPUT, hide_short_help = true)]
-    filename: Option<String>,
+    pub filename: Option<String>,
     /// Scrapes a field: SEL is CSS, CSS@attr, or json: and a JSONPath; NAME[] takes all matches
     ///
     /// CSS alone gives the element's text.
@@ -218,7 +220,8 @@ pub struct JobRequest {
     pub max_pages: Option<u64>,
     /// Stop after running this long, such as 90s or 2h
     ///
-    /// Time runs from the start, with or without a worker, but not while the job is paused.
+    /// Time runs from the start, with or without a worker, but not while the job is paused or has
+    /// ended. A `retry` counts too.
     #[arg(long, value_name = "TIME", help_heading = LIMITS, hide_short_help = true)]
     #[serde(with = "lenient::Text")]
     #[schemars(extend("x-form" = Pace.at(4, "Longest time").hint("Such as 90s or 2h.")))]
@@ -330,6 +333,13 @@ pub struct JobRequest {
     #[arg(long, value_name = "SCHEDULE", help_heading = JOB, hide_short_help = true)]
     #[schemars(extend("x-form" = Runs.at(2, "Repeat every").hint("Such as 6h, or a cron line.")))]
     pub every: Option<String>,
+    /// When a run ends, deletes all but the newest N of its --name or schedule
+    ///
+    /// It spares a run that is under way, or that a later one needs for `--since`; see
+    /// docs/output.md.
+    #[arg(long, value_name = "N", help_heading = JOB, hide_short_help = true)]
+    #[schemars(extend("x-form" = Runs.at(3, "Runs to keep").example("all").hint("Older runs of this name or schedule are deleted.")))]
+    pub keep_runs: Option<u32>,
     /// Makes a signed call to this URL when the job ends
     ///
     /// See docs/output.md.

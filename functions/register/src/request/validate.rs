@@ -12,12 +12,11 @@ use honeybee_core::spec::{
 use honeybee_extract::Reader;
 
 use super::values::{self, about, duration, size, tolerance, within};
-use super::{JobRequest, secrets, unattended};
+use super::{JobRequest, NewLimits, secrets, unattended};
 use crate::Error;
 
 const CRAWL_MAX_SIZE: u64 = 32 << 20;
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
-const MAX_TIME: Duration = Duration::from_secs(366 * 24 * 3600);
 /// Every step reads these options, so they must stay small.
 const MAX_OPTION_BYTES: usize = 1 << 20;
 
@@ -31,6 +30,7 @@ pub struct Validated {
     /// The id or name of the job to compare with.
     pub since: Option<String>,
     pub every: Option<String>,
+    pub keep_runs: Option<u32>,
 }
 
 fn optional<T, U>(
@@ -55,7 +55,7 @@ impl JobRequest {
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
             ca_cert, insecure, http1,
-            name, since, every, webhook, webhook_secret, delivery, lanes,
+            name, since, every, keep_runs, webhook, webhook_secret, delivery, lanes,
         } = self.clone();
         let is_crawl = kind == Kind::Crawl;
         let for_start = header.iter().map(|line| about("header", secrets::header(None, line)));
@@ -128,16 +128,13 @@ impl JobRequest {
         }
         Reader::new(&spec.extract).map_err(|error| Error::Invalid(error.to_string()))?;
 
-        let limits = Limits {
-            pages: optional("max_pages", max_pages, |pages| within(pages, 1, 1 << 40))?,
-            time: optional("max_time", max_time.as_deref(), |time| duration(time, MAX_TIME))?,
-            usd: optional("max_cost", max_cost, |usd| within(usd, 1e-9, 1e9))?,
-        };
+        let limits = NewLimits { max_pages, max_time, max_cost }.validate()?;
         let max_failures =
             about("max_failures", tolerance(max_failures.as_deref().unwrap_or("0")))?;
         let name = optional("name", name, values::name)?;
         let every = optional("every", every, |text| unattended::every(hive, &text))?;
-        Ok(Validated { spec, secrets, name, limits, max_failures, since, every })
+        let keep_runs = optional("keep_runs", keep_runs, |runs| within(runs, 1, 1_000_000))?;
+        Ok(Validated { spec, secrets, name, limits, max_failures, since, every, keep_runs })
     }
 
     /// An option that would do nothing is a mistake that the user wants to hear of.
@@ -168,6 +165,9 @@ impl JobRequest {
             }
             None if self.filename.as_ref().is_some_and(|name| name.ends_with('/')) => {
                 ("filename", "it names a folder. Add {name}, or give the folder with -o")
+            }
+            None if self.keep_runs.is_some() && self.name.is_none() && self.every.is_none() => {
+                ("keep_runs", "it needs --name or --every, to tell which jobs are the runs")
             }
             None => return Ok(()),
         };

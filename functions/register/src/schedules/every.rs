@@ -32,8 +32,12 @@ impl Every {
                 Err(format!("{text:?} is no schedule. {FORMS}"))
             }
             Err(_) => {
+                // In Vixie cron either day field will do, unless one starts with `*`, as `*/2` does.
+                let needs_both_days =
+                    text.split_whitespace().skip(2).step_by(2).any(|day| day.starts_with('*'));
                 let parser = CronParser::builder().seconds(Seconds::Disallowed);
-                let cron = parser.year(Year::Disallowed).build().parse(text);
+                let parser = parser.year(Year::Disallowed).dom_and_dow(needs_both_days);
+                let cron = parser.build().parse(text);
                 let cron =
                     cron.map_err(|cause| format!("{text:?} is no cron expression: {cause}"))?;
                 Ok(Self::Cron(Box::new(cron)))
@@ -89,6 +93,17 @@ mod tests {
             ("30 6 * * 1", "2027-01-04 06:30:00"),
             ("0 0 * * sun", "2027-01-03 00:00:00"),
             ("0 0 15 * 0", "2027-01-03 00:00:00"),
+            ("0 6 */2 * mon", "2027-01-11 06:00:00"),
+            ("0 6 1-31/2 * mon", "2027-01-03 06:00:00"),
+            ("0 6 15 * */2", "2027-04-15 06:00:00"),
+            ("0 6 * * */3", "2027-01-02 06:00:00"),
+            ("0 6 */10 * *", "2027-01-11 06:00:00"),
+            ("0 6 *,5 * mon", "2027-01-04 06:00:00"),
+            ("0 6 5,* * mon", "2027-01-02 06:00:00"),
+            ("0 6 * * 7", "2027-01-03 06:00:00"),
+            ("0 6 * FEB 6-7", "2027-02-06 06:00:00"),
+            ("0 6 * * sat-sun", "2027-01-02 06:00:00"),
+            ("@midnight", "2027-01-02 00:00:00"),
             ("0 0 29 2 *", "2028-02-29 00:00:00"),
             ("@monthly", "2027-02-01 00:00:00"),
         ] {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use honeybee_core::ids::{JobId, ScheduleId};
 use honeybee_core::items::Versioned;
-use honeybee_core::job::Phase;
+use honeybee_core::job::{Job, Phase};
 use honeybee_core::ports::{Key, Order, Write};
 use honeybee_core::section::{Section, Segment};
 use honeybee_core::spec::{Kind, Spec};
@@ -73,11 +73,7 @@ impl Schedule {
         if let Some(timers) = &hive.timers {
             // A tick that finds no schedule clears it away, so none may come before the write.
             let first_tick = schedule.next_at.max(now + Duration::from_mins(1));
-            if let Err(error) = timers.start(&schedule.id, first_tick).await {
-                // The first error is the one to tell, and what caused it may well fail this too.
-                let _ = remove_objects(hive, &schedule.id).await;
-                return Err(error.into());
-            }
+            timers.start(&schedule.id, first_tick).await?;
         }
         Ok(Versioned::new(Self::key(&schedule.id), schedule))
     }
@@ -103,6 +99,28 @@ pub async fn all(hive: &Hive) -> honeybee_core::Result<Vec<Schedule>> {
     Ok(items.into_iter().map(|item| item.value).collect())
 }
 
+/// If this fails half way, repeating it is the cure.
+pub async fn stop(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
+    hive.transact(|| async {
+        let Some(mut schedule) = read(hive, id).await? else { return Ok((vec![], ())) };
+        schedule.stopped = true;
+        Ok((vec![schedule.put(hive)], ()))
+    })
+    .await?;
+    tear_down(hive, id).await
+}
+
+/// A job that is refused leaves no schedule. One that has run before outlives a bad night.
+pub async fn stop_if_refused(hive: &Hive, run: &Job) -> honeybee_core::Result<()> {
+    let is_refused = matches!(run.phase, Phase::Refused { .. }) && !run.cancelled;
+    if let Some(id) = run.schedule.as_ref().filter(|_| is_refused)
+        && read(hive, id).await?.is_some_and(|schedule| schedule.runs == 1)
+    {
+        stop(hive, id).await?;
+    }
+    Ok(())
+}
+
 /// For a schedule that is stopped, or was never made after all.
 pub async fn tear_down(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
     if let Some(timers) = &hive.timers {
@@ -126,7 +144,7 @@ pub async fn remove_if_stopped(hive: &Hive, id: &ScheduleId) -> honeybee_core::R
     hive.transact(|| async { Ok((vec![Write::Delete { key: Schedule::key(id) }], ())) }).await
 }
 
-async fn remove_objects(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
+pub async fn remove_objects(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
     for prefix in [keys::secrets(id), keys::lists(id)] {
         while jobs::remove_objects(hive, &prefix).await? {}
     }

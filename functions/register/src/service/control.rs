@@ -1,23 +1,22 @@
 //! What a user can do to a job. Each operation is one transaction, and then sends the messages
 //! that it makes necessary; if it fails between the two, repeating it is the cure.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::Hive;
 use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::job::{Job, Pause, Phase};
+use honeybee_core::job::{Job, Pause};
 use honeybee_core::lane::{Lane, Task};
-use honeybee_core::outcome::{Outcome, Reason};
-use honeybee_core::webhook::Fate;
+use honeybee_core::outcome::Reason;
+use honeybee_core::time::Timestamp;
 
 use crate::Error;
 
 const PARALLEL_SENDS: usize = 16;
 
 /// Newest first, with those that are being deleted.
-pub async fn all_jobs(hive: &Hive) -> Result<Vec<Job>, Error> {
+pub async fn all_jobs(hive: &Hive) -> honeybee_core::Result<Vec<Job>> {
     const PAGE: usize = 500;
     let mut jobs: Vec<Job> = Vec::new();
     loop {
@@ -76,73 +75,20 @@ pub async fn pause(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     }
 }
 
-/// Also revives a job whose messages were dead-lettered or purged, and has a webhook that was not
-/// delivered tried again at once.
-pub async fn resume(hive: &Hive, id: &JobId) -> Result<Job, Error> {
-    change(hive, id, |job| {
-        if let Some(pause) = job.pause.take() {
-            job.clock_started = job.clock_started + hive.now().since(pause.since);
-        }
-        let call = job.call.as_mut().filter(|_| !job.deleting)?;
-        match &mut call.fate {
-            Fate::Delivered => None,
-            Fate::Pending { due, .. } => {
-                *due = hive.now();
-                None
-            }
-            Fate::Failed { error } => {
-                call.fate = Fate::Pending { due: hive.now(), error: Some(error.clone()) };
-                Some(Task::Notify)
-            }
-        }
-    })
-    .await?;
-    wake(hive, id).await
-}
-
 /// What is still queued is recorded as skipped.
 pub async fn cancel(hive: &Hive, id: &JobId) -> Result<Job, Error> {
     change(hive, id, |job| {
-        stop(job);
+        stop(job, hive.now());
         None
     })
     .await?;
     wake(hive, id).await
 }
 
-/// Runs the failed and lost URLs of an ended job again, as a new round.
-pub async fn retry(hive: &Hive, id: &JobId) -> Result<Job, Error> {
-    // What the job was at first sight tells a repeat of our own write from someone else's round.
-    let first_sight = OnceLock::new();
-    change(hive, id, |job| {
-        let has_ended = job.has_run();
-        let has_failures = job.counts.of(Outcome::Failed) + job.counts.of(Outcome::Lost) > 0;
-        let is_same_round = first_sight.get_or_init(|| (job.round, has_ended)).0 == job.round;
-        (has_ended && has_failures && is_same_round && !job.deleting).then(|| {
-            job.round += 1;
-            job.phase = Phase::Running;
-            job.cancelled = false;
-            job.call = None;
-            job.clock_started = hive.now();
-            job.counts.forget_failures();
-            Task::Start
-        })
-    })
-    .await?;
-    let job = wake(hive, id).await?;
-    match first_sight.get() {
-        Some((_, true)) => Ok(job),
-        _ if job.has_ended() && job.registration.is_none() => {
-            Err(Error::Conflict(format!("job {id} was refused. Mend its list and start it anew")))
-        }
-        _ => Err(Error::Conflict(format!("job {id} has not ended. Resume or cancel it first"))),
-    }
-}
-
 /// Cancels the job if need be, and has all of it removed but the files that `-o` named.
 pub async fn delete(hive: &Hive, id: &JobId) -> Result<(), Error> {
     let marked = change(hive, id, |job| {
-        stop(job);
+        stop(job, hive.now());
         job.deleting = true;
         job.pause = None;
         // Otherwise, the last lane to rest takes it on.
@@ -154,16 +100,30 @@ pub async fn delete(hive: &Hive, id: &JobId) -> Result<(), Error> {
     }
 }
 
-fn stop(job: &mut Job) {
+/// As [`delete`], unless the job is under way or still owes its webhook a call.
+pub(crate) async fn delete_if_idle(hive: &Hive, id: &JobId) -> honeybee_core::Result<()> {
+    let marked = change(hive, id, |job| {
+        let is_idle = job.active_lanes == 0 && job.call_due().is_none();
+        job.deleting |= is_idle;
+        is_idle.then_some(Task::Delete)
+    });
+    match marked.await {
+        Ok(job) if job.deleting => send_again(hive, id, |_| true).await,
+        Err(Error::Hive(error)) => Err(error),
+        Ok(_) | Err(_) => Ok(()),
+    }
+}
+
+fn stop(job: &mut Job, now: Timestamp) {
     if !job.has_ended() {
         job.cancelled = true;
-        job.pause = None;
+        job.unpause(now);
         job.stopped_by.get_or_insert(Reason::Cancelled);
     }
 }
 
 /// Changes the job and, if `decide` returns a task, wakes its idle control lane for that.
-async fn change(
+pub(super) async fn change(
     hive: &Hive,
     id: &JobId,
     decide: impl Fn(&mut Job) -> Option<Task>,

@@ -35,7 +35,7 @@ struct Receipt {
 
 /// The job is then `registering`. A list that is not at hand can still make it `refused`.
 pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> Result<Job, Error> {
-    let Validated { mut spec, secrets, name, limits, max_failures, since, every } =
+    let Validated { mut spec, secrets, name, limits, max_failures, since, every, keep_runs } =
         request.validate(hive)?;
     spec.since = preconditions::baseline_job(hive, since.as_deref(), name.as_deref()).await?;
     let uses_bees = preconditions::workers(hive, &spec).await?;
@@ -50,18 +50,29 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
         return control::wake(hive, &job).await;
     }
 
-    let settings =
-        JobSettings { name, limits, max_failures, has_webhook: secrets.webhook.is_some() };
+    let settings = JobSettings {
+        name,
+        limits,
+        max_failures,
+        has_webhook: secrets.webhook.is_some(),
+        keep_runs,
+    };
     let mut schedule = None;
     if let Some(every) = every {
         schedules::check_room(hive, settings.name.as_deref()).await?;
         let owner = JobId::new(hive.now(), hive.entropy.next());
-        spec.lists = lists::store(hive, &owner, &request, attached.lists).await?;
-        lists::take_uploads(hive, &owner, &mut spec.lists).await?;
-        spec.secrets = store_secrets(hive, &owner, &secrets).await?;
-        let first = id.clone();
-        schedule =
-            Some(Schedule::prepare(hive, owner, every, &spec, settings.clone(), first).await?);
+        let prepared = async {
+            spec.lists = lists::store(hive, &owner, &request, attached.lists).await?;
+            lists::take_uploads(hive, &owner, &mut spec.lists).await?;
+            spec.secrets = store_secrets(hive, &owner, &secrets).await?;
+            Schedule::prepare(hive, owner.clone(), every, &spec, settings.clone(), id.clone()).await
+        };
+        let prepared = prepared.await;
+        if prepared.is_err() {
+            // The first error is the one to tell, and what caused it may well fail this too.
+            let _ = crate::schedules::remove_objects(hive, &owner).await;
+        }
+        schedule = Some(prepared?);
     } else {
         spec.lists = lists::store(hive, &id, &request, attached.lists).await?;
     }

@@ -96,6 +96,8 @@ fn add_up_to_the_counts(records: &BTreeMap<Url, Record>, job: &Job) -> Verdict {
         ..Counts::default()
     };
     records.values().for_each(|record| counts.count(record));
+    // No record says whether a retry got to it.
+    counts.untried = job.counts.untried.clone();
     // Which redirects are kept depends on the order of the steps.
     counts.redirects = job.counts.redirects.clone();
     ensure!(job.counts == counts, "the job has {:?}, and its records {counts:?}", job.counts);
