@@ -1,9 +1,10 @@
 //! Resolves references as a browser does: the `url` crate, mended where it departs from the
-//! URL standard.
+//! URL standard or from Chromium.
 
 use std::borrow::Cow;
 
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
+use honeybee_core::urls::escape_bars;
 use url::Url;
 
 use crate::limits::{MAX_HOST_BYTES, MAX_URL_BYTES};
@@ -54,10 +55,7 @@ impl Base {
             url::ParseError::RelativeUrlWithoutBase => Unresolved::TooLong,
             _ => Unresolved::Invalid,
         })?;
-        // The standard has added the caret to the characters that are escaped in a path.
-        if url.path().contains('^') && !url.cannot_be_a_base() {
-            url.set_path(&url.path().replace('^', "%5E"));
-        }
+        escape_bars(&mut url);
         if url.as_str().len() > MAX_URL_BYTES { Err(Unresolved::TooLong) } else { Ok(url) }
     }
 }

@@ -7,7 +7,7 @@ use honeybee_core::failure::Failure;
 use honeybee_core::media_type;
 use honeybee_core::outcome::Reason;
 use honeybee_core::time::Timestamp;
-use honeybee_core::urls::strip_login;
+use honeybee_core::urls::{escape_bars, strip_login};
 use http::header::{
     ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, DATE, ETAG, LAST_MODIFIED,
     LOCATION, RETRY_AFTER, VARY,
@@ -130,6 +130,7 @@ pub fn resolve(reference: &[u8], from: &Url) -> Result<Url, Failure> {
     };
     url.set_fragment(None);
     strip_login(&mut url);
+    escape_bars(&mut url);
     Ok(url)
 }
 

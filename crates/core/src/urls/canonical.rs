@@ -99,6 +99,13 @@ mod tests {
     }
 
     #[test]
+    fn a_bar_has_one_key_whether_or_not_it_is_escaped() {
+        for url in ["http://a.test/a|b", "http://a.test/a%7Cb"] {
+            assert_eq!(key(url), "http://a.test/a%7Cb");
+        }
+    }
+
+    #[test]
     fn different_pages_keep_different_keys() {
         for (one, other) in [
             ("http://a.test/c", "http://a.test/c/"),

@@ -15,3 +15,10 @@ pub use scope::Scope;
 pub fn strip_login(url: &mut url::Url) {
     url.set_username("").and(url.set_password(None)).expect("a URL with a host can have no login");
 }
+
+/// Escapes the one character of a path that Chromium escapes and the URL standard does not.
+pub fn escape_bars(url: &mut url::Url) {
+    if url.path().contains('|') && matches!(url.scheme(), "http" | "https") {
+        url.set_path(&url.path().replace('|', "%7C"));
+    }
+}

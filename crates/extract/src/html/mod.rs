@@ -6,6 +6,7 @@
 
 mod encoding;
 mod foreign;
+pub(crate) mod images;
 mod references;
 mod scan;
 pub(crate) mod text;

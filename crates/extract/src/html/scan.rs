@@ -4,6 +4,7 @@ use encoding_rs::Encoding;
 
 use super::encoding;
 use super::foreign::{ForeignContent, Namespace};
+use super::images::Lazy;
 use super::references::{Reference, References};
 use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
 use crate::directives::header_forbids_following;
@@ -87,6 +88,7 @@ impl<'a> Scanner<'a> {
             self.note_element(tag, namespace);
             if self.assets {
                 self.note_assets(tag, namespace);
+                self.note_lazy_assets(tag);
             }
         }
         if namespace == Namespace::Html && !(tag.self_closing && self.syntax == Syntax::Xml) {
@@ -126,6 +128,9 @@ impl<'a> Scanner<'a> {
             (Namespace::Svg, b"a") => self.add(svg_href(tag), Reference::Page),
             (Namespace::Html, b"frame" | b"iframe") => {
                 self.add(tag.attribute("src").filter(is_filled), Reference::Page);
+                let mut attributes = tag.attributes();
+                let lazy = attributes.find(|(name, url)| Lazy::of(name, url) == Some(Lazy::Source));
+                self.add(lazy.map(|(_, url)| url), Reference::Page);
             }
             (Namespace::Html, b"base") if self.found.base_href.is_none() => {
                 self.found.base_href = tag.attribute("href");
@@ -171,6 +176,23 @@ impl<'a> Scanner<'a> {
         }
         self.add(source_set.and_then(|name| tag.attribute(name)), Reference::SourceSet);
         self.add(tag.attribute("style").filter(|css| css.contains(&b'(')), Reference::Declarations);
+    }
+
+    fn note_lazy_assets(&mut self, tag: &Tag<'a>) {
+        let is_media = matches!(&*tag.name, b"img" | b"source" | b"video" | b"audio");
+        for (name, value) in tag.attributes() {
+            let is_css = || value.windows(4).any(|window| window.eq_ignore_ascii_case(b"url("));
+            self.found.references.add(match Lazy::of(name, value) {
+                Some(Lazy::Source) if is_media => Reference::Asset(value),
+                Some(Lazy::SourceSet) if is_media => Reference::SourceSet(value),
+                Some(Lazy::Background) if is_css() => Reference::Declarations(value),
+                // A colour such as `rgba(0, 0, 0, 0.5)`.
+                Some(Lazy::Background) if value.ends_with(b")") => continue,
+                Some(Lazy::Background) => Reference::Asset(value),
+                Some(Lazy::BackgroundSet) => Reference::SourceSet(value),
+                _ => continue,
+            });
+        }
     }
 
     fn style_sheet(&mut self, css: &'a [u8]) {

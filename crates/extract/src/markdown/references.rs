@@ -6,6 +6,7 @@ use scraper::ElementRef;
 
 use super::inline::{self, Mark};
 use super::{Context, Converter};
+use crate::html::images;
 use crate::limits::MAX_LINKS;
 
 /// Any other could run a script, or open something on the reader's own machine.
@@ -24,12 +25,13 @@ impl Converter<'_> {
     }
 
     pub(super) fn image(&mut self, image: ElementRef, context: &Context) {
+        if images::is_fallback(image) {
+            return;
+        }
         // Sphinx describes an image by its path if the author did not.
         let description = image.attr("alt").filter(|&alt| Some(alt) != image.attr("src"));
         let description = description.unwrap_or_default();
-        // Where images load lazily, `src` is a placeholder.
-        let source = image.attr("data-src").or(image.attr("src")).filter(|src| !src.is_empty());
-        match source.and_then(|source| self.destination(source, &IMAGE_SCHEMES)) {
+        match images::url(image).and_then(|url| self.destination(url, &IMAGE_SCHEMES)) {
             Some(source) => self.out.line.push_image(description, source, &context.style),
             None => self.out.text(description, &context.style),
         }

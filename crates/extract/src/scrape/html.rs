@@ -11,6 +11,7 @@ use super::body::Body;
 use super::budget::{BYTES_PER_STEP, Budget};
 use super::compile::Query;
 use super::matching;
+use crate::html::images::{self, Lazy};
 use crate::html::text::Collapsed;
 use crate::html::values::source_set;
 use crate::limits::MAX_SCRAPED_BYTES;
@@ -18,7 +19,7 @@ use crate::links::Links;
 use crate::page::LinkKind;
 use crate::resolve::Base;
 
-/// The attributes that hold one URL: the standard's, and those that lazy loading has made common.
+/// The attributes that hold one URL: the standard's, and some that scripts have made common.
 const URL_ATTRIBUTES: [&str; 15] = [
     "action",
     "background",
@@ -84,7 +85,7 @@ impl<'a> Body for HtmlBody<'a> {
     fn add_links(&self, query: &Query, node: Self::Node, kind: LinkKind, links: &mut Links) {
         let mut add = |url| links.add(self.base, url, kind);
         if let Query::Css { attribute: Some(name), .. } = query {
-            self.attribute(node, name).into_iter().for_each(add);
+            self.loaded_attribute(node, name).into_iter().for_each(add);
         } else if let Some(url) = self.link(node) {
             add(url);
         } else {
@@ -159,12 +160,13 @@ impl<'a> HtmlBody<'a> {
 
     /// An attribute as a field holds it: absolute, if it is a link.
     fn attribute_value(&self, node: NodeRef<'a, Node>, name: &str) -> Option<String> {
-        let value = self.attribute(node, name)?;
+        let value = self.loaded_attribute(node, name)?;
+        let lazy = Lazy::of(name.as_bytes(), value.as_bytes());
         let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        if is_among(&URL_ATTRIBUTES) {
+        if is_among(&URL_ATTRIBUTES) || lazy == Some(Lazy::Source) {
             return Some(self.absolute(value));
         }
-        if !is_among(&SOURCE_SET_ATTRIBUTES) {
+        if !is_among(&SOURCE_SET_ATTRIBUTES) && lazy != Some(Lazy::SourceSet) {
             return Some(value.to_owned());
         }
         let mut set = String::new();
@@ -188,6 +190,24 @@ impl<'a> HtmlBody<'a> {
     fn link(&self, node: NodeRef<'a, Node>) -> Option<&'a str> {
         let is_frame = matches!(node.value().as_element()?.name(), "frame" | "iframe");
         self.attribute(node, if is_frame { "src" } else { "href" })
+    }
+
+    /// An attribute as it is once a lazy image has loaded.
+    fn loaded_attribute(&self, node: NodeRef<'a, Node>, name: &str) -> Option<&'a str> {
+        let image =
+            ElementRef::wrap(node).filter(|it| matches!(it.value().name(), "img" | "source"));
+        let is_paid = |&image: &ElementRef| {
+            let mut attributes = images::parts(image).flat_map(|part| part.value().attrs());
+            attributes.all(|(_, value)| self.steps.spend(1) && self.pay_for(value))
+        };
+        let loaded = if name.eq_ignore_ascii_case("src") {
+            image.filter(is_paid).and_then(images::url)
+        } else if name.eq_ignore_ascii_case("srcset") {
+            image.filter(is_paid).and_then(|image| images::lazy(image, Lazy::SourceSet))
+        } else {
+            None
+        };
+        loaded.or_else(|| self.attribute(node, name))
     }
 
     fn attribute(&self, node: NodeRef<'a, Node>, name: &str) -> Option<&'a str> {

@@ -34,6 +34,7 @@ fn a_link_is_what_a_browser_would_ask_for() {
     assert_links("<a href='/i.php?/t/5/&do=f&amp;c=2'>", &["/i.php?/t/5/&do=f&c=2"]);
     assert_links("<a href='?a&copy=1&copy;&#47;&#x2f'>", &["/dir/page?a&copy=1%C2%A9//"]);
     assert_links("<a href=' \n/a\tb c^ '><a href='/d #e'>", &["/ab%20c%5E", "/d%20"]);
+    assert_links("<a href='/a|[b]{c}?d|[e]{f}^'>", &["/a%7C[b]%7Bc%7D?d|[e]{f}^"]);
     assert_links(r"<a href='///b.test\c'>", &["http://b.test/c"]);
     assert_links("<a href=/first href=/second>", &["/first"]);
 }

@@ -4,6 +4,7 @@ mod assets;
 mod charsets;
 mod differential;
 mod hostile;
+mod images;
 mod links;
 mod markdown;
 mod public_data;

@@ -46,6 +46,7 @@ mod tests {
     fn a_redirect_needs_its_status_a_usable_location_and_a_hop_to_spare() {
         for (status, to, redirects, expected) in [
             (301, Some("z"), 0, Ok("http://a.test/x/z")),
+            (301, Some("/a|b?c|d"), 0, Ok("http://a.test/a%7Cb?c|d")),
             (308, Some("//b.test/#f"), 19, Ok("http://b.test/")),
             (302, Some("z"), 20, Err(Reason::Redirect)),
             (302, Some("mailto:a@a.test"), 0, Err(Reason::Redirect)),
