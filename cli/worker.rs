@@ -14,7 +14,7 @@ use honeybee_net::render::{Renderer, find_browser};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
 use tokio::sync::{RwLock, Semaphore, mpsc};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::render_worker;
 
@@ -25,6 +25,23 @@ fn capacity(event: Event, settings: &Settings) -> usize {
         Event::Crawl => settings.bee_steps,
         Event::PrepareCrawl | Event::PostProcess => 2,
     }
+}
+
+/// A register step that takes longer than this, as one that reads a large list does, makes way for
+/// other jobs' steps. So many may run beside the [`capacity`].
+const SLOW: Duration = Duration::from_millis(300);
+const MAX_SLOW_STEPS: usize = 14;
+
+/// Keeps `place` until the guard is dropped, or until the step is slow and `aside` has room for it.
+fn make_way_when_slow(place: impl Send + 'static, aside: Arc<Semaphore>) -> DropGuard {
+    let done = CancellationToken::new();
+    tokio::spawn(done.clone().run_until_cancelled_owned(async move {
+        tokio::time::sleep(SLOW).await;
+        let _aside = aside.acquire().await;
+        drop(place);
+        std::future::pending::<()>().await;
+    }));
+    done.drop_guard()
 }
 
 pub struct Worker {
@@ -99,12 +116,17 @@ impl Shared {
     async fn poll(self: Arc<Self>, event: Event, stage: Arc<dyn Stage>) {
         let stop = if event == Event::Crawl { &self.stop_fetching } else { &self.stop };
         let room = Arc::new(Semaphore::new(capacity(event, &self.hive.settings)));
+        let aside = Arc::new(Semaphore::new(MAX_SLOW_STEPS));
         let next = async || {
             let permit = room.clone().acquire_owned().await;
             (permit, self.hive.queue.receive(event, self.hive.settings.lease).await)
         };
         while let Some((permit, received)) = stop.run_until_cancelled(next()).await {
             match received {
+                Ok(Some(delivery)) if event == Event::PrepareCrawl => {
+                    let permit = make_way_when_slow(permit, aside.clone());
+                    self.spawn(self.hive.clone(), stage.clone(), delivery, permit).await
+                }
                 Ok(Some(delivery)) => {
                     self.spawn(self.hive.clone(), stage.clone(), delivery, permit).await
                 }
@@ -197,5 +219,24 @@ impl Interrupts {
             value = work => Some(value),
             () = self.next() => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn slow_steps_make_way_while_there_is_room_aside() {
+        let [room, aside] = [2, 1].map(|places| Arc::new(Semaphore::new(places)));
+        let start = || make_way_when_slow(room.clone().try_acquire_owned().unwrap(), aside.clone());
+        let free_later = async || {
+            tokio::time::sleep(2 * SLOW).await;
+            (room.available_permits(), aside.available_permits())
+        };
+        let steps = [start(), start()];
+        assert_eq!(free_later().await, (1, 0));
+        drop(steps);
+        assert_eq!(free_later().await, (2, 1));
     }
 }

@@ -177,3 +177,17 @@ fn bad_input_is_refused_with_its_cause() {
     }
     assert_eq!(sandbox.run("jobs --json", 0).stdout.trim(), "[]");
 }
+
+#[test]
+fn the_summary_counts_the_rows_that_were_dropped() {
+    let (site, sandbox) = (Site::tree(0), Sandbox::new());
+    let [a, b, c] = ["/a|1", "/b", "/c"].map(|path| site.url(path));
+    let rows = format!("{b}\t\"Dawn over\n{a}\tfirst\n{c}\tsize 12\"\n{a}\tsecond\n");
+    sandbox.write("list.tsv", format!("url\tcaption\n{rows}"));
+    sandbox.run("get -i list.tsv", 2).says("line 2").says("opens a quote");
+    let summary = sandbox.run("get -i list.tsv --skip-invalid -o out", 0);
+    summary.says("1 of the list's lines").says("1 row repeated");
+    let records = sandbox.records();
+    assert_eq!(records[&site.url("/a%7C1")]["meta"]["caption"], "first");
+    assert_eq!((records.len(), site.hits().len()), (2, 2));
+}

@@ -131,7 +131,7 @@ fn rows_beyond_the_limit_for_a_page_are_not_lost_in_silence() {
     });
     let sandbox = Sandbox::new();
     let get = format!("get {} --store none --each json:$[*] --field x=json:$", site.url("/"));
-    sandbox.run(&get, 0).says("1 page too large to scrape whole");
+    sandbox.run(&get, 0).says("1 page was too large to scrape whole");
     assert_eq!(sandbox.status()["counts"]["scrape_truncated"], 1);
     let items = sandbox.run("results --items", 0).says("Rows are missing");
     assert_eq!(items.stdout.lines().count(), 3);

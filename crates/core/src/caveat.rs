@@ -31,6 +31,8 @@ pub enum Kind {
     Invalid,
     Private,
     Insecure,
+    Repeated,
+    Unread,
     // Only a report has these.
     NotTested,
     Unfinished,
@@ -173,6 +175,8 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.push(invalid(counts));
     let predicate = "of the list led to a private address, such as one in your own network";
     caveats.push(Caveat::counted(Kind::Private, counts.private_listed, "URL", predicate));
+    caveats.push(repeated(counts));
+    caveats.extend(unread(job));
     caveats.retain(|caveat| caveat.count > 0);
     let message = "No site's certificate was checked, so anyone on the way could have read or \
                    changed what was sent.";
@@ -276,4 +280,20 @@ pub fn cut_short(counts: &Counts) -> Caveat {
 fn invalid(counts: &Counts) -> Caveat {
     let message = format!("{} of the list's lines had no valid URL.", counts.invalid);
     Caveat::new(Kind::Invalid, counts.invalid, message)
+}
+
+fn repeated(counts: &Counts) -> Caveat {
+    let predicate = "repeated an earlier row's URL. A URL is fetched once, and keeps the other \
+                     columns of its first row";
+    Caveat::counted(Kind::Repeated, counts.taken_in.saturating_sub(counts.given), "row", predicate)
+}
+
+fn unread(job: &Job) -> Option<Caveat> {
+    let parts = &job.registration.as_ref()?.unread;
+    let predicate = format!(
+        "of the list went unread: {}. Honeybee reads one sheet of a workbook, and no Parquet \
+         column of lists or maps",
+        parts.join(", ")
+    );
+    Some(Caveat::counted(Kind::Unread, parts.len() as u64, "part", &predicate))
 }

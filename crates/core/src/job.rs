@@ -75,6 +75,9 @@ pub struct Job {
     pub max_failures: Tolerance,
     /// When it began, moved on by the time that it has spent paused or ended.
     pub clock_started: Timestamp,
+    /// How far the hive's clock was ahead of the wall clock when the job ended.
+    #[serde(default, skip_serializing_if = "Duration::is_zero")]
+    pub clock_lead: Duration,
     pub pages_charged: u64,
     /// The sum of the allowances of the batches that are out.
     pub pages_reserved: u64,
@@ -118,6 +121,9 @@ pub struct Registration {
     /// How many pages those know.
     #[serde(default)]
     pub baseline_pages: u64,
+    /// The columns and sheets of its lists that were left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
 }
 
 /// For each lane, the sections that hold its entries of the list, in the list's order.
@@ -172,6 +178,7 @@ impl Job {
             default_limits: Limits::default(),
             max_failures: Tolerance::Count(0),
             clock_started: now,
+            clock_lead: Duration::ZERO,
             pages_charged: 0,
             pages_reserved: 0,
             stopped_by: None,

@@ -49,6 +49,10 @@ impl NotAUrl {
     pub(crate) fn broken_json(detail: String) -> Self {
         Self { subject: "the line".to_owned(), flaw: Flaw::Json(detail) }
     }
+
+    pub(crate) fn open_quote() -> Self {
+        Self { subject: "the line".to_owned(), flaw: Flaw::OpenQuote }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,6 +81,8 @@ pub(crate) enum Flaw {
     Syntax(#[from] url::ParseError),
     #[error("it is not valid JSON ({0})")]
     Json(String),
+    #[error("it opens a quote that is not closed; close it or remove it")]
+    OpenQuote,
 }
 
 /// Reads one address. Padding, enclosing quotes and the fragment are dropped; a user name and
@@ -124,12 +130,16 @@ fn parse(text: &str) -> Result<Url, Flaw> {
     if text.bytes().any(|byte| byte.is_ascii_control()) {
         return Err(Flaw::Control);
     }
-    let url = if has_web_scheme(text) { Url::parse(text)? } else { parse_bare(text)? };
+    let mut url = if has_web_scheme(text) { Url::parse(text)? } else { parse_bare(text)? };
     if text.split(' ').skip(1).any(has_web_scheme) {
         return Err(Flaw::Several);
     }
     if !url.domain().is_none_or(is_host_name) {
         return Err(Flaw::Host);
+    }
+    // The URL standard leaves a bar in a path as it is, and Chromium does not.
+    if url.path().contains('|') {
+        url.set_path(&url.path().replace('|', "%7C"));
     }
     if url.as_str().len() > MAX_URL_BYTES {
         return Err(Flaw::TooLong);
@@ -241,6 +251,7 @@ mod tests {
             ("http:/example.com\\a", "http://example.com/a"),
             ("\u{a0}<https://example.com/a>\u{200b}", "https://example.com/a"),
             ("“https://example.com/a”  # a note", "https://example.com/a"),
+            ("https://example.com/a|b^c?d|e^f", "https://example.com/a%7Cb%5Ec?d|e^f"),
             ("https://example.com/a,b;c?d=e,f", "https://example.com/a,b;c?d=e,f"),
         ] {
             assert_eq!(parse_address(typed).map(String::from).as_deref(), Ok(url));

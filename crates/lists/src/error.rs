@@ -49,9 +49,6 @@ pub enum Error {
     )]
     MetaTooLarge { line: u64 },
 
-    #[error("line {line} opens a quote that is not closed; close it or remove it")]
-    UnclosedQuote { line: u64 },
-
     #[error("line {line} is not valid JSON ({detail}); correct it")]
     Json { line: u64, detail: String },
 

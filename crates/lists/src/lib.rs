@@ -53,18 +53,30 @@ pub struct Options {
 pub fn read(source: Source, options: &Options) -> Result<Rows, Error> {
     let wanted = options.url_column.as_deref().map(Wanted::parse);
     let wanted = wanted.as_ref();
-    let mut rest = match source.open()? {
-        Content::Text(stream) => text::rows(stream, wanted)?,
+    let (mut rest, unread) = match source.open()? {
+        Content::Text(stream) => (text::rows(stream, wanted)?, Vec::new()),
         Content::Parquet(source) => parquet::rows(source, wanted)?,
-        Content::Workbook(source) => table::rows(workbook::records(source)?, wanted)?,
+        Content::Workbook(source) => {
+            let (records, unread) = workbook::records(source)?;
+            (table::rows(records, wanted)?, unread)
+        }
     };
     let first = rest.next().ok_or(Error::Empty)??;
-    Ok(Rows { stream: Some(Box::new(std::iter::once(Ok(first)).chain(rest))) })
+    Ok(Rows { stream: Some(Box::new(std::iter::once(Ok(first)).chain(rest))), unread })
 }
 
 /// The rows of a list, in order. There is at least one, and an error is the last item.
 pub struct Rows {
     stream: Option<RowStream>,
+    unread: Vec<String>,
+}
+
+impl Rows {
+    /// The parts of the file that the rows leave out, such as `column "tags"` or `sheet "May"`.
+    /// They are safe to print.
+    pub fn unread(&self) -> &[String] {
+        &self.unread
+    }
 }
 
 impl Iterator for Rows {

@@ -4,6 +4,7 @@ mod audit;
 mod delta;
 mod thrift;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
@@ -13,6 +14,7 @@ use parquet::schema::types::{SchemaDescriptor, Type};
 use serde_json::{Map, Value};
 
 use crate::columns::Wanted;
+use crate::excerpt::quoted;
 use crate::keyed::{self, Entry};
 use crate::limits::MAX_ROW_BYTES;
 use crate::panics::contain;
@@ -25,8 +27,12 @@ const BATCH_ROWS: usize = 64;
 /// The index that pandas writes for a frame that was filtered or sorted.
 const PANDAS_INDEX: &str = "__index_level_0__";
 
-pub(crate) fn rows(source: Source, wanted: Option<&Wanted>) -> Result<RowStream, Error> {
-    let mut reader = contain(FORMAT, || match source {
+/// The rows, and the columns that they leave out.
+pub(crate) fn rows(
+    source: Source,
+    wanted: Option<&Wanted>,
+) -> Result<(RowStream, Vec<String>), Error> {
+    let (mut reader, unread) = contain(FORMAT, || match source {
         Source::Memory(bytes) => open(&bytes, bytes.clone()),
         Source::File(file) => open(&file, file.try_clone()?),
     })?;
@@ -42,30 +48,36 @@ pub(crate) fn rows(source: Source, wanted: Option<&Wanted>) -> Result<RowStream,
         }
         Err(error) => Some(Err(error)),
     });
-    keyed::rows(entries, wanted)
+    Ok((keyed::rows(entries, wanted)?, unread))
 }
 
 /// Takes two handles on the file, as the library keeps the one that it is given.
-fn open<R: ChunkReader + 'static>(file: &R, handle: R) -> Result<RowIter<'static>, Error> {
+fn open<R: ChunkReader + 'static>(
+    file: &R,
+    handle: R,
+) -> Result<(RowIter<'static>, Vec<String>), Error> {
     audit::footer(file)?;
     let reader = SerializedFileReader::new(handle).map_err(damaged)?;
     audit::contents(file, &reader)?;
-    let projection = projection(reader.metadata().file_metadata().schema_descr())?;
+    let (projection, unread) = projection(reader.metadata().file_metadata().schema_descr())?;
     let rows = RowIter::from_file_into(Box::new(reader)).with_batch_size(BATCH_ROWS);
-    rows.project(Some(projection)).map_err(damaged)
+    Ok((rows.project(Some(projection)).map_err(damaged)?, unread))
 }
 
 /// Leaves out lists and maps: a few bytes can describe one of billions of items, and the library
 /// builds it whole before its size can be seen.
-fn projection(schema: &SchemaDescriptor) -> Result<Type, Error> {
-    let repeated: Vec<_> = (0..schema.num_columns())
+fn projection(schema: &SchemaDescriptor) -> Result<(Type, Vec<String>), Error> {
+    let repeated: BTreeSet<_> = (0..schema.num_columns())
         .filter(|&leaf| schema.column(leaf).max_rep_level() > 0)
         .map(|leaf| schema.get_column_root_idx(leaf))
         .collect();
-    let fields = (schema.root_schema().get_fields().iter().enumerate())
+    let all = schema.root_schema().get_fields();
+    let fields = (all.iter().enumerate())
         .filter(|(index, field)| !repeated.contains(index) && field.name() != PANDAS_INDEX)
         .map(|(_, field)| Arc::clone(field));
-    Type::group_type_builder(schema.name()).with_fields(fields.collect()).build().map_err(damaged)
+    let projection = Type::group_type_builder(schema.name()).with_fields(fields.collect());
+    let unread = repeated.iter().map(|&index| format!("column {}", quoted(all[index].name())));
+    Ok((projection.build().map_err(damaged)?, unread.collect()))
 }
 
 /// A record as JSON, and roughly its size in bytes.

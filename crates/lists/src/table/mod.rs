@@ -12,7 +12,7 @@ pub(crate) use self::header::is_named_header;
 pub(crate) use self::record::{Cell, Record, survey};
 use crate::columns::{self, Wanted, same_name};
 use crate::row::RowStream;
-use crate::{Error, Row, parse_address, sample};
+use crate::{Error, NotAUrl, Row, parse_address, sample};
 
 pub(crate) fn rows(
     records: impl Iterator<Item = Result<Record, Error>> + Send + 'static,
@@ -65,6 +65,9 @@ impl Layout {
     }
 
     fn row(&self, mut record: Record) -> Result<Row, Error> {
+        if record.has_open_quote {
+            return Row::new(record.line, Err(NotAUrl::open_quote()), Map::new());
+        }
         let url = parse_address(record.address(self.url_column));
         // A row that ends early means the same as one with its last cells empty.
         record.cells.resize_with(record.cells.len().max(self.names.len()), Cell::default);

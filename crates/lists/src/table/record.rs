@@ -27,9 +27,15 @@ impl Cell {
 pub(crate) struct Record {
     pub(crate) line: u64,
     pub(crate) cells: Vec<Cell>,
+    /// Whether a cell opens a quote that nothing closes, so that its end is not known.
+    pub(crate) has_open_quote: bool,
 }
 
 impl Record {
+    pub(crate) fn new(line: u64, cells: Vec<Cell>) -> Self {
+        Self { line, cells, has_open_quote: false }
+    }
+
     /// Empty beyond the last cell.
     pub(crate) fn text(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| &cell.text)

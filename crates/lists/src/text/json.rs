@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::lines::is_fence;
 use super::{Decoded, Line};
 use crate::columns::Wanted;
 use crate::excerpt::excerpt;
@@ -12,18 +13,28 @@ use crate::keyed::{self, Entry};
 use crate::limits::MAX_ROW_BYTES;
 use crate::padding::trim;
 use crate::row::RowStream;
-use crate::sample::Sampled;
 use crate::{Error, NotAUrl};
 
 const NON_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
 /// Whether text that starts with `head` is an array, or objects that each span several lines.
 pub(super) fn is_document(head: &str) -> bool {
-    let head = head.trim_ascii_start();
+    let head = after_asides(head);
     match head.strip_prefix('[') {
-        Some(rest) => rest.trim_ascii_start().starts_with(['{', '"', ']']),
+        Some(rest) => after_asides(rest).starts_with(['{', '"', ']']),
         None => head.lines().next().is_some_and(|first| first.trim_ascii_end() == "{"),
     }
+}
+
+/// A line that is blank, a comment or a fence.
+fn is_aside(line: &str) -> bool {
+    let line = trim(line);
+    line.is_empty() || line.starts_with('#') || line.starts_with("// ") || is_fence(line)
+}
+
+fn after_asides(text: &str) -> &str {
+    let asides = text.split_inclusive('\n').take_while(|line| is_aside(line));
+    text[asides.map(str::len).sum()..].trim_ascii_start()
 }
 
 /// Whether a sample has JSON objects on its lines. Lines of strings alone are a plain list.
@@ -52,7 +63,7 @@ pub(super) fn document_rows(text: Decoded, wanted: Option<&Wanted>) -> Result<Ro
 }
 
 fn has_value(line: &Line) -> bool {
-    line.is_telling() && !trim(&line.text).starts_with("// ")
+    !is_aside(&line.text)
 }
 
 fn parse_line(line: &Line) -> Entry {
@@ -120,10 +131,23 @@ impl Document {
                 Some(b'\n') => self.line += 1,
                 Some(b' ' | b'\t' | b',') => {}
                 Some(b'{' | b'"' | b'[' | b'n') => return self.entry().map(Some),
-                Some(_) => return Err(self.invalid("expected a string or an object")),
+                Some(_) => {
+                    self.skip_aside()?;
+                    continue;
+                }
             }
             self.text.consume(1);
         }
+    }
+
+    fn skip_aside(&mut self) -> Result<(), Error> {
+        let mut rest = Vec::new();
+        (&mut self.text).take(MAX_ROW_BYTES as u64).read_until(b'\n', &mut rest)?;
+        if !is_aside(&String::from_utf8_lossy(&rest)) {
+            return Err(self.invalid("expected a string or an object"));
+        }
+        self.line += 1;
+        Ok(())
     }
 
     /// The parser reads no further than the end of a string, an object, an array or `null`.

@@ -17,12 +17,16 @@ pub(super) struct Line {
 }
 
 impl Line {
-    /// The edge of a Markdown code block, which comes along when a list is copied from a chat.
     pub(super) fn is_fence(&self) -> bool {
-        trim(&self.text)
-            .strip_prefix("```")
-            .is_some_and(|rest| rest.chars().all(char::is_alphabetic))
+        is_fence(&self.text)
     }
+}
+
+/// The edge of a Markdown code block, which comes along when a list is copied from a chat.
+pub(super) fn is_fence(line: &str) -> bool {
+    let line = trim(line);
+    let language = line.trim_start_matches(['`', '~']);
+    line.len() - language.len() >= 3 && language.trim_start().chars().all(char::is_alphanumeric)
 }
 
 impl Sampled for Line {

@@ -69,7 +69,7 @@ impl<'a, R: Read + Seek> Sheet<'a, R> {
             cells[column] = cell;
             self.ahead = self.next_filled_cell()?;
         }
-        Ok(Some(Record { line, cells }))
+        Ok(Some(Record::new(line, cells)))
     }
 }
 

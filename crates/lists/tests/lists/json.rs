@@ -58,3 +58,21 @@ fn what_python_and_people_add_to_json_lines_is_read() {
     let expected = format!(r#"{A} {{"n":null,"m":[null],"s":"\"NaN,}}"}}"#);
     assert_eq!(rows(format!("```json\n// a note\n{line}\n```\n")), [expected]);
 }
+
+#[test]
+fn a_document_may_have_fences_and_comments_around_it() {
+    for (above, below) in
+        [("```json", "```"), ("# Links", "# End"), ("// Links", ""), ("~~~", "~~~")]
+    {
+        for document in [
+            format!("[\"{A}\", \"{B}\"]"),
+            format!("[ // Two\n  {{\"url\": \"{A}\"}},\n  # \"{A}\",\n  \"{B}\"\n]"),
+            format!("{{\n \"url\": \"{A}\"\n}}\n{{\n \"url\": \"{B}\"\n}}"),
+        ] {
+            let list = format!("\n{above}\n{document}\n{below}\n");
+            assert_eq!(rows(&list), [A, B], "{list}");
+        }
+    }
+    assert_eq!(lines(format!("# Links\n```\n[\n\"{A}\"]")), [4]);
+    assert!(refusal(format!("# Links\n[\"{A}\",\n/b]")).starts_with("line 3 is not valid JSON"));
+}

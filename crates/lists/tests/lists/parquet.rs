@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use honeybee_lists::{Options, Source, read};
 use parquet::basic::{Compression, Encoding};
 use parquet::data_type::{ByteArrayType, Int64Type};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
@@ -67,6 +68,12 @@ fn every_encoding_and_codec_gives_the_same_rows() {
         assert_eq!(rows(file(300, properties)), expected);
     }
     assert_eq!(lines(gzip(file(2, WriterProperties::builder()))), [1, 2, 3]);
+}
+
+#[test]
+fn a_column_of_lists_is_named_as_unread() {
+    let source = Source::Memory(file(2, WriterProperties::builder()).into());
+    assert_eq!(read(source, &Options::default()).unwrap().unread(), [r#"column "tags""#]);
 }
 
 #[test]

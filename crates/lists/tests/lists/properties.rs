@@ -67,7 +67,7 @@ proptest! {
         let mut expected = Vec::new();
         for (url, note) in &table {
             text += &format!("{}{separator}{}\n", cell(url), cell(note));
-            expected.push(format!("{url} {}", json!({ "note": note })));
+            expected.push(format!("{} {}", url.replace('|', "%7C"), json!({ "note": note })));
         }
         prop_assert_eq!(rows(saving.save(&text)), expected);
     }
@@ -77,7 +77,8 @@ proptest! {
         urls in prop::collection::vec(URL, 1..6),
         saving in saving(),
     ) {
-        prop_assert_eq!(rows(saving.save(&format!("url\n{}", urls.join("\n")))), urls);
+        let expected: Vec<_> = urls.iter().map(|url| url.replace('|', "%7C")).collect();
+        prop_assert_eq!(rows(saving.save(&format!("url\n{}", urls.join("\n")))), expected);
     }
 
     #[test]

@@ -76,11 +76,29 @@ fn quoted_cells_keep_separators_quotes_and_lines() {
 }
 
 #[test]
-fn an_unclosed_quote_never_swallows_rows() {
-    for last in ["Bo", "\"Bo\""] {
-        let message = refusal(format!("url,name\n{A},\"Ann\n{B},{last}\n"));
-        assert_eq!(message, "line 2 opens a quote that is not closed; close it or remove it");
+fn an_open_quote_spoils_only_its_own_row() {
+    for separator in [",", ";", "\t"] {
+        for last in ["Bo", "\"Bo\"", "size 12\""] {
+            for (first, third) in [
+                (format!("{A}|\"Dawn over"), format!("{B}|Cy\n{B}|{last}")),
+                (format!("\"Dawn over|{A}"), format!("Cy|{B}\n{last}|{B}")),
+            ] {
+                let list = format!("{first}\n{third}\n").replace('|', separator);
+                let rows = try_rows(&list, None).unwrap().into_iter();
+                let urls = rows.map(|row| row.url.map_or_else(|why| why.to_string(), String::from));
+                let why = "the line is not a URL: it opens a quote that is not closed; close it \
+                           or remove it";
+                assert_eq!(urls.collect::<Vec<_>>(), [why, B, B], "{list}");
+                assert_eq!(lines(&list), [1, 2, 3]);
+            }
+        }
     }
+}
+
+#[test]
+fn a_quoted_cell_may_have_urls_on_lines_of_their_own() {
+    let list = format!("url,note,n\n{A},\"See\n{B}\nexample.org, or\n{B}\",1\n");
+    assert_eq!(rows(list), [format!(r#"{A} {{"note":"See\n{B}\nexample.org, or\n{B}","n":"1"}}"#)]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::io::{Cursor, Write};
 
+use honeybee_lists::{Options, Source, read};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -88,6 +89,14 @@ fn a_computed_link_is_reported_and_not_cut_to_its_first_part() {
 fn a_cover_sheet_is_passed_over() {
     let cover = [text("A1", "Read me"), text("A2", "Made by"), text("A3", B)];
     assert_eq!(rows(workbook(&[&[], &cover, &[text("A1", A)]])), [A]);
+}
+
+#[test]
+fn a_later_sheet_of_urls_is_named_as_unread() {
+    let book = workbook(&[&[text("A1", A)], &[text("A1", "Notes")], &[text("A1", B)]]);
+    assert_eq!(rows(&book), [A]);
+    let list = read(Source::Memory(book.into()), &Options::default()).unwrap();
+    assert_eq!(list.unread(), [r#"sheet "s2""#]);
 }
 
 #[test]

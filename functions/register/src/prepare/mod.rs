@@ -9,6 +9,8 @@ pub(crate) mod rows;
 mod seeds;
 pub(crate) mod sources;
 
+use std::collections::BTreeSet;
+
 use honeybee_core::job::{Registration, Seeds};
 use honeybee_core::section::Section;
 use honeybee_core::spec::ListSource;
@@ -21,6 +23,8 @@ use crate::Error;
 
 /// The first step reads this many times the rows that are held in memory at once.
 const FIRST_STEP_CHUNKS: u64 = 5;
+/// The names go into the job's item, which every step reads.
+const MAX_UNREAD_NAMED: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
@@ -60,8 +64,10 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     let mut checker = RowChecker::new(&spec);
     let mut writer = SeedWriter::new(step, &spec, sharding, seeds);
 
+    let mut unread = BTreeSet::new();
     for list in &lists {
         let mut rows = sources::open(hive, &spec, list).await?;
+        unread.extend(rows.unread.drain(..).take(MAX_UNREAD_NAMED - unread.len()));
         while let Some(given) = checker.next(&mut rows).await? {
             let seq = given.seq;
             if seq == stop_at {
@@ -82,8 +88,10 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
         None => None,
     }
     .unzip();
-    let (seeds, baseline_pages) = (segment.add(&seeds).await?, baseline_pages.unwrap_or(0));
-    let registration = Registration { layout, lanes_on_a_stack, seeds, baselines, baseline_pages };
+    let baseline_pages = baseline_pages.unwrap_or(0);
+    let (seeds, unread) = (segment.add(&seeds).await?, unread.into_iter().collect());
+    let registration =
+        Registration { layout, lanes_on_a_stack, seeds, baselines, baseline_pages, unread };
     segment.finish().await?;
     Ok(Commit::Registered { registration, listed, invalid })
 }

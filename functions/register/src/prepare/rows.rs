@@ -14,36 +14,59 @@ use url::{Origin, Url};
 use crate::Error;
 
 pub const MAX_URLS: u64 = 50_000_000;
-/// Reading does not wait for anything, so it must make way for the heartbeat.
-const ROWS_PER_YIELD: u64 = 1024;
+/// How many rows are read between two turns of the heartbeat.
+const ROWS_AT_ONCE: usize = 256;
+
+type RowResult = Result<Row, honeybee_lists::Error>;
 
 pub struct Rows {
     /// The list's name; `None` for URLs that were given one by one.
     list: Option<String>,
-    rows: Box<dyn Iterator<Item = Result<Row, honeybee_lists::Error>> + Send>,
+    /// The parts of the list's file that its rows leave out.
+    pub unread: Vec<String>,
+    ready: std::vec::IntoIter<RowResult>,
+    rest: Box<dyn Iterator<Item = RowResult> + Send>,
 }
 
 impl Rows {
+    fn new(rows: impl Iterator<Item = RowResult> + Send + 'static) -> Self {
+        Self { list: None, unread: Vec::new(), ready: Default::default(), rest: Box::new(rows) }
+    }
+
     pub fn of_urls(urls: Vec<String>) -> Self {
         let row = |(line, text): (u64, String)| {
             Ok(Row { line, url: honeybee_lists::parse_address(&text), meta: Map::new() })
         };
-        Self { list: None, rows: Box::new((1..).zip(urls).map(row)) }
+        Self::new((1..).zip(urls).map(row))
     }
 
     pub fn of_templates(templates: Templates) -> Self {
-        Self { list: None, rows: Box::new(templates.rows().map(Ok)) }
+        Self::new(templates.rows().map(Ok))
     }
 
-    pub fn of_list(spec: &Spec, name: &str, source: Source) -> Result<Self, Error> {
-        match honeybee_lists::read(source, &Options { url_column: spec.url_column.clone() }) {
-            Ok(rows) => Ok(Self { list: Some(name.to_owned()), rows: Box::new(rows) }),
-            Err(error) => Err(Error::Invalid(format!("{name}: {error}"))),
-        }
+    pub async fn of_list(spec: &Spec, name: &str, source: Source) -> Result<Self, Error> {
+        let options = Options { url_column: spec.url_column.clone() };
+        let rows = off_thread(move || honeybee_lists::read(source, &options)).await?;
+        let rows = rows.map_err(|error| Error::Invalid(format!("{name}: {error}")))?;
+        Ok(Self { list: Some(name.to_owned()), unread: rows.unread().to_vec(), ..Self::new(rows) })
     }
 
     pub fn take(self, count: usize) -> Self {
-        Self { list: self.list, rows: Box::new(self.rows.take(count)) }
+        Self { rest: Box::new(self.rest.take(count)), ..self }
+    }
+
+    async fn next(&mut self) -> Result<Option<RowResult>, Error> {
+        if self.ready.as_slice().is_empty() {
+            let mut rest = std::mem::replace(&mut self.rest, Box::new(std::iter::empty()));
+            let read = move || (Vec::from_iter(rest.by_ref().take(ROWS_AT_ONCE)).into_iter(), rest);
+            // A file can take any time over one row. The other sources are in memory.
+            (self.ready, self.rest) =
+                if self.list.is_some() { off_thread(read).await? } else { read() };
+            if self.ready.len() == ROWS_AT_ONCE {
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(self.ready.next())
     }
 
     fn refusal(&self, line: u64, complaint: impl std::fmt::Display) -> Error {
@@ -52,6 +75,14 @@ impl Rows {
             None => format!("URL {line}: {complaint}"),
         })
     }
+}
+
+/// A step and its heartbeat share a task, so what may block runs on a thread of its own.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> honeybee_core::Result<T> {
+    let ended = tokio::task::spawn_blocking(work).await;
+    ended.map_err(|cause| honeybee_core::Error::unavailable("read a list", cause))
 }
 
 /// A row that is a URL.
@@ -81,13 +112,10 @@ impl<'a> RowChecker<'a> {
     }
 
     pub async fn next(&mut self, rows: &mut Rows) -> Result<Option<Given>, Error> {
-        while let Some(row) = rows.rows.next() {
+        while let Some(row) = rows.next().await? {
             let list = rows.list.as_deref().unwrap_or_default();
             let Row { line, url, meta } =
                 row.map_err(|error| Error::Invalid(format!("{list}: {error}")))?;
-            if (self.urls + self.invalid + 1).is_multiple_of(ROWS_PER_YIELD) {
-                tokio::task::yield_now().await;
-            }
             match url {
                 Ok(url) => {
                     let given = self.given(url, meta, rows.list.is_some());
@@ -195,5 +223,25 @@ fn checksum(meta: &Map<String, Value>, column: &str) -> Result<Option<Checksum>,
         Some(bytes) if bytes.len() == 20 => Ok(Some(Checksum::Sha1(bytes))),
         Some(bytes) if bytes.len() == 32 => Ok(Some(Checksum::Sha256(bytes))),
         _ => Err(format!("its {column} is not an MD5, SHA-1 or SHA-256 digest in hexadecimal")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_list_that_blocks_leaves_its_task_free() {
+        let (beat, beats) = mpsc::channel();
+        let after_a_beat = std::iter::once_with(move || {
+            beats.recv_timeout(Duration::from_secs(60)).expect("the heartbeat is blocked");
+            Err(honeybee_lists::Error::Empty)
+        });
+        let mut rows = Rows { list: Some("slow.xlsx".into()), ..Rows::new(after_a_beat) };
+        let (row, ()) = futures::join!(rows.next(), async { beat.send(()).unwrap() });
+        assert!(matches!(row, Ok(Some(Err(honeybee_lists::Error::Empty)))));
     }
 }

@@ -99,7 +99,7 @@ pub async fn open(hive: &Hive, spec: &Spec, list: &ListSource) -> Result<Rows, E
             (address, fetch(store, key, address).await?)
         }
     };
-    Rows::of_list(spec, name, source)
+    Rows::of_list(spec, name, source).await
 }
 
 async fn fetch(store: Arc<dyn Store>, key: &str, name: &str) -> Result<Source, Error> {

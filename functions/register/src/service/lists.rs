@@ -88,7 +88,7 @@ pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<
                 Source::File(file.try_clone().map_err(unreadable)?)
             }
         };
-        checker.check(Rows::of_list(spec, name, copy)?).await?;
+        checker.check(Rows::of_list(spec, name, copy).await?).await?;
     }
     if more { Ok(()) } else { checker.finish().map(drop) }
 }
