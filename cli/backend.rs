@@ -8,6 +8,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
+use honeybee_core::job::Job;
 use honeybee_core::ports::{Outside, Store};
 use honeybee_core::settings::{PrivateAddresses, Settings};
 use honeybee_local::LocalHive;
@@ -54,6 +55,13 @@ impl BackendArgs {
     /// Whether this names a local hive that no command has made yet.
     pub fn is_absent(&self) -> bool {
         self.stack.is_none() && !LocalHive::exists(&self.folder())
+    }
+
+    /// Lets a local hive be opened for writing though its disk is full.
+    pub fn make_room(&self) {
+        if self.stack.is_none() {
+            LocalHive::make_room(&self.folder());
+        }
     }
 
     /// For commands that only make sense on a hive that has jobs, and so should not make one.
@@ -110,6 +118,20 @@ impl Backend {
 
     pub fn is_local(&self) -> bool {
         self.local.is_some()
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        self.local.iter().try_for_each(LocalHive::check_writable).map_err(refuse)
+    }
+
+    /// The jobs of a local hive that are partly deleted. A stack finishes that work by itself.
+    pub async fn partly_deleted(&self) -> Result<Vec<Job>> {
+        let Some(local) = &self.local else { return Ok(Vec::new()) };
+        let mut jobs = Vec::new();
+        for id in local.jobs_being_deleted().await? {
+            jobs.extend(self.hive.job(&id).await?.map(|job| job.value));
+        }
+        Ok(jobs)
     }
 
     /// Refuses a job that this machine would have to render and cannot.

@@ -7,6 +7,7 @@ mod aws;
 mod backend;
 mod bearer;
 mod commands;
+mod draft;
 mod exit;
 mod inputs;
 mod portable;
@@ -35,8 +36,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     honeybee_lists::silence_parser_panics();
     let cli = Cli::parse();
-    let filter =
-        EnvFilter::try_from_env("HONEYBEE_LOG").unwrap_or_else(|_| "honeybee=error".into());
+    let filter = EnvFilter::try_from_env("HONEYBEE_LOG")
+        .unwrap_or_else(|_| "honeybee=error,honeybee_local=warn".into());
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     logs.with_ansi(std::io::stderr().is_terminal()).init();
 

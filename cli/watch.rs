@@ -126,6 +126,21 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Waits for a job that is being deleted.
+    pub async fn until_gone(&mut self) -> Result<()> {
+        let Some(job) = self.until(|job| job.pause.is_some()).await? else { return Ok(()) };
+        let (error, id, flags) =
+            (Status::error(&job).unwrap_or_default(), &job.id, &self.backend.flags);
+        bail!("{error}\nThe job is partly deleted. To finish: honeybee delete {id}{flags}")
+    }
+
+    /// Lets the steps in hand end, so that the next worker need not wait for their leases.
+    pub async fn stop(&self) {
+        if let Some(worker) = &self.worker {
+            worker.stop().await;
+        }
+    }
+
     async fn tell_of_outage(&mut self) -> Result<()> {
         let roster = self.backend.hive.roster().await?;
         let downs: Option<Vec<_>> = roster.bees.iter().map(|bee| bee.down.as_ref()).collect();
@@ -228,10 +243,5 @@ pub fn has_stopped(job: &Job) -> bool {
 /// Deletes a job, and waits until it is gone.
 pub async fn remove(backend: &Backend, id: &JobId) -> Result<()> {
     service::delete(&backend.hive, id).await?;
-    let mut watch = Watch::new(backend, id, backend.work_on(id));
-    if let Some(job) = watch.until(|job| job.pause.is_some()).await? {
-        let (error, flags) = (Status::error(&job).unwrap_or_default(), &backend.flags);
-        bail!("{error}\nThe job is partly deleted. To finish: honeybee delete {id}{flags}");
-    }
-    Ok(())
+    Watch::new(backend, id, backend.work_on(id)).until_gone().await
 }

@@ -84,9 +84,48 @@ pub async fn cancel(args: &BackendArgs, job: &str) -> Result<Exit> {
 }
 
 pub async fn delete(args: &BackendArgs, job: &str) -> Result<Exit> {
+    args.make_room();
     let backend = args.open_existing().await?;
-    let id = service::find_to_delete(&backend.hive, job).await?;
-    watch::remove(&backend, &id).await?;
+    backend.check_writable()?;
+    // Repeating a command that was cut off must not take the name's next older job.
+    let mut begun = backend.partly_deleted().await?.into_iter();
+    let id = match begun.find(|begun| begun.name.as_deref() == Some(job)) {
+        Some(begun) => begun.id,
+        None => service::find_to_delete(&backend.hive, job).await?,
+    };
+    let mut interrupts = Interrupts::listen()?;
+    service::delete(&backend.hive, &id).await?;
+    let mut watch = Watch::new(&backend, &id, backend.work_on(&id));
+    if interrupts.or(watch.until_gone()).await.transpose()?.is_none() {
+        interrupts.or(watch.stop()).await;
+        drop(watch);
+        let who = if backend.is_local() { "The next command" } else { "The stack" };
+        print::note(format!("Stopped. {who} finishes deleting job {id}."));
+        return Ok(Exit::Interrupted);
+    }
+    drop(watch);
     print::note(format!("Job {id} was deleted."));
+    // Opening the hive again also takes back the room that was made.
+    finish_deletions(args).await;
     Ok(Exit::Done)
+}
+
+/// Finishes what a `delete` that was cut off has left in a local hive. No command fails for this.
+pub async fn finish_deletions(args: &BackendArgs) {
+    if args.stack.is_some() || args.is_absent() {
+        return;
+    }
+    let finish = async {
+        let backend = args.open().await?;
+        backend.check_writable()?;
+        // One that is paused has met a fault, which `delete` has told of.
+        for job in backend.partly_deleted().await?.iter().filter(|job| job.pause.is_none()) {
+            print::note(format!("Finishing the deletion of job {}.", job.id));
+            watch::remove(&backend, &job.id).await?;
+        }
+        anyhow::Ok(())
+    };
+    if let Err(error) = finish.await {
+        tracing::warn!(%error, "deletions could not be finished");
+    }
 }

@@ -1,8 +1,6 @@
 //! `export`.
 
-use std::fs::Permissions;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
@@ -16,16 +14,18 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::JobArg;
 use crate::backend::BackendArgs;
+use crate::draft::Draft;
 use crate::exit::{Exit, refuse};
 use crate::print::{self, count};
+use crate::worker::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     which: JobArg,
-    /// What to write
+    /// What to write [default: by the extension of -o: .wacz, .warc or .warc.gz]
     #[arg(long, value_enum)]
-    format: Format,
+    format: Option<Format>,
     /// A folder for files or markdown; a new file for warc or wacz
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
@@ -43,7 +43,28 @@ enum Format {
     Markdown,
 }
 
+impl Format {
+    fn of(path: &Path) -> Result<Self> {
+        let name = path.to_string_lossy();
+        let ends_in = |endings: &[&str]| endings.iter().any(|it| name.to_lowercase().ends_with(it));
+        if ends_in(&[".wacz"]) {
+            Ok(Self::Wacz)
+        } else if ends_in(&[".warc", ".warc.gz"]) {
+            Ok(Self::Warc)
+        } else if ends_in(&[".csv", ".json", ".jsonl", ".ndjson", ".parquet"]) {
+            let name = print::shell_word(&name);
+            Err(refuse(format!("export writes bodies. For a table: honeybee results -o {name}")))
+        } else {
+            Err(refuse(format!(
+                "{name} does not show what to write. Add --format files or --format markdown for \
+                 a folder, or end the name in .wacz, .warc or .warc.gz"
+            )))
+        }
+    }
+}
+
 pub async fn run(backend: &BackendArgs, Args { which, format, output }: Args) -> Result<Exit> {
+    let format = format.map_or_else(|| Format::of(&output), Ok)?;
     check_output(format, &output)?;
     let backend = backend.open_existing().await?;
     let hive = &backend.hive;
@@ -69,11 +90,11 @@ pub async fn run(backend: &BackendArgs, Args { which, format, output }: Args) ->
             Format::Warc | Format::Wacz => archive(&export, format, &output).await,
         }
     };
-    // Dropping the work removes an archive that is not whole.
-    let written = tokio::select! {
-        biased;
-        _ = tokio::signal::ctrl_c() => return Ok(Exit::Interrupted),
-        written = writing => written?,
+    let Some(written) = Interrupts::listen()?.or(writing).await.transpose()? else {
+        if output.is_dir() {
+            honeybee_local::folder(&output)?.sweep(id).await?;
+        }
+        return Ok(Exit::Interrupted);
     };
     drop(bar);
 
@@ -104,24 +125,25 @@ fn check_output(format: Format, path: &Path) -> Result<()> {
     Err(refuse(format!("{} {problem}. Name another with -o", path.display())))
 }
 
-/// The archive has a hidden name until it is whole and on the disk. An empty one is not kept.
+/// The archive has no name until it is whole and on the disk. An empty one is not kept.
 async fn archive(export: &Export<'_>, format: Format, path: &Path) -> Result<u64> {
     let unwritable = |cause: &io::Error| {
         let path = path.display();
         format!("could not write {path}: {cause}. Make room, or name another place with -o")
     };
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut draft = tempfile::Builder::new();
-    draft.prefix(".honeybee-").suffix(".part").permissions(Permissions::from_mode(0o666));
-    let draft = std::fs::create_dir_all(folder).and_then(|()| draft.tempfile_in(folder));
+    let draft = std::fs::create_dir_all(folder).and_then(|()| Draft::new(path));
     let draft = draft.map_err(|cause| refuse(unwritable(&cause)))?;
 
     let writing = async {
-        let mut out = BufWriter::with_capacity(1 << 20, draft.as_file());
+        let mut out = BufWriter::with_capacity(1 << 20, &draft.file);
         let unindexed = |_: &Record, _: &Response| Ok(());
         let bodies = match format {
             Format::Wacz => wacz::write(export, &mut out).await?,
-            _ if path.extension().is_some_and(|extension| extension == "warc") => {
+            _ if path
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("warc")) =>
+            {
                 let mut plain = MultiGzDecoder::new(&mut out);
                 let bodies = warc::write(export, &mut Metered::new(&mut plain), unindexed).await?;
                 plain.finish()?;
@@ -130,7 +152,6 @@ async fn archive(export: &Export<'_>, format: Format, path: &Path) -> Result<u64
             _ => warc::write(export, &mut Metered::new(&mut out), unindexed).await?,
         };
         out.flush()?;
-        draft.as_file().sync_all()?;
         Ok(bodies)
     };
     let bodies = writing.await.map_err(|error| match error {
@@ -138,7 +159,7 @@ async fn archive(export: &Export<'_>, format: Format, path: &Path) -> Result<u64
         error => error.into(),
     })?;
     if bodies > 0 {
-        draft.persist_noclobber(path).map_err(|failed| anyhow!(unwritable(&failed.error)))?;
+        draft.create().map_err(|cause| anyhow!(unwritable(&cause)))?;
     }
     Ok(bodies)
 }

@@ -156,6 +156,17 @@ struct JobArg {
 }
 
 pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
+    // The first three do that work among their own, and the others use no hive.
+    if !matches!(
+        command,
+        Command::Delete { .. }
+            | Command::Work { .. }
+            | Command::Serve { .. }
+            | Command::Bee(_)
+            | Command::Completions { .. }
+    ) {
+        control::finish_deletions(&backend).await;
+    }
     match command {
         Command::Get(Start { request, detach }) => start::start(&backend, *request, detach).await,
         Command::Crawl(Start { mut request, detach }) => {

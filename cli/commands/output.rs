@@ -1,8 +1,7 @@
 //! `--format` and `-o`: where a report goes, and in what form.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,8 +9,8 @@ use clap::ValueEnum;
 use honeybee_export::{self as report, Report};
 use serde::Serialize;
 use serde_json::Value;
-use tempfile::TempPath;
 
+use crate::draft::Draft;
 use crate::exit::refuse;
 use crate::print::{self, Table, Terminal};
 
@@ -41,8 +40,8 @@ pub struct Output {
     /// What to call it in an error.
     name: String,
     out: Box<dyn Write + Send>,
-    /// The file that `out` writes, and the name that it gets at the end.
-    draft: Option<(TempPath, PathBuf)>,
+    /// The file that `out` writes.
+    draft: Option<Draft>,
 }
 
 impl OutputArgs {
@@ -102,24 +101,20 @@ impl Output {
 
     fn file(path: &Path, format: Option<Format>) -> io::Result<Self> {
         let name = path.display().to_string();
-        let (target, permissions) = match fs::canonicalize(path) {
-            Ok(real) if real.is_file() => (real, Some(fs::metadata(path)?.permissions())),
-            Err(_) if !path.is_symlink() => (std::path::absolute(path)?, None),
+        let target = match fs::canonicalize(path) {
+            Ok(real) if real.is_file() => real,
+            Err(_) if !path.is_symlink() => path.to_owned(),
             // A pipe or a device must be written to, not replaced.
             _ => return Ok(Self::stream(name, File::create(path)?, format)),
         };
-        let permissions = permissions.unwrap_or(Permissions::from_mode(0o666));
-        let draft = tempfile::Builder::new()
-            .prefix(".honeybee-")
-            .permissions(permissions)
-            .tempfile_in(target.parent().unwrap_or(&target));
         // The full error would name the draft, which means nothing to the user.
         let explain = |cause: io::Error| match cause.kind() {
             io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
             kind => kind.into(),
         };
-        let (file, draft) = draft.map_err(explain)?.into_parts();
-        Ok(Self { draft: Some((draft, target)), ..Self::stream(name, file, format) })
+        let draft = Draft::new(&target).map_err(explain)?;
+        let file = draft.file.try_clone()?;
+        Ok(Self { draft: Some(draft), ..Self::stream(name, file, format) })
     }
 
     pub fn has_format(&self) -> bool {
@@ -161,12 +156,7 @@ impl Output {
     }
 
     fn finish(self, written: report::Result<()>) -> Result<()> {
-        let kept = written.and_then(|()| {
-            let Some((draft, target)) = self.draft else { return Ok(()) };
-            // Some disks say only now that they are full.
-            File::open(&draft)?.sync_all()?;
-            Ok(draft.persist(target).map_err(io::Error::from)?)
-        });
+        let kept = written.and_then(|()| Ok(self.draft.map_or(Ok(()), Draft::replace)?));
         match kept {
             Err(report::Error::Write(cause)) => {
                 Err(cause).context(format!("could not write {}", self.name))

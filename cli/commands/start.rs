@@ -30,6 +30,7 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
             std::env::var(SECRET_VARIABLE).ok().filter(|text| !text.is_empty());
     }
     let backend = args.open().await?;
+    backend.check_writable()?;
     backend.check_browser(&request).await?;
     let folder_to_fill = choose_output(&backend, &mut request, detach)?;
     let job = submit(&backend.hive, request, Attachments { lists, idempotency: None }).await?;

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use rusqlite::config::DbConfig;
 use serde_json::json;
 
 use crate::list;
-use crate::support::{Process, Reply, Sandbox, Site, sha256};
+use crate::support::{Process, Reply, Sandbox, Site, eventually, sha256};
 
 #[test]
 fn a_folder_that_cannot_be_written_pauses_the_job_until_it_is_mended() {
@@ -42,6 +43,67 @@ fn a_disk_that_takes_no_more_loses_nothing() {
     sandbox.run("resume", 0);
     let sizes: Vec<usize> = sandbox.files("out").values().map(Vec::len).collect();
     assert_eq!(sizes, [3 << 20; 3]);
+}
+
+#[test]
+fn a_hive_that_takes_no_writes_can_be_read() {
+    let (site, sandbox) = (Site::tree(9), Sandbox::new());
+    sandbox.run(&format!("crawl {} --rate 0", site.url("/0")), 0);
+    let database = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
+    // The name is at first only in SQLite's log, as after a crash.
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    let rename =
+        "UPDATE items SET body = json_set(body, '$.value.name', 'kept') WHERE part = 'jobs'";
+    database.execute_batch(rename).unwrap();
+    drop(database);
+    // No file can grow, so SQLite cannot make its shared memory. Pipes are not limited.
+    let limited = |line: &str| {
+        let mut bash = Command::new("bash");
+        bash.args(["-c", &format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" {line} 2>&1")]);
+        let ran = bash.arg(env!("CARGO_BIN_EXE_honeybee")).current_dir(sandbox.path("")).output();
+        ran.map(|ran| (ran.status.code(), String::from_utf8(ran.stdout).unwrap())).unwrap()
+    };
+    for _ in ["with a log", "without"] {
+        let (code, records) = limited("results kept");
+        assert_eq!((code, records.lines().count()), (Some(0), 9), "{records}");
+        let (code, refusal) = limited(&format!("get {}", site.url("/0")));
+        assert!(code == Some(2) && refusal.contains("free space"), "{refusal}");
+        let database = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
+        database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    }
+}
+
+#[test]
+fn a_command_names_the_writer_that_it_waits_for() {
+    let (site, sandbox) = (Site::tree(1), Sandbox::new());
+    sandbox.run(&format!("register {}", site.url("/0")), 0);
+    let database = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let waiting = sandbox.spawn("resume");
+    eventually("it says so", || waiting.stderr().contains("waiting for"));
+    database.execute_batch("COMMIT").unwrap();
+    waiting.exits(0).says(&format!("process {}, which is writing to", std::process::id()));
+}
+
+#[test]
+fn the_next_command_finishes_a_deletion_that_was_cut_off() {
+    let (site, sandbox) = (Site::tree(3), Sandbox::new());
+    for next in ["status", "delete daily"] {
+        sandbox.run(&format!("crawl {} --rate 0 --name daily", site.url("/0")), 0);
+        let kept = sandbox.status()["id"].clone();
+        sandbox.run(&format!("crawl {} --name daily --detach", site.url("/0")), 0);
+        let id = sandbox.status()["id"].as_str().unwrap().to_owned();
+        // What `delete` writes first.
+        let mark = "UPDATE items SET body = json_set(body, '$.value.deleting', json('true'),
+            '$.value.cancelled', json('true')) WHERE part = 'jobs' AND sort = ?1";
+        let database = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
+        database.execute(mark, [&id]).unwrap();
+        drop(database);
+
+        sandbox.run(next, 0).says(&id);
+        assert!(sandbox.files(".honeybee").keys().all(|name| !name.contains(&id)));
+        assert_eq!(sandbox.status()["id"], kept);
+    }
 }
 
 #[test]

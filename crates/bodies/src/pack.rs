@@ -38,7 +38,7 @@ impl Pack {
     }
 
     fn identity(&self) -> String {
-        warc::identity(&self.hive, &self.hive.now().to_string())
+        warc::identity(&self.hive, &self.hive.wall().to_string())
     }
 
     pub async fn finish(&self) -> Result<()> {

@@ -59,6 +59,10 @@ impl Hive {
         self.clock.now()
     }
 
+    pub fn wall(&self) -> Timestamp {
+        self.clock.wall()
+    }
+
     /// Between half of `duration` and all of it, so that rivals do not retry in step.
     pub fn jitter(&self, duration: Duration) -> Duration {
         duration.mul_f64(0.5 + (self.entropy.next() % 1000) as f64 / 2000.0)

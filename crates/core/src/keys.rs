@@ -12,6 +12,9 @@ pub fn packs(job: &JobId) -> String {
     format!("packs/{job}/")
 }
 
+/// Space that a local hive gives up so that a job can be deleted from a full disk.
+pub const RESERVE: &str = "hive.db-reserve";
+
 pub const FILES: &str = "files/";
 
 /// Files, when the job names no other place for them.

@@ -127,7 +127,11 @@ impl Status {
             error: Self::error(job).map(str::to_owned),
             stopped_by: job.stopped_by,
             created_at: job.created_at.to_string(),
-            ended_at: if let Phase::Ended { at } = job.phase { Some(at.to_string()) } else { None },
+            ended_at: if let Phase::Ended { at } = job.phase {
+                Some((at - job.clock_lead).to_string())
+            } else {
+                None
+            },
             location: job.location.clone(),
             since: job.since.clone(),
             schedule: job.schedule.clone(),

@@ -56,7 +56,14 @@ impl fmt::Display for Timestamp {
 }
 
 pub trait Clock: Send + Sync {
+    /// The time of leases, waits and limits. A local hive's never goes back, so it runs ahead of
+    /// [`Self::wall`] after the machine's clock has been set back.
     fn now(&self) -> Timestamp;
+
+    /// The time that users and other machines see.
+    fn wall(&self) -> Timestamp {
+        self.now()
+    }
 
     /// The processor time that this process has used since the last call, so that all of it is
     /// counted once, however many steps run at a time.

@@ -74,10 +74,10 @@ async fn request(step: &Step, call: &Call) -> Result<Request> {
     let endpoint = secrets.webhook.ok_or_else(unknown)?;
 
     let id = format!("msg_{}_{}", step.job.id, step.job.round);
-    let sent_at = step.hive.now().since(Timestamp::EPOCH).as_secs().to_string();
+    let sent_at = step.hive.wall().since(Timestamp::EPOCH).as_secs().to_string();
     let body = serde_json::json!({
         "type": "job.ended",
-        "timestamp": call.ended_at.to_string(),
+        "timestamp": (call.ended_at - step.job.clock_lead).to_string(),
         "data": Status::of(&step.job),
     })
     .to_string();

@@ -40,6 +40,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
         default_limits: hive.settings.default_limits,
         max_failures,
         unmatched: spec.extract.selectors(),
+        created_at: hive.wall(),
         ..Job::new(id, spec.kind, stored, hive.now())
     })
 }

@@ -31,9 +31,10 @@ pub async fn run_clock(hive: Hive) {
 }
 
 async fn tick_all(hive: &Hive) -> Result<()> {
-    for Schedule { id, next_at, .. } in all(hive).await? {
-        if next_at <= hive.now()
-            && let Err(error) = tick(hive, &id, next_at).await
+    for schedule in all(hive).await? {
+        let (id, now) = (&schedule.id, hive.wall());
+        if schedule.is_due(now)
+            && let Err(error) = tick(hive, id, now).await
         {
             tracing::error!(%error, schedule = %id, "a run could not be started");
         }
@@ -44,11 +45,11 @@ async fn tick_all(hive: &Hive) -> Result<()> {
 /// Starts a run if one is due, unless the last is still under way. However many were missed, one is
 /// made up for. `time` is when the tick was meant for, which counts if our own clock is behind.
 pub async fn tick(hive: &Hive, id: &ScheduleId, time: Timestamp) -> Result<()> {
-    let now = time.max(hive.now());
+    let now = time.max(hive.wall());
     let Some(mut schedule) = read(hive, id).await?.filter(|schedule| !schedule.stopped) else {
         return tear_down(hive, id).await;
     };
-    if schedule.next_at <= now {
+    if schedule.is_due(now) {
         let run = next_run(hive, &schedule).await?;
         advance(hive, &schedule, run.as_ref(), now).await?;
         // If a twin tick or a stop came first, the run's options are all that there is of it.

@@ -6,6 +6,8 @@ use std::path::Path;
 use honeybee_core::Error;
 use rusqlite::ErrorCode;
 
+use crate::busy;
+
 const FREE_SPACE: &str = "Free some space on that disk";
 const GRANT_ACCESS: &str = "Give yourself read and write access to it, or use another folder";
 
@@ -40,6 +42,10 @@ pub fn database(action: &str, path: &Path, cause: rusqlite::Error) -> Error {
         // Without a code, a value had the wrong type. With the generic one, a table is missing.
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
             Error::damaged(path.display().to_string(), cause)
+        }
+        Some(ErrorCode::DatabaseBusy) => {
+            let writer = busy::writer(path);
+            Error::unavailable(action, format!("{writer} is writing to it. {}", busy::CURE))
         }
         Some(_) => Error::unavailable(action, cause),
     }

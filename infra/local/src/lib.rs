@@ -3,22 +3,26 @@
 //!
 //! Any number of processes may use one hive at once.
 
+mod busy;
+mod clock;
 mod database;
 mod fault;
 mod folder;
 mod queue;
+mod reserve;
 mod table;
 
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use honeybee_core::ids::JobId;
 use honeybee_core::ports::{Outside, Queue, Store, Table};
 use honeybee_core::settings::Settings;
+use honeybee_core::time::{Clock, SystemClock};
 use honeybee_core::{Error, Hive, Result};
 use tokio::sync::Notify;
 use tokio::task::JoinError;
@@ -41,15 +45,36 @@ pub struct LocalHive {
 impl LocalHive {
     /// Opens the hive in `dir`, and creates it if there is none. It blocks.
     pub fn open(dir: &Path) -> Result<Self> {
+        Self::open_with_clock(dir, Arc::new(SystemClock))
+    }
+
+    /// `machine` stands for the machine's clock, which may be set back.
+    pub fn open_with_clock(dir: &Path, machine: Arc<dyn Clock>) -> Result<Self> {
         let store = Folder::new(dir)?;
         let dir = store.root();
         create(dir).map_err(|cause| fault::file("create the hive", dir, cause))?;
-        let database = Database::open(dir.join(DATABASE))?;
+        let database = Database::open(dir.join(DATABASE), machine)?;
+        reserve::keep(dir);
         Ok(Self { database, store, sent: Arc::default() })
     }
 
     pub fn exists(dir: &Path) -> bool {
         dir.join(DATABASE).is_file()
+    }
+
+    /// Gives up the space that the hive keeps for deleting a job from a full disk.
+    pub fn make_room(dir: &Path) {
+        reserve::release(dir);
+    }
+
+    /// Fails for a hive that could be opened only for reading.
+    pub fn check_writable(&self) -> Result<()> {
+        self.database.check_writable()
+    }
+
+    pub async fn jobs_being_deleted(&self) -> Result<Vec<JobId>> {
+        let ids = self.database.read(table::jobs_being_deleted).await?;
+        Ok(ids.into_iter().filter_map(|id| id.parse().ok()).collect())
     }
 
     pub fn table(&self) -> Arc<dyn Table> {
@@ -68,7 +93,9 @@ impl LocalHive {
 
     /// All the ports together, with this machine's folders as the outside.
     pub fn hive(&self, settings: Settings) -> Hive {
-        Hive::new(self.table(), self.queue(None), self.store(), Arc::new(Folders), settings)
+        let hive =
+            Hive::new(self.table(), self.queue(None), self.store(), Arc::new(Folders), settings);
+        Hive { clock: self.database.clock().clone(), ..hive }
     }
 }
 
@@ -97,6 +124,13 @@ fn create(dir: &Path) -> io::Result<()> {
         fs::write(dir.join(".gitignore"), "*\n")?;
     }
     Ok(())
+}
+
+/// One of the files that SQLite keeps beside a database.
+fn beside(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 /// Runs `work` on a thread that may block.

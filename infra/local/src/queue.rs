@@ -1,14 +1,15 @@
 //! The queue, in SQLite. Processes find one another's messages by polling.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use honeybee_core::ids::JobId;
 use honeybee_core::message::{Event, Message};
 use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
+use honeybee_core::time::{Clock, Timestamp};
 use honeybee_core::{Error, Result};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -32,18 +33,15 @@ impl SqliteQueue {
 
     async fn take(&self, event: Event, hide: Duration) -> Result<Option<Delivery>> {
         // Most polls find nothing, and must not take the write lock to learn that.
-        let only = self.only.clone();
-        let peek = move |connection: &Connection| oldest(connection, event, only.as_ref());
+        let (only, database) = (self.only.clone(), self.database.clone());
+        let now = millis_from_now(&database, Duration::ZERO);
+        let peek = move |connection: &Connection| oldest(connection, event, only.as_ref(), now);
         if self.database.read(peek.clone()).await?.is_none() {
             return Ok(None);
         }
-        let database = self.database.clone();
         let taken = self.database.write(Outlast::Crash, move |connection| {
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let Some((id, body)) = peek(&transaction)? else { return Ok(None) };
-            set_hidden(&transaction, id, hide)?;
-            transaction.commit()?;
+            let Some((id, body)) = peek(connection)? else { return Ok(None) };
+            set_visible(connection, id, millis_from_now(&database, hide))?;
             Ok(Some((InTransit { id, undo: Some(database) }, body)))
         });
         let Some((in_transit, body)) = taken.await? else { return Ok(None) };
@@ -55,7 +53,7 @@ impl SqliteQueue {
 #[async_trait]
 impl Queue for SqliteQueue {
     async fn send(&self, message: &Message, delay: Duration) -> Result<()> {
-        let visible = millis_from_now(delay.min(MAX_DELAY));
+        let visible = millis_from_now(&self.database, delay.min(MAX_DELAY));
         let row = (message.event.as_str(), message.args.job.to_string(), visible, message.encode());
         let insert = "INSERT INTO messages (event, job, visible_ms, body) VALUES (?1, ?2, ?3, ?4)";
         self.database
@@ -86,15 +84,16 @@ impl Queue for SqliteQueue {
     }
 
     async fn hide(&self, delivery: &Delivery, hide: Duration) -> Result<()> {
-        let id = id_of(delivery)?;
-        self.database
-            .write(Outlast::Crash, move |connection| set_hidden(connection, id, hide))
-            .await
+        let (id, database) = (id_of(delivery)?, self.database.clone());
+        let hide = move |connection: &Connection| {
+            set_visible(connection, id, millis_from_now(&database, hide))
+        };
+        self.database.write(Outlast::Crash, hide).await
     }
 
     async fn delete(&self, delivery: &Delivery) -> Result<()> {
         let id = id_of(delivery)?;
-        let delete = move |connection: &mut Connection| {
+        let delete = move |connection: &Connection| {
             connection.prepare_cached("DELETE FROM messages WHERE id = ?1")?.execute([id]).map(drop)
         };
         self.database.write(Outlast::Crash, delete).await
@@ -121,8 +120,8 @@ impl Drop for InTransit {
         let (Some(database), Ok(runtime)) = (self.undo.take(), Handle::try_current()) else {
             return;
         };
-        let id = self.id;
-        let show = move |connection: &mut Connection| set_hidden(connection, id, Duration::ZERO);
+        let (id, now) = (self.id, millis_from_now(&database, Duration::ZERO));
+        let show = move |connection: &Connection| set_visible(connection, id, now);
         // Should this fail, the message still comes back when its time is up.
         runtime.spawn(async move { database.write(Outlast::Crash, show).await });
     }
@@ -133,8 +132,9 @@ fn oldest(
     connection: &Connection,
     event: Event,
     only: Option<&JobId>,
+    now_ms: i64,
 ) -> rusqlite::Result<Option<(i64, String)>> {
-    let values = params![event.as_str(), millis_from_now(Duration::ZERO), only.map(JobId::as_str)];
+    let values = params![event.as_str(), now_ms, only.map(JobId::as_str)];
     connection
         .prepare_cached(
             "SELECT id, body FROM messages
@@ -145,17 +145,17 @@ fn oldest(
         .optional()
 }
 
-fn set_hidden(connection: &Connection, id: i64, hide: Duration) -> rusqlite::Result<()> {
+fn set_visible(connection: &Connection, id: i64, at_ms: i64) -> rusqlite::Result<()> {
     let mut update =
         connection.prepare_cached("UPDATE messages SET visible_ms = ?2 WHERE id = ?1")?;
-    update.execute([id, millis_from_now(hide)]).map(drop)
+    update.execute([id, at_ms]).map(drop)
 }
 
 fn id_of(delivery: &Delivery) -> Result<i64> {
     delivery.receipt.parse().map_err(|cause| Error::damaged("a message's receipt", cause))
 }
 
-fn millis_from_now(wait: Duration) -> i64 {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    now.saturating_add(wait).as_millis().try_into().unwrap_or(i64::MAX)
+fn millis_from_now(database: &Database, wait: Duration) -> i64 {
+    let time = database.clock().now() + wait;
+    time.since(Timestamp::EPOCH).as_millis().try_into().unwrap_or(i64::MAX)
 }

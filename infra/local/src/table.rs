@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use honeybee_core::Result;
 use honeybee_core::ports::{Item, Key, Order, Revision, Table, Write, Written};
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::database::{Database, Outlast};
 
@@ -71,32 +71,35 @@ fn item(row: &Row) -> rusqlite::Result<Item> {
     })
 }
 
-fn apply(connection: &mut Connection, writes: &[Write]) -> rusqlite::Result<Written> {
-    // Dropping the transaction rolls it back.
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let revision = |key| get(&transaction, key).map(|item| item.map(|item| item.revision));
+fn apply(connection: &Connection, writes: &[Write]) -> rusqlite::Result<Written> {
     for write in writes {
-        match write {
-            Write::Put { item: Item { key, revision: new, body }, expect } => {
-                if revision(key)? != *expect {
-                    return Ok(Written::Conflict);
-                }
-                transaction
-                    .prepare_cached("REPLACE INTO items VALUES (?1, ?2, ?3, ?4)")?
-                    .execute(params![key.partition, key.sort, new.0.cast_signed(), body])?;
-            }
-            Write::Check { key, expect } => {
-                if revision(key)? != Some(*expect) {
-                    return Ok(Written::Conflict);
-                }
-            }
-            Write::Delete { key } => {
-                transaction
-                    .prepare_cached("DELETE FROM items WHERE part = ?1 AND sort = ?2")?
-                    .execute([&key.partition, &key.sort])?;
-            }
+        let (key, expect) = match write {
+            Write::Put { item, expect } => (&item.key, *expect),
+            Write::Check { key, expect } => (key, Some(*expect)),
+            Write::Delete { .. } => continue,
+        };
+        if get(connection, key)?.map(|item| item.revision) != expect {
+            return Ok(Written::Conflict);
         }
     }
-    transaction.commit()?;
+    for write in writes {
+        match write {
+            Write::Put { item: Item { key, revision, body }, .. } => connection
+                .prepare_cached("REPLACE INTO items VALUES (?1, ?2, ?3, ?4)")?
+                .execute(params![key.partition, key.sort, revision.0.cast_signed(), body])?,
+            Write::Delete { key } => connection
+                .prepare_cached("DELETE FROM items WHERE part = ?1 AND sort = ?2")?
+                .execute([&key.partition, &key.sort])?,
+            Write::Check { .. } => continue,
+        };
+    }
     Ok(Written::Applied)
+}
+
+/// Every command asks this, so SQLite looks into the jobs' items, which is quicker than decoding them.
+pub fn jobs_being_deleted(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+    connection
+        .prepare("SELECT sort FROM items WHERE part = 'jobs' AND body ->> '$.value.deleting'")?
+        .query_map([], |row| row.get(0))?
+        .collect()
 }

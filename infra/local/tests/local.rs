@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
-use std::sync::Barrier;
+use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -11,7 +11,7 @@ use honeybee_core::ids::{JobId, LaneId};
 use honeybee_core::message::{Args, Event, Message};
 use honeybee_core::ports::{Delivery, Draft, Label, Placed, Queue, Store};
 use honeybee_core::settings::Settings;
-use honeybee_core::time::Timestamp;
+use honeybee_core::time::{Clock, SystemClock, Timestamp};
 use honeybee_core::{Error, FORMAT, Result};
 use honeybee_local::{LocalHive, folder};
 use tempfile::{TempDir, tempdir};
@@ -135,6 +135,33 @@ async fn a_queue_for_one_job_leaves_the_others_messages() {
     assert_eq!(receive(&*own).await.unwrap().message, message(job(2)));
     assert!(receive(&*own).await.is_none());
     assert_eq!(receive(&*general).await.unwrap().message, message(job(1)));
+}
+
+/// The machine's clock, less what it has been set back by.
+#[derive(Default)]
+struct SetBack(Mutex<Duration>);
+
+impl Clock for SetBack {
+    fn now(&self) -> Timestamp {
+        SystemClock.now() - *self.0.lock().unwrap()
+    }
+}
+
+#[tokio::test]
+async fn time_and_messages_go_on_when_the_clock_is_set_back() {
+    let (dir, machine) = (tempdir().unwrap(), Arc::new(SetBack::default()));
+    let open =
+        || LocalHive::open_with_clock(dir.path(), machine.clone()).unwrap().hive(Settings::local());
+    let running = open();
+    let before = running.now();
+    for number in [1, 2] {
+        running.queue.send(&message(job(number)), Duration::from_millis(20)).await.unwrap();
+    }
+    *machine.0.lock().unwrap() = HOUR;
+    for hive in [running, open()] {
+        assert!(hive.now() >= before && hive.wall() < before);
+        assert!(receive(&*hive.queue).await.is_some());
+    }
 }
 
 #[tokio::test]

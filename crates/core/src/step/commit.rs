@@ -123,6 +123,9 @@ impl Step {
                 return Ok((vec![lane.delete(), job.delete()], (Lane::default(), handled)));
             }
             apply(commit, &mut job, &mut lane, hive.now());
+            if let Commit::Finished = commit {
+                job.clock_lead = hive.now().since(hive.wall());
+            }
             let mut writes = Vec::new();
             if let Commit::Processed(processed) = commit {
                 handled.counts = Some(processed.counts.clone());

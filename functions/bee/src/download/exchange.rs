@@ -108,7 +108,7 @@ impl Downloader {
         }
         let (validator, start, total) = match partial {
             Some(partial) => (Some(partial.validator.clone()), partial.draft.size, partial.total),
-            None => (headers::validator(&response.headers, self.hive.now()), 0, None),
+            None => (headers::validator(&response.headers, self.hive.wall()), 0, None),
         };
         let Some(validator) = validator else { return response };
         let ranges = Ranges {
@@ -126,8 +126,8 @@ impl Downloader {
         let sent = tokio::time::timeout(self.spec.timeout, self.resources.transport.send(request));
         let failure = match self.abort.run_until_cancelled(sent).await {
             Some(Ok(Ok(response))) => {
-                self.cookies.store(&url, &response.headers, self.hive.now());
-                let retry_after = headers::retry_after(&response.headers, self.hive.now());
+                self.cookies.store(&url, &response.headers, self.hive.wall());
+                let retry_after = headers::retry_after(&response.headers, self.hive.wall());
                 // The time that a browser takes says nothing of the host.
                 let latency = (!is_rendered).then(|| started.elapsed());
                 let signal = Signal::of_response(response.status, retry_after, latency);

@@ -265,7 +265,7 @@ impl Download<'_> {
         let (files, name) = (&self.downloader.store.files, self.name());
         let validator = match partial {
             Some(partial) => Some(partial.validator.clone()),
-            None => headers::validator(&self.headers, self.downloader.hive.now())
+            None => headers::validator(&self.headers, self.downloader.hive.wall())
                 .filter(|_| coding::codings(&self.headers).is_empty()),
         };
         let may_suspend = may_suspend && validator.is_some();

@@ -139,7 +139,7 @@ impl Scheduler<'_> {
             final_url: (hop.url() != entry.url()).then(|| hop.url().clone()),
             status: status.map(|status| status.as_u16()),
             latency: *latency,
-            ended_at: (entry.progress.attempts > 0).then(|| self.step.hive.now()),
+            ended_at: (entry.progress.attempts > 0).then(|| self.step.hive.wall()),
         }
     }
 

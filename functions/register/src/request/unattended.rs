@@ -37,7 +37,7 @@ pub fn endpoint(url: Option<String>, secret: Option<String>) -> Result<Option<En
 /// `--every`, as it is kept and shown.
 pub fn every(hive: &Hive, text: &str) -> Result<String, String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (every, now) = (Every::parse(&text)?, hive.now());
+    let (every, now) = (Every::parse(&text)?, hive.wall());
     if every.next(now, now).is_none() {
         return Err(format!("{text:?} names no day that will come"));
     }

@@ -62,7 +62,7 @@ impl JobRequest {
         let for_hosts = header_for.as_chunks().0.iter();
         let for_hosts =
             for_hosts.map(|[host, line]| about("header_for", secrets::header(Some(host), line)));
-        let cookies = optional("cookies", cookies, |text| secrets::cookies(&text, hive.now()))?;
+        let cookies = optional("cookies", cookies, |text| secrets::cookies(&text, hive.wall()))?;
         let secrets = Secrets {
             headers: for_start.chain(for_hosts).collect::<Result<_, _>>()?,
             cookies: cookies.unwrap_or_default(),

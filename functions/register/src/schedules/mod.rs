@@ -56,7 +56,7 @@ impl Schedule {
         settings: JobSettings,
         first_job: JobId,
     ) -> Result<Versioned<Self>, Error> {
-        let now = hive.now();
+        let now = hive.wall();
         let mut schedule = Self {
             every,
             kind: spec.kind,
@@ -76,6 +76,13 @@ impl Schedule {
             timers.start(&schedule.id, first_tick).await?;
         }
         Ok(Versioned::new(Self::key(&schedule.id), schedule))
+    }
+
+    /// An interval does not wait for a clock that has been set back to catch up.
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        let is_too_far = |interval: Duration| self.next_at > now + 2 * interval;
+        self.next_at <= now
+            || matches!(Every::parse(&self.every), Ok(Every::Interval(it)) if is_too_far(it))
     }
 
     pub fn next_after(&self, now: Timestamp) -> honeybee_core::Result<Timestamp> {

@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::Hive;
 use honeybee_core::ids::{JobId, LaneId};
 use honeybee_core::job::{Job, Pause};
 use honeybee_core::lane::{Lane, Task};
 use honeybee_core::outcome::Reason;
 use honeybee_core::time::Timestamp;
+use honeybee_core::{Hive, keys};
 
 use crate::Error;
 
@@ -87,6 +87,9 @@ pub async fn cancel(hive: &Hive, id: &JobId) -> Result<Job, Error> {
 
 /// Cancels the job if need be, and has all of it removed but the files that `-o` named.
 pub async fn delete(hive: &Hive, id: &JobId) -> Result<(), Error> {
+    if hive.settings.is_local {
+        hive.store.delete(&[keys::RESERVE.to_owned()]).await?;
+    }
     let marked = change(hive, id, |job| {
         stop(job, hive.now());
         job.deleting = true;
