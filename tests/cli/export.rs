@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::gzip;
 use crate::support::{Process, Reply, Sandbox, Site, eventually, sha256};
 
+const CODING: &str = "Content-Encoding";
 const PAGE: &str = "<title>Page</title>A page";
 
 /// More than is read ahead, even when it is packed.
@@ -22,7 +23,7 @@ static LARGE: LazyLock<Vec<u8>> = LazyLock::new(|| {
 fn site() -> Site {
     Site::new(|hit| match hit.path.as_str() {
         "/" => Reply::links(["/Page", "/page", "/old", "/a/é?b=2&a=1", "/large.bin", "/missing"]),
-        "/Page" => Reply::html(gzip(PAGE.as_bytes())).with("Content-Encoding", "gzip"),
+        "/Page" => Reply::html(gzip(PAGE.as_bytes())).with(CODING, "gzip"),
         "/old" => Reply::redirect("/new/"),
         "/large.bin" => Reply::ok("application/octet-stream", LARGE.clone()),
         "/missing" => Reply::status(404),
@@ -95,7 +96,7 @@ fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
     let site = site();
     for options in ["--store warc", "-o kept"] {
         let sandbox = crawled(&site, options);
-        sandbox.run("export --format warc -o new/site.warc.gz", 0);
+        sandbox.run("export -o new/site.warc.gz", 0);
         assert_eq!(names_in(&sandbox, "new"), ["site.warc.gz"]);
         let report = tool(&sandbox, "warcio check -v new/site.warc.gz").exits(0).stdout;
         assert_eq!(report.matches("digest pass").count(), 8, "{report}");
@@ -122,7 +123,7 @@ fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
 #[ignore = "needs warcio"]
 fn a_warc_that_is_not_named_gz_is_not_compressed() {
     let sandbox = crawled(&Site::tree(3), "");
-    sandbox.run("export --format warc -o out/site.warc", 0);
+    sandbox.run("export -o out/site.warc", 0);
     assert!(sandbox.files("out")["site.warc"].starts_with(b"WARC/1.1\r\n"));
     let report = tool(&sandbox, "warcio check -v out/site.warc").exits(0).stdout;
     assert_eq!(report.matches("digest pass").count(), 4, "{report}");
@@ -131,9 +132,27 @@ fn a_warc_that_is_not_named_gz_is_not_compressed() {
 #[test]
 #[ignore = "needs wacz and pywb"]
 fn a_wacz_validates_and_pywb_replays_it_by_its_own_index() {
+    const ODD_PATHS: [&str; 7] = [
+        "/cf?CFID=1&CFTOKEN=2&x=1",
+        "/asp?x=1&ASPSESSIONIDQQGGQGPG=ABCDEFGHIJKLMNOPQRSTUVWX",
+        "/(S(0123456789abcdefghijklmn))/a.aspx",
+        "/a%7Cb",
+        "/x-gzip",
+        "/identity,gzip",
+        "/members",
+    ];
+    let odd = Site::new(|hit| {
+        let text = format!("This is {}", hit.path);
+        let (start, end) = text.as_bytes().split_at(4);
+        match &hit.path[1..] {
+            "members" => Reply::text([gzip(start), gzip(end)].concat()).with(CODING, "gzip"),
+            name if name.ends_with("gzip") => Reply::text(gzip(text.as_bytes())).with(CODING, name),
+            _ => Reply::text(text),
+        }
+    });
     let site = site();
-    let sandbox = crawled(&site, "");
-    sandbox.run("export --format wacz -o site.wacz", 0);
+    let sandbox = crawled(&site, &ODD_PATHS.map(|path| odd.url(path)).join(" "));
+    sandbox.run("export -o site.wacz", 0);
     let report = tool(&sandbox, "wacz validate -f site.wacz").exits(0).stdout;
     assert!(report.contains("Validation succeeded"), "{report}");
 
@@ -149,16 +168,18 @@ fn a_wacz_validates_and_pywb_replays_it_by_its_own_index() {
     let _pywb = tool(&sandbox, &format!("wayback --bind 127.0.0.1 --port {}", address.port()));
     eventually("pywb listens", || TcpStream::connect(address).is_ok());
     let requests = site.all_hits().len();
-    let replay = |path: &str| {
+    let replay = |url: String| {
         let (mut socket, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
-        write!(socket, "GET /site/2id_/{} HTTP/1.0\r\n\r\n", site.url(path)).unwrap();
+        write!(socket, "GET /site/2id_/{url} HTTP/1.0\r\n\r\n").unwrap();
         socket.read_to_string(&mut reply).unwrap();
         reply
     };
-    for path in ["/new/", "/a/%C3%A9?b=2&a=1"] {
-        assert!(replay(path).ends_with(&format!("This is {path}")), "{}", replay(path));
+    let usual = ["/new/", "/a/%C3%A9?b=2&a=1"].map(|path| (&site, path));
+    for (site, path) in usual.into_iter().chain(ODD_PATHS.map(|path| (&odd, path))) {
+        let reply = replay(site.url(path));
+        assert!(reply.ends_with(&format!("This is {path}")), "{path}: {reply}");
     }
-    let redirect = replay("/old");
+    let redirect = replay(site.url("/old"));
     assert!(redirect.contains(" 302 ") && redirect.contains(&site.url("/new/")), "{redirect}");
     assert_eq!(site.all_hits().len(), requests);
 }
@@ -174,6 +195,8 @@ fn what_cannot_be_exported_is_refused_before_anything_is_written() {
         export("out/taken", "overwrites nothing");
         export("s3://bucket/new", "not a path on this machine");
     }
+    sandbox.run("export -o out/new", 2).says("--format files");
+    sandbox.run("export -o out/new.csv", 2).says("honeybee results -o out/new.csv");
     assert_eq!(sandbox.files("out"), [("taken".to_owned(), b"mine".to_vec())].into());
 }
 

@@ -16,7 +16,7 @@ pub struct Capture<'a> {
     /// Decoded, and its digest.
     pub body: &'a [u8],
     pub sha256: [u8; 32],
-    /// The body as it came, if it came compressed and is to be kept so.
+    /// The body as it came, if it came gzipped and is to be kept so.
     pub as_sent: Option<Vec<u8>>,
 }
 
@@ -43,7 +43,9 @@ pub fn warcinfo(identity: &str) -> Vec<u8> {
 pub fn response(identity: &str, capture: &Capture) -> Vec<u8> {
     let Capture { url, status, .. } = *capture;
     let mut headers = capture.headers.clone();
-    let (payload, digest) = match &capture.as_sent {
+    // Replayers undo only one gzip member. A member ends with its content's size.
+    let size = (capture.body.len() as u32).to_le_bytes();
+    let (payload, digest) = match capture.as_sent.as_ref().filter(|sent| sent.ends_with(&size)) {
         Some(payload) => (payload.as_slice(), Sha256::digest(payload).into()),
         None => {
             headers.remove(CONTENT_ENCODING);

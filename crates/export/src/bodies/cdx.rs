@@ -1,10 +1,12 @@
 //! The index of an archive: sorted CDXJ lines, in gzip blocks that a replayer reads by range.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
+use regex::Regex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -17,6 +19,27 @@ pub const BLOCKS_NAME: &str = "index.cdx.gz";
 const BLOCK_BYTES: usize = 256 << 10;
 /// A URL that has been escaped more often than this gets a key that a replayer may not find.
 const MAX_UNESCAPES: usize = 8;
+
+/// The session ids that pywb drops from a URL, in its order. What each expression's two groups
+/// match is kept.
+static PATH_SESSIONS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [r"(?:[a-z]\([0-9a-z]{24}\))+", "[0-9a-z]{24}"]
+        .map(|id| expression(&format!(r"^(.*/)\({id}\)/([^?]+\.aspx.*)$")))
+});
+static QUERY_SESSIONS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    [
+        "jsessionid=[0-9a-z]{32}",
+        "phpsessid=[0-9a-z]{32}",
+        "sid=[0-9a-z]{32}",
+        "aspsessionid[a-z]{8}=[a-z]{24}",
+        "cfid=[^&]+&cftoken=[^&]+",
+    ]
+    .map(|id| expression(&format!("^(.*){id}(?:&(.*))?$")))
+});
+
+fn expression(text: &str) -> Regex {
+    Regex::new(text).expect("the expression is well formed")
+}
 
 pub fn line(response: &Response, media_type: Option<&str>, archive: &str) -> String {
     let time: String = response.date.chars().filter(char::is_ascii_digit).take(14).collect();
@@ -68,29 +91,27 @@ fn key(url: &Url) -> String {
     let mut key = host.rsplit('.').collect::<Vec<_>>().join(",");
     key.extend(url.port().map(|port| format!(":{port}")));
 
+    // Unescaping can uncover segments of dots.
     let path = normalised(url.path());
-    let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-    key += &format!(")/{}", segments.join("/"));
-
-    let query = normalised(url.query().unwrap_or_default());
-    let mut parameters: Vec<&str> = query.split('&').collect();
-    // A session id goes with the `&` after it, so the last parameter leaves an empty one.
-    if let Some(at) = parameters.iter().rposition(|parameter| is_session_id(parameter)) {
-        parameters.remove(at);
-        parameters.extend((at == parameters.len()).then_some(""));
+    let mut segments = Vec::new();
+    for segment in path.split('/').skip(1).filter(|&segment| segment != ".") {
+        if segment != ".." || segments.pop().is_none() {
+            segments.push(segment);
+        }
     }
+    segments.retain(|segment| !segment.is_empty());
+    key += &without(&*PATH_SESSIONS, format!(")/{}", segments.join("/")));
+
+    let query = without(&*QUERY_SESSIONS, normalised(url.query().unwrap_or_default()));
+    let mut parameters: Vec<&str> = query.split('&').collect();
     parameters
         .sort_by_key(|&text| text.split_once('=').map_or((text, None), |(a, b)| (a, Some(b))));
     let query = parameters.join("&");
     if query.is_empty() { key } else { format!("{key}?{query}") }
 }
 
-fn is_session_id(parameter: &str) -> bool {
-    matches!(
-        parameter.split_once('='),
-        Some(("jsessionid" | "phpsessid" | "sid", id))
-            if id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    )
+fn without(sessions: &[Regex], text: String) -> String {
+    sessions.iter().fold(text, |text, session| session.replace(&text, "${1}${2}").into_owned())
 }
 
 /// In lower case, with as few escapes as will do.
@@ -115,6 +136,13 @@ mod tests {
             ("http://127.0.0.1:81/A//b/?", "1,0,0,127:81)/a/b"),
             ("http://a.test/caf%C3%A9%20%2541?b=2&a-b&a=%7E", "test,a)/caf%c3%a9%20a?a=~&a-b&b=2"),
             ("http://a.test/?x&PHPSESSID=0123456789abcdef0123456789abcdef", "test,a)/?&x"),
+            ("http://a.test/?CFID=1&CFTOKEN=2&x", "test,a)/?x"),
+            ("http://a.test/?cfid=1&x&cftoken=2", "test,a)/?cfid=1&cftoken=2&x"),
+            ("http://a.test/?ASPSESSIONIDQQGGQGPG=ABCDEFGHIJKLMNOPQRSTUVWX", "test,a)/"),
+            ("http://a.test/?osCsid=0123456789abcdef0123456789abcdef&x", "test,a)/?oscx"),
+            ("http://a.test/a/(S(0123456789abcdefghijklmn))/b.aspx", "test,a)/a/b.aspx"),
+            ("http://a.test/(0123456789abcdefghijklmn)/b.aspx", "test,a)/b.aspx"),
+            ("http://a.test/a/b%2F..%2F.%2Fc%7Cd", "test,a)/a/c|d"),
         ] {
             assert_eq!(key(&url.parse().unwrap()), expected);
         }

@@ -54,7 +54,7 @@ pub async fn write(export: &Export<'_>, out: impl Write + Seek) -> Result<u64> {
         "profile": "data-package",
         "wacz_version": "1.1.1",
         "title": job.name.as_deref().unwrap_or(job.id.as_str()),
-        "created": hive.now().to_string(),
+        "created": hive.wall().to_string(),
         "software": honeybee_core::PRODUCT,
         "resources": resources,
     }))

@@ -67,7 +67,7 @@ pub async fn write(
     mut index: impl FnMut(&Record, &Response) -> Result<()>,
 ) -> Result<u64> {
     let hive = export.hive;
-    out.write_all(&warc::warcinfo(&warc::identity(hive, &hive.now().to_string())))?;
+    out.write_all(&warc::warcinfo(&warc::identity(hive, &hive.wall().to_string())))?;
     let (mut records, written, mut bodies) = (export.records(has_body), LineSet::new()?, 0);
     while let Some(stored) = records.try_next().await? {
         let record = &stored.record;
