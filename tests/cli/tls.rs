@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use axum::response::{Html, Redirect};
 use axum::routing::get;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::TryStreamExt;
 use honeybee_core::settings::Settings;
 use honeybee_net::{HttpClient, Request, Route, Transport};
@@ -14,8 +15,11 @@ use hyper_util::service::TowerToHyperService;
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
-use tokio_rustls::rustls::{ServerConfig, crypto};
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tokio_rustls::rustls::{ALL_VERSIONS, ServerConfig, crypto};
+use x509_cert::der::{Decode, Encode};
 
 use crate::support::{Reply, Sandbox, Site};
 
@@ -46,6 +50,14 @@ fn listen<F: Future<Output = ()> + Send + 'static>(
             .with_single_cert(vec![certificate.into()], key)
             .unwrap();
     config.alpn_protocols = protocols.iter().map(|&protocol| protocol.into()).collect();
+    accept(runtime, config, handle)
+}
+
+fn accept<F: Future<Output = ()> + Send + 'static>(
+    runtime: &Runtime,
+    config: ServerConfig,
+    handle: impl Fn(Stream, usize) -> F + Send + 'static,
+) -> String {
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("https://localhost:{}/", listener.local_addr().unwrap().port());
@@ -94,6 +106,11 @@ fn untrusted<F: Future<Output = ()> + Send + 'static>(
     handle: impl Fn(Stream, usize) -> F + Send + 'static,
 ) -> String {
     listen(runtime, self_signed("other.test", Default::default()), &["h2", "http/1.1"], handle)
+}
+
+fn unchecked_request(url: &str) -> Request {
+    let route = Arc::new(Route { insecure: true, ..Route::default() });
+    Request::get(url.parse().unwrap(), Default::default(), true, route)
 }
 
 pub fn untrusted_version_teller(runtime: &Runtime) -> String {
@@ -222,12 +239,10 @@ fn streams_that_are_not_read_do_not_block_their_connection() {
         answer(stream, axum::Router::new().fallback(async || vec![0_u8; 3 << 20])).await;
     });
     let client = HttpClient::new(&Settings::local());
-    let route = Arc::new(Route { insecure: true, ..Route::default() });
-    let request = Request::get(url.parse().unwrap(), Default::default(), true, route);
     runtime.block_on(async {
         let mut responses = Vec::new();
         for _ in 0..8 {
-            responses.push(client.send(request.clone()).await.unwrap());
+            responses.push(client.send(unchecked_request(&url)).await.unwrap());
         }
         let last = responses.pop().unwrap().body.map_ok(|piece| piece.len());
         let sizes = tokio::time::timeout(Duration::from_secs(600), last.try_collect::<Vec<_>>());
@@ -256,5 +271,62 @@ fn a_credential_stays_off_other_ports_and_out_of_the_clear_unless_they_are_named
             assert!(hits.iter().any(|hit| hit.path == path), "{path}");
         }
         assert!(hits.iter().all(|hit| hit.header("authorization") == expected), "{hits:?}");
+    }
+}
+
+#[test]
+fn requests_that_a_server_kept_in_line_get_connections_of_their_own() {
+    let runtime = Runtime::new().unwrap();
+    // It takes one request at a time on a connection, and never ends its body.
+    let url = untrusted(&runtime, async |stream, _| {
+        let handshake = h2::server::Builder::new().max_concurrent_streams(1).handshake(stream);
+        let mut connection: h2::server::Connection<_, bytes::Bytes> = handshake.await.unwrap();
+        let mut bodies = Vec::new();
+        while let Some(Ok((_, mut response))) = connection.accept().await {
+            bodies.push(response.send_response(http::Response::new(()), false));
+        }
+    });
+    let client = HttpClient::new(&Settings::local());
+    let send = |seconds| {
+        let response = client.send(unchecked_request(&url));
+        runtime
+            .block_on(async { tokio::time::timeout(Duration::from_secs(seconds), response).await })
+    };
+    let responses = [600, 1, 600, 600].map(send);
+    assert_eq!(responses.map(|it| matches!(it, Ok(Ok(_)))), [true, false, true, true]);
+}
+
+/// A certificate for `localhost` without its version or extensions, as PEM. Its own signature is
+/// void, which does not matter to one who trusts these very bytes.
+fn version_1() -> (String, KeyPair) {
+    let (certificate, key) = self_signed("localhost", Default::default());
+    let mut certificate = x509_cert::Certificate::from_der(certificate.der()).unwrap();
+    certificate.tbs_certificate.version = x509_cert::Version::V1;
+    certificate.tbs_certificate.extensions = None;
+    let base64 = BASE64_STANDARD.encode(certificate.to_der().unwrap());
+    (format!("-----BEGIN CERTIFICATE-----\n{base64}\n-----END CERTIFICATE-----\n"), key)
+}
+
+#[test]
+fn a_certificate_of_version_1_is_trusted_only_if_it_is_given() {
+    let (runtime, sandbox) = (Runtime::new().unwrap(), Sandbox::new());
+    let (pem, key) = version_1();
+    sandbox.write("own.pem", &pem);
+    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    let certificate = CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
+    let key =
+        CertifiedKey::new(vec![certificate], provider.key_provider.load_private_key(key).unwrap());
+    let resolver = Arc::new(SingleCertAndKey::from(key));
+    for version in ALL_VERSIONS {
+        let config = ServerConfig::builder_with_provider(provider.clone())
+            .with_protocol_versions(&[version]);
+        let config = config.unwrap().with_no_client_auth().with_cert_resolver(resolver.clone());
+        let url = accept(&runtime, config, tell_version);
+        for (flags, code) in [("", 1), ("--ca-cert own.pem", 0), ("--insecure", 0)] {
+            sandbox.run(&format!("get {url} --store none {flags}"), code);
+        }
+        let by_address = url.replace("localhost", "127.0.0.1");
+        sandbox.run(&format!("get {by_address} --store none --ca-cert own.pem"), 1);
     }
 }

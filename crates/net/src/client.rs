@@ -17,16 +17,16 @@ use url::{Position, Url};
 
 use crate::dns::{Dns, Resolver, is_localhost};
 use crate::guard;
-use crate::pools::{Loan, PoolKey, Pools};
+use crate::pools::{Loan, MAX_STREAMS, PoolKey, Pools};
 use crate::tls::{self, Trust};
 use crate::transport::{Pieces, Request, Response, Route, Transport, Upload};
 
 const MAX_HEADERS: usize = 256;
 const MAX_HTTP2_HEADER_BYTES: u32 = 256 << 10;
-/// The connection's window holds a full one for every request that a process can have in flight,
-/// so a stream that is not being read cannot block the others.
+/// The connection's window holds a full one for each of its streams, so a stream that is not being
+/// read cannot block the others.
 const HTTP2_STREAM_WINDOW: u32 = 2 << 20;
-const HTTP2_CONNECTION_WINDOW: u32 = 1000 * HTTP2_STREAM_WINDOW;
+const HTTP2_CONNECTION_WINDOW: u32 = MAX_STREAMS as u32 * HTTP2_STREAM_WINDOW;
 /// A connection that has been silent for this long is pinged, and has as long again to answer.
 const HTTP2_PING: Duration = Duration::from_secs(10);
 const MAX_HTTP1_ORIGINS: NonZero<usize> = NonZero::new(10_000).unwrap();

@@ -1,13 +1,16 @@
 //! The connections that are kept alive.
 //!
 //! One reqwest client cannot be told how many sockets to keep in all, and Lambda allows 1,024
-//! descriptors. So each origin has a client of its own, and the oldest are dropped to make room.
+//! descriptors. So each origin has clients of its own, and the oldest are dropped to make room.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use lru::LruCache;
 
 use crate::transport::Route;
+
+/// The fewest streams that RFC 9113 advises a server to allow on a connection.
+pub const MAX_STREAMS: usize = 100;
 
 #[derive(Clone)]
 pub struct Pools {
@@ -30,17 +33,21 @@ pub struct PoolKey {
     pub route: Arc<Route>,
 }
 
+#[derive(Default)]
 struct Pool {
-    /// Each [`Loan`] holds a reference, so the count is the requests in flight.
-    client: Arc<reqwest::Client>,
-    /// The most that were in flight at once, and so the most sockets that it can have.
+    /// Each [`Loan`] holds a reference, so a client's count tells its requests in flight.
+    clients: Vec<Arc<reqwest::Client>>,
+    /// Whether a request has gone unanswered, after which none shares a client with another.
+    is_wary: bool,
+    /// The most requests that were in flight at once, and so the most sockets that it can have.
     sockets: usize,
 }
 
-/// An origin's client, until the body of one request has ended.
+/// One of an origin's clients, until the body of one request has ended.
 ///
-/// All requests to an origin share one HTTP/2 connection, which can die without a word. So if a
-/// request fails, or is given up while it waits for the server, the next gets a new client.
+/// A client's requests share one HTTP/2 connection. That can die without a word, and a server can
+/// keep requests waiting behind the few that it takes at once. So if a request fails, or is given
+/// up while it waits for the server, its client is dropped and later ones each get their own.
 pub struct Loan {
     pub client: Arc<reqwest::Client>,
     /// Whether the server owes an answer, or the next piece of one.
@@ -65,34 +72,34 @@ impl Pools {
         build: impl FnOnce() -> reqwest::Result<reqwest::Client>,
     ) -> reqwest::Result<Loan> {
         let state = &mut *self.state();
-        let mut pool = match state.by_origin.pop(&key) {
-            Some(pool) => pool,
-            None => Pool { client: Arc::new(build()?), sockets: 0 },
+        let pool = state.by_origin.get_or_insert_mut(key.clone(), Pool::default);
+        let in_flight = |client: &Arc<reqwest::Client>| Arc::strong_count(client) - 1;
+        let most = if pool.is_wary { 1 } else { MAX_STREAMS };
+        let client = match pool.clients.iter().find(|client| in_flight(client) < most) {
+            Some(client) => client.clone(),
+            None => pool.clients.push_mut(Arc::new(build()?)).clone(),
         };
-        if Arc::strong_count(&pool.client) > pool.sockets {
+        if pool.clients.iter().map(in_flight).sum::<usize>() > pool.sockets {
             pool.sockets += 1;
             state.sockets += 1;
         }
         while state.sockets > self.max_sockets
+            && state.by_origin.len() > 1
             && let Some((_, oldest)) = state.by_origin.pop_lru()
         {
             state.sockets -= oldest.sockets;
         }
-        let client = pool.client.clone();
-        state.by_origin.put(key.clone(), pool);
         Ok(Loan { client, is_waiting: true, key, pools: self.clone() })
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        if !self.is_waiting {
-            return;
-        }
-        let state = &mut *self.pools.state();
-        let is_ours = |pool: &Pool| Arc::ptr_eq(&pool.client, &self.client);
-        if state.by_origin.peek(&self.key).is_some_and(is_ours) {
-            state.sockets -= state.by_origin.pop(&self.key).map_or(0, |pool| pool.sockets);
+        if self.is_waiting
+            && let Some(pool) = self.pools.state().by_origin.peek_mut(&self.key)
+        {
+            pool.clients.retain(|client| !Arc::ptr_eq(client, &self.client));
+            pool.is_wary = true;
         }
     }
 }

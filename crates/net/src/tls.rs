@@ -6,14 +6,19 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{
     WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+    verify_tls13_signature_with_raw_key,
 };
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 use url::Url;
+use webpki::Error::{CaUsedAsEndEntity, UnsupportedCertVersion};
+use x509_cert::Certificate;
+use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
+use x509_cert::der::{Decode, Encode};
 
 /// The system's authorities, or Mozilla's where it has none. Reading them takes milliseconds, so
 /// it waits for the first certificate.
@@ -65,12 +70,6 @@ impl Trust {
         config.alpn_protocols.push(b"http/1.1".to_vec());
         config
     }
-
-    /// webpki cannot read a certificate of version 1, as old devices have, and so cannot check a
-    /// signature by it. Only a host that is not checked gets this far with one.
-    fn excuses(&self, certificate: &CertificateDer) -> bool {
-        self.unchecked.is_some() && ParsedCertificate::try_from(certificate).is_err()
-    }
 }
 
 impl ServerCertVerifier for Trust {
@@ -85,7 +84,12 @@ impl ServerCertVerifier for Trust {
         if self.unchecked.as_ref() == Some(name) {
             return Ok(ServerCertVerified::assertion());
         }
-        let parsed = ParsedCertificate::try_from(certificate)?;
+        let parsed = match ParsedCertificate::try_from(certificate) {
+            Err(_) if self.given.contains(certificate) => {
+                return Ok(check_version_1(certificate, name, now)?);
+            }
+            parsed => parsed?,
+        };
         let leads_to = |roots| {
             let algorithms = self.algorithms.all;
             verify_server_cert_signed_by_trust_anchor(
@@ -100,7 +104,7 @@ impl ServerCertVerifier for Trust {
             Ok(()) => true,
             // webpki has checked the dates by the time that it finds either of these.
             Err(Error::InvalidCertificate(fault))
-                if fault == CertificateError::UnknownIssuer || is_an_authoritys(&fault) =>
+                if fault == CertificateError::UnknownIssuer || is(&fault, CaUsedAsEndEntity) =>
             {
                 self.given.contains(certificate)
             }
@@ -126,10 +130,19 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.excuses(certificate) {
-            return Ok(HandshakeSignatureValid::assertion());
-        }
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        let Some(key) = key_of_version_1(certificate) else {
+            return verify_tls12_signature(message, certificate, signature, &self.algorithms);
+        };
+        // rustls takes a bare key only under TLS 1.3.
+        let key = webpki::RawPublicKeyEntity::try_from(&key);
+        let key = key.map_err(|_| CertificateError::BadEncoding)?;
+        let schemes = self.algorithms.mapping.iter().filter(|it| it.0 == signature.scheme);
+        let is_valid = schemes.flat_map(|it| it.1).any(|&algorithm| {
+            key.verify_signature(algorithm, message, signature.signature()).is_ok()
+        });
+        is_valid
+            .then(HandshakeSignatureValid::assertion)
+            .ok_or(CertificateError::BadSignature.into())
     }
 
     fn verify_tls13_signature(
@@ -138,10 +151,12 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.excuses(certificate) {
-            return Ok(HandshakeSignatureValid::assertion());
+        match key_of_version_1(certificate) {
+            Some(key) => {
+                verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
+            }
+            None => verify_tls13_signature(message, certificate, signature, &self.algorithms),
         }
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -149,30 +164,54 @@ impl ServerCertVerifier for Trust {
     }
 }
 
-/// rustls has no variant for a server that shows an authority's certificate as its own.
-fn is_an_authoritys(fault: &CertificateError) -> bool {
-    matches!(fault, CertificateError::Other(other)
-        if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity))
+/// For the errors of webpki that rustls has no variant for.
+fn is(fault: &CertificateError, error: webpki::Error) -> bool {
+    matches!(fault, CertificateError::Other(other) if other.0.downcast_ref() == Some(&error))
 }
 
 fn has_common_name(certificate: &CertificateDer, name: &ServerName) -> bool {
-    /// The object identifier 2.5.4.3 in DER. A string's tag, length and text follow it.
-    const COMMON_NAME: &[u8] = b"\x06\x03\x55\x04\x03";
-    let Ok(certificate) = webpki::EndEntityCert::try_from(certificate) else { return false };
-    let (subject, name) = (certificate.subject(), name.to_str());
-    (0..subject.len()).any(|start| match subject[start..].strip_prefix(COMMON_NAME) {
-        Some([_tag, length, rest @ ..]) => rest
-            .get(..usize::from(*length))
-            .is_some_and(|text| text.eq_ignore_ascii_case(name.as_bytes())),
-        _ => false,
-    })
+    let Ok(certificate) = Certificate::from_der(certificate) else { return false };
+    let attributes = certificate.tbs_certificate.subject.0.iter().flat_map(|part| part.0.iter());
+    let mut names = attributes.filter(|attribute| attribute.oid == COMMON_NAME);
+    names.any(|common| common.value.value().eq_ignore_ascii_case(name.to_str().as_bytes()))
+}
+
+/// webpki cannot read a certificate of version 1, which old devices have and the `openssl` of
+/// macOS makes. It has only dates and a subject to check.
+fn check_version_1(
+    certificate: &CertificateDer,
+    name: &ServerName,
+    now: UnixTime,
+) -> Result<ServerCertVerified, CertificateError> {
+    let parsed = Certificate::from_der(certificate).ok().map(|parsed| parsed.tbs_certificate);
+    let parsed = parsed.filter(|parsed| parsed.extensions.is_none());
+    let validity = parsed.ok_or(CertificateError::BadEncoding)?.validity;
+    if now.as_secs() < validity.not_before.to_unix_duration().as_secs() {
+        Err(CertificateError::NotValidYet)
+    } else if now.as_secs() > validity.not_after.to_unix_duration().as_secs() {
+        Err(CertificateError::Expired)
+    } else if !has_common_name(certificate, name) {
+        Err(CertificateError::NotValidForName)
+    } else {
+        Ok(ServerCertVerified::assertion())
+    }
+}
+
+/// `None` for a certificate that webpki can read itself.
+fn key_of_version_1(certificate: &CertificateDer) -> Option<SubjectPublicKeyInfoDer<'static>> {
+    ParsedCertificate::try_from(certificate).err()?;
+    let key = Certificate::from_der(certificate).ok()?.tbs_certificate.subject_public_key_info;
+    Some(key.to_der().ok()?.into())
 }
 
 /// What is wrong with a server's certificate, and what would mend it.
 pub fn explain(fault: &CertificateError) -> String {
     match fault {
-        _ if is_an_authoritys(fault) => "the server's certificate is an authority's, as a \
+        _ if is(fault, CaUsedAsEndEntity) => "the server's certificate is an authority's, as a \
             self-signed one is. To trust it, give it with --ca-cert"
+            .to_owned(),
+        _ if is(fault, UnsupportedCertVersion) => "the server's certificate is of \
+            version 1. To trust it, give that very certificate with --ca-cert"
             .to_owned(),
         CertificateError::UnknownIssuer | CertificateError::BadSignature => format!(
             "invalid peer certificate: {fault}. To trust an authority of your own, give it with \

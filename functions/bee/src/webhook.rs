@@ -145,3 +145,25 @@ fn judge(Response { status, headers, .. }: &Response, now: Timestamp) -> Result<
         wait: (*status != StatusCode::GONE).then_some(asked),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::StreamExt;
+    use http::header::RETRY_AFTER;
+
+    use super::*;
+
+    #[test]
+    fn a_receiver_may_ask_for_a_wait_in_seconds_or_by_a_date() {
+        for asked in ["90", "Thu, 01 Jan 1970 00:01:30 GMT"] {
+            let response = Response {
+                status: StatusCode::SERVICE_UNAVAILABLE,
+                headers: [(RETRY_AFTER, asked.parse().unwrap())].into_iter().collect(),
+                private: false,
+                body: futures::stream::empty().boxed(),
+            };
+            let wait = judge(&response, Timestamp::EPOCH).err().and_then(|miss| miss.wait);
+            assert_eq!(wait, Some(Duration::from_secs(90)), "{asked}");
+        }
+    }
+}
