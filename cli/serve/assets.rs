@@ -19,13 +19,18 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
+    "actions.js",
     "api.js",
     "base.css",
     "bees.js",
     "body.js",
+    "caveats.js",
     "command.js",
+    "controls.js",
     "dialog.js",
     "dom.js",
+    "draft.js",
+    "explain.js",
     "form.js",
     "format.js",
     "hosts.js",
@@ -46,6 +51,7 @@ const FILES: &[(&str, &str)] = files![
     "route.js",
     "schedules.js",
     "scraped.js",
+    "start.js",
     "states.js",
     "token.js",
     "views.css",

@@ -11,10 +11,12 @@ use honeybee_core::batch::Manifest;
 use honeybee_core::crawl::{LeftOut, Rules};
 use honeybee_core::job::Job;
 use honeybee_core::record::Record;
-use honeybee_core::urls::{canonical, strip_login};
+use honeybee_core::spec::Spec;
+use honeybee_core::urls::{Host, canonical, strip_login};
+use honeybee_core::visit::{Link, Visit};
 use honeybee_post_process::backlog::is_admitted;
 use serde::{Deserialize, Serialize};
-use url::Url;
+use url::{Position, Url};
 
 use super::index::records;
 use super::{Error, Named, QueryResult, Result, Server, Shared};
@@ -27,8 +29,16 @@ pub struct Address {
 }
 
 #[derive(Serialize)]
+pub struct Lookup {
+    /// What was typed, as a whole URL.
+    url: String,
+    #[serde(flatten)]
+    state: UrlState,
+}
+
+#[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
-pub enum UrlState {
+enum UrlState {
     Recorded {
         record: Box<Record>,
     },
@@ -39,22 +49,30 @@ pub enum UrlState {
         #[serde(skip_serializing_if = "Option::is_none")]
         rule: Option<LeftOut>,
     },
-    Unseen,
+    /// The rules take its link, but the job ended without it.
+    NotReached {
+        linked_from: String,
+    },
+    Unseen {
+        /// If not, a page may still use it as an image, a style or a script.
+        finds_assets: bool,
+    },
 }
 
 pub async fn lookup(
     State(server): Shared,
     Named(job): Named,
     asked: QueryResult<Address>,
-) -> Result<Json<UrlState>> {
-    let (url, hive) = (address(asked)?, server.hive());
-    Ok(Json(if let Some(record) = record(&server, &job, &url).await? {
+) -> Result<Json<Lookup>> {
+    let (url, hive) = (address(&server, &job, &asked?.url).await?, server.hive());
+    let state = if let Some(record) = record(&server, &job, &url).await? {
         UrlState::Recorded { record: Box::new(record) }
     } else if !job.has_ended() && is_admitted(hive, &job, &url).await? {
         UrlState::Queued
     } else {
         follow_links(hive, &job, &url).await?
-    }))
+    };
+    Ok(Json(Lookup { url: url.into(), state }))
 }
 
 /// The body is offered as bytes to save, whatever it is, so that no browser takes it for our page.
@@ -64,7 +82,8 @@ pub async fn body(
     asked: QueryResult<Address>,
 ) -> Result<impl IntoResponse> {
     let missing = |why: &str| Error::new(StatusCode::NOT_FOUND, format!("job {} {why}", job.id));
-    let record = record(&server, &job, &address(asked)?).await?;
+    let url = address(&server, &job, &asked?.url).await?;
+    let record = record(&server, &job, &url).await?;
     let record = record.ok_or_else(|| missing("has no record of that URL"))?;
     let body = read_body(server.hive(), &record).await?;
     let body = body.ok_or_else(|| missing("kept no body for that URL"))?;
@@ -75,10 +94,30 @@ pub async fn body(
     Ok((headers, Body::from_stream(body)))
 }
 
-fn address(asked: QueryResult<Address>) -> Result<Url> {
-    let mut url = honeybee_lists::parse_address(&asked?.url).map_err(refuse)?;
+/// What was typed. A path, or the same host without its scheme, is read from the job's first page.
+async fn address(server: &Server, job: &Job, typed: &str) -> Result<Url> {
+    let typed = typed.trim();
+    let parsed = honeybee_lists::parse_address(typed);
+    let is_whole = Url::parse(typed).is_ok_and(|url| url.has_host());
+    let base = if is_whole { None } else { first_page(server, job).await? };
+    let on_its_host = base.and_then(|base| match &parsed {
+        Ok(url) if Host::of(url) == Host::of(&base) => {
+            base.join(&format!("//{}", &url[Position::BeforeHost..])).ok()
+        }
+        Ok(_) => None,
+        Err(_) => base.join(typed).ok().filter(|url| url.origin() == base.origin()),
+    });
+    let mut url = on_its_host.map_or(parsed, Ok).map_err(refuse)?;
     strip_login(&mut url);
+    url.set_fragment(None);
     Ok(url)
+}
+
+/// Where the job's first URL led.
+async fn first_page(server: &Server, job: &Job) -> Result<Option<Url>> {
+    let Some(Ok(first)) = job.first_url().map(Url::parse) else { return Ok(None) };
+    let redirected = record(server, job, &first).await?.and_then(|record| record.final_url);
+    Ok(redirected.and_then(|url| url.parse().ok()).or(Some(first)))
 }
 
 async fn record(server: &Server, job: &Job, url: &Url) -> Result<Option<Record>> {
@@ -98,7 +137,9 @@ async fn record(server: &Server, job: &Job, url: &Url) -> Result<Option<Record>>
 
 /// Judges the links to a URL that the job has not taken on. Only the manifests know of them.
 async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<UrlState> {
-    let (rules, key) = (Rules::new(&job.spec.read(hive).await?)?, canonical(url));
+    let spec: Spec = job.spec.read(hive).await?;
+    let (rules, key) = (Rules::new(&spec)?, canonical(url));
+    let mut state = UrlState::Unseen { finds_assets: spec.extract.finds_assets() };
     let mut next = 0;
     while next < job.log_len
         && let entries = hive.log(&job.id, next).await?
@@ -106,30 +147,30 @@ async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<UrlState> {
     {
         next += entries.len() as u64;
         for section in entries.into_iter().filter_map(|entry| entry.manifest) {
-            if let Some(fate) = judge(&rules, &section.read(hive).await?, &key) {
-                return Ok(fate);
+            let manifest: Manifest = section.read(hive).await?;
+            for (visit, link) in links_to(&manifest, &key) {
+                let linked_from = visit.record.url.clone();
+                match rules.source(visit).map(|source| rules.check(&source, link)).transpose() {
+                    Ok(Some(_)) if job.has_ended() => {
+                        return Ok(UrlState::NotReached { linked_from });
+                    }
+                    // It is on its way to its lane, or waits for its level.
+                    Ok(Some(_)) => return Ok(UrlState::Queued),
+                    rule if matches!(state, UrlState::Unseen { .. }) => {
+                        state = UrlState::LeftOut { linked_from, rule: rule.err() };
+                    }
+                    _ => {}
+                }
             }
         }
     }
-    Ok(UrlState::Unseen)
+    Ok(state)
 }
 
-fn judge(rules: &Rules, manifest: &Manifest, key: &str) -> Option<UrlState> {
-    let is_wanted: Vec<bool> =
-        manifest.links.iter().map(|link| canonical(link.url()) == key).collect();
-    let mut fate = None;
-    for visit in &manifest.visits {
-        for &position in visit.found.links.iter().filter(|&&position| is_wanted[position as usize])
-        {
-            let link = &manifest.links[position as usize];
-            let rule = match rules.source(visit).map(|source| rules.check(&source, link)) {
-                // It is on its way to its lane, or waits for its level.
-                Some(Ok(_)) => return Some(UrlState::Queued),
-                Some(Err(rule)) => Some(rule),
-                None => None,
-            };
-            fate.get_or_insert(UrlState::LeftOut { linked_from: visit.record.url.clone(), rule });
-        }
-    }
-    fate
+fn links_to<'a>(manifest: &'a Manifest, key: &str) -> Vec<(&'a Visit, &'a Link)> {
+    let Manifest { visits, links, .. } = manifest;
+    let wanted: Vec<Option<&Link>> =
+        links.iter().map(|link| (canonical(link.url()) == key).then_some(link)).collect();
+    let held = |visit: &'a Visit| visit.found.links.iter().map(move |&at| (visit, at as usize));
+    visits.iter().flat_map(held).filter_map(|(visit, at)| Some((visit, wanted[at]?))).collect()
 }

@@ -5,7 +5,7 @@ use axum::extract::{Query, State};
 use honeybee_post_process::backlog::Backlog;
 use serde::Serialize;
 
-use super::index::{hosts, records, timeline};
+use super::index::{hosts, records, text, timeline};
 use super::{Named, QueryResult, Result, Shared};
 use crate::exit::refuse;
 use crate::waiting;
@@ -17,6 +17,7 @@ pub struct Matches {
     records: Vec<records::Listed>,
     next: Option<String>,
     unindexed: u64,
+    has_more: bool,
 }
 
 pub async fn records(
@@ -25,8 +26,8 @@ pub async fn records(
     query: QueryResult<records::Search>,
 ) -> Result<Json<Matches>> {
     let Query(search) = query?;
-    if search.q.split_whitespace().count() > MAX_WORDS {
-        return Err(refuse(format!("q: search for at most {MAX_WORDS} words at a time")).into());
+    if text::terms(&search.q).len() > MAX_WORDS {
+        return Err(refuse(format!("search for at most {MAX_WORDS} words at a time")).into());
     }
     let after = if search.cursor.is_empty() { Ok(0) } else { search.cursor.parse() };
     let after = after
@@ -34,9 +35,11 @@ pub async fn records(
 
     let index = server.indexes.of(&job).await?;
     let unindexed = index.refresh(server.hive(), &job).await?;
-    let (records, read_to) = index.transact(move |db| records::select(db, &search, after)).await?;
-    let is_all = job.has_ended() && unindexed == 0 && records.len() < records::PAGE;
-    Ok(Json(Matches { records, next: (!is_all).then(|| read_to.to_string()), unindexed }))
+    let page = index.transact(move |db| records::select(db, &search, after));
+    let records::Page { records, read_to, has_more } = page.await?;
+    let is_all = job.has_ended() && unindexed == 0 && !has_more;
+    let next = (!is_all).then(|| read_to.to_string());
+    Ok(Json(Matches { records, next, unindexed, has_more }))
 }
 
 #[derive(Serialize)]

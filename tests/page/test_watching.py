@@ -14,13 +14,16 @@ from users import User
 
 
 @contextlib.contextmanager
-def refusing(status: int) -> Iterator[str]:
-    """The URL of a host that gives one answer to all, and asks to be left alone for an hour."""
+def refusing(status: int, *, once: bool = False) -> Iterator[str]:
+    """The URL of a host that refuses each URL once, or else always and for an hour."""
+    asked: set[str] = set()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            self.send_response(status)
-            self.send_header("Retry-After", "3600")
+            self.send_response(200 if once and self.path in asked else status)
+            asked.add(self.path)
+            if not once:
+                self.send_header("Retry-After", "3600")
             self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -61,15 +64,42 @@ def test_a_job_that_waits_says_for_whom_and_is_paused_resumed_and_cancelled(
             host = rows(page, "Hosts").filter(has_text=url.split("/")[2])
             expect(host.locator(".badge")).to_have_text(state)
 
-        press(page, "Pause")
-        expect_state(page, "paused")
+        pause = page.get_by_role("button", name="Pause").bounding_box()
+        assert pause
+        for _ in range(2):
+            page.mouse.click(pause["x"] + 5, pause["y"] + 5)
+            expect_state(page, "paused")
         assert user.status(job)["state"] == "paused"
-        expect(page.get_by_role("button", name="Resume")).to_be_focused()
+        expect(page.get_by_role("button", name="Pause")).to_be_focused()
         press(page, "Resume")
         expect_state(page, "running")
         press(page, "Cancel")
         press(page, "Cancel the job")
         expect_state(page, "cancelled")
+
+
+def test_a_host_that_gave_in_after_a_429_is_not_called_fine(page: Page, user: User) -> None:
+    with refusing(429, once=True) as grudging:
+        job = user.detach("get", grudging, "--store", "none")
+        page.goto(f"/#/jobs/{job}/hosts")
+        expect(rows(page, "Hosts").locator(".badge")).to_have_text("rate-limited")
+    expect(rows(page, "Hosts").locator("[data-label=Retried]")).to_have_text("1")
+
+
+def test_a_report_follows_a_running_job_and_a_cancel_explains_what_is_missing(
+    page: Page, user: User, site: Site
+) -> None:
+    with refusing(429) as busy:
+        job = user.detach("crawl", site.url(), busy, "--robots", "ignore", "--field", "a=.none")
+        page.goto(f"/#/jobs/{job}/broken")
+        expect(rows(page, "Broken links")).to_contain_text(["404"])
+        expect(page.get_by_label("Caveats")).to_contain_text("has not ended")
+        page.get_by_role("link", name="Overview").click()
+        expect(page.get_by_label("Caveats").get_by_role("listitem")).to_contain_text(["404"])
+        expect(page.get_by_label("Caveats")).not_to_contain_text("matched nothing")
+        user.run("cancel", job)
+        expect_state(page, "cancelled")
+    expect_explanation(page, "/later.html", "was cancelled before it found a link")
 
 
 def test_failures_are_retried_and_a_job_is_deleted_only_when_confirmed(
@@ -83,6 +113,11 @@ def test_failures_are_retried_and_a_job_is_deleted_only_when_confirmed(
     expect(rows(page, "Records").locator(".badge")).to_have_text(["fetched"])
 
     press(page, "Delete")
+    expect(page.get_by_role("dialog")).to_contain_text(job)
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.go_forward()
+    press(page, "Delete")
     press(page, "Keep it")
     user.wait(job)
     press(page, "Delete")
@@ -95,6 +130,7 @@ def test_failures_are_retried_and_a_job_is_deleted_only_when_confirmed(
 def test_each_url_that_was_not_fetched_has_its_reason(page: Page, user: User, site: Site) -> None:
     links = ["secret.html", "missing.html", "draft.html", "/shop.html"]
     site.pages["/docs/0.html"] = "".join(f'<a href="{to}">.</a>' for to in links).encode()
+    site.pages["/docs/0.html"] += b"<img src=logo.png>"
     site.pages["/robots.txt"] = b"User-agent: *\nDisallow: /docs/secret"
     job = user.detach("crawl", site.url("/docs/0.html"), "--exclude", "draft")
     user.wait(job)
@@ -102,12 +138,16 @@ def test_each_url_that_was_not_fetched_has_its_reason(page: Page, user: User, si
     for path, *phrases in [
         ("/docs/secret.html", "Forbidden by robots.txt"),
         ("/docs/missing.html", "404", site.url("/docs/0.html")),
-        ("/docs/draft.html", "Matches --exclude"),
-        ("/shop.html", "--scope host", site.url("/docs/0.html")),
+        ("/docs/draft.html", "Matches “Exclude”"),
+        ("/shop.html", "set “Scope” to host", site.url("/docs/0.html")),
+        ("/docs/logo.png", "did not look for the images", "“Images, styles and scripts too”"),
         ("/docs/orphan.html", "no fetched page links to it"),
     ]:
         expect_explanation(page, site.url(path), *phrases)
         documented(page, f"/jobs/{job}/lookup?url={site.url(path)}")
+    secret = site.url("/docs/secret.html")
+    for typed in ["/docs/secret.html", "secret.html#top", secret.removeprefix("http://")]:
+        expect_explanation(page, typed, secret, "Forbidden by robots.txt")
     page.get_by_role("link", name="Forbidden by robots.txt").click()
     expect(rows(page, "Records")).to_contain_text(["secret.html"])
     expect(rows(page, "Records")).to_have_count(1)
@@ -143,12 +183,23 @@ def test_a_schedule_is_made_and_removed(page: Page, user: User, site: Site) -> N
     expect_state(page, "finished")
     page.get_by_role("link", name="Schedules").click()
     expect(rows(page, "Schedules")).to_contain_text(["in 6 hours"])
+    expect(rows(page, "Schedules").locator(".badge")).to_have_text("finished")
     documented(page, "/schedules")
     documented(page, "/jobs")
     press(page, "Remove")
     press(page, "Remove the schedule")
     expect(page.get_by_role("heading", name="No schedules")).to_be_visible()
     assert user.status("watch")["state"] == "finished"
+
+
+def test_a_schedule_that_is_held_up_by_its_last_run_says_so(page: Page, user: User) -> None:
+    with refusing(429) as busy:
+        user.detach("get", busy, "--store", "none", "--name", "watch", "--every", "0 6 * * *")
+        user.run("pause", "watch")
+    page.get_by_role("link", name="Schedules").click()
+    expect(rows(page, "Schedules").get_by_role("cell")).to_contain_text(
+        ["watch", "0 6 * * * in UTC", "Not while the last is paused", "paused"]
+    )
 
 
 def test_a_server_that_has_gone_is_reported(browser: Browser, user: User) -> None:

@@ -16,7 +16,7 @@ pub const SCHEMA: &str = "
     CREATE TABLE hosts (
         host TEXT PRIMARY KEY,
         fetched DEFAULT 0, failed DEFAULT 0, skipped DEFAULT 0, blocked DEFAULT 0,
-        responses DEFAULT 0, total_ms DEFAULT 0,
+        retried DEFAULT 0, rate_limited DEFAULT 0, responses DEFAULT 0, total_ms DEFAULT 0,
         queued DEFAULT 0, held_until TEXT
     ) WITHOUT ROWID";
 
@@ -26,6 +26,8 @@ struct Tally {
     failed: i64,
     skipped: i64,
     blocked: i64,
+    retried: i64,
+    rate_limited: i64,
     responses: i64,
     total_ms: i64,
 }
@@ -39,6 +41,8 @@ impl Tally {
         }
         let is_refused = matches!(record.status, Some(401 | 403 | 429));
         self.blocked += i64::from(is_refused || record.reason == Some(Reason::Robots));
+        self.retried += i64::from(record.attempts > 1);
+        self.rate_limited += i64::from(record.rate_limited);
         self.responses += i64::from(record.response_ms.is_some());
         self.total_ms += i64::from(record.response_ms.unwrap_or(0));
     }
@@ -52,22 +56,36 @@ pub fn add(db: &Connection, records: &[Record]) -> rusqlite::Result<()> {
         }
     }
     let mut add = db.prepare_cached(
-        "INSERT INTO hosts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0, NULL) ON CONFLICT DO UPDATE SET
-         fetched = fetched + ?2, failed = failed + ?3, skipped = skipped + ?4,
-         blocked = blocked + ?5, responses = responses + ?6, total_ms = total_ms + ?7",
+        "INSERT INTO hosts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0, NULL)
+         ON CONFLICT DO UPDATE SET fetched = fetched + ?2, failed = failed + ?3,
+         skipped = skipped + ?4, blocked = blocked + ?5, retried = retried + ?6,
+         rate_limited = rate_limited + ?7, responses = responses + ?8, total_ms = total_ms + ?9",
     )?;
-    for (host, Tally { fetched, failed, skipped, blocked, responses, total_ms }) in tallies {
-        add.execute(params![
-            host.as_str(),
+    for (host, tally) in tallies {
+        let Tally { fetched, failed, skipped, blocked, retried, rate_limited, responses, total_ms } =
+            tally;
+        let host = host.as_str();
+        add.execute((
+            host,
             fetched,
             failed,
             skipped,
             blocked,
+            retried,
+            rate_limited,
             responses,
-            total_ms
-        ])?;
+            total_ms,
+        ))?;
     }
     Ok(())
+}
+
+/// A host as the index spells it, even if it was typed as a URL or in another script.
+pub fn as_listed(typed: &str) -> String {
+    match honeybee_lists::parse_address(typed) {
+        Ok(url) => Host::of(&url).to_string(),
+        Err(_) => typed.trim().to_lowercase(),
+    }
 }
 
 #[derive(Deserialize)]
@@ -100,6 +118,8 @@ pub struct Listed {
     queued: i64,
     response_ms: Option<i64>,
     held_until: Option<String>,
+    retried: i64,
+    rate_limited: i64,
 }
 
 pub fn set_queues(db: &Connection, backlog: &Backlog) -> rusqlite::Result<()> {
@@ -123,10 +143,10 @@ pub fn select(
         Sort::Urls => "fetched + failed + skipped + queued",
         Sort::Queued => "queued",
         Sort::Failed => "failed",
-        Sort::Blocked => "blocked",
+        Sort::Blocked => "blocked + rate_limited",
         Sort::ResponseMs => "response_ms",
     };
-    let q = [q.to_lowercase()];
+    let q = [as_listed(q)];
     let mut select = db.prepare_cached(&format!(
         "SELECT *, total_ms / responses AS response_ms FROM hosts WHERE instr(host, ?)
          ORDER BY {measure} DESC, host LIMIT {PAGE}"
@@ -146,5 +166,7 @@ fn listed(row: &Row) -> rusqlite::Result<Listed> {
         queued: row.get("queued")?,
         response_ms: row.get("response_ms")?,
         held_until: row.get("held_until")?,
+        retried: row.get("retried")?,
+        rate_limited: row.get("rate_limited")?,
     })
 }

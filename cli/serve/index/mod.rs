@@ -5,6 +5,7 @@
 
 pub mod hosts;
 pub mod records;
+pub mod text;
 pub mod timeline;
 
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -7,15 +7,17 @@ use honeybee_core::log::Cursor;
 use honeybee_core::outcome::{Outcome, Reason};
 use honeybee_core::record::Record;
 use honeybee_core::urls::{Host, canonical, stable_hash};
+use http::StatusCode;
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Row, params, params_from_iter};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
-pub const PAGE: usize = 100;
-/// How much of a record's text can be searched, and how much of its title is listed.
-const MAX_TEXT_BYTES: usize = 4096;
+use super::{hosts, text};
+
+const PAGE: usize = 100;
+/// How much of a title is listed.
 const MAX_TITLE_BYTES: usize = 300;
 
 /// `page` is where the log has the whole record. A key is the hash of a canonical URL.
@@ -40,9 +42,12 @@ pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Resul
             record.reason.map(|reason| reason.to_string()),
             record.status,
             url.map(|url| Host::of(&url).to_string()),
-            searchable(record),
+            text::searchable(record),
             record.url,
-            record.title.as_deref().map(|title| cut(title, MAX_TITLE_BYTES)),
+            record
+                .title
+                .as_deref()
+                .map(|title| &title[..title.floor_char_boundary(MAX_TITLE_BYTES)]),
             record.bytes.map(u64::cast_signed),
             record.response_ms,
             page,
@@ -53,29 +58,6 @@ pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Resul
 
 fn key(url: &Url) -> i64 {
     stable_hash(&canonical(url)).cast_signed()
-}
-
-fn cut(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-/// The record's URLs, title and values, in lower case.
-fn searchable(record: &Record) -> String {
-    let mut text = record.url.clone();
-    for more in record.final_url.iter().chain(&record.title) {
-        text.extend([" ", more]);
-    }
-    let rows =
-        [&record.meta].into_iter().chain(&record.fields).chain(record.items.iter().flatten());
-    for value in rows.flat_map(|row| row.values()) {
-        match value {
-            _ if text.len() >= MAX_TEXT_BYTES => break,
-            Value::Null => {}
-            Value::String(more) => text.extend([" ", more]),
-            other => text.extend([" ", &other.to_string()]),
-        }
-    }
-    cut(&text, MAX_TEXT_BYTES).to_lowercase()
 }
 
 /// The URL of the record that stands for `url`, and where the log has it: its own, or else that of
@@ -99,10 +81,17 @@ pub struct Search {
     pub q: String,
     outcome: Option<Outcome>,
     reason: Option<Reason>,
+    #[serde(default, deserialize_with = "status")]
     status: Option<u16>,
     host: Option<String>,
     #[serde(default)]
     pub cursor: String,
+}
+
+fn status<'de, D: Deserializer<'de>>(query: D) -> Result<Option<u16>, D::Error> {
+    let status = StatusCode::from_bytes(String::deserialize(query)?.as_bytes());
+    let status = status.map_err(|_| D::Error::custom("a status is three digits, such as 404"))?;
+    Ok(Some(status.as_u16()))
 }
 
 /// What a list shows of a record.
@@ -124,35 +113,42 @@ pub struct Listed {
     response_ms: Option<u32>,
 }
 
-/// A page of matches, and the last row that was looked at.
-pub fn select(
-    db: &Connection,
-    search: &Search,
-    after: i64,
-) -> rusqlite::Result<(Vec<Listed>, i64)> {
-    let text = |text: String| Some(Sql::Text(text));
+pub struct Page {
+    pub records: Vec<Listed>,
+    /// The row after which the next page starts.
+    pub read_to: i64,
+    /// Whether a later row matches too.
+    pub has_more: bool,
+}
+
+pub fn select(db: &Connection, search: &Search, after: i64) -> rusqlite::Result<Page> {
     let filters = [
         ("id > ?", Some(Sql::Integer(after))),
-        ("outcome = ?", search.outcome.and_then(|outcome| text(outcome.to_string()))),
-        ("reason = ?", search.reason.and_then(|reason| text(reason.to_string()))),
+        ("outcome = ?", search.outcome.map(|outcome| outcome.to_string().into())),
+        ("reason = ?", search.reason.map(|reason| reason.to_string().into())),
         ("status = ?", search.status.map(Sql::from)),
-        ("host = ?", search.host.as_ref().and_then(|host| text(host.to_lowercase()))),
+        // A name without a port stands for all of its ports.
+        (
+            "instr(host || ':', ? || ':') = 1",
+            search.host.as_deref().map(|host| hosts::as_listed(host).into()),
+        ),
     ];
-    let words =
-        search.q.split_whitespace().map(|word| ("instr(text, ?)", text(word.to_lowercase())));
-    let given = filters.into_iter().chain(words).filter_map(|(test, value)| Some((test, value?)));
-    let (tests, values): (Vec<&str>, Vec<Sql>) = given.unzip();
+    let given = filters.into_iter().filter_map(|(test, value)| Some((test, value?)));
+    let terms = text::terms(&search.q).into_iter().map(|term| ("instr(text, ?)", term.into()));
+    let (tests, values): (Vec<&str>, Vec<Sql>) = given.chain(terms).unzip();
 
-    let sql =
-        format!("SELECT * FROM records WHERE {} ORDER BY id LIMIT {PAGE}", tests.join(" AND "));
-    let mut select = db.prepare(&sql)?;
-    let page: Vec<Listed> =
+    let (tests, limit) = (tests.join(" AND "), PAGE + 1);
+    let mut select =
+        db.prepare(&format!("SELECT * FROM records WHERE {tests} ORDER BY id LIMIT {limit}"))?;
+    let mut records: Vec<Listed> =
         select.query_map(params_from_iter(values), listed)?.collect::<rusqlite::Result<_>>()?;
-    let read_to = match page.get(PAGE - 1) {
-        Some(last) => last.id,
-        None => db.query_one("SELECT coalesce(max(id), 0) FROM records", [], |row| row.get(0))?,
+    let has_more = records.len() > PAGE;
+    records.truncate(PAGE);
+    let read_to = match records.last() {
+        Some(last) if has_more => last.id,
+        _ => db.query_one("SELECT coalesce(max(id), 0) FROM records", [], |row| row.get(0))?,
     };
-    Ok((page, read_to.max(after)))
+    Ok(Page { records, read_to: read_to.max(after), has_more })
 }
 
 fn listed(row: &Row) -> rusqlite::Result<Listed> {

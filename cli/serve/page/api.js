@@ -61,7 +61,8 @@ export async function upload(list) {
  * @param {string} path @param {number} limit @param {AbortSignal} [signal]
  */
 export async function head(path, limit, signal) {
-  const reader = (await call(path, { signal })).body?.getReader();
+  const { body, headers } = await call(path, { signal });
+  const reader = body?.getReader();
   const pieces = [];
   let size = 0;
   while (reader && size <= limit) {
@@ -71,7 +72,7 @@ export async function head(path, limit, signal) {
     size += value.length;
   }
   await reader?.cancel();
-  return { blob: new Blob(pieces).slice(0, limit), isCut: size > limit };
+  return { blob: new Blob(pieces).slice(0, limit), isCut: size > limit, headers };
 }
 
 /**

@@ -2,10 +2,11 @@
 // run nor load anything.
 
 /** @import { UrlRecord } from "./types.js" */
+import { action } from "./actions.js";
 import { head, jobPath, save } from "./api.js";
 import { h } from "./dom.js";
 import { size } from "./format.js";
-import { action, failure } from "./parts.js";
+import { failure } from "./parts.js";
 
 const TEXT_BYTES = 256 * 1024;
 const PICTURE_BYTES = 16 * 1024 * 1024;

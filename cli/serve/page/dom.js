@@ -2,7 +2,7 @@
 
 /** @typedef {Node | string | false | null | undefined} Leaf */
 /** @typedef {Leaf | Leaf[]} Child */
-/** @typedef {Record<string, string | number | boolean | undefined | (() => unknown)>} Attributes */
+/** @typedef {Record<string, string | number | boolean | undefined | ((event: MouseEvent) => unknown)>} Attributes */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag

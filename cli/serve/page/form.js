@@ -1,42 +1,46 @@
 // The form that starts a job.
 
-/** @import { Option } from "./options.js" */
-/** @import { Backend, JobRequest } from "./types.js" */
-import { post, upload } from "./api.js";
+/** @import { List } from "./start.js" */
+/** @import { Backend } from "./types.js" */
+import { action, busy } from "./actions.js";
 import { command } from "./command.js";
+import { AS_TYPED, checked, control, lines, Mistake, read } from "./controls.js";
+import { confirmed } from "./dialog.js";
 import { form, h, patch } from "./dom.js";
-import { GROUPS } from "./options.js";
-import { action, busy, card, field, heading, select } from "./parts.js";
-import { previewCard } from "./preview.js";
+import { remember, restore } from "./draft.js";
+import { GROUPS, NAME } from "./options.js";
+import { card, complain, field, heading } from "./parts.js";
+import { preview } from "./preview.js";
 import { jobLink } from "./route.js";
+import { start } from "./start.js";
 
 /** More pasted URLs than this are a list: too long for a command line, and soon for a request. */
 const MAX_URLS = 100;
-const AS_TYPED = { spellcheck: "false", autocapitalize: "off", autocomplete: "off" };
 
 /** @param {HTMLElement} root @param {Backend} backend @param {AbortSignal} signal */
 export function showForm(root, backend, signal) {
-  const urls = h("textarea", { ...AS_TYPED, rows: 3, placeholder: "https://example.com/docs/" });
-  const file = h("input", { type: "file" });
-  const name = h("input", { ...AS_TYPED, name: "name" });
-  const groups = GROUPS.map(({ title, isOpen, crawlOnly, options }) =>
-    h(
-      "details",
-      { class: crawlOnly ? "card crawl-only" : "card", open: isOpen },
-      h("summary", {}, title),
-      h("div", { class: "options" }, options.map(control)),
-    ),
-  );
+  const placeholder = "https://example.com/docs/";
+  const urls = h("textarea", { ...AS_TYPED, name: "urls", rows: 3, placeholder });
+  const file = h("input", { type: "file", name: "list" });
   const [line, note, errors] = [h("pre", { tabindex: 0 }), h("small"), h("div")];
-  const start = h("button", { class: "primary" }, "Start the job");
+  const result = h("div", { class: "stack", "aria-live": "polite" });
 
-  const showCommand = () => {
+  const typed = () => {
+    const { request, mistakes } = readForm(element);
     const pasted = lines(urls.value);
-    const isList = pasted.length > MAX_URLS;
-    const input = [...(file.files ?? [])].map((list) => `./${list.name}`);
-    if (isList) input.unshift("urls.txt");
-    const request = read(element);
-    patch(line, command({ ...request, urls: isList ? [] : pasted, input }, backend.flags));
+    // Variables fill only the URLs that are given one by one.
+    const isList = pasted.length > MAX_URLS && !request.var;
+    /** @type {List[]} */
+    const lists = isList ? [{ key: "urls", name: "URLs", content: new Blob([urls.value]) }] : [];
+    for (const content of file.files ?? [])
+      lists.push({ key: "list", name: content.name, content });
+    request.urls = isList ? [] : pasted;
+    return { request, mistakes, lists, isList };
+  };
+  const showCommand = () => {
+    const { request, lists, isList } = typed();
+    const input = lists.map(({ key, name }) => (key === "urls" ? "urls.txt" : `./${name}`));
+    patch(line, command({ ...request, input }, backend.flags));
     patch(
       note,
       isList && "Save the pasted URLs as urls.txt first. ",
@@ -45,47 +49,50 @@ export function showForm(root, backend, signal) {
         "From here, the files stay in the hive unless you give an Output.",
     );
   };
-  const submit = async () => {
-    const [pasted, lists] = [lines(urls.value), /** @type {Blob[]} */ ([...(file.files ?? [])])];
-    if (!pasted.length && !lists.length) {
-      urls.focus();
-      throw new Error("Paste at least one URL, or choose a list.");
-    }
-    if (pasted.length > MAX_URLS) lists.unshift(new Blob([pasted.splice(0).join("\n")]));
-    const input = await Promise.all(lists.map(upload));
-    const job = await post("/jobs", { ...read(element), urls: pasted, input });
-    if (!signal.aborted) location.hash = jobLink(job.id);
+  const edited = () => {
+    remember(element);
+    showCommand();
   };
+
+  const startButton = action("Start the job", errors, () => {
+    const { request, mistakes, lists } = typed();
+    if (!urls.value.trim() && !lists.length) {
+      mistakes.unshift(new Mistake("urls", "Paste at least one URL, or choose a list."));
+    }
+    return checked(element, mistakes, async () => {
+      const job = await start(request, lists, errors, signal);
+      if (!signal.aborted) location.hash = jobLink(job.id);
+    });
+  });
+  startButton.className = "primary";
   const copy = action("Copy", errors, async () => {
     getSelection()?.selectAllChildren(line);
     // There is no clipboard over plain HTTP from another machine. The selection then has to do.
     await navigator.clipboard?.writeText(line.textContent);
   });
+  const clear = action("Clear", errors, async () => {
+    const consequence = "The URLs and options that you typed are forgotten.";
+    if (!(await confirmed("Clear the form?", consequence, "Clear the form"))) return;
+    element.reset();
+    for (const invalid of element.querySelectorAll("[aria-invalid]")) complain(invalid);
+    patch(result);
+    edited();
+  });
+  // It is the form's only submit button, so Enter in a field never starts a job.
+  const previewButton = h("button", {}, "Preview the first URL");
+  const tryFirstUrl = () => {
+    const { request, mistakes } = typed();
+    const first = lines(urls.value).slice(0, 1);
+    if (!first.length) mistakes.unshift(new Mistake("urls", "Paste a URL to preview."));
+    return checked(element, mistakes, async () => {
+      patch(result, await preview({ ...request, urls: first }));
+    });
+  };
 
   const element = form(
-    { class: "new", oninput: showCommand },
-    () => busy(start, errors, submit),
-    h(
-      "div",
-      { class: "stack" },
-      card(
-        "What to fetch",
-        h(
-          "div",
-          { class: "kinds", role: "radiogroup", "aria-label": "Kind of job" },
-          kind("crawl", "Crawl", "Follow the links from these pages"),
-          kind("get", "Download", "Fetch just these URLs, as files"),
-        ),
-        field("URLs", urls, "One a line."),
-        h(
-          "div",
-          { class: "options" },
-          field("Or a list", file, "Text, CSV, JSON Lines, Parquet or Excel."),
-          field("Name", name, "Optional. Runs of one name are compared."),
-        ),
-      ),
-      groups,
-    ),
+    { class: "new", oninput: edited },
+    () => busy(previewButton, result, tryFirstUrl),
+    h("div", { class: "stack" }, sources(urls, file), GROUPS.map(group)),
     h(
       "div",
       { class: "stack side" },
@@ -94,16 +101,43 @@ export function showForm(root, backend, signal) {
         line,
         note,
         errors,
-        h("div", { class: "row" }, start, copy),
+        h("div", { class: "row" }, startButton, copy, clear),
       ),
-      previewCard(() => ({ ...read(element), urls: lines(urls.value).slice(0, 1) })),
+      card(
+        "Preview",
+        h("p", { class: "muted" }, "Fetches one page, and shows what the job would take from it."),
+        h("div", { class: "row" }, previewButton),
+        result,
+      ),
     ),
   );
   root.append(
     heading("New job", "Only the URLs are needed. The rest has polite defaults."),
     element,
   );
+  const lost = restore(element);
+  if (lost) complain(file, `Choose ${lost} again. A browser forgets a file when the page reloads.`);
   showCommand();
+}
+
+/** @param {HTMLElement} urls @param {HTMLElement} file */
+function sources(urls, file) {
+  return card(
+    "What to fetch",
+    h(
+      "div",
+      { class: "kinds", role: "radiogroup", "aria-label": "Kind of job" },
+      kind("crawl", "Crawl", "Follow the links from these pages"),
+      kind("get", "Download", "Fetch just these URLs, as files"),
+    ),
+    field("URLs", urls, "One a line."),
+    h(
+      "div",
+      { class: "options" },
+      field("Or a list", file, "Text, CSV, JSON Lines, Parquet or Excel."),
+      control(NAME),
+    ),
+  );
 }
 
 /** @param {string} value @param {string} title @param {string} meaning */
@@ -112,40 +146,21 @@ function kind(value, title, meaning) {
   return h("label", {}, radio, h("b", {}, title), h("small", {}, meaning));
 }
 
-/** @param {Option} option */
-function control({ key, label, type, example, hint }) {
-  if (type === "switch") {
-    return h("label", { class: "switch" }, h("input", { type: "checkbox", name: key }), label);
-  }
-  if (Array.isArray(type)) {
-    const choice = select(["", ...type].map((word) => [word, word || "default"]));
-    choice.name = key;
-    return field(label, choice, hint);
-  }
-  const attributes = { ...AS_TYPED, name: key, placeholder: example };
-  if (type === "lines") return field(label, h("textarea", { ...attributes, rows: 2 }), hint);
-  return field(label, h("input", { ...attributes, type, step: type === "number" && "any" }), hint);
+/** @param {(typeof GROUPS)[number]} group */
+function group({ title, isOpen, crawlOnly, options }) {
+  return h(
+    "details",
+    { class: crawlOnly ? "card crawl-only" : "card", open: isOpen },
+    h("summary", {}, title),
+    h("div", { class: "options" }, options.map(control)),
+  );
 }
 
-/** The options that are filled in. @param {HTMLFormElement} element @returns {JobRequest} */
-function read(element) {
-  const data = new FormData(element);
-  const typed = (/** @type {string} */ key) => String(data.get(key) ?? "").trim();
-  /** @type {JobRequest} */
-  const request = { kind: typed("kind") };
-  if (typed("name")) request.name = typed("name");
-  const groups = GROUPS.filter((group) => request.kind === "crawl" || !group.crawlOnly);
-  for (const { key, type } of groups.flatMap((group) => group.options)) {
-    const text = typed(key);
-    if (!text) continue;
-    if (type === "switch") request[key] = true;
-    else if (type === "number") request[key] = Number(text);
-    else request[key] = type === "lines" ? lines(text) : text;
-  }
-  return request;
-}
-
-/** @param {string} text */
-function lines(text) {
-  return text.split("\n").flatMap((line) => line.trim() || []);
+/** @param {HTMLFormElement} element */
+function readForm(element) {
+  const kind = String(new FormData(element).get("kind"));
+  const groups = GROUPS.filter((group) => kind === "crawl" || !group.crawlOnly);
+  const filled = read(element, [NAME, ...groups.flatMap((group) => group.options)]);
+  filled.request.kind = kind;
+  return filled;
 }

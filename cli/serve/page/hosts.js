@@ -1,15 +1,17 @@
-// A job's hosts: who is slow, blocked or backing off.
+// A job's hosts: who is slow, blocked, limiting our rate or backing off.
 
 /** @import { Host, Tab } from "./types.js" */
 import { get, jobPath } from "./api.js";
 import { form, h, patch } from "./dom.js";
 import { count, counted, duration, relative } from "./format.js";
 import { debounced, follow, restartable } from "./live.js";
-import { badge, empty, field, select, table } from "./parts.js";
+import { badge, empty, field, select, table, twoLines } from "./parts.js";
 import { indexing } from "./records.js";
 import { jobLink } from "./route.js";
 
 const SLOW_MS = 1000;
+/** Of the URLs that were fetched, how many may have needed another try. */
+const UNSTEADY_SHARE = 0.1;
 
 /** @param {Tab} tab */
 export function showHosts({ root, job, signal }) {
@@ -50,7 +52,7 @@ export function showHosts({ root, job, signal }) {
 
 /** @param {string} id @param {Host[]} hosts */
 function hostTable(id, hosts) {
-  const numbers = ["Fetched", "Failed", "Skipped", "Blocked", "Queued", "Answers in"];
+  const numbers = ["Fetched", "Failed", "Skipped", "Blocked", "Retried", "Queued", "Answers in"];
   return table(
     "Hosts",
     [["Host", "wide"], ["State"], ...numbers.map(numberColumn)],
@@ -62,6 +64,7 @@ function hostTable(id, hosts) {
       count(host.failed),
       count(host.skipped),
       count(host.blocked),
+      count(host.retried),
       count(host.queued),
       host.response_ms !== null && duration(host.response_ms),
     ]),
@@ -82,6 +85,12 @@ function state(host) {
   }
   if (isMost(host.blocked)) return badge("blocked", "bad");
   if (isMost(host.failed)) return badge("failing", "bad");
+  if (host.rate_limited > 0) {
+    const answers = `Asked us to slow down for ${counted(host.rate_limited, "URL")}`;
+    return twoLines(badge("rate-limited", "busy"), answers);
+  }
+  if (host.retried > UNSTEADY_SHARE * host.fetched && host.fetched > 0)
+    return badge("unsteady", "busy");
   if ((host.response_ms ?? 0) >= SLOW_MS) return badge("slow", "busy");
   return host.fetched > 0 ? badge("fine", "good") : badge("not reached");
 }

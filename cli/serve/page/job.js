@@ -1,6 +1,7 @@
 // One job: its heading, the buttons that steer it, and its tabs.
 
 /** @import { Job, Tab } from "./types.js" */
+import { attempt, isSingle } from "./actions.js";
 import { call, get, jobPath, Problem, post } from "./api.js";
 import { confirmed } from "./dialog.js";
 import { h, patch } from "./dom.js";
@@ -8,7 +9,7 @@ import { duration } from "./format.js";
 import { showHosts } from "./hosts.js";
 import { poll, restartable } from "./live.js";
 import { showOverview } from "./overview.js";
-import { badge, empty, failure, notice, when } from "./parts.js";
+import { badge, empty, notice, prose, when } from "./parts.js";
 import { showRecords } from "./records.js";
 import { showBroken, showChanges } from "./reports.js";
 import { jobLink, route } from "./route.js";
@@ -49,10 +50,13 @@ export function showJob(root, id, visit) {
   });
   addEventListener("hashchange", () => job && !signal.aborted && openTab(), { signal });
 
+  let isSteering = false;
   /** @param {() => Promise<unknown>} order */
   const steer = async (order) => {
-    patch(refusals);
-    await order().catch((error) => patch(refusals, failure(error)));
+    if (isSteering) return;
+    isSteering = true;
+    await attempt(refusals, order);
+    isSteering = false;
     watch();
   };
   const watch = restartable(signal, (signal) =>
@@ -66,7 +70,7 @@ export function showJob(root, id, visit) {
         return root.replaceChildren(gone());
       }
       document.title = `${nameOf(job)} · Honeybee`;
-      patch(header, title(job), buttons(job, steer), fault(job));
+      patch(header, title(job), buttons(job, steer, visit), fault(job));
       if (job.state === "refused") {
         tabs.remove();
         body.replaceWith(refused());
@@ -78,7 +82,7 @@ export function showJob(root, id, visit) {
 
 /** @param {Job} job */
 function title(job) {
-  const took = job.ended_at && duration(Date.parse(job.ended_at) - Date.parse(job.created_at));
+  const took = hasEnded(job) && job.run_seconds !== null && duration(1000 * job.run_seconds);
   return h(
     "div",
     {},
@@ -88,55 +92,64 @@ function title(job) {
       h("h1", {}, nameOf(job)),
       h("span", { role: "status" }, badge(job.state)),
     ),
-    h(
-      "p",
-      { class: "muted" },
-      h("code", {}, job.id),
-      ` · ${job.kind === "crawl" ? "crawl" : "download"} · started `,
-      when(job.created_at),
-      took && ` · took ${took}`,
-    ),
+    h("p", { class: "muted" }, identity(job), took && ` · took ${took}`),
   );
 }
 
-/** @param {Job} job @param {(order: () => Promise<unknown>) => void} steer */
-function buttons(job, steer) {
+/**
+ * @param {Job} job @param {(order: () => Promise<unknown>) => void} steer
+ * @param {AbortSignal} visit
+ */
+function buttons(job, steer, visit) {
   const send = (/** @type {string} */ verb) => () => post(jobPath(job.id, `/${verb}`));
+  const ask = (/** @type {string} */ verb, /** @type {string} */ consequence) =>
+    confirmed(`${verb} “${nameOf(job)}”?`, consequence, `${verb} the job`, identity(job));
   const cancel = async () => {
     const consequence = "What was fetched is kept. What is still queued is recorded as skipped.";
-    if (await confirmed("Cancel this job?", consequence, "Cancel the job")) await send("cancel")();
+    if (await ask("Cancel", consequence)) await send("cancel")();
   };
   const remove = async () => {
     const consequence = "Its records and stored bodies go for good. An output folder stays.";
-    if (!(await confirmed("Delete this job?", consequence, "Delete the job"))) return;
+    if (!(await ask("Delete", consequence))) return;
     await call(jobPath(job.id), { method: "DELETE" });
-    location.hash = "#/jobs";
+    if (!visit.aborted) location.hash = "#/jobs";
   };
-  // Pause and Resume share a key, so that focus stays as one becomes the other.
-  const button = (
-    /** @type {string} */ label,
-    /** @type {() => Promise<unknown>} */ order,
-    key = label,
-  ) => h("button", { "data-key": key, onclick: () => steer(order) }, label);
+  /** @param {string} label @param {() => Promise<unknown>} order */
+  const button = (label, order, isIdle = false) => {
+    const onclick = (/** @type {UIEvent} */ click) => !isIdle && isSingle(click) && steer(order);
+    return h("button", { "data-key": label, "aria-disabled": isIdle && "true", onclick }, label);
+  };
 
   const [isOver, isPaused] = [hasEnded(job), job.state === "paused"];
   return h(
     "div",
     { class: "row" },
-    !isOver && button(isPaused ? "Resume" : "Pause", send(isPaused ? "resume" : "pause"), "hold"),
+    // Each keeps its place, so that a second press cannot undo the first.
+    !isOver && button("Pause", send("pause"), isPaused),
+    !isOver && button("Resume", send("resume"), !isPaused),
     !isOver && button("Cancel", cancel),
     isOver && job.counts.failed + job.counts.lost > 0 && button("Retry failed", send("retry")),
     button("Delete", remove),
   );
 }
 
+/** @param {Job} job */
+function identity(job) {
+  return [
+    job.first_url && h("span", { class: "clamp" }, job.first_url),
+    h("code", {}, job.id),
+    ` · ${job.kind === "crawl" ? "crawl" : "download"} · started `,
+    when(job.created_at),
+  ];
+}
+
 /** The server knows an uploaded list only by an id, which the user never saw. @param {Job} job */
 function fault({ error }) {
-  return error && notice("bad", error.replace(/^upload:\w+/, "The list"));
+  return error && notice("bad", prose(error.replace(/^upload:\w+/, "The list")));
 }
 
 function refused() {
-  const again = h("a", { class: "button", href: "#/new" }, "Start another job");
+  const again = h("a", { class: "button", href: "#/new" }, "Go to the form");
   return empty("Nothing was fetched", "A job is queued whole or not at all.", again);
 }
 

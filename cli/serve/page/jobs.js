@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { h, patch } from "./dom.js";
 import { count, dollars, size } from "./format.js";
 import { poll, restartable } from "./live.js";
-import { badge, empty, heading, progressBar, table, twoLines, when } from "./parts.js";
+import { badge, empty, heading, progressBar, prose, table, twoLines, when } from "./parts.js";
 import { jobLink } from "./route.js";
 import { nameOf, OUTCOMES } from "./states.js";
 
@@ -23,8 +23,8 @@ export function showJobs(root, backend, signal) {
     poll(signal, errors, async () => {
       const before = passed.length ? `&before=${passed.at(-1)}` : "";
       /** @type {Job[]} */
-      const jobs = await get(`/jobs?limit=${PAGE}${before}`, signal);
-      const last = jobs[PAGE - 1];
+      const jobs = await get(`/jobs?limit=${PAGE + 1}${before}`, signal);
+      const last = jobs.splice(PAGE).length > 0 && jobs.at(-1);
       const turn = (/** @type {string} */ label, /** @type {() => unknown} */ move) => {
         const onclick = () => {
           move();
@@ -51,15 +51,22 @@ export function showJobs(root, backend, signal) {
 function jobTable(jobs) {
   return table(
     "Jobs",
-    [["Job"], ["State"], ["Progress", "wide"], ["Size", "number"], ["Cost", "number"], ["Started"]],
+    [
+      ["Job", "wide"],
+      ["State"],
+      ["Progress", "wide"],
+      ["Size", "number"],
+      ["Cost", "number"],
+      ["Started"],
+    ],
     jobs.map((job) => [
       job.id,
       twoLines(
         h("a", { class: "name", href: jobLink(job.id) }, nameOf(job)),
-        h("code", {}, job.id),
+        job.first_url ?? h("code", {}, job.id),
       ),
       badge(job.state),
-      [progressBar(job), h("small", { class: "clamp" }, job.error ?? tally(job))],
+      [progressBar(job), h("small", { class: "clamp" }, job.error ? prose(job.error) : tally(job))],
       size(job.counts.bytes),
       dollars(job.cost.estimated_usd),
       when(job.created_at),

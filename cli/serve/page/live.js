@@ -25,6 +25,7 @@ export async function poll(signal, errors, load) {
     } catch (error) {
       if (!signal.aborted) patch(errors, failure(error));
     }
+    if (signal.aborted) return;
     const pause = Math.min(Math.max(least, 3 * (performance.now() - start)), LONGEST_PAUSE_MS);
     await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), pause));
   }

@@ -3,8 +3,16 @@
 /** @import { Control, Key } from "./keys.js" */
 import { KEYS } from "./keys.js";
 
-/** @typedef {"text" | "number" | "lines" | "switch" | string[]} Type A list is a choice of words. */
-/** @typedef {Control & {key: string, type: Type}} Option */
+/** @typedef {"text" | "integer" | "number" | "lines" | "switch" | string[]} Type A list is a choice of words. */
+/** @typedef {Omit<Control, "card" | "position"> & {key: string, type: Type}} Option */
+
+/** @type {Option} */
+export const NAME = {
+  key: "name",
+  type: "text",
+  label: "Name",
+  hint: "Optional. Runs of one name are compared.",
+};
 
 export const GROUPS = [
   { title: "What to scrape", isOpen: true, options: options("Scrape") },
@@ -29,5 +37,20 @@ function typeOf(schema) {
   if (schema.enum) return schema.enum;
   if (types.includes("boolean")) return "switch";
   if (types.includes("array")) return "lines";
-  return types.includes("string") ? "text" : "number";
+  if (types.includes("string")) return "text";
+  return types.includes("integer") ? "integer" : "number";
+}
+
+/** The option of this key or flag, if the form has it. @param {string} name */
+export function optionOf(name) {
+  const key = name.replace(/^--/, "").replaceAll("-", "_");
+  return [NAME, ...GROUPS.flatMap((group) => group.options)].find((option) => option.key === key);
+}
+
+/** A sentence of the server's, with the form's labels in place of flags. @param {string} sentence */
+export function withLabels(sentence) {
+  return sentence.replace(/(?<=^|[\s(])(`?)(--[a-z-]+)\1(?: \(\w+_\w+\))?/g, (whole, _, flag) => {
+    const label = optionOf(flag)?.label;
+    return label ? `“${label}”` : whole;
+  });
 }

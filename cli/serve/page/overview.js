@@ -3,32 +3,40 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Job, Point, Tab } from "./types.js" */
 import { get, jobPath } from "./api.js";
+import { caveatList, raiseLimit } from "./caveats.js";
 import { form, h, patch } from "./dom.js";
 import { count, dollars, duration, size } from "./format.js";
 import { follow } from "./live.js";
-import { card, field, notice, progressBar, prose } from "./parts.js";
+import { card, field, progressBar, prose } from "./parts.js";
 import { course, plots } from "./plot.js";
 import { openUrl } from "./record.js";
 import { jobLink } from "./route.js";
 import { hasEnded } from "./states.js";
-import { leftOut, reason } from "./words.js";
+import { reason } from "./words.js";
 
 /** @param {Tab} tab */
 export function showOverview({ root, job, signal }) {
   const [errors, top] = [h("div"), h("div", { class: "stack" })];
   const reasons = h("div", { class: "stack" });
-  root.append(errors, top, h("div", { class: "pair" }, reasons, question(job)));
+  const offer = h("div");
+  root.append(errors, offer, top, h("div", { class: "pair" }, reasons, question(job)));
 
+  /** @type {string | null} */
+  let offeredAt = null;
   const show = (/** @type {Point[]} */ points, /** @type {string[]} */ waiting) => {
     const measured = course(job(), points);
     patch(
       top,
-      warnings(job()),
+      caveatList(job(), job().caveats),
       figures(job()),
       plots(job(), measured),
       !hasEnded(job()) && waits(job(), waiting, measured.now),
     );
     patch(reasons, outcomes(job()));
+    // It is not patched, since the user may be typing in it.
+    if (offeredAt === job().ended_at) return;
+    offeredAt = job().ended_at;
+    offer.replaceChildren(...(offeredAt ? raiseLimit(job()) : []));
   };
   show([], []);
   follow(job, signal, errors, async () => {
@@ -36,18 +44,6 @@ export function showOverview({ root, job, signal }) {
     show(points, waiting);
     return true;
   });
-}
-
-/** @param {Job} job */
-function warnings(job) {
-  const limit = job.stopped_by?.startsWith("max_") && job.stopped_by.replace("_", "-");
-  const unmatched = job.unmatched?.join(", ");
-  const isCut = job.counts.scrape_truncated > 0;
-  return [
-    isCut && notice("busy", "Some pages were too large to scrape whole, so rows are missing."),
-    limit && notice("busy", prose(`The job reached its \`--${limit}\`, and skipped the rest.`)),
-    unmatched && notice("busy", "These selectors have matched nothing: ", h("code", {}, unmatched)),
-  ];
 }
 
 /** @param {Job} job */
@@ -96,13 +92,6 @@ function outcomes({ id, counts }) {
   const ranked = (/** @type {Record<string, number>} */ tally) =>
     Object.entries(tally).sort(([, one], [, other]) => other - one);
 
-  const links = ranked(counts.links_left_out).map(([word, number]) => {
-    const { meaning, cure } = leftOut(word);
-    return line(
-      [...prose(meaning), cure && h("small", {}, prose(`Take them with ${cure}`))],
-      number,
-    );
-  });
   return card(
     "Outcomes by reason",
     h(
@@ -112,13 +101,12 @@ function outcomes({ id, counts }) {
       counts.unchanged > 0 && line(link("Unchanged", { outcome: "unchanged" }), counts.unchanged),
       ranked(counts.reasons).map(([word, n]) => line(link(reason(word), { reason: word }), n)),
     ),
-    links.length > 0 && [h("h3", {}, "Links left out"), h("ul", { class: "tally" }, links)],
   );
 }
 
 /** @param {() => Job} job */
 function question(job) {
-  const url = h("input", { required: true, inputmode: "url", placeholder: "https://…" });
+  const url = h("input", { required: true, inputmode: "url", placeholder: "https://… or /path" });
   return card(
     "Why was this URL not fetched?",
     h(

@@ -2,8 +2,9 @@
 
 /** @import { Child } from "./dom.js" */
 /** @import { Job } from "./types.js" */
-import { h, patch, svg } from "./dom.js";
+import { h, svg } from "./dom.js";
 import { count, moment, relative } from "./format.js";
+import { withLabels } from "./options.js";
 import { OUTCOMES, recorded } from "./states.js";
 
 /** @type {Record<string, string>} */
@@ -39,14 +40,16 @@ export function notice(tone, ...children) {
   );
 }
 
-/** A sentence whose commands are between backticks. @param {string} sentence */
+/** A sentence that may name options, and commands between backticks. @param {string} sentence */
 export function prose(sentence) {
-  return sentence.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
+  return withLabels(sentence)
+    .split("`")
+    .map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }
 
 /** @param {unknown} error */
 export function failure(error) {
-  return notice("bad", error instanceof Error ? error.message : String(error));
+  return notice("bad", prose(error instanceof Error ? error.message : String(error)));
 }
 
 /**
@@ -130,6 +133,20 @@ export function field(label, control, hint) {
   );
 }
 
+/**
+ * Shows what is wrong with a control, until it is edited. Without a message, takes that back.
+ * @param {Element} control @param {string} [message]
+ */
+export function complain(control, message) {
+  const id = `${control.id}-complaint`;
+  document.getElementById(id)?.remove();
+  control.ariaInvalid = message ? "true" : null;
+  if (!message) return;
+  control.setAttribute("aria-errormessage", id);
+  control.after(h("small", { id, class: "complaint", role: "alert" }, message));
+  control.addEventListener("input", () => complain(control), { once: true });
+}
+
 /** @param {[value: string, label: string][]} choices @param {string | null} [chosen] */
 export function select(choices, chosen) {
   return h("select", {}, options(choices, chosen));
@@ -140,31 +157,6 @@ export function options(choices, chosen) {
   return choices.map(([value, label]) =>
     h("option", { value, "data-key": value, selected: value === chosen }, label),
   );
-}
-
-/**
- * A button that shows that it is working, and puts a failure in `errors`. It is not disabled
- * meanwhile, which would take the keyboard's focus away.
- * @param {string} label @param {Element} errors @param {() => Promise<unknown>} work
- */
-export function action(label, errors, work) {
-  const button = h("button", { type: "button" }, label);
-  button.onclick = () => busy(button, errors, work);
-  return button;
-}
-
-/** @param {Element} button @param {Element} errors @param {() => Promise<unknown>} work */
-export async function busy(button, errors, work) {
-  if (button.ariaBusy) return;
-  button.ariaBusy = "true";
-  patch(errors);
-  try {
-    await work();
-  } catch (error) {
-    patch(errors, failure(error));
-    errors.scrollIntoView({ block: "nearest" });
-  }
-  button.ariaBusy = null;
 }
 
 /** @param {string} time */

@@ -1,15 +1,17 @@
 // All that a job knows of one URL: its record and body, or why it has none.
 
 /** @import { Job, Lookup, UrlRecord } from "./types.js" */
+import { attempt } from "./actions.js";
 import { get, jobPath } from "./api.js";
 import { showBody } from "./body.js";
 import { openDialog } from "./dialog.js";
 import { h, patch } from "./dom.js";
+import { explain } from "./explain.js";
 import { duration, moment, size } from "./format.js";
-import { badge, facts, failure, notice, prose } from "./parts.js";
+import { withLabels } from "./options.js";
+import { badge, facts, notice, prose } from "./parts.js";
 import { scraped } from "./scraped.js";
-import { hasEnded } from "./states.js";
-import { leftOut, reason } from "./words.js";
+import { reason } from "./words.js";
 
 /** A crawled URL is never a link: it opens its details. @param {Job} job @param {string} url */
 export function urlButton(job, url) {
@@ -20,27 +22,29 @@ export function urlButton(job, url) {
 export async function openUrl(job, url) {
   const closed = new AbortController();
   const content = h("div", { class: "stack" }, notice("busy", "Looking through the job…"));
+  const [heading, errors] = [h("h2", {}, url), h("div")];
   const dialog = openDialog(
     { class: "drawer", "aria-label": "Details of a URL" },
     h(
       "header",
       {},
-      h("h2", {}, url),
+      heading,
       h("button", { autofocus: true, onclick: () => dialog.close() }, "Close"),
     ),
+    errors,
     content,
   );
   dialog.addEventListener("close", () => closed.abort());
-  addEventListener("hashchange", () => dialog.close(), { signal: closed.signal });
-  try {
+  await attempt(errors, async () => {
     /** @type {Lookup} */
-    const lookup = await get(jobPath(job.id, "/lookup", { url }), closed.signal);
+    const lookup = await get(jobPath(job.id, "/lookup", { url }), closed.signal).finally(() =>
+      patch(content),
+    );
     const { record } = lookup;
+    patch(heading, lookup.url);
     patch(content, record ? details(job, record) : absence(job, lookup));
     if (record?.path || record?.warc) content.append(showBody(job.id, record, closed.signal));
-  } catch (error) {
-    patch(content, failure(error));
-  }
+  });
 }
 
 /** @param {Job} job @param {UrlRecord} record */
@@ -49,7 +53,7 @@ function details(job, record) {
   return [
     h("p", { class: "row" }, badge(record.outcome), record.reason && reason(record.reason)),
     facts([
-      ["Error", record.error],
+      ["Error", record.error && withLabels(record.error)],
       ["Title", record.title],
       ["Redirected to", record.final_url],
       ["Status", record.status?.toString()],
@@ -75,24 +79,13 @@ function details(job, record) {
 }
 
 /** @param {Job} job @param {Lookup} lookup */
-function absence(job, { state, linked_from, rule: word }) {
-  const rule = word ? leftOut(word) : undefined;
-  const explanation = {
-    recorded: "",
-    queued: "It is waiting for its turn.",
-    left_out: rule ? "A rule left its link out." : "This job follows no links.",
-    unseen: hasEnded(job)
-      ? "It is not among the job's URLs, and no fetched page links to it."
-      : "The job has not come to it, and no page fetched so far links to it.",
-  }[state];
-  const advice =
-    "Give it as a start URL, or try `--sitemaps`, or `--render` if a script makes the link.";
-  const cure = rule?.cure ? `Crawl with ${rule.cure}` : state === "unseen" && advice;
+function absence(job, lookup) {
+  const { cause, rule, cure } = explain(job, lookup);
   return [
-    h("p", { class: "row" }, badge(state.replace("_", " ")), explanation),
+    h("p", { class: "row" }, badge(lookup.state.replace("_", " ")), prose(cause)),
     facts([
-      ["Linked from", linked_from && urlButton(job, linked_from)],
-      ["Rule", rule && prose(rule.meaning)],
+      ["Linked from", lookup.linked_from && urlButton(job, lookup.linked_from)],
+      ["Rule", rule],
       ["To take it", cure && prose(cure)],
     ]),
   ];

@@ -5,12 +5,22 @@ import { get, jobPath } from "./api.js";
 import { form, h, patch } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
 import { debounced, follow, restartable } from "./live.js";
-import { badge, empty, field, notice, options, select, table, twoLines } from "./parts.js";
+import {
+  badge,
+  complain,
+  empty,
+  field,
+  notice,
+  options,
+  select,
+  table,
+  twoLines,
+} from "./parts.js";
 import { urlButton } from "./record.js";
 import { downloads } from "./reports.js";
 import { jobLink } from "./route.js";
 import { hasEnded, OUTCOMES } from "./states.js";
-import { reason } from "./words.js";
+import { isReason, reason } from "./words.js";
 
 /** How many records the API returns at most. */
 const PAGE = 100;
@@ -25,27 +35,37 @@ export function showRecords({ root, job, query, signal }) {
   let trail = [""];
 
   const load = restartable(signal, (signal) => {
+    const wanted = filter();
+    if (!/^([1-9]\d\d)?$/.test(wanted.status ?? "")) {
+      complain(controls.status, "Status takes three digits, such as 404.");
+      return patch(list);
+    }
     /** @type {UrlRecord[]} */
     let records = [];
-    let [next, end] = [trail.at(-1) ?? "", job().ended_at];
+    /** @type {string | null} Null when there is no more to read. */
+    let next = trail.at(-1) ?? "";
+    let [hasMore, end] = [false, job().ended_at];
     follow(job, signal, errors, async () => {
       patch(controls.reason, options(reasons(job(), query), query.get("reason")));
       // A retry replaces records, and so the page is read anew.
-      if (end !== job().ended_at) [records, next, end] = [[], trail.at(-1) ?? "", job().ended_at];
-      if (records.length >= PAGE) return true;
-      const path = jobPath(job().id, "/records", { ...filter(), cursor: next });
-      const page = await get(path, signal);
-      [records, next] = [[...records, ...page.records], page.next];
-      const isFull = records.length >= PAGE;
+      if (end !== job().ended_at) {
+        [records, next, hasMore, end] = [[], trail.at(-1) ?? "", false, job().ended_at];
+      }
+      if (hasMore || next === null) return true;
+      const page = await get(jobPath(job().id, "/records", { ...wanted, cursor: next }), signal);
+      // A page that filled up as the job ran only waits to hear of a record after its last.
+      if (records.length >= PAGE && page.records.length > 0) hasMore = true;
+      else [records, next, hasMore] = [[...records, ...page.records], page.next, page.has_more];
+      const following = hasMore && next;
       patch(
         list,
-        !isFull && page.unindexed > 0 && indexing(page.unindexed),
-        records.length ? recordTable(job(), records) : !page.unindexed && nothing(job(), filter()),
+        !hasMore && page.unindexed > 0 && indexing(page.unindexed),
+        records.length ? recordTable(job(), records) : !page.unindexed && nothing(job(), wanted),
         h(
           "div",
           { class: "row", "data-key": "pages" },
           trail.length > 1 && turn("Previous", trail.slice(0, -1)),
-          isFull && next && turn("Next", [...trail, next]),
+          following && turn("Next", [...trail, following]),
           records.length > 0 &&
             h(
               "small",
@@ -54,7 +74,7 @@ export function showRecords({ root, job, query, signal }) {
             ),
         ),
       );
-      return isFull || !next;
+      return hasMore || !next;
     });
   });
   const turn = (/** @type {string} */ label, /** @type {string[]} */ to) => {
@@ -93,14 +113,14 @@ function filters(job, query) {
     q: input("q", "Words of a URL, title or field", "search"),
     outcome: select(choices(OUTCOMES), query.get("outcome")),
     reason: select(reasons(job, query), query.get("reason")),
-    status: input("status", "Any", "number"),
+    status: input("status", "Any"),
     host: input("host", "Any"),
   };
 }
 
 /** Those that the job has so far. @param {Job} job @param {URLSearchParams} query */
 function reasons(job, query) {
-  return choices([query.get("reason") ?? "", ...Object.keys(job.counts.reasons)]);
+  return choices([...query.getAll("reason").filter(isReason), ...Object.keys(job.counts.reasons)]);
 }
 
 /** @param {string[]} words @returns {[string, string][]} */

@@ -1,13 +1,15 @@
 // Broken links, changes since another run, and downloads of these and of the records.
 
-/** @import { Job, Tab } from "./types.js" */
+/** @import { Caveat, Job, Tab } from "./types.js" */
+import { action } from "./actions.js";
 import { get, head, jobPath, save } from "./api.js";
+import { caveatList } from "./caveats.js";
 import { h, patch } from "./dom.js";
 import { count, counted, moment } from "./format.js";
 import { poll, restartable } from "./live.js";
-import { action, badge, empty, failure, field, notice, select, table } from "./parts.js";
+import { badge, empty, field, notice, select, table } from "./parts.js";
 import { urlButton } from "./record.js";
-import { nameOf } from "./states.js";
+import { nameOf, recorded } from "./states.js";
 
 const SHOWN_ROWS = 500;
 const SHOWN_BYTES = 4 * 1024 * 1024;
@@ -56,23 +58,30 @@ export function showBroken({ root, job, signal }) {
         ],
       ]),
     );
-  const advice = "Links that leave the crawl's scope are tested only with `--check-links`.";
-  showReport({ root, job, signal }, "broken", {}, draw, empty("No broken links", advice));
+  const nothing = (/** @type {boolean} */ isSure) =>
+    isSure
+      ? empty("No broken links", "Every link was tested.")
+      : empty("None found in what was tested", "The caveats above say what was not.");
+  showReport({ root, job, signal }, { name: "broken", draw, nothing });
 }
 
 /** @param {Tab} tab */
-export async function showChanges({ root, job, signal }) {
-  const { id, name, since: compared } = job();
-  /** @type {Job[]} */
-  let earlier;
-  try {
-    earlier = await get(`/jobs?limit=1000&before=${id}`, signal);
-  } catch (error) {
-    return patch(root, failure(error));
-  }
-  const last =
-    earlier.find((other) => other.id === compared) ??
-    earlier.find((other) => name !== null && other.name === name);
+export function showChanges({ root, job, signal }) {
+  const [errors, listed] = [root.appendChild(h("div")), new AbortController()];
+  poll(AbortSignal.any([signal, listed.signal]), errors, async () => {
+    /** @type {Job[]} */
+    const earlier = await get(`/jobs?limit=1000&before=${job().id}`, signal);
+    listed.abort();
+    compare(
+      { root, job, signal },
+      earlier.filter((other) => other.state !== "refused"),
+    );
+  });
+}
+
+/** @param {Omit<Tab, "query">} tab @param {Job[]} earlier */
+function compare({ root, job, signal }, earlier) {
+  const last = lastRun(job(), earlier);
   const choices = earlier.map(choice);
   const since = select(last ? choices : [["", "Choose a job"], ...choices], last?.id);
   const result = h("div", { class: "stack" });
@@ -84,13 +93,17 @@ export async function showChanges({ root, job, signal }) {
       [["URL", "wide"], ["Change"]],
       changes.map(({ url, change }) => [url, urlButton(job(), url), badge(change)]),
     );
+  const nothing = (/** @type {boolean} */ isSure) =>
+    isSure
+      ? empty("Nothing has changed", "Both runs have the same pages.")
+      : empty("None found in what could be compared", "The caveats above say what could not.");
   const load = restartable(signal, (signal) => {
-    if (!since.value) {
-      const advice = "Run a job again under the same name, and its changes are listed here.";
-      return result.replaceChildren(empty("No earlier run", advice));
+    if (since.value) {
+      const report = { name: "changes", since: since.value, draw, nothing };
+      return showReport({ root: result, job, signal }, report);
     }
-    const same = empty("Nothing has changed", "No page that the runs reached differs.");
-    showReport({ root: result, job, signal }, "changes", { since: since.value }, draw, same);
+    const advice = "Run a job again with the same URL or name, and its changes are listed here.";
+    result.replaceChildren(empty("No earlier run", advice));
   });
   since.onchange = load;
   if (earlier.length) root.append(h("div", { class: "row" }, field("Compared with", since)));
@@ -98,37 +111,58 @@ export async function showChanges({ root, job, signal }) {
   load();
 }
 
+/** The run that a job is compared with by default. @param {Job} job @param {Job[]} earlier */
+function lastRun({ since, name, kind, first_url }, earlier) {
+  return (
+    earlier.find((other) => other.id === since) ??
+    earlier.find((other) => name && other.name === name) ??
+    earlier.find((other) => first_url && other.first_url === first_url && other.kind === kind)
+  );
+}
+
 /** @param {Job} job @returns {[string, string]} */
 function choice(job) {
-  return [job.id, `${nameOf(job)}, ${moment(job.created_at)}`];
+  return [job.id, [nameOf(job), moment(job.created_at), job.first_url ?? []].flat().join(" · ")];
 }
 
 /**
- * A report reads the whole job, so it is made again only when the job ends.
  * @template Row
- * @param {Omit<Tab, "query">} tab @param {string} name @param {Record<string, string>} query
- * @param {(rows: Row[]) => Node} draw @param {Node} otherwise
+ * @typedef {object} Report
+ * @property {string} name
+ * @property {string} [since] The job to compare with.
+ * @property {(rows: Row[]) => Node} draw
+ * @property {(isSure: boolean) => Node} nothing For no rows. It is sure if there is no caveat.
  */
-function showReport({ root, job, signal }, name, query, draw, otherwise) {
+
+/**
+ * A report reads whole jobs, so it is made again only when one of them has moved on.
+ * @template Row
+ * @param {Omit<Tab, "query">} tab @param {Report<Row>} report
+ */
+function showReport({ root, job, signal }, { name, since = "", draw, nothing }) {
   const errors = h("div", {}, notice("busy", "Reading the job…"));
-  const result = h("div", { class: "stack" });
-  root.replaceChildren(errors, result);
-  /** @type {string | null | undefined} */
-  let shownEnd;
+  const [above, below] = [h("div"), h("div", { class: "stack" })];
+  const saving = h("div", { hidden: true }, downloads(job().id, [name], { since }));
+  root.replaceChildren(errors, above, saving, below);
+  let shown = "";
   poll(signal, errors, async () => {
-    const { id, ended_at } = job();
-    if (shownEnd === ended_at) return;
-    const path = jobPath(id, `/reports/${name}`, { ...query, format: "jsonl" });
-    const { blob, isCut } = await head(path, SHOWN_BYTES, signal);
+    /** @type {Job[]} */
+    const jobs = since ? [await get(jobPath(since), signal), job()] : [job()];
+    const progress = jobs.map((one) => [one.state, one.ended_at, recorded(one.counts)]).join();
+    if (progress === shown) return;
+    const path = jobPath(job().id, `/reports/${name}`, { since, format: "jsonl" });
+    const { blob, isCut, headers } = await head(path, SHOWN_BYTES, signal);
+    /** @type {Caveat[]} */
+    const caveats = JSON.parse(headers.get("Honeybee-Caveats") ?? "[]");
     const lines = (await blob.text()).split("\n").slice(0, -1);
     const rows = lines.slice(0, SHOWN_ROWS).map((line) => JSON.parse(line));
-    const shown = counted(rows.length, "URL");
     const isAll = !isCut && lines.length === rows.length;
-    const total = h("small", {}, isAll ? `${shown}.` : `The first ${shown}. A download has all.`);
-    const parts =
-      isAll && !rows.length ? [otherwise] : [downloads(id, [name], query), draw(rows), total];
-    if (!ended_at) parts.unshift(notice("busy", "The job has not ended, so there may be more."));
-    result.replaceChildren(...parts);
-    shownEnd = ended_at;
+    const urls = counted(rows.length, "URL");
+    const total = h("small", {}, isAll ? `${urls}.` : `The first ${urls}. A download has all.`);
+    const isEmpty = isAll && !rows.length;
+    patch(above, caveatList(job(), caveats));
+    saving.hidden = isEmpty;
+    patch(below, isEmpty ? nothing(!caveats.length) : [draw(rows), total]);
+    shown = progress;
   });
 }

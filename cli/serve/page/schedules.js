@@ -1,12 +1,13 @@
 // The jobs that repeat.
 
 /** @import { Schedule } from "./types.js" */
+import { action } from "./actions.js";
 import { call, get } from "./api.js";
 import { confirmed } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { count } from "./format.js";
 import { poll, restartable } from "./live.js";
-import { action, empty, heading, table, twoLines, when } from "./parts.js";
+import { badge, empty, heading, table, twoLines, when } from "./parts.js";
 import { jobLink } from "./route.js";
 
 /** @param {HTMLElement} root @param {AbortSignal} signal */
@@ -15,10 +16,11 @@ export function showSchedules(root, signal) {
   const purpose = "Jobs that repeat. Each run fetches what has changed since the last.";
   root.append(heading("Schedules", purpose), errors, refusals, list);
 
-  const removeButton = (/** @type {Schedule} */ { id }) =>
+  const removeButton = (/** @type {Schedule} */ { id, name, every }) =>
     action("Remove", refusals, async () => {
       const consequence = "No more runs start. Its earlier runs are kept.";
-      if (!(await confirmed("Remove this schedule?", consequence, "Remove the schedule"))) return;
+      const question = `Remove the schedule “${name ?? id}”?`;
+      if (!(await confirmed(question, consequence, "Remove the schedule", period(every)))) return;
       await call(`/schedules/${encodeURIComponent(id)}`, { method: "DELETE" });
       load();
     });
@@ -40,19 +42,38 @@ function scheduleTable(schedules, removeButton) {
     schedules.map((schedule) => [
       schedule.id,
       twoLines(h("b", {}, schedule.name ?? schedule.id), schedule.kind),
-      h("code", {}, schedule.every),
-      when(schedule.next_at),
-      h("a", { href: jobLink(schedule.last_job) }, h("code", {}, schedule.last_job)),
+      period(schedule.every),
+      nextRun(schedule),
+      lastRun(schedule),
       count(schedule.runs),
       removeButton(schedule),
     ]),
   );
 }
 
+/** The server skips a run that falls due while the last has not ended. @param {Schedule} schedule */
+function nextRun({ next_at, last_state }) {
+  if (last_state === "paused") return "Not while the last is paused";
+  const isUnderWay = last_state === "running" || last_state === "registering";
+  return twoLines(when(next_at), isUnderWay && "Skipped unless the last has ended");
+}
+
+/** @param {Schedule} schedule */
+function lastRun({ last_job, last_state }) {
+  if (!last_state) return "Deleted";
+  return twoLines(badge(last_state), h("a", { href: jobLink(last_job) }, h("code", {}, last_job)));
+}
+
+/** Only an interval starts with a number and its unit. @param {string} every */
+function period(every) {
+  const isInterval = /^[\d.]+ ?\p{L}/u.test(every);
+  return [h("code", {}, every), !isInterval && h("small", {}, " in UTC")];
+}
+
 function none() {
   return empty(
     "No schedules",
-    "Fill in “Repeat every” under Runs in a new job, or give a command `--every`.",
+    "Fill in “Repeat every” under Runs in a new job.",
     h("a", { class: "button", href: "#/new" }, "Start a job that repeats"),
   );
 }

@@ -13,7 +13,9 @@
  * @property {string} created_at
  * @property {string | null} ended_at
  * @property {string | null} [since]
- * @property {string[]} [unmatched]
+ * @property {Caveat[]} caveats
+ * @property {number | null} run_seconds
+ * @property {string} [first_url]
  * @property {Record<Outcome, number> & Tallies} counts
  * @property {{estimated_usd: number}} cost
  */
@@ -22,9 +24,16 @@
  * @typedef {object} Tallies
  * @property {number} queued
  * @property {number} bytes
- * @property {number} scrape_truncated
  * @property {Record<string, number>} reasons
- * @property {Record<string, number>} links_left_out
+ */
+
+/**
+ * @typedef {object} Caveat
+ * @property {string} kind
+ * @property {string} message
+ * @property {string | null} url
+ * @property {string | null} option
+ * @property {string | null} value
  */
 
 /**
@@ -55,7 +64,9 @@
 
 /**
  * @typedef {object} Lookup
- * @property {"recorded" | "queued" | "left_out" | "unseen"} state
+ * @property {"recorded" | "queued" | "left_out" | "not_reached" | "unseen"} state
+ * @property {string} url
+ * @property {boolean} [finds_assets]
  * @property {UrlRecord} [record]
  * @property {string} [linked_from]
  * @property {string} [rule]
@@ -68,6 +79,8 @@
  * @property {number} failed
  * @property {number} skipped
  * @property {number} blocked
+ * @property {number} retried
+ * @property {number} rate_limited
  * @property {number} queued
  * @property {number | null} response_ms
  * @property {string | null} held_until
@@ -100,6 +113,7 @@
  * @property {"get" | "crawl"} kind
  * @property {string} next_at
  * @property {string} last_job
+ * @property {Job["state"] | null} last_state
  * @property {number} runs
  */
 

@@ -1,5 +1,7 @@
 // What the API's short words mean. A word that is missing here is shown as it is.
 
+import { withLabels } from "./options.js";
+
 /** @type {Record<string, string>} */
 const REASONS = {
   http_status: "The server answered with an error",
@@ -31,25 +33,30 @@ const REASONS = {
 
 /** @type {Record<string, [meaning: string, cure?: string]>} */
 const LEFT_OUT = {
-  outside_path: ["Outside the start URL's folder", "`--scope host`"],
-  outside_host: ["On another host of the site", "`--scope domain`"],
-  outside_domain: ["On another site", "`--scope any`"],
-  depth: ["Beyond the depth limit", "a larger `--depth`"],
-  excluded: ["Matches `--exclude`"],
-  not_included: ["Matches no `--include`"],
-  not_selected: ["Not selected by `--follow` or `--next`"],
-  nofollow: ["On a page marked nofollow", "`--robots ignore`"],
+  outside_path: ["Outside the start URL's folder", "set --scope to host"],
+  outside_host: ["On another host of the site", "set --scope to domain"],
+  outside_domain: ["On another site", "add that site to the URLs"],
+  depth: ["Beyond the depth limit", "raise --depth"],
+  excluded: ["Matches --exclude"],
+  not_included: ["Matches nothing in --include"],
+  not_selected: ["Not selected by --follow or --next"],
+  nofollow: ["On a page marked nofollow", "set --robots to ignore"],
   trap: ["A trap: a growing address, or a new session id"],
   too_many_links: ["Beyond the limit for one page"],
 };
+
+/** @param {string} word */
+export function isReason(word) {
+  return Object.hasOwn(REASONS, word);
+}
 
 /** @param {string} word */
 export function reason(word) {
   return REASONS[word] ?? word;
 }
 
-/** Why a link was left out, and the option that would take it. @param {string} word */
+/** Why a link was left out, and what to do in a new job to take it. @param {string} word */
 export function leftOut(word) {
   const [meaning, cure] = LEFT_OUT[word] ?? [word];
-  return { meaning, cure };
+  return { meaning: withLabels(meaning), cure: cure && withLabels(cure) };
 }

@@ -144,6 +144,9 @@ pub struct Progress {
     pub searched: bool,
     /// Tries that have ended, well or badly.
     pub attempts: u32,
+    /// Whether one of them was answered with 429, or with a request to wait.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rate_limited: bool,
     /// The earliest time for the next try.
     #[serde(skip_serializing_if = "is_default")]
     pub due: Option<Timestamp>,

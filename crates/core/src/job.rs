@@ -124,6 +124,8 @@ pub struct Registration {
     /// The columns and sheets of its lists that were left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unread: Vec<String>,
+    /// The start of the first URL that was given, by which people tell jobs apart.
+    pub first_url: Option<String>,
 }
 
 /// For each lane, the sections that hold its entries of the list, in the list's order.
@@ -200,6 +202,10 @@ impl Job {
     /// Whether it has ended with a record for each of its URLs, which a refused job has not.
     pub fn has_run(&self) -> bool {
         matches!(self.phase, Phase::Ended { .. })
+    }
+
+    pub fn first_url(&self) -> Option<&str> {
+        self.registration.as_ref()?.first_url.as_deref()
     }
 
     /// When its webhook is next to be called, if it is.

@@ -149,7 +149,7 @@ impl Record {
             markdown,
             scrape_truncated: truncated,
             change: None,
-            rate_limited: false,
+            rate_limited: entry.progress.rate_limited,
         }
     }
 
@@ -210,6 +210,7 @@ impl Record {
             depth: self.depth,
             parent: self.parent,
             checked: self.checked,
+            rate_limited: self.rate_limited,
             duplicate_of: None,
             change: None,
             ..earlier

@@ -66,6 +66,8 @@ pub struct Status {
     caveats: Vec<Caveat>,
     /// The time spent running, once it is paused or has ended.
     run_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_url: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -160,7 +162,13 @@ impl Status {
             },
             caveats: caveat::of(job),
             run_seconds: job.clock_stopped().map(|at| job.run_time(at).as_secs_f64()),
+            first_url: job.first_url().map(str::to_owned),
         }
+    }
+
+    /// A URL may hold a key, which is not for a webhook's receiver.
+    pub fn for_webhook(job: &Job) -> Self {
+        Self { first_url: None, ..Self::of(job) }
     }
 
     /// Why a job was refused, or paused itself.

@@ -78,7 +78,7 @@ async fn request(step: &Step, call: &Call) -> Result<Request> {
     let body = serde_json::json!({
         "type": "job.ended",
         "timestamp": (call.ended_at - step.job.clock_lead).to_string(),
-        "data": Status::of(&step.job),
+        "data": Status::for_webhook(&step.job),
     })
     .to_string();
 

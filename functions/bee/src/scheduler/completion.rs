@@ -109,6 +109,7 @@ impl Scheduler<'_> {
             is_stale_redirect: pending.resumed,
         };
         progress.attempts += u32::from(attempt.counts());
+        progress.rate_limited |= failure.rate_limited || attempt.retry_after.is_some();
         if attempt.is_retried(progress.attempts, spec.retries) {
             let backoff = self.step.hive.jitter(retry::backoff(progress.attempts));
             let wait = backoff.max(attempt.retry_after.unwrap_or_default());

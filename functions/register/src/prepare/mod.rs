@@ -25,6 +25,8 @@ use crate::Error;
 const FIRST_STEP_CHUNKS: u64 = 5;
 /// The names go into the job's item, which every step reads.
 const MAX_UNREAD_NAMED: usize = 20;
+/// Every commit writes the job's item, so it stays small.
+const FIRST_URL_CHARS: usize = 256;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
@@ -63,13 +65,17 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     let stop_at = done + done.max(FIRST_STEP_CHUNKS * hive.settings.intake as u64);
     let mut checker = RowChecker::new(&spec);
     let mut writer = SeedWriter::new(step, &spec, sharding, seeds);
-
+    let mut first_url = None;
     let mut unread = BTreeSet::new();
+
     for list in &lists {
         let mut rows = sources::open(hive, &spec, list).await?;
         unread.extend(rows.unread.drain(..).take(MAX_UNREAD_NAMED - unread.len()));
         while let Some(given) = checker.next(&mut rows).await? {
             let seq = given.seq;
+            first_url.get_or_insert_with(|| {
+                given.entry.url().as_str().chars().take(FIRST_URL_CHARS).collect()
+            });
             if seq == stop_at {
                 let (sharding, seeds, mut segment) = writer.finish(true).await?;
                 let checkpoint = Checkpoint { lists, urls: seq, sharding: Some(sharding), seeds };
@@ -90,8 +96,15 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     .unzip();
     let baseline_pages = baseline_pages.unwrap_or(0);
     let (seeds, unread) = (segment.add(&seeds).await?, unread.into_iter().collect());
-    let registration =
-        Registration { layout, lanes_on_a_stack, seeds, baselines, baseline_pages, unread };
+    let registration = Registration {
+        layout,
+        lanes_on_a_stack,
+        seeds,
+        baselines,
+        baseline_pages,
+        unread,
+        first_url,
+    };
     segment.finish().await?;
     Ok(Commit::Registered { registration, listed, invalid })
 }

@@ -242,6 +242,7 @@ pub struct JobRequest {
     /// 50 MiB.
     #[arg(long, value_name = "SIZE", help_heading = LIMITS, hide_short_help = true)]
     #[serde(with = "lenient::Text")]
+    #[schemars(extend("x-form" = Pace.at(11, "Largest body").hint("Such as 100MB; 0 is no limit.")))]
     max_size: Option<String>,
 
     /// The longest wait for a response, or for its next KiB [default: 30s]
@@ -250,6 +251,7 @@ pub struct JobRequest {
     /// each MiB.
     #[arg(long, value_name = "TIME", help_heading = REQUESTS, hide_short_help = true)]
     #[serde(with = "lenient::Text")]
+    #[schemars(extend("x-form" = Pace.at(12, "Timeout").example("30s")))]
     timeout: Option<String>,
     /// Further tries after a failure that may pass [default: 3]
     ///
@@ -331,7 +333,7 @@ pub struct JobRequest {
     ///
     /// See docs/output.md.
     #[arg(long, value_name = "SCHEDULE", help_heading = JOB, hide_short_help = true)]
-    #[schemars(extend("x-form" = Runs.at(2, "Repeat every").hint("Such as 6h, or a cron line.")))]
+    #[schemars(extend("x-form" = Runs.at(2, "Repeat every").hint("Such as 6h, or a cron line in UTC.")))]
     pub every: Option<String>,
     /// When a run ends, deletes all but the newest N of its --name or schedule
     ///
