@@ -20,16 +20,9 @@ pub enum Exit {
 }
 
 /// An error that ends the command with [`Exit::Refused`].
-#[derive(Debug)]
-pub struct Refusal(pub String);
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Refusal {}
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);
 
 pub fn refuse(message: impl ToString) -> anyhow::Error {
     Refusal(message.to_string()).into()

@@ -1,7 +1,5 @@
 //! The hive's table of portable Bees: one item, so that a claim on any of them is one write.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -98,12 +96,7 @@ pub enum BeeState {
     Active,
     Down,
 }
-
-impl fmt::Display for BeeState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(BeeState);
 
 impl Roster {
     /// Why a stack could not render a page now, if it could not.

@@ -2,8 +2,6 @@
 //!
 //! The summary, `status --json`, the API, the webhook and the web page all show this one list.
 
-use std::fmt;
-
 use http::StatusCode;
 use serde::Serialize;
 
@@ -37,12 +35,7 @@ pub enum Kind {
     NotTested,
     Unfinished,
 }
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Kind);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Caveat {

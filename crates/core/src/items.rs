@@ -1,8 +1,8 @@
 //! Typed items in the table, and the loop that changes them: read, decide, write if unchanged.
 
-use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
+use derive_more::{Deref, DerefMut};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -10,10 +10,12 @@ use crate::ports::{Item, Key, Order, Revision, Write, Written};
 use crate::{Error, FORMAT, Hive, Result};
 
 /// A value, with the revision at which it was read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deref, DerefMut)]
 pub struct Versioned<T> {
     key: Key,
     revision: Option<Revision>,
+    #[deref]
+    #[deref_mut]
     pub value: T,
 }
 
@@ -62,20 +64,6 @@ impl<T: DeserializeOwned> Versioned<T> {
         Error::check_format(envelope.format, what)?;
         let value = serde_json::from_str(envelope.value.get()).map_err(damaged)?;
         Ok(Self { key, revision: Some(revision), value })
-    }
-}
-
-impl<T> Deref for Versioned<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T> DerefMut for Versioned<T> {
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
     }
 }
 

@@ -3,9 +3,9 @@
 //! An entry is written in the transaction that commits its step. Readers trust only the log, so
 //! what a dead or fenced worker left in the store is never seen.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, LaneId};
@@ -53,7 +53,8 @@ impl LogEntry {
 }
 
 /// A place in a job's records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display)]
+#[display("{entry}.{section}")]
 pub struct Cursor {
     entry: u64,
     section: usize,
@@ -67,12 +68,6 @@ impl Cursor {
 
     pub fn is_at_end_of(self, job: &Job) -> bool {
         self.entry >= job.log_len
-    }
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.entry, self.section)
     }
 }
 

@@ -1,7 +1,5 @@
 //! The words in which a record says how its URL fared. They are part of the interface.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,6 +13,7 @@ pub enum Outcome {
     Skipped,
     Lost,
 }
+serde_plain::derive_display_from_serialize!(Outcome);
 
 impl Outcome {
     /// Whether the server had what was asked for.
@@ -60,6 +59,7 @@ pub enum Reason {
 
     WorkerDied,
 }
+serde_plain::derive_display_from_serialize!(Reason);
 
 impl Reason {
     pub fn outcome(self) -> Outcome {
@@ -93,21 +93,4 @@ pub enum Change {
     Changed,
     Gone,
 }
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Change);

@@ -1,7 +1,6 @@
 //! A job as `status --json`, the API and its webhook show it.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::Serialize;
 
@@ -24,6 +23,7 @@ pub enum State {
     Finished,
     Cancelled,
 }
+serde_plain::derive_display_from_serialize!(State);
 
 impl State {
     pub fn of(job: &Job) -> Self {
@@ -35,12 +35,6 @@ impl State {
             Phase::Registering { .. } => Self::Registering,
             Phase::Running => Self::Running,
         }
-    }
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

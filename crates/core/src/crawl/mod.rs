@@ -28,12 +28,7 @@ pub enum LeftOut {
     Trap,
     TooManyLinks,
 }
-
-impl std::fmt::Display for LeftOut {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(LeftOut);
 
 #[derive(Clone)]
 pub struct Rules {

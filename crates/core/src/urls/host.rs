@@ -1,12 +1,11 @@
 //! Hosts, and the sites that they belong to.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 /// The unit of politeness: a host name or address, with its port unless that is the default.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 pub struct Host(String);
 
 impl Host {
@@ -41,12 +40,6 @@ impl Host {
         let third = labels.next().filter(|_| last.len() == 2 && second.len() <= 3);
         let length = third.map_or(0, |third| third.len() + 1) + second.len() + 1 + last.len();
         &name[name.len() - length..]
-    }
-}
-
-impl fmt::Display for Host {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }
 

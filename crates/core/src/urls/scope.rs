@@ -1,7 +1,6 @@
 //! How far a crawl may spread from its start URL.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -10,12 +9,15 @@ use super::canonical::push_normalised;
 use crate::spec::ScopeMode;
 
 /// It holds over both `http` and `https`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     /// A folder of a host, with its final `/`.
+    #[display("{_0}{_1}")]
     Folder(Host, String),
+    #[display("*.{_0}")]
     Site(String),
+    #[display("*")]
     Any,
 }
 
@@ -55,16 +57,6 @@ impl Scope {
             Self::Folder(..) => Some(ScopeMode::Any),
             Self::Site(site) => (site != host.site()).then_some(ScopeMode::Any),
             Self::Any => None,
-        }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Folder(host, folder) => write!(f, "{host}{folder}"),
-            Self::Site(site) => write!(f, "*.{site}"),
-            Self::Any => f.write_str("*"),
         }
     }
 }
