@@ -75,16 +75,20 @@ impl Link {
     }
 }
 
+/// Why a page refers to a URL. No URL is more than one of `Page`, `Unfollowed` and `Next`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LinkKind {
+    /// From `a`, `area`, `frame`, `iframe` or a meta refresh, or selected by `--follow`.
     Page,
-    /// A link to a page that `--follow` did not select.
+    /// A `Page` link that `--follow`, or a lone `--next`, did not select.
     Unfollowed,
     /// Selected by `--next`.
     Next,
+    /// An image, style sheet, script, font or media file. Reported only when asked for.
     Asset,
-    /// An entry of a sitemap or a feed.
+    /// An entry of a sitemap or feed.
     Listed,
+    /// An entry of a sitemap index, or a sitemap that `--sitemaps` tries.
     Sitemap,
 }

@@ -6,7 +6,8 @@
 //! Everything here is pure and synchronous. No body is an error: a broken one yields what could
 //! be read, and a hostile one costs time and memory within [`limits`].
 //!
-//! Of Honeybee's crates it may depend on `honeybee-core` alone, for a job's options.
+//! Of Honeybee's crates it may depend on `honeybee-core` alone, for a job's options and the
+//! rules for URLs.
 
 mod charset;
 mod css;

@@ -1,5 +1,6 @@
 //! What goes into a [`Reader`](crate::Reader), and what comes out.
 
+pub use honeybee_core::visit::LinkKind;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -53,21 +54,4 @@ pub struct Link {
     /// [`MAX_URL_BYTES`](crate::limits::MAX_URL_BYTES).
     pub url: Url,
     pub kind: LinkKind,
-}
-
-/// Why a page refers to a URL. No URL is more than one of `Page`, `Unfollowed` and `Next`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum LinkKind {
-    /// From `a`, `area`, `frame`, `iframe` or a meta refresh, or selected by `--follow`.
-    Page,
-    /// A `Page` link that `--follow`, or a lone `--next`, did not select.
-    Unfollowed,
-    /// Selected by `--next`.
-    Next,
-    /// An image, style sheet, script, font or media file. Reported only when asked for.
-    Asset,
-    /// An entry of a sitemap or feed.
-    Listed,
-    /// An entry of a sitemap index.
-    Sitemap,
 }

@@ -61,20 +61,24 @@ pub fn canonical(url: &Url) -> String {
     key
 }
 
-/// Unescapes what never needs an escape, and escapes what always does (RFC 3986, 6.2.2).
 pub(super) fn push_normalised(key: &mut String, text: &str) {
+    normalise_escapes(key, text.as_bytes(), b"/:?@!$&'()*+,;=");
+}
+
+/// Unescapes what never needs an escape, and escapes what always does (RFC 3986, 6.2.2).
+/// The `delimiters` stay as they came, since `%2F` is not `/`.
+pub fn normalise_escapes(normal: &mut String, mut rest: &[u8], delimiters: &[u8]) {
     let is_unreserved = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
-    let mut rest = text.as_bytes();
     while let Some((&first, tail)) = rest.split_first() {
         let mut escaped = [0];
         let is_escape = first == b'%'
             && tail.get(..2).is_some_and(|pair| hex::decode_to_slice(pair, &mut escaped).is_ok());
         let byte = if is_escape { escaped[0] } else { first };
         rest = if is_escape { &tail[2..] } else { tail };
-        if is_unreserved(byte) || (!is_escape && b"/:?@!$&'()*+,;=".contains(&byte)) {
-            key.push(char::from(byte));
+        if is_unreserved(byte) || (!is_escape && delimiters.contains(&byte)) {
+            normal.push(char::from(byte));
         } else {
-            write!(key, "%{byte:02X}").expect("a string takes any text");
+            write!(normal, "%{byte:02X}").expect("a string takes any text");
         }
     }
 }

@@ -7,6 +7,7 @@ mod scope;
 
 pub use canonical::canonical;
 pub(crate) use canonical::is_session;
+pub use canonical::normalise_escapes;
 pub use host::Host;
 pub use layout::{Fact, Layout, stable_hash};
 pub use scope::Scope;

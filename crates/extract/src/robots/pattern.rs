@@ -1,10 +1,11 @@
 //! Matches the path of a rule against a URL, however either spells its characters
 //! (RFC 9309, sections 2.2.2 and 2.2.3).
 
-use std::fmt::Write;
-
+use honeybee_core::urls::normalise_escapes;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
+
+const DELIMITERS: &[u8] = b":/?[]@!&()+,;=";
 
 /// The path of a rule in normal form, where `*` is always a wildcard and `$` always the end.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,7 +24,7 @@ impl Pattern {
             if index > 0 {
                 pattern.push('*');
             }
-            push_normal_form(literal, &mut pattern);
+            normalise_escapes(&mut pattern, literal, DELIMITERS);
         }
         Some(Pattern(with_plain_query(&pattern) + end))
     }
@@ -62,30 +63,10 @@ pub(super) struct Target {
 impl Target {
     pub fn new(url: &Url) -> Target {
         let mut normal = String::new();
-        push_normal_form(url[Position::BeforePath..Position::AfterQuery].as_bytes(), &mut normal);
+        let path = &url[Position::BeforePath..Position::AfterQuery];
+        normalise_escapes(&mut normal, path.as_bytes(), DELIMITERS);
         Target { plain_query: with_plain_query(&normal), normal }
     }
-}
-
-/// Unreserved characters are written plainly, delimiters as they came (`%2F` is not `/`), and
-/// everything else is escaped in upper case.
-fn push_normal_form(mut rest: &[u8], normal: &mut String) {
-    while let [first, after @ ..] = rest {
-        let escaped = escaped_byte(rest);
-        let byte = escaped.unwrap_or(*first);
-        rest = if escaped.is_some() { &after[2..] } else { after };
-        let is_unreserved = byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
-        if is_unreserved || (escaped.is_none() && b":/?[]@!&()+,;=".contains(&byte)) {
-            normal.push(char::from(byte));
-        } else {
-            let _ = write!(normal, "%{byte:02X}");
-        }
-    }
-}
-
-fn escaped_byte(text: &[u8]) -> Option<u8> {
-    let [b'%', high, low, ..] = *text else { return None };
-    u8::try_from(char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?).ok()
 }
 
 /// In a query `:` and `/` delimit nothing, and the RFC's examples equate them with their escapes.

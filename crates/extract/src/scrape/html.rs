@@ -40,9 +40,9 @@ const URL_ATTRIBUTES: [&str; 15] = [
 const SOURCE_SET_ATTRIBUTES: [&str; 3] = ["data-srcset", "imagesrcset", "srcset"];
 
 pub(super) struct HtmlBody<'a> {
-    html: &'a Html,
-    base: &'a Base,
-    steps: &'a Budget,
+    pub html: &'a Html,
+    pub base: &'a Base,
+    pub steps: &'a Budget,
 }
 
 impl<'a> Body for HtmlBody<'a> {
@@ -96,10 +96,6 @@ impl<'a> Body for HtmlBody<'a> {
 }
 
 impl<'a> HtmlBody<'a> {
-    pub fn new(html: &'a Html, base: &'a Base, steps: &'a Budget) -> Self {
-        HtmlBody { html, base, steps }
-    }
-
     /// Walks what is inside `scope`, but for the nodes that `hides` and their content.
     fn walk(
         &self,

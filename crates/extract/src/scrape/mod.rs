@@ -35,7 +35,7 @@ impl Scraper {
     /// Adds what the selectors find to a page that has been scanned.
     pub fn scrape_html(&self, html: &Html, base: &Base, page: &mut Page) {
         let steps = Budget::new(MAX_STEPS);
-        self.scrape(&html::HtmlBody::new(html, base, &steps), page);
+        self.scrape(&html::HtmlBody { html, base, steps: &steps }, page);
         page.scrape_truncated |= steps.is_exceeded();
     }
 

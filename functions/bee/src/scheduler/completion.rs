@@ -198,7 +198,7 @@ impl Scheduler<'_> {
         let url = pending.hop.url();
         let sitemaps =
             wants_sitemaps.then(|| robots::sitemaps(self.memory.robots(origin(url)), url));
-        let links = page.links.into_iter().map(|link| (link.url, stored_kind(link.kind)));
+        let links = page.links.into_iter().map(|link| (link.url, link.kind));
         let links = links.chain(sitemaps.into_iter().flatten().map(|url| (url, LinkKind::Sitemap)));
         Found {
             links: self.links.number(links, &mut self.manifest_bytes),
@@ -243,17 +243,5 @@ impl Scheduler<'_> {
         }
         self.awaited_robots.remove(&origin);
         self.memory.set_robots(origin, state, hive.now() + keep_for);
-    }
-}
-
-fn stored_kind(kind: honeybee_extract::LinkKind) -> LinkKind {
-    use honeybee_extract::LinkKind as Scanned;
-    match kind {
-        Scanned::Page => LinkKind::Page,
-        Scanned::Unfollowed => LinkKind::Unfollowed,
-        Scanned::Next => LinkKind::Next,
-        Scanned::Asset => LinkKind::Asset,
-        Scanned::Listed => LinkKind::Listed,
-        Scanned::Sitemap => LinkKind::Sitemap,
     }
 }
