@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::job::Job;
-use honeybee_core::log::Cursor;
 use honeybee_core::record::Record;
 use honeybee_core::spec::Kind;
 use honeybee_core::urls::{canonical, strip_login};
@@ -101,15 +100,13 @@ async fn find_record(hive: &Hive, job: &Job, mut url: Url) -> Result<Option<Reco
     strip_login(&mut url);
     let key = canonical(&url);
     let is_same = |other: &String| other.parse().is_ok_and(|other| canonical(&other) == key);
-    let (mut cursor, mut near) = (Cursor::default(), None);
-    while !cursor.is_at_end_of(job) {
-        for record in hive.records(job, &mut cursor).await? {
-            if record.url == url.as_str() {
-                return Ok(Some(record));
-            }
-            if near.is_none() && record.final_url.iter().chain([&record.url]).any(is_same) {
-                near = Some(record);
-            }
+    let (mut records, mut near) = (hive.all_records(job), None);
+    while let Some(record) = records.try_next().await? {
+        if record.url == url.as_str() {
+            return Ok(Some(record));
+        }
+        if near.is_none() && record.final_url.iter().chain([&record.url]).any(is_same) {
+            near = Some(record);
         }
     }
     Ok(near)

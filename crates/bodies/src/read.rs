@@ -7,7 +7,6 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use honeybee_core::job::Job;
-use honeybee_core::log::Cursor;
 use honeybee_core::ports::Store;
 use honeybee_core::record::{Record, WarcPlace};
 use honeybee_core::upload::download;
@@ -53,15 +52,9 @@ pub fn read_all<'a>(
     job: &'a Job,
     wanted: fn(&Record) -> bool,
 ) -> BoxStream<'a, Result<StoredBody>> {
-    let pages = stream::try_unfold(Cursor::default(), move |mut cursor| async move {
-        if cursor.is_at_end_of(job) {
-            return Result::Ok(None);
-        }
-        let spans = Span::all(hive.records(job, &mut cursor).await?, wanted);
-        Ok(Some((stream::iter(spans).map(Result::Ok), cursor)))
-    });
+    let spans = move |page| stream::iter(Span::all(page, wanted)).map(Result::Ok);
     // Tasks of their own, or a slow reader would make the requests that are under way time out.
-    let reads = pages.try_flatten().map_ok(|span| {
+    let reads = hive.record_pages(job).map_ok(spans).try_flatten().map_ok(|span| {
         let read = tokio::spawn(span.read(hive.clone()));
         async { read.await.map_err(|cause| Error::unavailable("read a body", cause))? }
     });

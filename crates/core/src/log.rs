@@ -6,6 +6,8 @@
 use std::str::FromStr;
 
 use derive_more::Display;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, LaneId};
@@ -113,6 +115,24 @@ impl Hive {
             *cursor = Cursor { entry: cursor.entry + 1, section: 0 };
         }
         Ok(page)
+    }
+
+    /// Every page of [`Self::records`].
+    pub fn record_pages(&self, job: &Job) -> BoxStream<'static, Result<Vec<Record>>> {
+        let start = (self.clone(), job.clone(), Cursor::default());
+        let pages = stream::try_unfold(start, |(hive, job, mut cursor)| async move {
+            if cursor.is_at_end_of(&job) {
+                return Ok(None);
+            }
+            let page = hive.records(&job, &mut cursor).await?;
+            Ok(Some((page, (hive, job, cursor))))
+        });
+        pages.boxed()
+    }
+
+    /// The same records, one at a time.
+    pub fn all_records(&self, job: &Job) -> BoxStream<'static, Result<Record>> {
+        self.record_pages(job).map_ok(|page| stream::iter(page).map(Ok)).try_flatten().boxed()
     }
 
     /// The records of one section, and their size as JSON.

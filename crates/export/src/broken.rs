@@ -1,7 +1,5 @@
 //! The links that do not work, each with the pages that hold it.
 
-use std::pin::pin;
-
 use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
@@ -11,14 +9,13 @@ use honeybee_core::job::Job;
 use honeybee_core::outcome::Reason;
 use honeybee_core::record::Record;
 use honeybee_core::spec::{self, Spec};
-use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::columns::Kind;
 use crate::manifests::{Manifests, held};
-use crate::{Findings, Report, Result, records, scratch};
+use crate::{Findings, Report, Result, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[
     ("url", Kind::Text),
@@ -53,14 +50,12 @@ pub struct BrokenLink {
 pub async fn broken(hive: &Hive, job: &Job) -> Result<Findings<BrokenLink>> {
     let db = scratch::open(SCHEMA)?;
     let mut unjudged = 0;
-    let mut pages = pin!(records::pages(hive, job));
-    while let Some(page) = pages.try_next().await? {
-        for record in page {
-            match Verdict::of(&record) {
-                Verdict::Works => {}
-                Verdict::Unknown => unjudged += 1,
-                Verdict::Gone | Verdict::Fails => add_failure(&db, record)?,
-            }
+    let mut records = hive.all_records(job);
+    while let Some(record) = records.try_next().await? {
+        match Verdict::of(&record) {
+            Verdict::Works => {}
+            Verdict::Unknown => unjudged += 1,
+            Verdict::Gone | Verdict::Fails => add_failure(&db, record)?,
         }
     }
     if scratch::count(&db, "failures")? > 0 {
@@ -116,12 +111,7 @@ fn add_failure(db: &Connection, record: Record) -> Result<()> {
 }
 
 fn add_holders(db: &Connection, manifest: &Manifest) -> Result<()> {
-    let mut failure = db.prepare_cached("SELECT 1 FROM failures WHERE key = ?")?;
-    let mut failed_keys = Vec::new();
-    for link in &manifest.links {
-        let key = canonical(link.url());
-        failed_keys.push(failure.exists([&key])?.then_some(key));
-    }
+    let failed_keys = scratch::keys_in(db, "failures", &manifest.links)?;
     let mut add = db.prepare_cached("INSERT OR IGNORE INTO holders VALUES (?, ?)")?;
     for visit in &manifest.visits {
         for key in held(visit, &manifest.links).filter_map(|at| failed_keys[at].as_ref()) {

@@ -5,8 +5,6 @@
 //! in *doubt* if the new job still saw a link to it, or if the old job reached it from a page that
 //! is in doubt or that the new job could not read. Only the absent pages beyond doubt are gone.
 
-use std::pin::pin;
-
 use futures::TryStreamExt;
 use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
@@ -23,19 +21,17 @@ use serde::Serialize;
 
 use crate::columns::Kind;
 use crate::manifests::Manifests;
-use crate::{Findings, Report, Result, records, scratch};
+use crate::{Findings, Report, Result, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[("url", Kind::Text), ("change", Kind::Text)];
 
+/// The shape of the tables `old` and `new`.
+const RECORDS: &str = "(
+    key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
+    PRIMARY KEY (key, url)
+) WITHOUT ROWID";
+
 const SCHEMA: &str = "
-    CREATE TABLE old (
-        key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
-        PRIMARY KEY (key, url)
-    ) WITHOUT ROWID;
-    CREATE TABLE new (
-        key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
-        PRIMARY KEY (key, url)
-    ) WITHOUT ROWID;
     CREATE TABLE absent (key TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE doubts (key TEXT PRIMARY KEY) WITHOUT ROWID;
     -- The old job's links to absent pages.
@@ -108,7 +104,8 @@ pub struct Difference {
 pub async fn diff(hive: &Hive, old: &Job, new: &Job) -> Result<Findings<Difference>> {
     let mut db = scratch::open(SCHEMA)?;
     for (table, job) in [("old", old), ("new", new)] {
-        let mut pages = pin!(records::pages(hive, job));
+        db.execute_batch(&format!("CREATE TABLE {table} {RECORDS}"))?;
+        let mut pages = hive.record_pages(job);
         while let Some(page) = pages.try_next().await? {
             add_records(&db, table, &page)?;
         }
@@ -195,7 +192,7 @@ async fn find_doubts(db: &mut Connection, hive: &Hive, old: &Job, new: &Job) -> 
 
 /// For a manifest of the new job.
 fn doubt_what_is_still_seen(db: &Connection, manifest: &Manifest) -> Result<()> {
-    let absent_keys = absent_keys(db, manifest)?;
+    let absent_keys = scratch::keys_in(db, "absent", &manifest.links)?;
     for visit in &manifest.visits {
         for key in visit.found.links.iter().filter_map(|&at| absent_keys[at as usize].as_ref()) {
             doubt(db, key)?;
@@ -215,7 +212,7 @@ fn doubt_what_is_still_seen(db: &Connection, manifest: &Manifest) -> Result<()> 
 
 /// For a manifest of the old job.
 fn add_ways(db: &Connection, manifest: &Manifest, new: &Spec) -> Result<()> {
-    let absent_keys = absent_keys(db, manifest)?;
+    let absent_keys = scratch::keys_in(db, "absent", &manifest.links)?;
     let mut add = db.prepare_cached("INSERT OR IGNORE INTO ways VALUES (?, ?)")?;
     for visit in &manifest.visits {
         let page = canonical(visit.entry.url());
@@ -238,13 +235,6 @@ fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
         LinkKind::Asset => spec.extract.finds_assets(),
         LinkKind::Sitemap => spec.sitemaps,
     }
-}
-
-/// For each of the manifest's links, its key if it leads to an absent page.
-fn absent_keys(db: &Connection, manifest: &Manifest) -> Result<Vec<Option<String>>> {
-    let mut absent = db.prepare_cached("SELECT 1 FROM absent WHERE key = ?")?;
-    let keys = manifest.links.iter().map(|link| canonical(link.url()));
-    keys.map(|key| Ok(absent.exists([&key])?.then_some(key))).collect()
 }
 
 fn doubt(db: &Connection, key: &str) -> Result<()> {

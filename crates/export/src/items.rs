@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::pin::pin;
 
-use futures::{Stream, TryStreamExt, stream};
+use futures::{Stream, TryStreamExt, future, stream};
 use honeybee_core::Hive;
 use honeybee_core::job::Job;
 use honeybee_core::record::Record;
@@ -35,13 +35,10 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item
     }
     let keeps_blanks = spec.kind == spec::Kind::Get;
     let rows = || -> Result<_> {
-        let pages = records::filtered(hive, job, filter)?;
+        let is_kept = move |record: &Record| future::ready(keeps_blanks || !is_blank(record));
+        let records = records::filtered(hive, job, filter)?.try_filter(is_kept);
         // An item at a time, since each has its own copy of its page's `meta`.
-        let flat = move |page: Vec<Record>| {
-            let kept = page.into_iter().filter(move |record| keeps_blanks || !is_blank(record));
-            kept.flat_map(flatten).map(|row| Ok(vec![row]))
-        };
-        Ok(pages.map_ok(move |page| stream::iter(flat(page))).try_flatten())
+        Ok(records.map_ok(|record| stream::iter(flatten(record).map(Ok))).try_flatten())
     };
     let blank =
         row("", spec.extract.fields.iter().map(|field| unmatched(field)).collect(), &Map::new());
@@ -87,12 +84,12 @@ fn free_name(name: &str, prefix: &str, taken: &Item) -> String {
 }
 
 /// Every key that any row has. `blank` gives a job without rows its header.
-async fn columns(blank: Item, rows: impl Stream<Item = Result<Vec<Item>>>) -> Result<Vec<Column>> {
+async fn columns(blank: Item, rows: impl Stream<Item = Result<Item>>) -> Result<Vec<Column>> {
     let mut found: Vec<(String, Option<Kind>)> = Vec::new();
     let mut positions = HashMap::new();
-    let (mut rows, mut next) = (pin!(rows), Some(vec![blank]));
-    while let Some(page) = next {
-        for (name, value) in page.into_iter().flatten() {
+    let (mut rows, mut next) = (pin!(rows), Some(blank));
+    while let Some(row) = next {
+        for (name, value) in row {
             let position = *positions.entry(name).or_insert_with_key(|name| {
                 found.push((name.clone(), None));
                 found.len() - 1

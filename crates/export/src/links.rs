@@ -6,7 +6,7 @@ use honeybee_core::Hive;
 use honeybee_core::batch::Manifest;
 use honeybee_core::job::Job;
 use honeybee_core::urls::{Host, canonical};
-use honeybee_core::visit::{Link, LinkKind, Visit};
+use honeybee_core::visit::{Link, LinkKind};
 use rusqlite::Connection;
 use serde::Serialize;
 
@@ -59,7 +59,7 @@ fn add(db: &Connection, manifest: &Manifest, offsite: bool) -> Result<()> {
 
     let (mut tallies, mut places) = (Vec::new(), HashMap::new());
     for (number, visit) in visits.iter().enumerate() {
-        let host = host_of(visit);
+        let host = Host::of(&visit.last_request().url);
         let own_site = offsite.then(|| host.site());
         for position in held(visit, links) {
             let (Link(url, kind), key) = (&links[position], keys[position].as_str());
@@ -85,12 +85,6 @@ fn add(db: &Connection, manifest: &Manifest, offsite: bool) -> Result<()> {
         add.execute((key, url, count, first_page))?;
     }
     Ok(())
-}
-
-/// Where the page came from, after its redirects.
-fn host_of(visit: &Visit) -> Host {
-    let redirected = visit.record.final_url.as_deref().and_then(|url| url.parse().ok());
-    Host::of(redirected.as_ref().unwrap_or(visit.entry.url()))
 }
 
 fn read(db: &Connection, number: i64) -> rusqlite::Result<LinkedUrl> {

@@ -1,14 +1,13 @@
 //! A job's records, all or some.
 
-use futures::{Stream, TryStreamExt, future, stream};
+use futures::{Stream, TryStreamExt, future};
 use honeybee_core::Hive;
 use honeybee_core::job::Job;
-use honeybee_core::log::Cursor;
 use honeybee_core::record::Record;
-use rusqlite::Connection;
 
 use crate::columns::Kind;
-use crate::{Error, Report, Result, scratch};
+use crate::lines::LineSet;
+use crate::{Error, Report, Result};
 
 /// Every field of a record, whether or not the job has it, so that all jobs' files fit together.
 /// Users' queries rely on these: a new one goes at the end.
@@ -60,22 +59,11 @@ pub fn records(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Record>>
     Ok(Report::new(COLUMNS, filtered(hive, job, filter)?))
 }
 
-pub(crate) fn pages(hive: &Hive, job: &Job) -> impl Stream<Item = Result<Vec<Record>>> + use<> {
-    let start = (hive.clone(), job.clone(), Cursor::default());
-    stream::try_unfold(start, |(hive, job, mut cursor)| async move {
-        if cursor.is_at_end_of(&job) {
-            return Ok(None);
-        }
-        let page = hive.records(&job, &mut cursor).await?;
-        Ok(Some((page, (hive, job, cursor))))
-    })
-}
-
 pub(crate) fn filtered(
     hive: &Hive,
     job: &Job,
     filter: Filter,
-) -> Result<impl Stream<Item = Result<Vec<Record>>> + use<>> {
+) -> Result<impl Stream<Item = Result<Record>> + use<>> {
     if filter.changed && job.since.is_none() {
         return Err(Error::Refused(format!(
             "job {} ran without --since, so its records do not say what changed. Compare it with \
@@ -83,25 +71,15 @@ pub(crate) fn filtered(
             job.id
         )));
     }
-    let schema = "CREATE TABLE bodies (sha256 TEXT PRIMARY KEY) WITHOUT ROWID";
-    let bodies = filter.unique.then(|| scratch::open(schema)).transpose()?;
-    Ok(pages(hive, job).and_then(move |mut page| {
-        page.retain(|record| !filter.changed || record.change.is_some());
-        page.retain(|record| !filter.failed || record.outcome.is_failure());
-        future::ready(match &bodies {
-            Some(bodies) => with_new_bodies(bodies, page),
-            None => Ok(page),
-        })
+    let bodies = filter.unique.then(LineSet::new).transpose()?;
+    Ok(hive.all_records(job).err_into().try_filter_map(move |record| {
+        let is_wanted = (!filter.changed || record.change.is_some())
+            && (!filter.failed || record.outcome.is_failure());
+        let is_kept = match (&bodies, &record.sha256) {
+            (Some(bodies), Some(sha256)) if is_wanted => bodies.insert(sha256),
+            (Some(_), _) => Ok(false),
+            (None, _) => Ok(is_wanted),
+        };
+        future::ready(is_kept.map(|is_kept| is_kept.then_some(record)))
     }))
-}
-
-fn with_new_bodies(bodies: &Connection, page: Vec<Record>) -> Result<Vec<Record>> {
-    let mut add = bodies.prepare_cached("INSERT OR IGNORE INTO bodies VALUES (?)")?;
-    let mut kept = Vec::new();
-    for record in page {
-        if record.sha256.is_some() && add.execute([&record.sha256])? == 1 {
-            kept.push(record);
-        }
-    }
-    Ok(kept)
 }

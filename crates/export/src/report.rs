@@ -1,16 +1,16 @@
 //! Rows that are read as they are asked for.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use futures::future::{self, BoxFuture};
-use futures::stream::{self, BoxStream};
+use futures::stream::BoxStream;
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use honeybee_core::caveat::Caveat;
 use serde::Serialize;
 
+use crate::Result;
 use crate::columns::{Column, Kind};
-use crate::format::{Csv, Format, Jsonl, Parquet, Writer};
-use crate::{Error, Result};
+use crate::format::{Csv, Format, Parquet, Writer};
 
 pub struct Report<Row> {
     /// Finding them may take a pass over the job, which JSON Lines can do without.
@@ -30,17 +30,16 @@ pub struct Findings<Row> {
 impl<Row: Serialize + Send + 'static> Report<Row> {
     pub(crate) fn new(
         columns: &[(&str, Kind)],
-        pages: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,
+        rows: impl Stream<Item = Result<Row>> + Send + 'static,
     ) -> Self {
         let columns = columns.iter().map(|&(name, kind)| Column { name: name.to_owned(), kind });
-        Self::with_found_columns(future::ok(columns.collect()), pages)
+        Self::with_found_columns(future::ok(columns.collect()), rows)
     }
 
     pub(crate) fn with_found_columns(
         columns: impl Future<Output = Result<Vec<Column>>> + Send + 'static,
-        pages: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,
+        rows: impl Stream<Item = Result<Row>> + Send + 'static,
     ) -> Self {
-        let rows = pages.map_ok(|page| stream::iter(page).map(Ok::<Row, Error>)).try_flatten();
         Self { columns: columns.boxed(), rows: rows.fuse().boxed() }
     }
 
@@ -53,7 +52,7 @@ impl<Row: Serialize + Send + 'static> Report<Row> {
     pub async fn write(self, format: Format, out: impl Write + Send) -> Result<()> {
         let Self { columns, rows } = self;
         match format {
-            Format::Jsonl => copy(rows, Jsonl::new(out)).await,
+            Format::Jsonl => copy(rows, BufWriter::new(out)).await,
             Format::Csv => copy(rows, Csv::new(columns.await?, out)?).await,
             Format::Parquet => copy(rows, Parquet::new(columns.await?, out)?).await,
         }

@@ -2,6 +2,7 @@
 
 use futures::{Stream, stream};
 use honeybee_core::urls::canonical;
+use honeybee_core::visit::Link;
 use rusqlite::Connection;
 
 use crate::Result;
@@ -16,17 +17,24 @@ pub fn open(schema: &str) -> Result<Connection> {
     Ok(db)
 }
 
-/// Reads a table whose rows are numbered from 1 to `count`, as pages of one row.
+/// Reads a table whose rows are numbered from 1 to `count`.
 pub fn rows<Row>(
     db: Connection,
     count: i64,
     read: fn(&Connection, i64) -> rusqlite::Result<Row>,
-) -> impl Stream<Item = Result<Vec<Row>>> {
-    stream::iter((1..=count).map(move |number| Ok(vec![read(&db, number)?])))
+) -> impl Stream<Item = Result<Row>> {
+    stream::iter((1..=count).map(move |number| Ok(read(&db, number)?)))
 }
 
 pub fn count(db: &Connection, rows: &str) -> Result<i64> {
     Ok(db.query_one(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0))?)
+}
+
+/// For each of the links, its [`key`] if `table` has that.
+pub fn keys_in(db: &Connection, table: &str, links: &[Link]) -> Result<Vec<Option<String>>> {
+    let mut select = db.prepare_cached(&format!("SELECT 1 FROM {table} WHERE key = ?"))?;
+    let keys = links.iter().map(|link| canonical(link.url()));
+    keys.map(|key| Ok(select.exists([&key])?.then_some(key))).collect()
 }
 
 /// What matches a record's URL with the links to it, however they spell it.

@@ -26,22 +26,15 @@ pub trait Writer {
     fn finish(self) -> io::Result<()>;
 }
 
-pub struct Jsonl<W: Write>(BufWriter<W>);
-
-impl<W: Write> Jsonl<W> {
-    pub fn new(out: W) -> Self {
-        Self(BufWriter::new(out))
-    }
-}
-
-impl<W: Write> Writer for Jsonl<W> {
+/// JSON Lines.
+impl<W: Write> Writer for BufWriter<W> {
     fn push(&mut self, row: &impl Serialize) -> io::Result<()> {
-        serde_json::to_writer(&mut self.0, row)?;
-        self.0.write_all(b"\n")
+        serde_json::to_writer(&mut *self, row)?;
+        self.write_all(b"\n")
     }
 
     fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
+        self.flush()
     }
 }
 
