@@ -69,6 +69,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn check_size(what: &'static str, bytes: u64, limit_bytes: u64) -> Result<(), Self> {
+        if bytes > limit_bytes { Err(Self::TooLarge { what, limit_bytes }) } else { Ok(()) }
+    }
+
     /// A parser's complaint may repeat the file's content, so it is treated as the user's text.
     pub(crate) fn damaged(format: &'static str, cause: impl fmt::Display) -> Self {
         Self::Damaged { format, detail: excerpt(&cause.to_string()) }

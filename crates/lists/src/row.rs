@@ -1,7 +1,5 @@
 //! One entry of a list, whatever the list's format.
 
-use std::io;
-
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -27,22 +25,9 @@ impl Row {
         url: Result<Url, NotAUrl>,
         meta: Map<String, Value>,
     ) -> Result<Self, Error> {
-        serde_json::to_writer(Budget(MAX_META_BYTES), &meta)
-            .map_err(|_| Error::MetaTooLarge { line })?;
+        if serde_json::to_vec(&meta).expect("a map has only string keys").len() > MAX_META_BYTES {
+            return Err(Error::MetaTooLarge { line });
+        }
         Ok(Self { line, url, meta })
-    }
-}
-
-/// A writer that keeps nothing, and fails once it has been given more than this many bytes.
-struct Budget(usize);
-
-impl io::Write for Budget {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::QuotaExceeded)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

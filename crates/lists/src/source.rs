@@ -84,9 +84,7 @@ fn peek(stream: &mut Stream, count: u64) -> io::Result<Vec<u8>> {
 
 fn spool(stream: Stream, what: &'static str, limit_bytes: u64) -> Result<Source, Error> {
     let mut file = tempfile::tempfile()?;
-    if io::copy(&mut stream.take(limit_bytes + 1), &mut file)? > limit_bytes {
-        return Err(Error::TooLarge { what, limit_bytes });
-    }
+    Error::check_size(what, io::copy(&mut stream.take(limit_bytes + 1), &mut file)?, limit_bytes)?;
     Ok(Source::File(file))
 }
 

@@ -43,10 +43,7 @@ pub(super) fn footer(file: &impl ChunkReader) -> Result<(), Error> {
     let length = tail.strip_suffix(b"PAR1").and_then(<[u8]>::first_chunk).ok_or_else(cut_short)?;
     let length = u64::from(u32::from_le_bytes(*length));
     let start = tail_start.checked_sub(length).ok_or_else(cut_short)?;
-    if length > MAX_PARQUET_FOOTER_BYTES {
-        let limit_bytes = MAX_PARQUET_FOOTER_BYTES;
-        return Err(Error::TooLarge { what: "the Parquet file's footer", limit_bytes });
-    }
+    Error::check_size("the Parquet file's footer", length, MAX_PARQUET_FOOTER_BYTES)?;
 
     let mut nesting = Nesting::default();
     let mut footer = file.get_read(start).map_err(damaged)?.take(length);
@@ -110,7 +107,7 @@ fn is_plausible(column: &ColumnDescriptor) -> bool {
 }
 
 fn row_group(file: &impl ChunkReader, group: &dyn RowGroupReader) -> Result<(), Error> {
-    let mut room_bytes = MAX_PARQUET_PAGES_BYTES;
+    let mut spent_bytes = 0;
     for (index, chunk) in group.metadata().columns().iter().enumerate() {
         if chunk.column_descr().max_rep_level() > 0 {
             continue;
@@ -121,8 +118,8 @@ fn row_group(file: &impl ChunkReader, group: &dyn RowGroupReader) -> Result<(), 
                 cure: "write it with Snappy, gzip, Zstandard or LZ4",
             });
         }
-        let needs = Needs::of(file, chunk, room_bytes)?;
-        room_bytes -= needs.bytes();
+        let needs = Needs::of(file, chunk, spent_bytes)?;
+        spent_bytes += needs.bytes();
         if needs.has_delta_strings {
             for page in group.get_column_page_reader(index).map_err(damaged)? {
                 delta::check(&page.map_err(damaged)?, chunk.column_descr()).map_err(damaged)?;
@@ -141,11 +138,11 @@ struct Needs {
 }
 
 impl Needs {
-    /// Fails as soon as they come to more than `room_bytes`.
+    /// Fails as soon as they and the other columns' `spent_bytes` are over the limit.
     fn of(
         file: &impl ChunkReader,
         chunk: &ColumnChunkMetaData,
-        room_bytes: u64,
+        spent_bytes: u64,
     ) -> Result<Self, Error> {
         let (start, length) = chunk.byte_range();
         let mut pages = file.get_read(start).map_err(damaged)?.take(length);
@@ -153,13 +150,8 @@ impl Needs {
         while pages.limit() > 0 {
             let header = PageHeader::read(&mut pages).map_err(damaged)?;
             needs.add(&header);
-            if needs.bytes() > room_bytes {
-                let limit_bytes = MAX_PARQUET_PAGES_BYTES;
-                return Err(Error::TooLarge {
-                    what: "a row group of the Parquet file",
-                    limit_bytes,
-                });
-            }
+            let bytes = spent_bytes + needs.bytes();
+            Error::check_size("a row group of the Parquet file", bytes, MAX_PARQUET_PAGES_BYTES)?;
             header.skip_body(&mut pages, chunk.compression()).map_err(damaged)?;
         }
         Ok(needs)

@@ -39,35 +39,19 @@ impl Sampled for Line {
     }
 }
 
-pub(super) struct Lines {
-    text: Decoded,
-    number: u64,
+pub(super) fn lines(mut text: Decoded) -> impl Iterator<Item = Result<Line, Error>> {
+    (1..).map_while(move |number| read_line(&mut text, number).transpose())
 }
 
-impl Lines {
-    pub(super) fn new(text: Decoded) -> Self {
-        Self { text, number: 0 }
+fn read_line(text: &mut Decoded, number: u64) -> Result<Option<Line>, Error> {
+    let mut bytes = Vec::new();
+    if text.take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+        return Ok(None);
     }
-
-    fn read(&mut self) -> Result<Option<Line>, Error> {
-        let mut bytes = Vec::new();
-        if (&mut self.text).take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
-            return Ok(None);
-        }
-        self.number += 1;
-        bytes.pop_if(|last| *last == b'\n');
-        if bytes.len() > MAX_ROW_BYTES {
-            return Err(Error::RowTooLong { line: self.number });
-        }
-        let text = String::from_utf8(bytes).map_err(|_| Error::NotUtf8 { line: self.number })?;
-        Ok(Some(Line { number: self.number, text }))
+    bytes.pop_if(|last| *last == b'\n');
+    if bytes.len() > MAX_ROW_BYTES {
+        return Err(Error::RowTooLong { line: number });
     }
-}
-
-impl Iterator for Lines {
-    type Item = Result<Line, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.read().transpose()
-    }
+    let text = String::from_utf8(bytes).map_err(|_| Error::NotUtf8 { line: number })?;
+    Ok(Some(Line { number, text }))
 }

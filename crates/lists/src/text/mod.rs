@@ -11,7 +11,7 @@ use std::io::BufRead;
 use self::decode::Decoded;
 pub use self::decode::decode_text;
 use self::delimited::Records;
-use self::lines::{Line, Lines};
+use self::lines::{Line, lines};
 use crate::columns::Wanted;
 use crate::row::RowStream;
 use crate::source::Stream;
@@ -24,7 +24,7 @@ pub(crate) fn rows(stream: Stream, wanted: Option<&Wanted>) -> Result<RowStream,
         return json::document_rows(text, wanted);
     }
 
-    let mut lines = Lines::new(text);
+    let mut lines = lines(text);
     let mut sample = sample::take(&mut lines)?;
     if json::is_lines(&sample) {
         return json::line_rows(sample.into_iter().map(Ok).chain(lines), wanted);

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::limits::{MAX_UNPACKED_WORKBOOK_BYTES, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_STYLES_BYTES};
 
 pub(super) fn check(mut file: impl Read + Seek) -> Result<(), Error> {
-    within(file.seek(SeekFrom::End(0))?, MAX_WORKBOOK_BYTES, "the workbook")?;
+    Error::check_size("the workbook", file.seek(SeekFrom::End(0))?, MAX_WORKBOOK_BYTES)?;
     let mut archive = ZipArchive::new(file).map_err(damaged)?;
     let mut total_bytes = 0_u64;
     let mut is_workbook = false;
@@ -19,9 +19,13 @@ pub(super) fn check(mut file: impl Read + Seek) -> Result<(), Error> {
         let stated_bytes = part.size();
         is_workbook |= name.ends_with(b"workbook.xml");
         total_bytes = total_bytes.saturating_add(stated_bytes);
-        within(total_bytes, MAX_UNPACKED_WORKBOOK_BYTES, "the unpacked workbook")?;
+        Error::check_size("the unpacked workbook", total_bytes, MAX_UNPACKED_WORKBOOK_BYTES)?;
         if name.ends_with(b"styles.xml") {
-            within(stated_bytes, MAX_WORKBOOK_STYLES_BYTES, "the workbook's formatting")?;
+            Error::check_size(
+                "the workbook's formatting",
+                stated_bytes,
+                MAX_WORKBOOK_STYLES_BYTES,
+            )?;
         }
         // The stated size may be false. Unpacking also verifies the checksum, which the parser
         // does not, as it stops short of a part's end.
@@ -34,8 +38,4 @@ pub(super) fn check(mut file: impl Read + Seek) -> Result<(), Error> {
         what: "a binary ZIP archive that is not an .xlsx workbook",
         cure: "unpack it, or save it as .xlsx or CSV",
     })
-}
-
-fn within(bytes: u64, limit_bytes: u64, what: &'static str) -> Result<(), Error> {
-    if bytes > limit_bytes { Err(Error::TooLarge { what, limit_bytes }) } else { Ok(()) }
 }
