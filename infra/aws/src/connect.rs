@@ -9,9 +9,8 @@ use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::Stack;
 use honeybee_core::Hive;
 
-use crate::deployment::Deployment;
 use crate::fault::{Fault, Kind, explain};
-use crate::sdk;
+use crate::{deployment, sdk};
 
 /// Why a stack could not be reached. Each message ends with its cure.
 #[derive(Debug, thiserror::Error)]
@@ -80,12 +79,11 @@ pub async fn connect(
     let outputs: HashMap<_, _> = (found.outputs().iter())
         .filter_map(|output| output.output_key().zip(output.output_value()))
         .collect();
-    let deployment = Deployment::read(&outputs).map_err(|cause| ConnectError::NotHoneybee {
+    deployment::hive(&outputs, &config).map_err(|cause| ConnectError::NotHoneybee {
         stack: stack.to_owned(),
         status: found.stack_status().map_or("no status", |status| status.as_str()).to_owned(),
         cause: cause.to_string(),
-    })?;
-    Ok(deployment.hive(&config))
+    })
 }
 
 /// Asked for apart from any call, in whose error the reason would lie buried.

@@ -16,16 +16,6 @@ use crate::store::Buckets;
 use crate::table::DynamoTable;
 use crate::timers::{ScheduleGroup, SchedulerTimers};
 
-#[derive(Debug)]
-pub struct Deployment {
-    table: String,
-    bucket: String,
-    queues: QueueUrls,
-    /// `None` where the functions run elsewhere, as they do under `infra/watch`.
-    schedule_group: Option<ScheduleGroup>,
-    settings: Settings,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum BadValue {
     #[error("{name} is not set")]
@@ -80,41 +70,26 @@ impl Source for Environment {
     }
 }
 
-impl Deployment {
-    pub fn read(source: &impl Source) -> Result<Self, BadValue> {
-        Ok(Self {
-            table: source.required("Table")?,
-            bucket: source.required("Bucket")?,
-            queues: QueueUrls {
-                register: source.required("RegisterQueue")?,
-                bee: source.required("BeeQueue")?,
-                post_process: source.required("PostProcessQueue")?,
-            },
-            schedule_group: schedule_group(source)?,
-            settings: settings(source)?,
-        })
+/// The hive whose resources and settings `source` names.
+pub fn hive(source: &impl Source, config: &SdkConfig) -> Result<Hive, BadValue> {
+    let table = DynamoTable::new(config, source.required("Table")?);
+    let buckets = Buckets::new(config);
+    let store = buckets.own(source.required("Bucket")?);
+    let queues = QueueUrls {
+        register: source.required("RegisterQueue")?,
+        bee: source.required("BeeQueue")?,
+        post_process: source.required("PostProcessQueue")?,
+    };
+    let queue = Arc::new(SqsQueue::new(config, queues));
+    let mut hive =
+        Hive::new(Arc::new(table), queue, Arc::new(store), Arc::new(buckets), settings(source)?);
+    // There is none where the functions run elsewhere, as they do under `infra/watch`.
+    if let Some(name) = source.optional("ScheduleGroup")? {
+        let (role, target) = (source.required("SchedulerRole")?, source.required("RegisterArn")?);
+        let group = ScheduleGroup { name, role, target };
+        hive.timers = Some(Arc::new(SchedulerTimers::new(config, group)));
     }
-
-    pub fn hive(self, config: &SdkConfig) -> Hive {
-        let buckets = Buckets::new(config);
-        let mut hive = Hive::new(
-            Arc::new(DynamoTable::new(config, self.table)),
-            Arc::new(SqsQueue::new(config, self.queues)),
-            Arc::new(buckets.own(self.bucket)),
-            Arc::new(buckets),
-            self.settings,
-        );
-        if let Some(group) = self.schedule_group {
-            hive.timers = Some(Arc::new(SchedulerTimers::new(config, group)));
-        }
-        hive
-    }
-}
-
-fn schedule_group(source: &impl Source) -> Result<Option<ScheduleGroup>, BadValue> {
-    let Some(name) = source.optional("ScheduleGroup")? else { return Ok(None) };
-    let (role, target) = (source.required("SchedulerRole")?, source.required("RegisterArn")?);
-    Ok(Some(ScheduleGroup { name, role, target }))
+    Ok(hive)
 }
 
 fn settings(source: &impl Source) -> Result<Settings, BadValue> {

@@ -11,16 +11,16 @@ pub use lambda_runtime::Error;
 use lambda_runtime::{LambdaEvent, Service, service_fn};
 use serde_json::Value;
 
-use crate::deployment::{Deployment, Environment};
+use crate::deployment::{self, Environment};
 use crate::{Tick, sdk};
 
 /// Starts the logs, and opens the hive that the environment names.
 pub async fn start() -> Result<Hive, Error> {
     logs::start();
-    let deployment = Deployment::read(&Environment).map_err(|cause| {
+    let hive = deployment::hive(&Environment, &sdk::loader().load().await).map_err(|cause| {
         format!("{cause}. Deploy this function from template.yaml, or run it with infra/watch")
     })?;
-    Ok(deployment.hive(&sdk::loader().load().await))
+    Ok(hive)
 }
 
 /// Runs `stage` on the messages of its queue, for as long as Lambda keeps this process.

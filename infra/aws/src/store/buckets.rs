@@ -72,16 +72,12 @@ impl Outside for Buckets {
 }
 
 pub struct Bucket {
-    name: String,
+    pub name: String,
     home: Client,
     regional: OnceCell<Client>,
 }
 
 impl Bucket {
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     /// A client for the bucket's region, since the SDK follows no redirect to another.
     pub async fn client(&self) -> Result<&Client> {
         let find = || async {

@@ -58,7 +58,7 @@ impl S3Store {
 #[async_trait]
 impl Store for S3Store {
     fn address(&self, key: &str) -> String {
-        format!("s3://{}/{}{key}", self.bucket.name(), self.prefix)
+        format!("s3://{}/{}{key}", self.bucket.name, self.prefix)
     }
 
     fn part_size(&self, parts: u32) -> usize {
@@ -74,7 +74,7 @@ impl Store for S3Store {
         // S3 ignores a range that it cannot parse, and would send the whole object.
         let [first, last] = [range.start, range.end - 1].map(|offset| offset.min(i64::MAX as u64));
         let client = self.bucket.client().await?;
-        let request = (client.get_object().bucket(self.bucket.name()))
+        let request = (client.get_object().bucket(&self.bucket.name))
             .key(self.locate(key)?)
             .range(format!("bytes={first}-{last}"));
         let mut tries = 1;
@@ -98,7 +98,7 @@ impl Store for S3Store {
 
     async fn stat(&self, key: &str) -> Result<Option<Stat>> {
         let client = self.bucket.client().await?;
-        let request = client.head_object().bucket(self.bucket.name()).key(self.locate(key)?);
+        let request = client.head_object().bucket(&self.bucket.name).key(self.locate(key)?);
         match request.send().await.map_err(Fault::from) {
             Ok(head) => Ok(Some(Stat {
                 size: head.content_length.unwrap_or(0).unsigned_abs(),
@@ -114,7 +114,7 @@ impl Store for S3Store {
         let mut tries = 1;
         loop {
             let client = self.bucket.client().await?;
-            let request = (client.put_object().bucket(self.bucket.name()).key(&located))
+            let request = (client.put_object().bucket(&self.bucket.name).key(&located))
                 .if_none_match("*")
                 .set_content_type(content_type(label))
                 .set_metadata(metadata(label))
@@ -135,7 +135,7 @@ impl Store for S3Store {
             Error::blocked("sign an upload URL", error, "Ask for a shorter-lived one")
         })?;
         let client = self.bucket.client().await?;
-        let request = client.put_object().bucket(self.bucket.name()).key(self.locate(key)?);
+        let request = client.put_object().bucket(&self.bucket.name).key(self.locate(key)?);
         let signed = request.presigned(lifetime).await;
         Ok(Some(signed.map_err(|e| self.failed("sign a URL for", key, e))?.uri().to_owned()))
     }
@@ -168,7 +168,7 @@ impl Store for S3Store {
 
     async fn list(&self, prefix: &str, after: Option<&str>) -> Result<Vec<String>> {
         let client = self.bucket.client().await?;
-        let mut pages = (client.list_objects_v2().bucket(self.bucket.name()))
+        let mut pages = (client.list_objects_v2().bucket(&self.bucket.name))
             .prefix(format!("{}{prefix}", self.prefix))
             .set_start_after(after.map(|after| format!("{}{after}", self.prefix)))
             .into_paginator()
@@ -196,13 +196,13 @@ impl Store for S3Store {
         }
         let delete = delete.build().expect("it has objects");
         let client = self.bucket.client().await?;
-        let request = client.delete_objects().bucket(self.bucket.name()).delete(delete);
+        let request = client.delete_objects().bucket(&self.bucket.name).delete(delete);
         let answer = request.send().await.map_err(|e| self.failed("delete", first, e))?;
 
         // The call succeeds even if every object in it fails.
         let Some(refusal) = answer.errors().first() else { return Ok(()) };
         let action =
-            format!("delete s3://{}/{}", self.bucket.name(), refusal.key().unwrap_or_default());
+            format!("delete s3://{}/{}", self.bucket.name, refusal.key().unwrap_or_default());
         Err(Fault::of_member(refusal.code(), refusal.message()).during(action))
     }
 }

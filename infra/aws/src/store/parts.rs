@@ -25,7 +25,7 @@ pub fn size(parts_before: u32) -> usize {
 impl S3Store {
     pub(super) async fn create_upload(&self, key: &str, label: &Label) -> Result<Draft> {
         let client = self.bucket.client().await?;
-        let request = (client.create_multipart_upload().bucket(self.bucket.name()))
+        let request = (client.create_multipart_upload().bucket(&self.bucket.name))
             .key(self.locate(key)?)
             .set_content_type(content_type(label))
             .set_metadata(metadata(label));
@@ -40,7 +40,7 @@ impl S3Store {
         }
         let timeouts = time_to_send(&part);
         let client = self.bucket.client().await?;
-        let request = (client.upload_part().bucket(self.bucket.name()))
+        let request = (client.upload_part().bucket(&self.bucket.name))
             .key(self.locate(key)?)
             .upload_id(&draft.id)
             .part_number(draft.parts as i32 + 1)
@@ -65,7 +65,7 @@ impl S3Store {
             return Ok(placed);
         }
         let client = self.bucket.client().await?;
-        let request = (client.complete_multipart_upload().bucket(self.bucket.name()))
+        let request = (client.complete_multipart_upload().bucket(&self.bucket.name))
             .key(self.locate(key)?)
             .upload_id(&draft.id)
             .if_none_match("*")
@@ -89,7 +89,7 @@ impl S3Store {
     /// The parts that `draft` counts. A worker that died may have written more.
     async fn counted_parts(&self, key: &str, draft: &Draft) -> Result<Vec<CompletedPart>> {
         let client = self.bucket.client().await?;
-        let request = client.list_parts().bucket(self.bucket.name()).key(self.locate(key)?);
+        let request = client.list_parts().bucket(&self.bucket.name).key(self.locate(key)?);
         let listed = request.upload_id(&draft.id).into_paginator().items().send().try_collect();
         let mut parts: Vec<Part> = listed.await.map_err(|e| self.failed("write", key, e))?;
         parts.retain(|part| part.part_number.is_some_and(|number| number <= draft.parts as i32));
@@ -110,7 +110,7 @@ impl S3Store {
 
     pub(super) async fn abort_upload(&self, key: &str, draft: &Draft) -> Result<()> {
         let client = self.bucket.client().await?;
-        let request = client.abort_multipart_upload().bucket(self.bucket.name());
+        let request = client.abort_multipart_upload().bucket(&self.bucket.name);
         let sent = request.key(self.locate(key)?).upload_id(&draft.id).send().await;
         match sent.map_err(Fault::from) {
             Err(fault) if !fault.is("NoSuchUpload") => Err(self.failed("abandon", key, fault)),
