@@ -6,11 +6,11 @@ use tokio::net::{TcpListener, lookup_host};
 use crate::backend::BackendArgs;
 use crate::exit::{Exit, refuse};
 use crate::print;
-use crate::serve::{self, TOKEN_VARIABLE, Token};
+use crate::serve::{self, TOKEN_VARIABLE};
 use crate::worker::{Interrupts, Worker};
 
 pub async fn serve(args: &BackendArgs, listen: &str) -> Result<Exit> {
-    let token = Token::from_environment();
+    let token = serve::token();
     let cannot_listen = |cause| {
         refuse(format!("could not listen on {listen}: {cause}. Give --listen a free HOST:PORT"))
     };

@@ -16,17 +16,12 @@ pub const TOKEN_VARIABLE: &str = "HONEYBEE_API_TOKEN";
 /// For every reply but the page itself: if a browser opens it, it runs and loads nothing.
 const INERT: &str = "default-src 'none'; frame-ancestors 'none'; sandbox";
 
-#[derive(Clone, Copy)]
-pub struct Token(Bearer);
-
-impl Token {
-    pub fn from_environment() -> Option<Self> {
-        let token = std::env::var(TOKEN_VARIABLE).ok()?;
-        (!token.is_empty()).then(|| Self(Bearer::new(&token)))
-    }
+pub fn token() -> Option<Bearer> {
+    let token = std::env::var(TOKEN_VARIABLE).ok()?;
+    (!token.is_empty()).then(|| Bearer::new(&token))
 }
 
-pub async fn guard(State(token): State<Option<Token>>, request: Request, next: Next) -> Response {
+pub async fn guard(State(token): State<Option<Bearer>>, request: Request, next: Next) -> Response {
     let mut response = match refusal(token, &request) {
         Some(refusal) => refusal,
         None => next.run(request).await,
@@ -42,7 +37,7 @@ pub async fn guard(State(token): State<Option<Token>>, request: Request, next: N
     response
 }
 
-fn refusal(token: Option<Token>, request: &Request) -> Option<Response> {
+fn refusal(token: Option<Bearer>, request: &Request) -> Option<Response> {
     let (headers, path) = (request.headers(), request.uri().path());
     // The page holds no data and does nothing unasked, so anyone may link to it.
     let opens_the_page = path == "/" && text(headers, "sec-fetch-dest") == Some("document");
@@ -54,7 +49,7 @@ fn refusal(token: Option<Token>, request: &Request) -> Option<Response> {
     }
     // It is the page that asks for the token.
     let is_the_page = path == "/" || path.starts_with("/page/");
-    if !is_the_page && token.is_some_and(|Token(bearer)| !bearer.is_offered_in(headers)) {
+    if !is_the_page && token.is_some_and(|token| !token.is_offered_in(headers)) {
         let detail = format!("send the server's {TOKEN_VARIABLE} as `Authorization: Bearer TOKEN`");
         let challenge = [(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))];
         return Some((challenge, Problem::new(StatusCode::UNAUTHORIZED, detail)).into_response());

@@ -26,9 +26,10 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use self::error::{Error, Result};
-pub use self::guard::{TOKEN_VARIABLE, Token};
+pub use self::guard::{TOKEN_VARIABLE, token};
 use self::index::Indexes;
 use crate::backend::Backend;
+use crate::bearer::Bearer;
 
 /// What the routes share.
 struct Server {
@@ -43,7 +44,7 @@ type Shared = State<Arc<Server>>;
 /// A request's query. The route takes a bad one too, so as to refuse it in the API's form.
 type QueryResult<T> = std::result::Result<Query<T>, QueryRejection>;
 
-pub fn router(backend: Backend, stack: Option<String>, token: Option<Token>) -> Router {
+pub fn router(backend: Backend, stack: Option<String>, token: Option<Bearer>) -> Router {
     let hive = backend.hive.clone();
     let server = Server {
         backend,

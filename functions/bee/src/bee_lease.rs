@@ -21,21 +21,16 @@ const MAX_WAIT: Duration = Duration::from_secs(30);
 /// How late a lane may be in asking again, and keep its place in the line.
 const GRACE: Duration = Duration::from_secs(3);
 
-pub enum Fetcher {
+/// `B` is the Bee: as the roster has it, and then as the step holds it.
+pub enum Fetcher<B = BeeLease> {
     Here,
-    Through(BeeLease),
+    Through(B),
     Wait(Timestamp),
 }
 
 pub struct BeeLease {
     pub remote: Remote,
     renders: bool,
-}
-
-enum Offer {
-    Here,
-    Bee(Box<PortableBee>),
-    Wait(Timestamp),
 }
 
 pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
@@ -47,9 +42,9 @@ pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
         Ok((if roster.value == before { vec![] } else { vec![roster.put(hive)] }, offer))
     });
     let bee = match offer.await? {
-        Offer::Here => return Ok(Fetcher::Here),
-        Offer::Wait(until) => return Ok(Fetcher::Wait(until)),
-        Offer::Bee(bee) => bee,
+        Fetcher::Here => return Ok(Fetcher::Here),
+        Fetcher::Wait(until) => return Ok(Fetcher::Wait(until)),
+        Fetcher::Through(bee) => bee,
     };
     let access = bee.access.read(hive).await?;
     let link = dial(&bee.url, &access)
@@ -73,10 +68,10 @@ pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
     Ok(Fetcher::Through(lease))
 }
 
-fn offer(step: &Step, spec: &Spec, roster: &mut Roster) -> Result<Offer> {
+fn offer(step: &Step, spec: &Spec, roster: &mut Roster) -> Result<Fetcher<PortableBee>> {
     let (now, job, lane) = (step.hive.now(), step.job.id.clone(), step.lane_id);
     if let Some(bee) = roster.bees.iter().find(|bee| is_held_by(bee, step)) {
-        return Ok(Offer::Bee(Box::new(bee.clone())));
+        return Ok(Fetcher::Through(bee.clone()));
     }
     if roster.bees.is_empty() {
         if step.job.uses_bees {
@@ -85,7 +80,7 @@ fn offer(step: &Step, spec: &Spec, roster: &mut Roster) -> Result<Offer> {
             return Err(Error::blocked("fetch", "the job's portable Bees have been removed", cure));
         }
         match spec.render.then(find_browser) {
-            None | Some(Ok(_)) => return Ok(Offer::Here),
+            None | Some(Ok(_)) => return Ok(Fetcher::Here),
             Some(Err(why)) if step.hive.settings.is_local => return Err(no_browser(why)),
             // It waits in the line, where a `work` process that has a browser will find it.
             Some(Err(_)) => {}
@@ -101,7 +96,7 @@ fn offer(step: &Step, spec: &Spec, roster: &mut Roster) -> Result<Offer> {
     if let Some(position) = bee_for(roster, &waiter, place, now) {
         place.map(|place| roster.line.remove(place));
         roster.bees[position].holder = Some(Holder { job, lane, token: step.token });
-        return Ok(Offer::Bee(Box::new(roster.bees[position].clone())));
+        return Ok(Fetcher::Through(roster.bees[position].clone()));
     }
 
     let soon = now + (step.slice() / 10).max(Duration::from_millis(250));
@@ -127,7 +122,7 @@ fn offer(step: &Step, spec: &Spec, roster: &mut Roster) -> Result<Offer> {
         Some(place) => roster.line[place] = waiter,
         None => roster.line.push(waiter),
     }
-    Ok(Offer::Wait(until))
+    Ok(Fetcher::Wait(until))
 }
 
 /// The Bee that is left for `waiter` once each lane that is ahead of it has had one.

@@ -76,11 +76,6 @@ struct Notice {
     kind: String,
 }
 
-#[derive(Deserialize)]
-struct Navigated {
-    frame: Value,
-}
-
 /// A visit that is under way.
 struct Progress<'a> {
     visit: &'a Visit<'a>,
@@ -235,7 +230,7 @@ impl<'a> Progress<'a> {
                 }
             }
             "Page.frameNavigated" => {
-                let is_main = |Navigated { frame }| frame["id"] == self.session.frame;
+                let is_main = |params: Value| params["frame"]["id"] == self.session.frame;
                 if self.address.is_some() && event.params().is_some_and(is_main) {
                     self.is_shown = true;
                     self.awaited.clear();
