@@ -13,33 +13,29 @@ use crate::section::Section;
 use crate::time::Timestamp;
 use crate::urls::Scope;
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(rename = "url")]
     pub request: Request,
     /// Its place in the user's list, if it was in it.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub seq: Option<u64>,
     /// Whether it is a row of a list, which the user may not have read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub in_list: bool,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub meta: Map<String, Value>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub checksum: Option<Checksum>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub depth: u32,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<String>,
     /// Where the parent's redirects ended, if elsewhere.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub final_parent: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub echo: Echo,
     #[serde(default, skip_serializing_if = "is_default")]
     pub role: Role,
     /// `None` for a start URL, whose scope is known only once its redirects have ended.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub scope: Option<Scope>,
     pub home: Home,
     /// Whether the user gave it, or only private pages led to it.
@@ -134,6 +130,7 @@ pub enum Checksum {
 }
 
 /// What earlier steps have done about a URL.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
@@ -148,12 +145,9 @@ pub struct Progress {
     #[serde(skip_serializing_if = "is_default")]
     pub rate_limited: bool,
     /// The earliest time for the next try.
-    #[serde(skip_serializing_if = "is_default")]
     pub due: Option<Timestamp>,
     /// The redirect that a step had no turn or time to follow.
-    #[serde(skip_serializing_if = "is_default")]
     pub hop: Option<Box<Hop>>,
-    #[serde(skip_serializing_if = "is_default")]
     pub partial: Option<Box<Partial>>,
     /// It outlasts a slice and cannot be resumed, so it waits until it holds nothing else up.
     #[serde(skip_serializing_if = "is_default")]
@@ -165,7 +159,6 @@ pub struct Progress {
     #[serde(skip_serializing_if = "is_default")]
     pub unconditional: bool,
     /// How it failed in an earlier round, which stands if `retry` is stopped before it gets here.
-    #[serde(skip_serializing_if = "is_default")]
     pub last_failure: Option<Box<LastFailure>>,
 }
 

@@ -21,62 +21,42 @@ pub struct WarcPlace {
 }
 
 /// `docs/reference.md` describes each field.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Record {
     pub url: String,
-    #[serde(skip_serializing_if = "is_default")]
     pub final_url: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub seq: Option<u64>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub meta: Map<String, Value>,
     pub outcome: Outcome,
-    #[serde(skip_serializing_if = "is_default")]
     pub reason: Option<Reason>,
-    #[serde(skip_serializing_if = "is_default")]
     pub error: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub status: Option<u16>,
-    #[serde(skip_serializing_if = "is_default")]
     pub content_type: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub bytes: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
     pub sha256: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub etag: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub last_modified: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub fetched_at: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub response_ms: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: u32,
     pub depth: u32,
-    #[serde(skip_serializing_if = "is_default")]
     pub parent: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub path: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub warc: Option<WarcPlace>,
     #[serde(skip_serializing_if = "is_default")]
     pub checked: bool,
-    #[serde(skip_serializing_if = "is_default")]
     pub duplicate_of: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub title: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub fields: Option<Map<String, Value>>,
-    #[serde(skip_serializing_if = "is_default")]
     pub items: Option<Vec<Map<String, Value>>>,
-    #[serde(skip_serializing_if = "is_default")]
     pub markdown: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub scrape_truncated: bool,
-    #[serde(skip_serializing_if = "is_default")]
     pub change: Option<Change>,
     #[serde(skip_serializing_if = "is_default")]
     pub rate_limited: bool,
