@@ -45,6 +45,8 @@ const LANDMARKS: &[Landmark] = &[
     ("a page limit", |h| recorded(h, Reason::MaxPages)),
     ("a time limit", |h| recorded(h, Reason::MaxTime)),
     ("a cost limit", |h| recorded(h, Reason::MaxCost)),
+    ("a retry that was stopped", |h| ended(h, |job| !job.counts.untried.is_empty())),
+    ("a raised limit", |h| ended(h, |job| job.resumed_round > 0)),
     ("a depth limit", |h| ended(h, |job| job.counts.left_out.contains_key(&LeftOut::Depth))),
     ("a page not modified", |h| h.exchanges.iter().any(|exchange| exchange.is_unmodified)),
     ("a changed page", |h| ended(h, |job| job.counts.changes.contains_key(&Change::Changed))),

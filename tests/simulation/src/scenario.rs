@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use honeybee_core::settings::Settings;
+use honeybee_core::settings::{Limits, Settings};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -57,8 +57,12 @@ pub struct Plan {
 pub enum Act {
     Pause,
     Resume,
+    /// `resume`, with each of its limits raised.
+    Raise,
     Cancel,
     Retry,
+    /// `retry`, under a cost limit that leaves it next to nothing.
+    RetryCheaply,
     Delete,
     /// The job's messages are purged or dead-lettered.
     LoseMessages,
@@ -215,6 +219,10 @@ impl Plan {
     /// A crawl that mostly gets to its end, and is then retried.
     fn through_a_maze(site: &Site, dice: &Dice) -> Self {
         let any = Self::generate(site, dice);
+        let mut acts =
+            vec![(dice.millis(5_000..=40_000), dice.pick(&[Act::Retry, Act::RetryCheaply]))];
+        let soon_after = dice.pick(&[None, None, Some(Act::Cancel), Some(Act::Raise)]);
+        acts.extend(soon_after.map(|act| (dice.millis(0..=200), act)));
         Self {
             urls: site.linked[..1].to_vec(),
             is_crawl: true,
@@ -223,7 +231,8 @@ impl Plan {
             retries: 0,
             max_pages: None,
             max_seconds: None,
-            acts: vec![(dice.millis(5_000..=40_000), Act::Retry)],
+            max_usd: dice.one_in(2).then(|| dice.roll(10..=60) as f64 * 1e-6),
+            acts,
             ..any
         }
     }
@@ -260,6 +269,15 @@ impl Plan {
         self.is_rerun && self.per_host == 2 && !self.at_most_once
     }
 
+    /// What [`Act::Raise`] asks for.
+    pub fn raised_limits(&self) -> Limits {
+        Limits {
+            pages: self.max_pages.map(|pages| 2 * pages as u64),
+            time: self.max_seconds.map(|seconds| Duration::from_secs(4 * seconds)),
+            usd: self.max_usd.map(|usd| 4.0 * usd),
+        }
+    }
+
     pub fn interval(&self) -> Duration {
         Duration::from_secs(1).checked_div(self.rate).unwrap_or_default()
     }
@@ -272,7 +290,7 @@ impl Plan {
 /// Nothing here leaves a job paused or without its messages, so every job must end.
 fn acts(dice: &Dice) -> Vec<(Duration, Act)> {
     use Act::*;
-    let stories: [&[Act]; 11] = [
+    let stories: [&[Act]; 14] = [
         &[Pause, Resume],
         &[Pause, Resume, Pause, Resume],
         &[Pause, Cancel],
@@ -281,6 +299,9 @@ fn acts(dice: &Dice) -> Vec<(Duration, Act)> {
         &[LoseMessages, Resume],
         &[LoseMessages, Cancel],
         &[Cancel],
+        &[Raise],
+        &[Raise, Retry],
+        &[Retry, Raise],
         &[Retry],
         &[Retry, Retry],
         &[Delete],

@@ -62,7 +62,7 @@ fn change_job(
         ensure!(!lifts_pause || actor != Actor::Worker, "worker {writer} lifted a pause of {id}");
         let revives = old.has_ended() && !new.has_ended();
         ensure!(
-            !revives || actor == Actor::User(Act::Retry),
+            !revives || matches!(actor, Actor::User(Act::Retry | Act::RetryCheaply | Act::Raise)),
             "{writer} revived the ended job {id}"
         );
     }

@@ -101,8 +101,17 @@ async fn perform(world: &Arc<World>, job: &JobId, act: Act) {
         match act {
             Act::Pause => service::pause(&hive, job).await.map(drop),
             Act::Resume => service::resume(&hive, job, Limits::default()).await.map(drop),
+            Act::Raise => {
+                let limits = world.scenario.plans[world.history().plans[job]].raised_limits();
+                service::resume(&hive, job, limits).await.map(drop)
+            }
             Act::Cancel => service::cancel(&hive, job).await.map(drop),
             Act::Retry => service::retry(&hive, job, Limits::default()).await.map(drop),
+            Act::RetryCheaply => {
+                let spent = |job: &Job| job.limits.usd.map(|max| job.usage.usd().max(max) + 1e-9);
+                let usd = world.history().jobs.get(job).and_then(spent);
+                service::retry(&hive, job, Limits { usd, ..Limits::default() }).await.map(drop)
+            }
             Act::Delete => service::delete(&hive, job).await,
             Act::LoseMessages => {
                 world.queue.purge(job);

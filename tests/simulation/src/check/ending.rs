@@ -39,7 +39,9 @@ pub fn check(world: &World, history: &History) -> Verdict {
             .map(|e| &e.url)
             .filter(|url| world.scenario.site.is_reached_directly(url))
             .collect();
-        let is_within = plan.max_pages.is_none_or(|max| pages.len() <= max);
+        let given = plan.max_pages.map(|pages| pages as u64);
+        let max_pages = if plan.has(Act::Raise) { plan.raised_limits().pages } else { given };
+        let is_within = max_pages.is_none_or(|max| pages.len() as u64 <= max);
         ensure!(is_within, "job {id} asked for {} pages, which is over its limit", pages.len());
     }
     for exchange in history.exchanges.iter().filter(|exchange| !exchange.is_stale) {

@@ -27,6 +27,7 @@ pub async fn check(world: &World, history: &History, job: &Job) -> Verdict {
         cover_what_was_found(&records, plan, site)?;
     }
     add_up_to_the_counts(&records, job)?;
+    keep_their_failures(&hive, job, &records).await?;
 
     for (url, record) in &records {
         let (_, resource) = site.resolve(url);
@@ -71,6 +72,27 @@ fn cover_what_was_found(records: &BTreeMap<Url, Record>, plan: &Plan, site: &Sit
     }
     for url in records.keys() {
         ensure!(found.contains(url), "{url} has a record, and is not within reach");
+    }
+    Ok(())
+}
+
+/// A limit or a cancel that stops a `retry` turns no failure into a skip.
+async fn keep_their_failures(hive: &Hive, job: &Job, records: &BTreeMap<Url, Record>) -> Verdict {
+    let mut position = 0;
+    while job.round > 0 && position < job.log_len {
+        for entry in hive.log(&job.id, position).await? {
+            position += 1;
+            for section in &entry.records {
+                let (written, _) = hive.read_records(section).await?;
+                for Record { url, .. } in written.iter().filter(|it| it.outcome.is_failure()) {
+                    let reason = records[&url.parse().unwrap()].reason;
+                    ensure!(
+                        !reason.is_some_and(Reason::is_stop),
+                        "{url} failed, and is {reason:?}"
+                    );
+                }
+            }
+        }
     }
     Ok(())
 }
