@@ -8,7 +8,7 @@ use honeybee_core::log::LogEntry;
 use honeybee_core::message::Event;
 use honeybee_core::ports::Delivery;
 use honeybee_core::settings::Settings;
-use honeybee_core::step::{self, Invocation, Stage};
+use honeybee_core::step::{self, Handled, Invocation, Stage};
 use honeybee_core::{Error, Hive, Result};
 use honeybee_net::render::{Renderer, find_browser};
 use honeybee_post_process::PostProcess;
@@ -45,7 +45,7 @@ fn make_way_when_slow(place: impl Send + 'static, aside: Arc<Semaphore>) -> Drop
 }
 
 pub struct Worker {
-    /// One for each message that has been dealt with: what it added to its job's log, or an error
+    /// One for each message that was not stale: what it added to its job's log, or an error
     /// that will not pass by itself.
     pub reports: mpsc::UnboundedReceiver<Result<Option<LogEntry>>>,
     shared: Arc<Shared>,
@@ -166,23 +166,21 @@ impl Shared {
     ) {
         let (shared, running) = (self.clone(), self.steps.clone().read_owned().await);
         tokio::spawn(async move {
-            shared.report(shared.handle(&hive, &*stage, &delivery).await);
+            match shared.handle(&hive, &*stage, &delivery).await {
+                Ok(Handled { was_stale: true, .. }) => {}
+                handled => shared.report(handled.map(|handled| handled.logged)),
+            }
             drop((permit, running));
         });
     }
 
-    async fn handle(
-        &self,
-        hive: &Hive,
-        stage: &dyn Stage,
-        delivery: &Delivery,
-    ) -> Result<Option<LogEntry>> {
+    async fn handle(&self, hive: &Hive, stage: &dyn Stage, delivery: &Delivery) -> Result<Handled> {
         let invocation = Invocation { deadline: None, shutdown: self.stop_fetching.clone() };
         let handled = step::handle(hive, stage, delivery, &invocation).await?;
         if handled.acknowledge {
             hive.queue.delete(delivery).await?;
         }
-        Ok(handled.logged)
+        Ok(handled)
     }
 
     fn report(&self, result: Result<Option<LogEntry>>) {

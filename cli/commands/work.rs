@@ -58,7 +58,7 @@ async fn until_idle(hive: &Hive, worker: &mut Worker, idle_exit: Duration) -> Re
     loop {
         match timeout(TICK, worker.reports.recv()).await {
             Ok(Some(report)) => list_files(hive, report?).await?,
-            _ if worker.is_busy() => {}
+            _ if worker.is_busy() => continue,
             _ if idle_since.max(last_look).elapsed() < idle_exit => continue,
             _ => {
                 let mut jobs = service::all_jobs(hive).await?;

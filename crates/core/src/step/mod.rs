@@ -49,6 +49,8 @@ pub struct Invocation {
 pub struct Handled {
     /// Whether to delete it. If not, it has been hidden until it is worth another look.
     pub acknowledge: bool,
+    /// Whether it was for a step that had passed, or for a job that is paused or gone.
+    pub was_stale: bool,
     /// What this worker added to the job's log.
     pub logged: Option<LogEntry>,
     /// The tallies of the step that it committed.
@@ -147,7 +149,7 @@ async fn run(
     let meter = Meter::default();
     let hive = &meter.attach(hive);
     let args = &delivery.message.args;
-    let done = Handled { acknowledge: true, ..Handled::default() };
+    let done = Handled { acknowledge: true, was_stale: true, ..Handled::default() };
 
     // First of all, so that a death from here on brings the message back when the lease ends.
     hive.queue.hide(delivery, hive.settings.lease).await?;
