@@ -184,7 +184,8 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
             start::start(&backend, *request, true).await
         }
         Command::Try { get, mut request } => {
-            request.kind = if get { Kind::Get } else { Kind::Crawl };
+            let is_download = get || request.filename.is_some();
+            request.kind = if is_download { Kind::Get } else { Kind::Crawl };
             start::try_url(&backend, *request).await
         }
         Command::Results(args) => results::run(&backend, args).await,

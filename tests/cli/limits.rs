@@ -125,3 +125,14 @@ fn a_cancelled_job_stays_so_and_only_its_running_time_counts() {
     assert_eq!([&status["state"], &status["counts"]["fetched"]], [&json!("cancelled"), &json!(1)]);
     assert!((ran..3600.0).contains(&status["run_seconds"].as_f64().unwrap()));
 }
+
+#[test]
+fn a_retry_gets_the_time_limit_again() {
+    let site = Site::new(|hit| Reply::status(if hit.nth == 1 { 500 } else { 200 }));
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("get {} --retries 0 --max-time 1h", site.url("/a")), 1);
+    let two_hours_back = "'$.value.clock_started', (body ->> '$.value.clock_started') - 7200000000";
+    edit_job(&sandbox, "json_set", two_hours_back);
+    sandbox.run("retry", 0);
+    assert_eq!(sandbox.status()["counts"]["fetched"], 1);
+}

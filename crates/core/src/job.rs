@@ -75,6 +75,9 @@ pub struct Job {
     pub max_failures: Tolerance,
     /// When it began, moved on by the time that it has spent paused or ended.
     pub clock_started: Timestamp,
+    /// While a `retry` runs: how long the job had run before, which its time limit leaves out.
+    #[serde(default)]
+    pub time_before_retry: Duration,
     /// How far the hive's clock was ahead of the wall clock when the job ended.
     #[serde(default, skip_serializing_if = "Duration::is_zero")]
     pub clock_lead: Duration,
@@ -180,6 +183,7 @@ impl Job {
             default_limits: Limits::default(),
             max_failures: Tolerance::Count(0),
             clock_started: now,
+            time_before_retry: Duration::ZERO,
             clock_lead: Duration::ZERO,
             pages_charged: 0,
             pages_reserved: 0,
@@ -245,7 +249,7 @@ impl Job {
 
     /// When `--max-time` ends it.
     pub fn deadline(&self) -> Option<Timestamp> {
-        Some(self.clock_started + self.effective_limits().time?)
+        Some(self.clock_started + self.time_before_retry + self.effective_limits().time?)
     }
 
     /// Why nothing more is to be fetched, if that is so.
@@ -256,7 +260,7 @@ impl Job {
     /// Unlike the page limit, these two also rule out another try at a URL.
     pub fn time_or_cost_reached(&self, now: Timestamp) -> Option<Reason> {
         let Limits { time, usd, .. } = self.effective_limits();
-        if time.is_some_and(|max| self.run_time(now) >= max) {
+        if time.is_some_and(|max| self.run_time(now) >= self.time_before_retry + max) {
             Some(Reason::MaxTime)
         } else {
             usd.is_some_and(|max| self.usage.usd() >= max).then_some(Reason::MaxCost)

@@ -41,9 +41,10 @@ impl Job {
         self.resumed_round = self.round;
     }
 
-    /// Begins a round for the failed and lost URLs.
+    /// Begins a round for the failed and lost URLs. It has the whole of the time limit to itself.
     pub fn begin_retry(&mut self, now: Timestamp) {
         self.counts.forget_failures();
+        self.time_before_retry = self.run_time(now);
         self.begin_round(now);
         self.rounds_since_retry = 0;
     }

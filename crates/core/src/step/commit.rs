@@ -1,5 +1,7 @@
 //! The commit: every way in which a step changes its lane and its job.
 
+use std::time::Duration;
+
 use super::{Handled, Step};
 use crate::Result;
 use crate::counts::Counts;
@@ -161,6 +163,9 @@ impl Step {
 
 fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
     job.usage += std::mem::take(&mut lane.usage);
+    if let Commit::Finished = commit {
+        job.time_before_retry = Duration::ZERO;
+    }
     match commit {
         Commit::Inherited { spec } => {
             job.spec = spec.clone();

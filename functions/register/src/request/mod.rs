@@ -221,7 +221,7 @@ pub struct JobRequest {
     /// Stop after running this long, such as 90s or 2h
     ///
     /// Time runs from the start, with or without a worker, but not while the job is paused or has
-    /// ended. A `retry` counts too.
+    /// ended. Each `retry` gets this long again.
     #[arg(long, value_name = "TIME", help_heading = LIMITS, hide_short_help = true)]
     #[serde(with = "lenient::Text")]
     #[schemars(extend("x-form" = Pace.at(4, "Longest time").hint("Such as 90s or 2h.")))]
