@@ -8,8 +8,8 @@ pub mod records;
 pub mod text;
 pub mod timeline;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -17,6 +17,7 @@ use honeybee_core::Hive;
 use honeybee_core::ids::JobId;
 use honeybee_core::job::Job;
 use honeybee_core::log::Cursor;
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::task::JoinHandle;
 
@@ -134,7 +135,7 @@ impl Index {
     ) -> Result<T> {
         let index = self.clone();
         let done = tokio::task::spawn_blocking(move || {
-            let mut db = index.db.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut db = index.db.lock();
             let transaction = db.transaction()?;
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)

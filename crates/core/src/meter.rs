@@ -1,11 +1,12 @@
 //! Counts a step's calls on the ports in the units that AWS bills.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use crate::ids::JobId;
 use crate::message::{Event, Message};
@@ -19,7 +20,7 @@ use crate::{Hive, Result, keys};
 /// The size of the first thousand parts of an S3 upload.
 const STACK_PART_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Deref)]
 pub struct Meter(Arc<Mutex<Reading>>);
 
 #[derive(Clone, Copy, Default)]
@@ -31,10 +32,6 @@ pub struct Reading {
 }
 
 impl Meter {
-    pub fn reading(&self) -> MutexGuard<'_, Reading> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The same hive, with every call counted here.
     pub fn attach(&self, hive: &Hive) -> Hive {
         Hive {
@@ -68,7 +65,7 @@ fn units<'a>(items: impl IntoIterator<Item = &'a Item>, unit_bytes: usize) -> f6
 impl Table for Metered<dyn Table> {
     async fn get(&self, key: &Key) -> Result<Option<Item>> {
         let item = self.port.get(key).await?;
-        self.meter.reading().step.table_read_units += units(&item, 4096);
+        self.meter.lock().step.table_read_units += units(&item, 4096);
         Ok(item)
     }
 
@@ -80,7 +77,7 @@ impl Table for Metered<dyn Table> {
         limit: usize,
     ) -> Result<Vec<Item>> {
         let items = self.port.list(partition, order, after, limit).await?;
-        self.meter.reading().step.table_read_units += units(&items, 4096);
+        self.meter.lock().step.table_read_units += units(&items, 4096);
         Ok(items)
     }
 
@@ -100,14 +97,14 @@ impl Metered<dyn Table> {
             Write::Check { .. } | Write::Delete { .. } => 1.0,
         });
         let transaction_factor = if writes.len() > 1 { 2.0 } else { 1.0 };
-        self.meter.reading().step.table_write_units += each.sum::<f64>() * transaction_factor;
+        self.meter.lock().step.table_write_units += each.sum::<f64>() * transaction_factor;
         &*self.port
     }
 }
 
 impl Metered<dyn Queue> {
     fn request(&self) -> &dyn Queue {
-        self.meter.reading().step.queue_requests += 1.0;
+        self.meter.lock().step.queue_requests += 1.0;
         &*self.port
     }
 }
@@ -133,7 +130,7 @@ impl Queue for Metered<dyn Queue> {
 
 impl Metered<dyn Store> {
     fn count(&self, key: &str, add: impl FnOnce(&mut Usage)) -> &dyn Store {
-        let reading = &mut *self.meter.reading();
+        let reading = &mut *self.meter.lock();
         add(if keys::is_a_steps_own(key) { &mut reading.step } else { &mut reading.bodies });
         &*self.port
     }
@@ -180,7 +177,7 @@ impl Store for Metered<dyn Store> {
     async fn put_part(&self, key: &str, draft: &Draft, part: Bytes) -> Result<()> {
         // A laptop's parts are smaller, and so many of them would have been one.
         let share = self.port.part_size(draft.parts) as f64 / STACK_PART_BYTES as f64;
-        self.meter.reading().bodies.store_writes += share.min(1.0);
+        self.meter.lock().bodies.store_writes += share.min(1.0);
         self.port.put_part(key, draft, part).await
     }
 

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::num::NonZero;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -13,6 +13,7 @@ use honeybee_core::settings::{PrivateAddresses, Settings};
 use http::header::{CONTENT_LENGTH, HOST};
 use http::{Method, Version};
 use lru::LruCache;
+use parking_lot::Mutex;
 use url::{Position, Url};
 
 use crate::dns::{Dns, Resolver, is_localhost};
@@ -49,24 +50,20 @@ impl HttpClient {
         }
     }
 
-    fn http1_origins(&self) -> MutexGuard<'_, LruCache<String, ()>> {
-        self.http1_origins.lock().expect("nothing panics while holding this")
-    }
-
     /// A server that requires HTTP/1.1 has not acted on the request, which is sent again at once.
     async fn exchange(&self, request: &Request) -> reqwest::Result<(reqwest::Response, Loan)> {
         let origin = &request.url[..Position::AfterPort];
         // HTTP/2 takes the host from the URL, and servers refuse a header that differs from it.
         let needs_http1 = request.route.http1
             || request.headers.contains_key(HOST)
-            || self.http1_origins().get(origin).is_some();
+            || self.http1_origins.lock().get(origin).is_some();
         let error = match self.attempt(request, !needs_http1).await {
             Err(error) if !needs_http1 => error,
             result => return result,
         };
         let reason = causes(&error).find_map(|cause| cause.downcast_ref::<h2::Error>()?.reason());
         if matches!(reason, Some(h2::Reason::HTTP_1_1_REQUIRED | h2::Reason::PROTOCOL_ERROR)) {
-            self.http1_origins().put(origin.to_owned(), ());
+            self.http1_origins.lock().put(origin.to_owned(), ());
         }
         match reason {
             Some(h2::Reason::HTTP_1_1_REQUIRED) => self.attempt(request, false).await,

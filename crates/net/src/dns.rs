@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType};
@@ -12,6 +12,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
+use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::Semaphore;
 
@@ -40,7 +41,7 @@ impl Dns {
     }
 
     pub fn look_up(&self, name: &str) -> Lookup {
-        let mut names = self.names.lock().expect("nothing panics while holding this");
+        let mut names = self.names.lock();
         if let Some((since, lookup)) = names.get(name) {
             let failed_for_now =
                 matches!(lookup.peek(), Some(Err(failure)) if failure.is_transient);

@@ -3,9 +3,10 @@
 //! One reqwest client cannot be told how many sockets to keep in all, and Lambda allows 1,024
 //! descriptors. So each origin has clients of its own, and the oldest are dropped to make room.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use lru::LruCache;
+use parking_lot::Mutex;
 
 use crate::transport::Route;
 
@@ -62,16 +63,12 @@ impl Pools {
         Self { max_sockets, state: Arc::new(Mutex::new(state)) }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("nothing panics while holding this")
-    }
-
     pub fn lend(
         &self,
         key: PoolKey,
         build: impl FnOnce() -> reqwest::Result<reqwest::Client>,
     ) -> reqwest::Result<Loan> {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         let pool = state.by_origin.get_or_insert_mut(key.clone(), Pool::default);
         let in_flight = |client: &Arc<reqwest::Client>| Arc::strong_count(client) - 1;
         let most = if pool.is_wary { 1 } else { MAX_STREAMS };
@@ -96,7 +93,7 @@ impl Pools {
 impl Drop for Loan {
     fn drop(&mut self) {
         if self.is_waiting
-            && let Some(pool) = self.pools.state().by_origin.peek_mut(&self.key)
+            && let Some(pool) = self.pools.state.lock().by_origin.peek_mut(&self.key)
         {
             pool.clients.retain(|client| !Arc::ptr_eq(client, &self.client));
             pool.is_wary = true;

@@ -3,11 +3,12 @@
 //! Within a process, the monotonic clock carries the time on. Processes agree through a high-water
 //! mark in the table.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use honeybee_core::FORMAT;
 use honeybee_core::time::{Clock, Timestamp};
+use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension};
 
 /// How often a process that uses the table reads the mark, and how often a writer raises it.
@@ -28,7 +29,7 @@ impl SteadyClock {
     }
 
     fn at_least(&self, time: Timestamp) -> Timestamp {
-        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = self.latest.lock();
         let instant = Instant::now();
         let carried = latest.0 + instant.duration_since(latest.1);
         if time > carried {
@@ -84,7 +85,7 @@ struct Pace(Mutex<Option<Instant>>);
 
 impl Pace {
     fn is_due(&self) -> bool {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.0.lock();
         let is_due = last.is_none_or(|last| last.elapsed() >= PERIOD);
         if is_due {
             *last = Some(Instant::now());

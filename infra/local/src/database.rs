@@ -1,11 +1,12 @@
 //! The SQLite file that holds the table and the queue, and the threads that may block on it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_core::time::Clock;
 use honeybee_core::{Error, FORMAT, Result};
+use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, Transaction, TransactionBehavior};
 use url::Url;
@@ -88,7 +89,7 @@ impl Database {
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         tokio::task::coop::consume_budget().await;
-        let reader = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = self.0.reader.lock();
         (self.0.clock.read_mark(&reader).and_then(|()| query(&reader)))
             .map_err(|cause| fault::database("read", &self.0.path, cause))
     }
@@ -101,7 +102,7 @@ impl Database {
     ) -> Result<T> {
         let shared = self.0.clone();
         crate::blocking(move || {
-            let writer = shared.writer()?.lock().unwrap_or_else(PoisonError::into_inner);
+            let writer = shared.writer()?.lock();
             (shared.transact(&writer, outlast, change))
                 .map_err(|cause| fault::database("write to", &shared.path, cause))
         })

@@ -1,7 +1,8 @@
 //! A step's lease: taking it, keeping it, and giving it up.
 
-use std::sync::Mutex;
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::{Handled, Invocation, Step};
 use crate::ids::{LaneId, Token};
@@ -155,7 +156,7 @@ impl Step {
             Ok((vec![lane.put(hive)], ()))
         })
         .await?;
-        *self.lease_until.lock().expect("nothing panics while holding this") = until;
+        *self.lease_until.lock() = until;
         hive.queue.hide(delivery, hive.settings.lease).await?;
 
         let job = self.current_job().await?;

@@ -8,11 +8,11 @@ mod claim;
 mod commit;
 mod post;
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
 pub use commit::{Commit, Plan, Processed};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -99,7 +99,7 @@ impl Step {
 
     /// Until when no other worker can have taken this step over.
     pub fn lease_until(&self) -> Timestamp {
-        *self.lease_until.lock().expect("nothing panics while holding this")
+        *self.lease_until.lock()
     }
 
     /// This lane's first entry in the job's log from `position` on. A step does not know the
@@ -173,7 +173,7 @@ async fn run(
     };
     let committed = match worked {
         Ok(commit) => {
-            let usage = step.bill(&commit, *meter.reading(), hive.now().since(started));
+            let usage = step.bill(&commit, *meter.lock(), hive.now().since(started));
             step.commit(&commit, usage).await
         }
         Err(error) => Err(error),

@@ -6,13 +6,13 @@ use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, io, thread};
 
 use command_fds::{CommandFdExt, FdMapping};
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tempfile::TempDir;
 use which::which;
@@ -138,7 +138,7 @@ impl Browser {
     /// Returns once the browser is gone, and its profile too.
     pub fn kill(&self) {
         // Held to the end, so that no caller returns while another is still at it.
-        let mut process = self.process.lock().expect("nothing panics while holding this");
+        let mut process = self.process.lock();
         let Some((mut child, profile)) = process.take() else { return };
         self.cdp.close();
         // It has nothing to save. Until it is waited for, its id cannot be another process's.

@@ -4,9 +4,10 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::thread;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -79,21 +80,17 @@ impl Connection {
         Ok(Self(state))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().expect("nothing panics while holding this")
-    }
-
     pub fn is_open(&self) -> bool {
-        self.state().outbox.is_some()
+        self.0.lock().outbox.is_some()
     }
 
     pub fn has_answered(&self) -> bool {
-        self.state().has_answered
+        self.0.lock().has_answered
     }
 
     /// Fails every call, and ends every stream of events.
     pub fn close(&self) {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         *state = State { has_answered: state.has_answered, ..State::default() };
     }
 
@@ -106,7 +103,7 @@ impl Connection {
     ) -> Result<T, Error> {
         let (sender, answer) = oneshot::channel();
         {
-            let mut state = self.state();
+            let mut state = self.0.lock();
             let id = state.send(session, method, params).ok_or(Error::Closed)?;
             // A hung tab never answers the calls that were given up.
             state.calls.retain(|_, caller| !caller.is_closed());
@@ -119,13 +116,13 @@ impl Connection {
 
     /// Calls a method whose answer would change nothing.
     pub fn tell(&self, session: &str, method: &str, params: Value) {
-        self.state().send(Some(session), method, params);
+        self.0.lock().send(Some(session), method, params);
     }
 
     /// A session's events from now on. They end when the browser does.
     pub fn listen(&self, session: &str) -> mpsc::UnboundedReceiver<Event> {
         let (sender, events) = mpsc::unbounded_channel();
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.listeners.retain(|_, listener| !listener.is_closed());
         if state.outbox.is_some() {
             state.listeners.insert(session.to_owned(), sender);
@@ -142,7 +139,7 @@ impl Connection {
                 // The tab that it came from will run out of time, and the others need not.
                 replies.skip_until(0)?;
             } else if let Ok(message) = serde_json::from_slice(&text) {
-                self.state().deliver(message);
+                self.0.lock().deliver(message);
             }
         }
         Ok(())

@@ -1,11 +1,12 @@
 //! Holds the requests of all tabs together to each host's limits.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_core::spec::HostLimits;
 use honeybee_core::urls::Host;
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 use url::Url;
@@ -38,7 +39,7 @@ impl Gates {
 
     fn gate(&self, host: Host, HostLimits { connections, interval }: HostLimits) -> Arc<Gate> {
         let now = Instant::now();
-        let mut gates = self.0.lock().expect("nothing panics while holding this");
+        let mut gates = self.0.lock();
         // A gate that is unused and open is the same as a new one.
         gates.retain(|_, gate| {
             Arc::strong_count(gate) > 1 || gate.next_start.try_lock().is_ok_and(|next| *next > now)

@@ -12,11 +12,12 @@ mod resource;
 mod tab;
 mod visit;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use honeybee_core::failure::Failure;
 use honeybee_core::outcome::Reason;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -65,17 +66,13 @@ impl Renderer {
 
     fn retire(&self) -> Option<Arc<Browser>> {
         self.tabs.close();
-        self.slot().take()
-    }
-
-    fn slot(&self) -> MutexGuard<'_, Option<Arc<Browser>>> {
-        self.browser.lock().expect("nothing panics while holding this")
+        self.browser.lock().take()
     }
 
     async fn open_tab(&self) -> Result<Tab, Failure> {
         let closed = || Failure::new(Reason::Render, "the browser has been closed");
         let place = self.tabs.clone().acquire_owned().await.map_err(|_| closed())?;
-        let browser = match &mut *self.slot() {
+        let browser = match &mut *self.browser.lock() {
             _ if self.tabs.is_closed() => return Err(closed()),
             Some(browser) if browser.cdp.is_open() => browser.clone(),
             slot => slot.insert(Arc::new(Browser::launch()?)).clone(),

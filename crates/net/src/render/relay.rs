@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::failure::Failure;
@@ -13,6 +12,7 @@ use http::header::{
     USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 use url::Url;
@@ -123,13 +123,9 @@ impl<'a> Relay<'a> {
         let _permit = self.gates.enter(&request.url, self.limits).await;
         let response = self.transport.send(request).await?;
         if response.status.is_redirection() && !response.private {
-            self.led_from_public().insert(id);
+            self.led_from_public.lock().insert(id);
         }
         Resource::read(response, &self.bytes).await
-    }
-
-    fn led_from_public(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.led_from_public.lock().expect("nothing panics while holding this")
     }
 
     fn admit(
@@ -153,7 +149,8 @@ impl<'a> Relay<'a> {
         self.bytes.spend(body.len())?;
 
         let headers = headers_for(&url, &request.headers, self.page);
-        let is_led = redirected_request_id.is_some_and(|id| self.led_from_public().contains(&id));
+        let is_led =
+            redirected_request_id.is_some_and(|id| self.led_from_public.lock().contains(&id));
         Ok(Request {
             send: (method != Method::GET).then(|| Upload { method, body: body.into() }),
             ..Request::get(url, headers, self.allow_private && !is_led, self.page.route.clone())

@@ -3,10 +3,11 @@
 //! Other pages' links are bounded by their bodies. These are charged to a budget of the whole
 //! process, until their step has written its manifest.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use honeybee_extract::{Link, Page};
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// A page's links may take this much, and this many times its body, without being charged.
@@ -40,7 +41,7 @@ impl LinkBudget {
         }
         match self.process.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX)) {
             Ok(permit) => {
-                self.held.lock().expect("nothing panics while holding this").push(permit);
+                self.held.lock().push(permit);
                 true
             }
             Err(_) => !self.is_spent.swap(true, Relaxed),

@@ -3,7 +3,7 @@
 //! A body that is small, or is to be scraped or packed, is held whole. Any other is streamed to a
 //! file in parts, and can be carried on from the end of any of them.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -22,6 +22,7 @@ use honeybee_net::headers::{self, ContentRange};
 use honeybee_net::{Pieces, Response, packed};
 use http::header::{CONTENT_ENCODING, ETAG, LAST_MODIFIED, REFRESH, TRANSFER_ENCODING};
 use http::{HeaderMap, StatusCode};
+use parking_lot::Mutex;
 
 use super::body::{Body, too_slow};
 use super::buffer::{Buffer, SMALL_BYTES};
@@ -382,9 +383,9 @@ impl Tee {
 
     fn around(&self, body: Pieces) -> Pieces {
         let copy = self.0.clone();
-        *copy.lock().expect("nothing panics while holding this") = Some(Vec::new());
+        *copy.lock() = Some(Vec::new());
         let keep = move |piece: &Bytes| {
-            let mut copy = copy.lock().expect("nothing panics while holding this");
+            let mut copy = copy.lock();
             copy.take_if(|copy| copy.len() + piece.len() > Self::MAX_BYTES);
             copy.iter_mut().for_each(|copy| copy.extend_from_slice(piece));
         };
@@ -392,6 +393,6 @@ impl Tee {
     }
 
     fn take(&self) -> Option<Vec<u8>> {
-        self.0.lock().expect("nothing panics while holding this").take()
+        self.0.lock().take()
     }
 }

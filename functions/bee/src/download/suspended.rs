@@ -4,11 +4,12 @@
 //! it to ask again each time, it would pay for a new connection, and fail on a link that works once.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_core::entry::{Hop, Partial};
 use honeybee_net::Response;
+use parking_lot::Mutex;
 
 /// If the next step has not come by then, another worker has it.
 const KEEP_FOR: Duration = Duration::from_secs(5);
@@ -35,12 +36,8 @@ impl SuspendedDownloads {
         Self(Some(Arc::default()))
     }
 
-    fn downloads(&self) -> Option<MutexGuard<'_, HashMap<DownloadKey, Suspended>>> {
-        Some(self.0.as_ref()?.lock().expect("nothing panics while holding this"))
-    }
-
     pub fn keep(&self, partial: &Partial, download: Suspended) {
-        let Some(mut downloads) = self.downloads() else { return };
+        let Some(mut downloads) = self.0.as_deref().map(Mutex::lock) else { return };
         downloads.insert(key(partial), download);
         let (suspended, partial) = (self.clone(), partial.clone());
         tokio::spawn(async move {
@@ -50,11 +47,11 @@ impl SuspendedDownloads {
     }
 
     pub fn take(&self, partial: &Partial) -> Option<Suspended> {
-        self.downloads()?.remove(&key(partial))
+        self.0.as_ref()?.lock().remove(&key(partial))
     }
 
     /// Where the download's redirects had led, if it is here.
     pub fn hop(&self, partial: &Partial) -> Option<Hop> {
-        self.downloads()?.get(&key(partial)).map(|download| download.hop.clone())
+        self.0.as_ref()?.lock().get(&key(partial)).map(|download| download.hop.clone())
     }
 }

@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard};
 
 use cookie_store::{Cookie, CookieExpiration};
 use honeybee_core::spec::{self, Header};
@@ -15,6 +14,7 @@ use honeybee_net::headers::text;
 use http::HeaderMap;
 use http::header::{COOKIE, SET_COOKIE};
 use lru::LruCache;
+use parking_lot::Mutex;
 use url::Url;
 
 const MAX_COOKIE_BYTES: usize = 4096;
@@ -85,10 +85,6 @@ impl Jar {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("nothing panics while holding this")
-    }
-
     fn is_given(&self, cookie: &Stored) -> bool {
         !self.given.is_empty() && self.given.contains(&identity(cookie))
     }
@@ -96,7 +92,7 @@ impl Jar {
     /// The `Cookie` header for `url`: what the user `typed` for it, less what the site has since
     /// replaced or deleted, and then the jar's, those with longer paths first.
     pub fn header(&self, url: &Url, typed: &str) -> String {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let cookies = state.sites.get(site(url.host_str().unwrap_or_default()));
         let mut cookies: Vec<_> =
             cookies.into_iter().flatten().filter(|it| it.matches(url)).collect();
@@ -150,7 +146,7 @@ impl Jar {
             let Some(cookie) = parse(&text(header.as_bytes()), url, now).filter(is_own) else {
                 continue;
             };
-            let state = &mut *self.state();
+            let state = &mut *self.state.lock();
             let cookies = state.sites.get_or_insert_mut(own_site.to_owned(), Vec::new);
             state.count -= cookies.len();
             self.insert(cookies, cookie);
@@ -206,7 +202,7 @@ impl Jar {
 
     /// All the cookies, in an order that [`Jar::new`] restores, if a server has changed any.
     pub fn changed(&self) -> Option<Vec<Stored>> {
-        let state = self.state();
+        let state = self.state.lock();
         let cookies = state.sites.iter().rev().flat_map(|(_, cookies)| cookies);
         state.changed.then(|| cookies.cloned().collect())
     }
@@ -302,7 +298,9 @@ mod tests {
                 }
             }
             let header = sent(&jar, PAGE);
-            assert!(header.len() <= MAX_HEADER_BYTES && jar.state().count <= SITE_COOKIES.0 + 1);
+            assert!(
+                header.len() <= MAX_HEADER_BYTES && jar.state.lock().count <= SITE_COOKIES.0 + 1
+            );
             for pair in ["mine=2", "first=1", "PHPSESSID=1", "k=1", &format!("c399={value}")] {
                 assert!(pairs(&header).any(|sent| sent == pair), "{pair}");
             }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use rustix::fs::OFlags;
 
 use super::file;
@@ -39,7 +40,7 @@ impl Unsynced {
     }
 
     pub fn add(&self, path: PathBuf) {
-        let mut files = lock(&self.files);
+        let mut files = self.files.lock();
         #[cfg(target_os = "linux")]
         if files.len() > FEW {
             return;
@@ -53,25 +54,25 @@ impl Unsynced {
         if before < WRITE_BACK_BYTES && before + bytes >= WRITE_BACK_BYTES {
             let this = self.clone();
             tokio::task::spawn_blocking(move || {
-                let mut failure = lock(&this.syncing);
+                let mut failure = this.syncing.lock();
                 *failure = failure.take().or_else(|| this.sync_now().err());
             });
         }
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        let mut failure = lock(&self.syncing);
+        let mut failure = self.syncing.lock();
         failure.take().map_or_else(|| self.sync_now(), Err)
     }
 
     fn sync_now(&self) -> io::Result<()> {
         self.bytes.store(0, Ordering::Relaxed);
-        let files = std::mem::take(&mut *lock(&self.files));
+        let files = std::mem::take(&mut *self.files.lock());
         if files.is_empty() {
             return Ok(());
         }
         // The next caller may be waiting on these files too, and must not be told that all is well.
-        self.flush(&files).inspect_err(|_| lock(&self.files).extend(files))
+        self.flush(&files).inspect_err(|_| self.files.lock().extend(files))
     }
 
     fn flush(&self, files: &BTreeSet<PathBuf>) -> io::Result<()> {
@@ -115,8 +116,4 @@ fn where_supported(synced: io::Result<()>) -> io::Result<()> {
         }
         synced => synced,
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
