@@ -26,10 +26,8 @@ pub struct Batch {
     /// Whether these URLs were in a batch that killed its workers.
     pub suspect: bool,
     /// What a crawl's lane has fetched so far.
-    #[serde(default)]
     pub pages: Option<Pages>,
     /// Since when the lane has had a ticket for a crowded host.
-    #[serde(default)]
     pub waiting_since: Option<Timestamp>,
 }
 

@@ -14,6 +14,7 @@ use crate::time::Timestamp;
 use crate::urls::Scope;
 
 #[serde_with::skip_serializing_none]
+#[serde_with::apply(bool => #[serde(default, skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(rename = "url")]
@@ -21,7 +22,6 @@ pub struct Entry {
     /// Its place in the user's list, if it was in it.
     pub seq: Option<u64>,
     /// Whether it is a row of a list, which the user may not have read.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub in_list: bool,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub meta: Map<String, Value>,
@@ -39,10 +39,8 @@ pub struct Entry {
     pub scope: Option<Scope>,
     pub home: Home,
     /// Whether the user gave it, or only private pages led to it.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub may_be_private: bool,
     /// Whether an earlier URL has the file name that this one would take.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub name_taken: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Progress,
@@ -202,7 +200,6 @@ pub struct Partial {
     /// The `ETag` or `Last-Modified` of the version that the draft holds the start of.
     pub validator: String,
     /// The size of the whole, if the server said it.
-    #[serde(default)]
     pub total: Option<u64>,
     /// The state of each digest after the draft's bytes.
     #[serde(with = "hex")]

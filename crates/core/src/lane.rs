@@ -15,6 +15,7 @@ use crate::{Hive, Result, is_default};
 pub const MAX_LANES: u16 = 1024;
 
 /// A lane that has no item yet is idle at step zero.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lane {
@@ -26,10 +27,8 @@ pub struct Lane {
     #[serde(skip_serializing_if = "is_default")]
     pub inbox: Vec<Parcel>,
     /// Post-process's state: the queue and the seen set.
-    #[serde(skip_serializing_if = "is_default")]
     pub state: Option<Section>,
     /// The Bee's state: robots.txt rules and cookies.
-    #[serde(skip_serializing_if = "is_default")]
     pub memory: Option<Section>,
     /// What the Bee's step used, until post-process adds it to the job.
     #[serde(skip_serializing_if = "is_default")]
@@ -37,22 +36,19 @@ pub struct Lane {
 }
 
 /// What is true of the current step only.
+#[serde_with::apply(u32 => #[serde(skip_serializing_if = "is_default")])]
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StepState {
     /// Whether its message is known to have been sent.
     pub sent: bool,
     /// The time until which its message is delayed.
-    #[serde(skip_serializing_if = "is_default")]
     pub due: Option<Timestamp>,
-    #[serde(skip_serializing_if = "is_default")]
     pub lease: Option<Lease>,
     /// How often it has been claimed, and how many of those workers died or met an error.
-    #[serde(skip_serializing_if = "is_default")]
     pub claims: u32,
-    #[serde(skip_serializing_if = "is_default")]
     pub deaths: u32,
-    #[serde(skip_serializing_if = "is_default")]
     pub errors: u32,
 }
 

@@ -22,6 +22,7 @@ pub struct WarcPlace {
 
 /// `docs/reference.md` describes each field.
 #[serde_with::skip_serializing_none]
+#[serde_with::apply(bool => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -48,17 +49,14 @@ pub struct Record {
     pub parent: Option<String>,
     pub path: Option<String>,
     pub warc: Option<WarcPlace>,
-    #[serde(skip_serializing_if = "is_default")]
     pub checked: bool,
     pub duplicate_of: Option<String>,
     pub title: Option<String>,
     pub fields: Option<Map<String, Value>>,
     pub items: Option<Vec<Map<String, Value>>>,
     pub markdown: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub scrape_truncated: bool,
     pub change: Option<Change>,
-    #[serde(skip_serializing_if = "is_default")]
     pub rate_limited: bool,
 }
 

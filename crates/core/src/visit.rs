@@ -27,6 +27,7 @@ impl Visit {
 }
 
 /// Where a page leads.
+#[serde_with::apply(bool => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Found {
@@ -35,18 +36,13 @@ pub struct Found {
     /// Links beyond the limit for one page.
     #[serde(skip_serializing_if = "is_default")]
     pub dropped: u64,
-    #[serde(skip_serializing_if = "is_default")]
     pub nofollow: bool,
-    #[serde(skip_serializing_if = "is_default")]
     pub is_sitemap: bool,
     /// Whether the page came from a private address that it was allowed to come from.
-    #[serde(skip_serializing_if = "is_default")]
     pub private: bool,
     /// Whether it led to a page that another visit fetched, and shares that one's body and links.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_alias: bool,
     /// Whether its `Vary` header left it the same for every request.
-    #[serde(skip_serializing_if = "is_default")]
     pub is_invariant: bool,
 }
 
