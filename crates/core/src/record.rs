@@ -84,12 +84,17 @@ pub struct BodyInfo {
 }
 
 /// What was read from a body.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scraped {
+    /// The title of an HTML page, with whitespace collapsed.
     pub title: Option<String>,
+    /// The `--field` values, when there is no `--each`.
     pub fields: Option<Map<String, Value>>,
+    /// The `--field` values for every match of `--each`.
     pub items: Option<Vec<Map<String, Value>>>,
+    /// The main content, if Markdown was asked for.
     pub markdown: Option<String>,
+    /// A limit on scraping was reached, so matches or Markdown may be missing.
     pub truncated: bool,
 }
 

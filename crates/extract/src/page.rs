@@ -1,7 +1,7 @@
 //! What goes into a [`Reader`](crate::Reader), and what comes out.
 
+use honeybee_core::record::Scraped;
 pub use honeybee_core::visit::LinkKind;
-use serde_json::{Map, Value};
 use url::Url;
 
 use crate::directives::addresses;
@@ -20,8 +20,6 @@ pub struct Document<'a> {
 /// What was found in a [`Document`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Page {
-    /// The title of an HTML page, with whitespace collapsed.
-    pub title: Option<String>,
     /// The links of each kind are distinct, and in document order.
     pub links: Vec<Link>,
     /// References left out because they were too long or too many.
@@ -30,14 +28,7 @@ pub struct Page {
     pub nofollow_for: Vec<String>,
     /// The body is a sitemap, a sitemap index or a feed.
     pub is_sitemap: bool,
-    /// The `--field` values, when there is no `--each`.
-    pub fields: Option<Map<String, Value>>,
-    /// The `--field` values for every match of `--each`.
-    pub items: Option<Vec<Map<String, Value>>>,
-    /// The main content, if Markdown was asked for.
-    pub markdown: Option<String>,
-    /// One of the [`limits`](crate::limits) was reached, so matches or Markdown may be missing.
-    pub scrape_truncated: bool,
+    pub scraped: Scraped,
 }
 
 impl Page {

@@ -57,20 +57,19 @@ impl Reader {
         }
         match (self.format(&media_type, document.body), &self.scraper) {
             (Some(Format::Html(syntax)), scraper) => {
-                let (page, source) = html::read(document, charset, syntax, self.assets);
+                let (mut page, source) = html::read(document, charset, syntax, self.assets);
                 if scraper.is_none() && !self.markdown {
                     return (page, Parsed::Nothing);
                 }
                 let tree = html::tree::build(&source);
-                let page = Page { scrape_truncated: tree.truncated, ..page };
+                page.scraped.truncated = tree.truncated;
                 (page, Parsed::Html(tree.html, source.base))
             }
             (Some(Format::Json), Some(scraper)) => {
                 let json = Json::parse(document, charset, scraper.json_descents());
-                (
-                    Page { scrape_truncated: json.is_too_large, ..Page::default() },
-                    Parsed::Json(json),
-                )
+                let mut page = Page::default();
+                page.scraped.truncated = json.is_too_large;
+                (page, Parsed::Json(json))
             }
             (Some(Format::Css), _) => (css::read(document, charset).into_page(), Parsed::Nothing),
             (Some(Format::Json), None) | (None, _) => (Page::default(), Parsed::Nothing),
@@ -82,8 +81,8 @@ impl Reader {
             && let Parsed::Html(html, base) = parsed
         {
             let markdown = markdown::convert(html, base);
-            page.markdown = Some(markdown.text);
-            page.scrape_truncated |= markdown.truncated;
+            page.scraped.markdown = Some(markdown.text);
+            page.scraped.truncated |= markdown.truncated;
         }
     }
 

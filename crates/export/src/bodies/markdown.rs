@@ -57,8 +57,8 @@ async fn convert(export: &Export<'_>, reader: &Reader, stored: &mut StoredBody) 
     let record = &mut stored.record;
     let (url, content_type) = (&final_url(record)?, record.content_type.as_deref());
     let page = reader.read(&Document { url, content_type, body: &body }, false);
-    (record.title, record.markdown) = (page.title, page.markdown);
-    record.scrape_truncated = page.scrape_truncated;
+    (record.title, record.markdown) = (page.scraped.title, page.scraped.markdown);
+    record.scrape_truncated = page.scraped.truncated;
     Ok(())
 }
 

@@ -60,7 +60,9 @@ fn interpret(scan: Scan, encoding: &'static Encoding, mut base: Base) -> (Page, 
     }
     let title = scan.title.and_then(|raw| title(&text::decode(raw, encoding, Place::Text)));
     let links = scan.references.resolve(encoding, &base);
-    (Page { title, nofollow_for: scan.nofollow_for, ..links.into_page() }, base)
+    let mut page = Page { nofollow_for: scan.nofollow_for, ..links.into_page() };
+    page.scraped.title = title;
+    (page, base)
 }
 
 fn title(text: &str) -> Option<String> {

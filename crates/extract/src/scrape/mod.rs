@@ -36,7 +36,7 @@ impl Scraper {
     pub fn scrape_html(&self, html: &Html, base: &Base, page: &mut Page) {
         let steps = Budget::new(MAX_STEPS);
         self.scrape(&html::HtmlBody { html, base, steps: &steps }, page);
-        page.scrape_truncated |= steps.is_exceeded();
+        page.scraped.truncated |= steps.is_exceeded();
     }
 
     pub fn scrape_json(&self, json: &Json, page: &mut Page) {
@@ -64,11 +64,11 @@ impl Scraper {
         if let Some(each) = &self.each {
             let items = body.select(each, body.root()).map(|item| self.row(body, item, &output));
             // The item that overran the limit has gaps, so it is left out.
-            page.items = Some(items.take_while(|_| !output.is_exceeded()).collect());
+            page.scraped.items = Some(items.take_while(|_| !output.is_exceeded()).collect());
         } else if !self.fields.is_empty() {
-            page.fields = Some(self.row(body, body.root(), &output));
+            page.scraped.fields = Some(self.row(body, body.root(), &output));
         }
-        page.scrape_truncated |= output.is_exceeded();
+        page.scraped.truncated |= output.is_exceeded();
     }
 
     fn row<B: Body>(&self, body: &B, scope: B::Node, output: &Budget) -> Map<String, Value> {

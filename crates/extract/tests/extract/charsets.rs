@@ -6,7 +6,7 @@ use honeybee_extract::LinkKind;
 use crate::support::*;
 
 fn title(content_type: &str, body: impl AsRef<[u8]>) -> String {
-    read(&plain_reader(), content_type, body).title.unwrap()
+    read(&plain_reader(), content_type, body).scraped.title.unwrap()
 }
 
 fn encode(encoding: &'static Encoding, text: &str) -> Vec<u8> {
@@ -56,5 +56,5 @@ fn a_query_is_in_the_encoding_of_the_page_and_a_path_in_utf8() {
 #[test]
 fn fields_are_decoded_as_the_title_is() {
     let body = encode(SHIFT_JIS, "<meta charset=shift_jis><p class=表>ソ");
-    assert_eq!(scrape(&fields(&["p=.表"]), "text/html", body).fields.unwrap()["p"], "ソ");
+    assert_eq!(scrape(&fields(&["p=.表"]), "text/html", body).scraped.fields.unwrap()["p"], "ソ");
 }

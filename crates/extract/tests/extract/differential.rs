@@ -102,7 +102,7 @@ fn expected_title_and_links(tree: &Html) -> (Option<String>, BTreeSet<String>) {
 
 fn title_and_links(page: Page) -> (Option<String>, BTreeSet<String>) {
     assert!(page.links.iter().all(|link| link.kind == LinkKind::Page));
-    (page.title, page.links.into_iter().map(|link| link.url.into()).collect())
+    (page.scraped.title, page.links.into_iter().map(|link| link.url.into()).collect())
 }
 
 proptest! {
@@ -122,7 +122,7 @@ proptest! {
     fn our_tokens_build_the_tree_that_html5ever_builds(html in soup([PIECES, TREE_PIECES].concat())) {
         let selectors = fields(&["ids[]=*@id", "texts[]=title, textarea, xmp, script, style"]);
         let html = html.replace("href", "id");
-        let found = scrape(&selectors, "text/html; charset=utf-8", &html).fields.unwrap();
+        let found = scrape(&selectors, "text/html; charset=utf-8", &html).scraped.fields.unwrap();
 
         let tree = parse(&html);
         let ids: Value = elements(&tree).filter_map(|element| element.attr("id")).collect();

@@ -47,8 +47,8 @@ fn deep_nesting_cuts_the_tree_short_but_not_the_links() {
         let body = format!("<h1>Top</h1>{}<a href=/end>", tag.repeat(100_000));
         let page = scrape(&fields(&["top=h1", "deep=div:has(a)"]), "text/html", body);
         assert_eq!(links(&page, LinkKind::Page), ["/end"], "{tag}");
-        assert_eq!(json!(page.fields), json!({"top": "Top", "deep": null}));
-        assert!(page.scrape_truncated);
+        assert_eq!(json!(page.scraped.fields), json!({"top": "Top", "deep": null}));
+        assert!(page.scraped.truncated);
     }
 }
 
@@ -57,12 +57,12 @@ fn endless_attributes_are_passed_over() {
     let body = format!("<a id=first {} href=/last>", numbered(200_000, |n| format!("a{n} ")));
     let page = scrape(&fields(&["id=a@id"]), "text/html", body);
     assert_eq!(links(&page, LinkKind::Page), ["/last"]);
-    assert_eq!(page.fields.unwrap()["id"], "first");
+    assert_eq!(page.scraped.fields.unwrap()["id"], "first");
 }
 
 #[test]
 fn endless_new_names_cut_the_tree_short_but_endless_new_classes_do_not() {
-    let is_cut = |body| scrape(&fields(&["x=.x"]), "text/html", body).scrape_truncated;
+    let is_cut = |body| scrape(&fields(&["x=.x"]), "text/html", body).scraped.truncated;
     assert!(is_cut(numbered(2 * MAX_NAMES, |n| format!("<br data-name-{n}>"))));
     assert!(!is_cut(numbered(2 * MAX_NAMES, |n| format!("<br class=name-{n}>"))));
 }
@@ -79,7 +79,7 @@ fn a_host_too_long_for_dns_is_counted() {
 fn formatting_elements_cannot_multiply_the_tree() {
     let open = numbered(200, |n| format!("<b id={n} class='{}'>", "c ".repeat(5000)));
     let body = format!("<p>{open}{}", "<p>x".repeat(100_000));
-    assert!(scrape(&fields(&["h=h1"]), "text/html", body).scrape_truncated);
+    assert!(scrape(&fields(&["h=h1"]), "text/html", body).scraped.truncated);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_quadratic_selector_runs_out_of_steps_without_a_false_match() {
     let body =
         format!("<h1 class=x></h1>{}", format!("<p class={}>", "c".repeat(800)).repeat(2000));
     let page = scrape(&fields(&["none[]=p:not(.x ~ p)"]), "text/html", &body);
-    assert_eq!((json!(page.fields), page.scrape_truncated), (json!({"none": []}), true));
+    assert_eq!((json!(page.scraped.fields), page.scraped.truncated), (json!({"none": []}), true));
 }
 
 #[test]
@@ -97,8 +97,8 @@ fn nested_matches_stop_at_the_output_limit_and_still_lead_on() {
     let selectors = ExtractOptions { next: Some("a".into()), ..each("div", &["text=:scope"]) };
     let page = scrape(&selectors, "text/html", body);
     assert_eq!(links(&page, LinkKind::Next), ["/2"]);
-    assert!(page.scrape_truncated);
-    let items = page.items.unwrap();
+    assert!(page.scraped.truncated);
+    let items = page.scraped.items.unwrap();
     assert_eq!(items.len(), MAX_SCRAPED_BYTES / text.len());
     assert!(items.iter().all(|item| item["text"] == text));
 }
@@ -109,7 +109,10 @@ fn json_that_would_swell_is_not_parsed() {
     let deep = format!("{}{}0{}", "[".repeat(100), "0,".repeat(10_000), "]".repeat(100));
     for (selector, body) in [("a=json:$[0]", wide), ("a=json:$..*..*..*", deep)] {
         let page = scrape(&fields(&[selector]), "application/json", body);
-        assert_eq!((json!(page.fields), page.scrape_truncated), (json!({"a": null}), true));
+        assert_eq!(
+            (json!(page.scraped.fields), page.scraped.truncated),
+            (json!({"a": null}), true)
+        );
     }
 }
 

@@ -20,8 +20,8 @@ fn links_fields_and_markdown_find_the_same_image() {
     ] {
         let page = scrape(&options, "text/html", html);
         assert!(links(&page, LinkKind::Asset).contains(&"/a.jpg"), "{html}");
-        assert_eq!(page.fields.unwrap()["image"], "http://a.test/a.jpg", "{html}");
-        assert_eq!(page.markdown.unwrap().trim(), "![](http://a.test/a.jpg)", "{html}");
+        assert_eq!(page.scraped.fields.unwrap()["image"], "http://a.test/a.jpg", "{html}");
+        assert_eq!(page.scraped.markdown.unwrap().trim(), "![](http://a.test/a.jpg)", "{html}");
     }
 }
 

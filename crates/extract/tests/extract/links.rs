@@ -90,13 +90,13 @@ fn an_empty_xhtml_element_hides_nothing() {
     for content_type in ["application/xhtml+xml", "text/xml"] {
         let page = scrape(&fields(&["a=body > a"]), content_type, body);
         assert_eq!(links(&page, LinkKind::Page), ["/a"]);
-        assert_eq!(page.fields.unwrap()["a"], "x");
+        assert_eq!(page.scraped.fields.unwrap()["a"], "x");
     }
 }
 
 #[test]
 fn the_title_is_the_first_html_title_collapsed() {
-    let title = |html: &str| read_html(html).title;
+    let title = |html: &str| read_html(html).scraped.title;
     assert_eq!(title("<title>\n A &amp;\t<b> </title><title>B</title>").unwrap(), "A & <b>");
     assert_eq!(title("<svg><title>Icon</title></svg><title>Page</title>").unwrap(), "Page");
     assert_eq!(title("<div><svg><path></div><title>Page</title>").unwrap(), "Page");

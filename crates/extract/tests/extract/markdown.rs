@@ -13,15 +13,19 @@ fn convert(body: &str) -> Page {
 fn check(cases: &[(&str, &str)]) {
     for (html, expected) in cases {
         let page = convert(html);
-        assert_eq!(page.markdown.unwrap().replace(ORIGIN, "").trim_end(), *expected, "{html}");
-        assert!(!page.scrape_truncated);
+        assert_eq!(
+            page.scraped.markdown.unwrap().replace(ORIGIN, "").trim_end(),
+            *expected,
+            "{html}"
+        );
+        assert!(!page.scraped.truncated);
     }
 }
 
 #[test]
 fn only_html_has_markdown_and_only_when_it_is_asked_for() {
-    assert_eq!(read_html("<p>a").markdown, None);
-    assert_eq!(read(&markdown_reader(), "text/plain", "<p>a").markdown, None);
+    assert_eq!(read_html("<p>a").scraped.markdown, None);
+    assert_eq!(read(&markdown_reader(), "text/plain", "<p>a").scraped.markdown, None);
 }
 
 #[test]
@@ -159,8 +163,8 @@ fn a_hostile_page_is_cut_short_and_says_so() {
         "*".repeat(MAX_MARKDOWN_BYTES),
     ] {
         let page = convert(&format!("<h1>Top</h1>{body}"));
-        let markdown = page.markdown.unwrap();
-        assert!(page.scrape_truncated, "{}", &body[body.len() - 60..]);
+        let markdown = page.scraped.markdown.unwrap();
+        assert!(page.scraped.truncated, "{}", &body[body.len() - 60..]);
         assert!(markdown.starts_with("# Top\n") && markdown.len() <= MAX_MARKDOWN_BYTES);
     }
 }

@@ -42,21 +42,21 @@ fn a_field_takes_the_first_match_or_all_or_nothing() {
         "name": "All books", "tags": ["x", "y"], "code": "track()", "none": null, "nones": [],
         "id": "1", "mail": "B 2nd", "json": null,
     });
-    assert_eq!(json!(page.fields).to_string(), expected.to_string());
-    assert_eq!((page.items, page.scrape_truncated), (None, false));
+    assert_eq!(json!(page.scraped.fields).to_string(), expected.to_string());
+    assert_eq!((page.scraped.items, page.scraped.truncated), (None, false));
 }
 
 #[test]
 fn a_selected_script_keeps_the_spaces_in_its_data() {
     let page =
         scrape(&fields(&["data=script"]), "text/html", r#"<script> {"a": "b  c"} </script>"#);
-    assert_eq!(page.fields.unwrap()["data"], r#"{"a": "b  c"}"#);
+    assert_eq!(page.scraped.fields.unwrap()["data"], r#"{"a": "b  c"}"#);
 }
 
 #[test]
 fn a_json_number_keeps_its_last_digit() {
     let page = scrape(&fields(&["n=json:$[0]"]), "application/json", "[12.336898192766597]");
-    assert_eq!(page.fields.unwrap()["n"].to_string(), "12.336898192766597");
+    assert_eq!(page.scraped.fields.unwrap()["n"].to_string(), "12.336898192766597");
 }
 
 #[test]
@@ -69,9 +69,9 @@ fn each_match_is_an_item_with_absolute_links() {
         {"id": "1", "url": "http://a.test/shop/a#top", "set": set, "all": "Axy"},
         {"id": "2", "url": "mailto:b@a.test", "set": null, "all": "B 2nd"},
     ]);
-    assert_eq!(json!(page.items), expected);
-    assert_eq!(page.fields, None);
-    assert_eq!(scrape(&selectors, "text/html", "<p>").items, Some(vec![]));
+    assert_eq!(json!(page.scraped.items), expected);
+    assert_eq!(page.scraped.fields, None);
+    assert_eq!(scrape(&selectors, "text/html", "<p>").scraped.items, Some(vec![]));
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn follow_and_next_sort_the_links() {
     assert_eq!(links(&page, LinkKind::Next), ["/shop/?p=2"]);
     assert_eq!(links(&page, LinkKind::Page), ["/shop/a"]);
     assert_eq!(links(&page, LinkKind::Unfollowed), ["/about"]);
-    assert_eq!((page.fields, page.items), (None, None));
+    assert_eq!((page.scraped.fields, page.scraped.items), (None, None));
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn json_is_scraped_with_its_types_whatever_it_is_served_as() {
         let reader = Reader::new(&selectors).unwrap();
         assert!(reader.wants(Some(content_type), API.as_bytes(), false));
         let page = read(&reader, content_type, format!("\u{FEFF}{API}"));
-        assert_eq!(json!(page.items), expected);
+        assert_eq!(json!(page.scraped.items), expected);
         assert_eq!(links(&page, LinkKind::Page), ["/1", "/2"]);
         assert_eq!(links(&page, LinkKind::Next), ["/dir/page?p=2"]);
     }
@@ -125,7 +125,7 @@ fn json_is_scraped_with_its_types_whatever_it_is_served_as() {
 #[test]
 fn nothing_matches_in_broken_json() {
     let page = scrape(&fields(&["all[]=json:$"]), "application/json", &API[..30]);
-    assert_eq!(json!(page.fields), json!({"all": []}));
+    assert_eq!(json!(page.scraped.fields), json!({"all": []}));
 }
 
 #[test]
@@ -159,5 +159,5 @@ fn a_reader_can_be_shared_between_threads() {
     let reader = Reader::new(&fields(&["a=h1", "b=json:$.b"])).unwrap();
     let reader = std::sync::Arc::new(reader);
     let page = std::thread::spawn(move || read(&reader, "text/html", SHOP)).join().unwrap();
-    assert_eq!(page.fields.unwrap()["a"], "All books");
+    assert_eq!(page.scraped.fields.unwrap()["a"], "All books");
 }

@@ -167,13 +167,7 @@ impl Scheduler<'_> {
             let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
             self.manifest_bytes += condition.map_or(0, |condition| condition.weight);
         }
-        let scraped = Scraped {
-            title: page.title.take(),
-            fields: page.fields.take(),
-            items: page.items.take(),
-            markdown: page.markdown.take(),
-            truncated: page.scrape_truncated,
-        };
+        let scraped = std::mem::take(&mut page.scraped);
         let exchange = self.exchange(&pending, Some(status));
         let record = Record::fetched(&pending.entry, exchange, body, scraped);
         let nofollow = nofollow && self.downloader.spec.robots == RobotsMode::Obey;
