@@ -29,10 +29,7 @@ pub struct Timeline {
 impl Timeline {
     pub async fn catch_up(&mut self, hive: &Hive, job: &Job) -> honeybee_core::Result<()> {
         while self.entries_read < job.log_len {
-            let entries = hive.log(&job.id, self.entries_read).await?;
-            if entries.is_empty() {
-                return Err(honeybee_core::Error::Missing(format!("the log of job {}", job.id)));
-            }
+            let entries = hive.known_log(job, self.entries_read).await?;
             for LogEntry { at, recorded, skipped, queued, .. } in entries {
                 // An entry of an older release has no time.
                 let point = Point { at: at.to_string(), recorded, skipped, queued };

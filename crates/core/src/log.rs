@@ -91,6 +91,16 @@ impl Hive {
         Ok(entries.await?.into_iter().map(|entry| entry.value).collect())
     }
 
+    /// As [`Self::log`], but at least one entry, and only those that `job` had when it was read.
+    pub async fn known_log(&self, job: &Job, from: u64) -> Result<Vec<LogEntry>> {
+        let mut entries = self.log(&job.id, from).await?;
+        entries.truncate(job.log_len.saturating_sub(from) as usize);
+        if entries.is_empty() {
+            return Err(crate::Error::Missing(format!("the log of job {}", job.id)));
+        }
+        Ok(entries)
+    }
+
     /// The next page of the records that `job` had when it was read, and moves `cursor` past it.
     /// A page may be empty before the end.
     pub async fn records(&self, job: &Job, cursor: &mut Cursor) -> Result<Vec<Record>> {
@@ -98,11 +108,7 @@ impl Hive {
         if cursor.is_at_end_of(job) {
             return Ok(page);
         }
-        let entries = self.log(&job.id, cursor.entry).await?;
-        if entries.is_empty() {
-            return Err(crate::Error::Missing(format!("the log of job {}", job.id)));
-        }
-        for entry in entries.iter().take((job.log_len - cursor.entry) as usize) {
+        for entry in self.known_log(job, cursor.entry).await? {
             for section in entry.records.iter().skip(cursor.section) {
                 if page.len() >= SECTION_RECORDS || bytes >= SECTION_BYTES {
                     return Ok(page);

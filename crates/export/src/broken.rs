@@ -14,7 +14,7 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use crate::columns::Kind;
-use crate::manifests::{Manifests, held};
+use crate::manifests::{self, held};
 use crate::{Findings, Report, Result, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[
@@ -48,7 +48,7 @@ pub struct BrokenLink {
 /// The broken links and assets, sorted by URL. A URL that was skipped, or whose host only limited
 /// our rate, is not broken but unjudged. A job that has not ended may yet find more.
 pub async fn broken(hive: &Hive, job: &Job) -> Result<Findings<BrokenLink>> {
-    let db = scratch::open(SCHEMA)?;
+    let mut db = scratch::open(SCHEMA)?;
     let mut unjudged = 0;
     let mut records = hive.all_records(job);
     while let Some(record) = records.try_next().await? {
@@ -59,10 +59,7 @@ pub async fn broken(hive: &Hive, job: &Job) -> Result<Findings<BrokenLink>> {
         }
     }
     if scratch::count(&db, "failures")? > 0 {
-        let mut manifests = Manifests::new(hive, job);
-        while let Some(manifest) = manifests.next().await? {
-            add_holders(&db, &manifest)?;
-        }
+        manifests::add_each(hive, job, &mut db, add_holders).await?;
     }
     db.execute_batch(CONCLUDE)?;
     let count = scratch::count(&db, "broken")?;

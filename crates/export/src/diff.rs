@@ -20,8 +20,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::columns::Kind;
-use crate::manifests::Manifests;
-use crate::{Findings, Report, Result, scratch};
+use crate::{Findings, Report, Result, manifests, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[("url", Kind::Text), ("change", Kind::Text)];
 
@@ -174,15 +173,9 @@ async fn find_doubts(db: &mut Connection, hive: &Hive, old: &Job, new: &Job) -> 
     if !ran_out_of_links || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0 {
         return Ok(db.execute_batch("INSERT INTO doubts SELECT key FROM absent")?);
     }
-    let mut manifests = Manifests::new(hive, new);
-    while let Some(manifest) = manifests.next().await? {
-        doubt_what_is_still_seen(db, &manifest)?;
-    }
+    manifests::add_each(hive, new, db, doubt_what_is_still_seen).await?;
     let spec: Spec = new.spec.read(hive).await?;
-    let mut manifests = Manifests::new(hive, old);
-    while let Some(manifest) = manifests.next().await? {
-        add_ways(db, &manifest, &spec)?;
-    }
+    manifests::add_each(hive, old, db, |db, manifest| add_ways(db, manifest, &spec)).await?;
     db.execute_batch(DOUBT_REDIRECTED)?;
     if old.kind == spec::Kind::Crawl {
         db.execute_batch(DOUBT_STARTS)?;

@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::columns::Kind;
-use crate::manifests::{Manifests, held};
+use crate::manifests::{self, held};
 use crate::{Report, Result, scratch};
 
 const COLUMNS: &[(&str, Kind)] =
@@ -31,11 +31,8 @@ pub struct LinkedUrl {
 /// The links, in the order in which they were found. Those that a crawl would take for one are one
 /// here, and assets are none. With `offsite`, only links that leave their page's site count.
 pub async fn links(hive: &Hive, job: &Job, offsite: bool) -> Result<Report<LinkedUrl>> {
-    let db = scratch::open(SCHEMA)?;
-    let mut manifests = Manifests::new(hive, job);
-    while let Some(manifest) = manifests.next().await? {
-        add(&db, &manifest, offsite)?;
-    }
+    let mut db = scratch::open(SCHEMA)?;
+    manifests::add_each(hive, job, &mut db, |db, manifest| add(db, manifest, offsite)).await?;
     let count = scratch::count(&db, "links")?;
     Ok(Report::new(COLUMNS, scratch::rows(db, count, read)))
 }
