@@ -1,9 +1,5 @@
 //! What each host has answered, and what is queued for it.
 
-use std::collections::HashMap;
-
-use honeybee_core::outcome::{Outcome, Reason};
-use honeybee_core::record::Record;
 use honeybee_core::urls::Host;
 use honeybee_post_process::backlog::Backlog;
 use rusqlite::{Connection, Row, params};
@@ -20,64 +16,23 @@ pub const SCHEMA: &str = "
         queued DEFAULT 0, held_until TEXT
     ) WITHOUT ROWID";
 
-#[derive(Default)]
-struct Tally {
-    fetched: i64,
-    failed: i64,
-    skipped: i64,
-    blocked: i64,
-    retried: i64,
-    rate_limited: i64,
-    responses: i64,
-    total_ms: i64,
-}
-
-impl Tally {
-    fn count(&mut self, record: &Record) {
-        match record.outcome {
-            Outcome::Fetched | Outcome::Unchanged => self.fetched += 1,
-            Outcome::Failed | Outcome::Lost => self.failed += 1,
-            Outcome::Skipped => self.skipped += 1,
-        }
-        let is_refused = matches!(record.status, Some(401 | 403 | 429));
-        self.blocked += i64::from(is_refused || record.reason == Some(Reason::Robots));
-        self.retried += i64::from(record.attempts > 1);
-        self.rate_limited += i64::from(record.rate_limited);
-        self.responses += i64::from(record.response_ms.is_some());
-        self.total_ms += i64::from(record.response_ms.unwrap_or(0));
-    }
-}
-
-pub fn add(db: &Connection, records: &[Record]) -> rusqlite::Result<()> {
-    let mut tallies: HashMap<Host, Tally> = HashMap::new();
-    for record in records {
-        if let Ok(url) = record.url.parse() {
-            tallies.entry(Host::of(&url)).or_default().count(record);
-        }
-    }
+/// Adds up the newest `count` rows of the table of records.
+pub fn add(db: &Connection, count: usize) -> rusqlite::Result<()> {
     let mut add = db.prepare_cached(
-        "INSERT INTO hosts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0, NULL)
-         ON CONFLICT DO UPDATE SET fetched = fetched + ?2, failed = failed + ?3,
-         skipped = skipped + ?4, blocked = blocked + ?5, retried = retried + ?6,
-         rate_limited = rate_limited + ?7, responses = responses + ?8, total_ms = total_ms + ?9",
+        "INSERT INTO hosts SELECT host,
+            sum(outcome IN ('fetched', 'unchanged')), sum(outcome IN ('failed', 'lost')),
+            sum(outcome = 'skipped'),
+            count(*) FILTER (WHERE status IN (401, 403, 429) OR reason = 'robots'),
+            sum(attempts > 1), sum(rate_limited), count(response_ms), coalesce(sum(response_ms), 0),
+            0, NULL
+         FROM records WHERE id > (SELECT max(id) FROM records) - ? AND host NOT NULL GROUP BY host
+         ON CONFLICT DO UPDATE SET
+            fetched = fetched + excluded.fetched, failed = failed + excluded.failed,
+            skipped = skipped + excluded.skipped, blocked = blocked + excluded.blocked,
+            retried = retried + excluded.retried, rate_limited = rate_limited + excluded.rate_limited,
+            responses = responses + excluded.responses, total_ms = total_ms + excluded.total_ms",
     )?;
-    for (host, tally) in tallies {
-        let Tally { fetched, failed, skipped, blocked, retried, rate_limited, responses, total_ms } =
-            tally;
-        let host = host.as_str();
-        add.execute((
-            host,
-            fetched,
-            failed,
-            skipped,
-            blocked,
-            retried,
-            rate_limited,
-            responses,
-            total_ms,
-        ))?;
-    }
-    Ok(())
+    add.execute([count as i64]).map(drop)
 }
 
 /// A host as the index spells it, even if it was typed as a URL or in another script.

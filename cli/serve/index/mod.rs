@@ -118,7 +118,7 @@ impl Index {
                 let page = hive.records(&job, &mut end).await?;
                 let added = index.transact(move |db| {
                     records::add(db, &page, start)?;
-                    hosts::add(db, &page)?;
+                    hosts::add(db, page.len())?;
                     Ok(page.len() as u64)
                 });
                 index.records.fetch_add(added.await?, Ordering::Release);

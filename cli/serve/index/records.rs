@@ -25,16 +25,18 @@ pub const SCHEMA: &str = "
     CREATE TABLE records (
         id INTEGER PRIMARY KEY, key INTEGER, final_key INTEGER, outcome TEXT, reason TEXT,
         status INTEGER, host TEXT, text TEXT, url TEXT, title TEXT, bytes INTEGER,
-        response_ms INTEGER, page TEXT
+        response_ms INTEGER, attempts INTEGER, rate_limited INTEGER, page TEXT
     )";
 
 pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Result<()> {
-    let mut insert =
-        db.prepare_cached("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert = db.prepare_cached(
+        "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?;
     let page = page.to_string();
     for record in records {
         let url: Option<Url> = record.url.parse().ok();
         let final_url: Option<Url> = record.final_url.as_ref().and_then(|url| url.parse().ok());
+        let title = record.title.as_deref();
         insert.execute(params![
             url.as_ref().map(key),
             final_url.as_ref().map(key),
@@ -44,12 +46,11 @@ pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Resul
             url.map(|url| Host::of(&url).to_string()),
             text::searchable(record),
             record.url,
-            record
-                .title
-                .as_deref()
-                .map(|title| &title[..title.floor_char_boundary(MAX_TITLE_BYTES)]),
+            title.map(|title| &title[..title.floor_char_boundary(MAX_TITLE_BYTES)]),
             record.bytes.map(u64::cast_signed),
             record.response_ms,
+            record.attempts,
+            record.rate_limited,
             page,
         ])?;
     }
@@ -95,21 +96,17 @@ fn status<'de, D: Deserializer<'de>>(query: D) -> Result<Option<u16>, D::Error> 
 }
 
 /// What a list shows of a record.
+#[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 pub struct Listed {
     #[serde(skip)]
     id: i64,
     url: String,
     outcome: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     response_ms: Option<u32>,
 }
 
