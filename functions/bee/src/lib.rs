@@ -32,7 +32,6 @@ use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
 use honeybee_net::{HttpClient, Transport};
 
-use crate::aliases::Alias;
 use crate::bee_lease::Fetcher;
 use crate::download::{Downloader, Resources, SuspendedDownloads};
 use crate::memory::Memory;
@@ -109,69 +108,39 @@ async fn crawl(
     allowance: u64,
 ) -> Result<Commit> {
     let is_on_trial = batch.is_on_trial(step);
-    let fetched = FetchedBatch::fetch(resources, step, spec, batch, allowance).await?;
+    if spec.delivery == DeliveryMode::AtMostOnce {
+        step.sync_claim().await?;
+    }
+    let mut memory = Memory::load(step).await?;
+    let secrets = spec.read_secrets(&step.hive).await?;
+    let recrawl = Recrawl::load(step, &spec, &secrets, &batch).await?;
+    let recrawl = recrawl.as_ref();
+    let downloader = Downloader::new(resources, step, spec, secrets, &batch, &memory).await?;
+    let downloader = Arc::new(downloader);
+    let scheduler =
+        Scheduler::new(step, downloader.clone(), recrawl, &mut memory, allowance, &batch)?;
+    let (mut manifest, aliases) = scheduler.run(batch).await?;
+
     // Handing the batch back untried would clear it, and its poison would kill for ever.
-    if is_on_trial && fetched.manifest.turned_away {
-        let Manifest { holds, wait, .. } = fetched.manifest;
-        let until = holds.into_values().chain(wait.map(|wait| wait.until)).min();
+    if is_on_trial && manifest.turned_away {
+        let until = manifest.holds.into_values().chain(manifest.wait.map(|wait| wait.until)).min();
         return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
     }
-    fetched.sync(step).await
-}
 
-/// A batch whose requests have ended, and of which nothing is durable yet.
-struct FetchedBatch {
-    manifest: Manifest,
-    aliases: Vec<Alias>,
-    memory: Memory,
-    downloader: Arc<Downloader>,
-    recrawl: Option<Recrawl>,
-}
-
-impl FetchedBatch {
-    async fn fetch(
-        resources: &Resources,
-        step: &Step,
-        spec: Spec,
-        batch: Batch,
-        allowance: u64,
-    ) -> Result<Self> {
-        if spec.delivery == DeliveryMode::AtMostOnce {
-            step.sync_claim().await?;
-        }
-        let mut memory = Memory::load(step).await?;
-        let secrets = spec.read_secrets(&step.hive).await?;
-        let recrawl = Recrawl::load(step, &spec, &secrets, &batch).await?;
-        let downloader = Downloader::new(resources, step, spec, secrets, &batch, &memory).await?;
-        let downloader = Arc::new(downloader);
-        let scheduler = Scheduler::new(
-            step,
-            downloader.clone(),
-            recrawl.as_ref(),
-            &mut memory,
-            allowance,
-            &batch,
-        )?;
-        let (manifest, aliases) = scheduler.run(batch).await?;
-        Ok(Self { manifest, aliases, memory, downloader, recrawl })
+    // The requests have ended, and nothing of them is durable yet.
+    if let Some(recrawl) = recrawl {
+        recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
     }
-
-    async fn sync(self, step: &Step) -> Result<Commit> {
-        let Self { mut manifest, aliases, mut memory, downloader, recrawl } = self;
-        if let Some(recrawl) = &recrawl {
-            recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
-        }
-        aliases::resolve(step, &mut manifest, aliases).await?;
-        if let Some(recrawl) = &recrawl {
-            let layout = step.layout()?;
-            manifest.visits.iter_mut().for_each(|visit| recrawl.compare(&layout, visit));
-        }
-        if let Some(cookies) = downloader.cookies.changed() {
-            memory.set_cookies(cookies);
-        }
-        downloader.store.sync().await?;
-        crawled(step, &manifest, memory.save(step).await?).await
+    aliases::resolve(step, &mut manifest, aliases).await?;
+    if let Some(recrawl) = recrawl {
+        let layout = step.layout()?;
+        manifest.visits.iter_mut().for_each(|visit| recrawl.compare(&layout, visit));
     }
+    if let Some(cookies) = downloader.cookies.changed() {
+        memory.set_cookies(cookies);
+    }
+    downloader.store.sync().await?;
+    crawled(step, &manifest, memory.save(step).await?).await
 }
 
 async fn crawled(step: &Step, manifest: &Manifest, memory: Option<Section>) -> Result<Commit> {

@@ -175,23 +175,14 @@ pub struct Downloaded {
 }
 
 /// Why a download did not end with a body.
+#[derive(derive_more::From)]
 enum Halt {
+    #[from]
     Failed(Failure),
     Stopped,
     Deferred,
+    #[from]
     Hive(Error),
-}
-
-impl From<Failure> for Halt {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Hive(error)
-    }
 }
 
 impl Halt {

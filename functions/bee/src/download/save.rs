@@ -354,11 +354,7 @@ impl Download<'_> {
         }
         let sha256 = digests.verify(entry.checksum.as_ref())?;
         let content_type = self.content_type.as_deref();
-        Ok(downloader
-            .store
-            .files
-            .close(entry, &self.name(), partial, sha256, content_type)
-            .await??)
+        Ok(files.close(entry, &self.name(), partial, sha256, content_type).await??)
     }
 
     async fn discard(mut self, mut digests: Digests) -> Result<BodyInfo, Halt> {
