@@ -71,11 +71,11 @@ pub fn file_lines(records: &[Record]) {
 }
 
 /// One row of a table. The last cell has no width, and so is never cut.
-pub fn row(out: &mut dyn Write, widths: &[usize], cells: &[&str]) -> io::Result<()> {
+pub fn row(out: &mut dyn Write, widths: &[usize], cells: &[impl AsRef<str>]) -> io::Result<()> {
     let mut line = String::new();
     for (position, cell) in cells.iter().enumerate() {
         let width = widths.get(position).copied().unwrap_or(0);
-        line += &format!("{:width$}  ", plain(cell));
+        line += &format!("{:width$}  ", plain(cell.as_ref()));
     }
     writeln!(out, "{}", line.trim_end())
 }
@@ -119,14 +119,12 @@ impl<W: Write> Table<W> {
             self.widths.push(widths.filter(|&width| width <= MAX_COLUMN_WIDTH).max().unwrap_or(0));
             self.headings.push(heading.clone());
         }
-        let headings: Vec<&str> = self.headings.iter().map(String::as_str).collect();
-        row(&mut self.out, &self.widths, &headings)?;
+        row(&mut self.out, &self.widths, &self.headings)?;
         lines.iter().try_for_each(|line| self.write(line))
     }
 
     fn write(&mut self, line: &Value) -> io::Result<()> {
         let cells: Vec<_> = self.headings.iter().map(|heading| cell(&line[heading])).collect();
-        let cells: Vec<&str> = cells.iter().map(|cell| &**cell).collect();
         row(&mut self.out, &self.widths, &cells)
     }
 }

@@ -136,11 +136,8 @@ async fn list(backend: &BackendArgs, json: bool) -> Result<()> {
     }
     let widths =
         [bees.iter().map(|bee| bee.url.as_str().len()).max().unwrap_or(0), 6, 7, 7, 10, 10, 8];
-    print::row(
-        &mut out,
-        &widths,
-        &["URL", "STATE", "BROWSER", "BATCHES", "REQUESTS", "SIZE", "FAILURES"],
-    )?;
+    let headings = ["URL", "STATE", "BROWSER", "BATCHES", "REQUESTS", "SIZE", "FAILURES"];
+    print::row(&mut out, &widths, &headings)?;
     for bee in bees {
         let Totals { batches, requests, bytes, failures } = bee.totals;
         let detail = bee.job.map(|job| format!("job {job}")).or(bee.error).unwrap_or_default();
@@ -148,11 +145,8 @@ async fn list(backend: &BackendArgs, json: bool) -> Result<()> {
         let totals =
             [count(batches), count(requests), HumanBytes(bytes).to_string(), count(failures)];
         let [batches, requests, size, failures] = totals.each_ref().map(String::as_str);
-        print::row(
-            &mut out,
-            &widths,
-            &[bee.url.as_str(), &state, browser, batches, requests, size, failures, &detail],
-        )?;
+        let cells = [bee.url.as_str(), &state, browser, batches, requests, size, failures, &detail];
+        print::row(&mut out, &widths, &cells)?;
     }
     Ok(())
 }

@@ -41,11 +41,8 @@ pub async fn jobs(args: &BackendArgs, json: bool) -> Result<Exit> {
             let kind = if job.kind == Kind::Get { "get" } else { "crawl" };
             let (name, state) = (job.name.as_deref().unwrap_or("-"), State::of(job).to_string());
             let created = job.created_at.to_string()[..16].replace('T', " ");
-            print::row(
-                &mut out,
-                &widths,
-                &[job.id.as_str(), name, kind, &state, &created, &tally(job)],
-            )?;
+            let cells = [job.id.as_str(), name, kind, &state, &created, &tally(job)];
+            print::row(&mut out, &widths, &cells)?;
         }
     }
     Ok(Exit::Done)

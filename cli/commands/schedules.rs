@@ -57,7 +57,7 @@ async fn list(args: &BackendArgs, json: bool) -> Result<()> {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: Vec<usize> = (0..rows[0].len() - 1).filter_map(width).collect();
     for row in &rows {
-        print::row(&mut io::stdout(), &widths, &row.each_ref().map(String::as_str))?;
+        print::row(&mut io::stdout(), &widths, row)?;
     }
     if backend.is_local() {
         print::note(format!(

@@ -52,13 +52,16 @@ pub enum Opened {
     Draft(String, Draft),
 }
 
+/// A body's size and digest.
+type Content = (u64, Sha256Digest);
+
 /// 57 bytes, which ext4 keeps inside the inode. A store that marks a file before its last part
 /// gets the first 17 only.
 #[derive(Debug, PartialEq)]
 struct Mark {
     job: u64,
     url: u64,
-    content: Option<(u64, Sha256Digest)>,
+    content: Option<Content>,
 }
 
 impl Mark {
@@ -102,7 +105,7 @@ impl Files {
         names::candidates(name, entry).map(move |name| format!("{prefix}{name}"))
     }
 
-    fn mark(&self, entry: &Entry, content: Option<(u64, Sha256Digest)>) -> Mark {
+    fn mark(&self, entry: &Entry, content: Option<Content>) -> Mark {
         Mark {
             job: stable_hash(self.job.as_str()),
             url: stable_hash(entry.url().as_str()),
@@ -110,12 +113,7 @@ impl Files {
         }
     }
 
-    fn label(
-        &self,
-        entry: &Entry,
-        content: Option<(u64, Sha256Digest)>,
-        content_type: Option<&str>,
-    ) -> Label {
+    fn label(&self, entry: &Entry, content: Option<Content>, content_type: Option<&str>) -> Label {
         let mark = Some(self.mark(entry, content).encode());
         Label { mark, content_type: content_type.map(str::to_owned) }
     }
@@ -166,7 +164,7 @@ impl Files {
         entry: &Entry,
         key: &str,
         stat: &Stat,
-        content: Option<(u64, Sha256Digest)>,
+        content: Option<Content>,
     ) -> Result<Option<Kept>> {
         let ours = self.mark(entry, None);
         let mark = Mark::of(stat).filter(|mark| (mark.job, mark.url) == (ours.job, ours.url));
@@ -184,7 +182,7 @@ impl Files {
         &self,
         entry: &Entry,
         key: &str,
-        content: (u64, Sha256Digest),
+        content: Content,
     ) -> Result<Option<Kept>> {
         match self.store.stat(key).await? {
             Some(stat) => self.reuse(entry, key, &stat, Some(content)).await,

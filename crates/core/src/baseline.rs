@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::LaneId;
 use crate::index::{Index, prefix};
-use crate::request::Request;
 use crate::section::Segment;
 use crate::urls::{Fact, Layout};
 use crate::{Hive, Result};
@@ -42,11 +41,6 @@ impl Mark {
     }
 }
 
-/// Equal for two spellings of one page.
-pub fn key(layout: &Layout, request: &Request) -> u64 {
-    prefix(layout.fingerprint(request))
-}
-
 fn trace(layout: &Layout, sha256: &str) -> u64 {
     layout.fact(Fact::Body, sha256) as u64 >> ENTRY_BITS
 }
@@ -64,7 +58,7 @@ impl Baselines {
         self.0.entry(lane).or_default().add(hive, segment, values).await
     }
 
-    /// The marks that a lane has under each of these [`key`]s.
+    /// The marks that a lane has under each of these [keys](crate::pages::key).
     pub async fn find(
         &self,
         hive: &Hive,

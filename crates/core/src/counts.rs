@@ -177,17 +177,15 @@ impl AddAssign<&Self> for Counts {
         self.transient_statuses += other.transient_statuses;
         self.redirects += &other.redirects;
         self.first_redirect = self.first_redirect.take().or_else(|| other.first_redirect.clone());
-        for (&reason, count) in &other.reasons {
-            *self.reasons.entry(reason).or_default() += count;
-        }
-        for (&reason, count) in &other.untried {
-            *self.untried.entry(reason).or_default() += count;
-        }
-        for (&change, count) in &other.changes {
-            *self.changes.entry(change).or_default() += count;
-        }
-        for (&why, count) in &other.left_out {
-            *self.left_out.entry(why).or_default() += count;
-        }
+        add_each(&mut self.reasons, &other.reasons);
+        add_each(&mut self.untried, &other.untried);
+        add_each(&mut self.changes, &other.changes);
+        add_each(&mut self.left_out, &other.left_out);
+    }
+}
+
+fn add_each<K: Copy + Ord>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+    for (&key, count) in counts {
+        *sums.entry(key).or_default() += count;
     }
 }

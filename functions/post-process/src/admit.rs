@@ -209,20 +209,14 @@ impl<'a> Ledger<'a> {
         if entry.seq.is_none() {
             return self.ask(self.found(&entry.request, entry.role));
         }
+        let scope = self.spec.extract.check_links.then(|| self.scopes(entry.url()).pop());
         self.ask(Facts {
             identity: self.layout.given(&entry.request),
             is_given: true,
             seen: (self.spec.kind == Kind::Crawl).then(|| self.layout.fingerprint(&entry.request)),
             file_name: self.rules.file_name(&self.layout, entry.url()),
             left_out: None,
-            scopes: self
-                .spec
-                .extract
-                .check_links
-                .then(|| self.scopes(entry.url()).pop())
-                .flatten()
-                .into_iter()
-                .collect(),
+            scopes: scope.flatten().into_iter().collect(),
         })
     }
 

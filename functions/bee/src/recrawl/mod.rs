@@ -11,12 +11,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::BodyStore;
-use honeybee_core::baseline::{self, Baselines, Mark};
+use honeybee_core::baseline::{Baselines, Mark};
 use honeybee_core::batch::{Batch, Manifest};
 use honeybee_core::entry::{Entry, Hop, Role};
 use honeybee_core::ids::JobId;
 use honeybee_core::log::LogEntry;
 use honeybee_core::outcome::{Change, Outcome};
+use honeybee_core::pages;
 use honeybee_core::record::Record;
 use honeybee_core::section::Section;
 use honeybee_core::spec::{Secrets, Spec};
@@ -77,7 +78,7 @@ impl Recrawl {
         };
         let baselines: Baselines = baselines.read(hive).await?;
         let keys =
-            batch.entries.iter().map(|entry| baseline::key(&registration.layout, &entry.request));
+            batch.entries.iter().map(|entry| pages::key(&registration.layout, &entry.request));
         let marks = baselines.find(hive, step.lane_id, keys.collect()).await?;
         let mut recrawl = Self {
             marks,
@@ -211,7 +212,7 @@ impl Recrawl {
 
     /// Sets the record's `change`, or marks it as unchanged.
     pub fn compare(&self, layout: &Layout, Visit { entry, record, .. }: &mut Visit) {
-        match (self.marks.get(&baseline::key(layout, &entry.request)), &record.sha256) {
+        match (self.marks.get(&pages::key(layout, &entry.request)), &record.sha256) {
             (None, Some(_)) => record.change = Some(Change::Added),
             (Some(marks), Some(sha256))
                 if marks.iter().any(|mark| mark.had_body(layout, sha256)) =>

@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::Hive;
-use honeybee_core::baseline::{self, Baselines, Mark, NO_LOG_ENTRY};
+use honeybee_core::baseline::{Baselines, Mark, NO_LOG_ENTRY};
 use honeybee_core::ids::{JobId, LaneId};
 use honeybee_core::job::Job;
 use honeybee_core::outcome::Reason;
+use honeybee_core::pages;
 use honeybee_core::record::Record;
 use honeybee_core::request::Request;
 use honeybee_core::section::{Section, Segment};
@@ -126,7 +127,7 @@ impl<'a> History<'a> {
 
     fn add(&mut self, record: &Record, log_entry: u64) {
         let Ok(request) = record.url.parse().map(Request::get) else { return };
-        let key = baseline::key(self.layout, &request);
+        let key = pages::key(self.layout, &request);
         let log_entry = match &self.judged_later {
             None => log_entry,
             Some(judged) if judged.contains(&key) => return,
