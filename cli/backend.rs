@@ -6,11 +6,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use honeybee_core::Hive;
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
 use honeybee_core::ports::{Outside, Store};
-use honeybee_core::settings::{PrivateAddresses, Settings};
+use honeybee_core::settings::PrivateAddresses;
+use honeybee_core::{Hive, Job, JobId, Settings};
 use honeybee_local::LocalHive;
 use honeybee_net::render::find_browser;
 use honeybee_register::JobRequest;

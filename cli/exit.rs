@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use honeybee_core::job::Job;
+use honeybee_core::Job;
 
 use crate::print;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use honeybee_core::record::Record;
+use honeybee_core::Record;
 use serde_json::Value;
 
 /// A table is laid out to fit this many of its first lines.

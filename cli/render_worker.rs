@@ -7,10 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use honeybee_core::lane::Task;
 use honeybee_core::message::{Event, Message};
 use honeybee_core::ports::{Delivery, Queue};
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Hive, Result, Task};
 use honeybee_register::service::bees;
 
 /// Tells the stack that there is a browser, and returns the steps that wait for one.

@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use honeybee_core::caveat::{self, Caveat, Kind};
-use honeybee_core::job::{Job, Phase};
-use honeybee_core::outcome::{Outcome, Reason};
 use honeybee_core::webhook::{Call, Fate};
+use honeybee_core::{Job, Outcome, Phase, Reason};
 use honeybee_register::{State, Status};
 use indicatif::HumanBytes;
 

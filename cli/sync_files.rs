@@ -6,9 +6,7 @@ use anyhow::{Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::Files;
 use honeybee_bodies::read::read_body;
-use honeybee_core::ids::JobId;
-use honeybee_core::record::Record;
-use honeybee_core::{Hive, keys};
+use honeybee_core::{Hive, JobId, Record, keys};
 
 const PARALLEL_COPIES: usize = 8;
 

@@ -1,12 +1,9 @@
 //! A job of one page that leaves nothing behind, for `try` and `POST /try`.
 
 use anyhow::{Context, Result};
-use honeybee_core::Hive;
-use honeybee_core::batch::Manifest;
 use honeybee_core::crawl::Rules;
-use honeybee_core::job::Job;
-use honeybee_core::outcome::Outcome;
 use honeybee_core::spec::StoreMode;
+use honeybee_core::{Hive, Job, Manifest, Outcome};
 use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};

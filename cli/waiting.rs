@@ -3,12 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use honeybee_core::Hive;
-use honeybee_core::ids::LaneId;
-use honeybee_core::job::{Job, Phase};
-use honeybee_core::lane::{Lane, Task};
-use honeybee_core::spec::Spec;
-use honeybee_core::time::Timestamp;
+use honeybee_core::{Hive, Job, Lane, LaneId, Phase, Spec, Task, Timestamp};
 use honeybee_post_process::backlog::Backlog;
 
 use crate::print::counted;

@@ -4,12 +4,8 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
-use honeybee_core::lane::Task;
-use honeybee_core::log::Cursor;
 use honeybee_core::spec::Kind;
-use honeybee_core::webhook;
+use honeybee_core::{Cursor, Job, JobId, Task, webhook};
 use honeybee_register::{Status, service};
 use indicatif::{ProgressBar, ProgressStyle};
 

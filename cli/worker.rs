@@ -4,12 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use honeybee_bee::Bee;
-use honeybee_core::log::LogEntry;
 use honeybee_core::message::Event;
 use honeybee_core::ports::Delivery;
-use honeybee_core::settings::Settings;
-use honeybee_core::step::{self, Handled, Invocation, Stage};
-use honeybee_core::{Error, Hive, Result};
+use honeybee_core::step::{self, Handled, Invocation};
+use honeybee_core::{Error, Hive, LogEntry, Result, Settings, Stage};
 use honeybee_net::render::{Renderer, find_browser};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;

@@ -1,8 +1,7 @@
 //! `broken`. Its exit status is a gate in CI, so it is 0 only for a job that ran its course.
 
 use anyhow::Result;
-use honeybee_core::job::{Job, Phase};
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Job, Phase, Reason};
 use honeybee_export::{BrokenLink, Findings, has_read_nothing};
 use honeybee_register::service;
 use serde_json::{Value, json};

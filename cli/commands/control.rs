@@ -2,7 +2,7 @@
 //! a local hive does the work that this takes.
 
 use anyhow::Result;
-use honeybee_core::log::Cursor;
+use honeybee_core::Cursor;
 use honeybee_register::{NewLimits, service};
 
 use super::JobArg;

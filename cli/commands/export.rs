@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use flate2::write::MultiGzDecoder;
-use honeybee_core::record::Record;
-use honeybee_core::spec::{Spec, StoreMode};
+use honeybee_core::spec::StoreMode;
+use honeybee_core::{Record, Spec};
 use honeybee_export::bodies::warc::{Metered, Response};
 use honeybee_export::bodies::{Export, files, markdown, wacz, warc};
 use honeybee_register::service;

@@ -4,11 +4,9 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
-use honeybee_core::Hive;
-use honeybee_core::job::Job;
-use honeybee_core::record::Record;
 use honeybee_core::spec::Kind;
 use honeybee_core::urls::{canonical, strip_login};
+use honeybee_core::{Hive, Job, Record};
 use honeybee_register::{State, Status, service};
 use url::Url;
 

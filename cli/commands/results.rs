@@ -1,8 +1,8 @@
 //! `results`.
 
 use anyhow::Result;
+use honeybee_core::Record;
 use honeybee_core::caveat::{self, Caveat};
-use honeybee_core::record::Record;
 use honeybee_export::Filter;
 use honeybee_register::service;
 use indicatif::HumanBytes;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use honeybee_core::job::Job;
+use honeybee_core::Job;
 use honeybee_register::service::schedules::{self, Summary};
 
 use crate::backend::{Backend, BackendArgs};

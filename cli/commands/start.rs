@@ -3,11 +3,9 @@
 use std::io::Write;
 
 use anyhow::{Result, anyhow};
-use honeybee_core::job::{Job, Phase};
-use honeybee_core::log::Cursor;
 use honeybee_core::message::Event;
-use honeybee_core::outcome::{Outcome, Reason};
 use honeybee_core::spec::{Kind, StoreMode};
+use honeybee_core::{Cursor, Job, Outcome, Phase, Reason};
 use honeybee_register::JobRequest;
 use honeybee_register::service::{Attachments, submit};
 

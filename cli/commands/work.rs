@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use honeybee_core::Hive;
-use honeybee_core::log::LogEntry;
+use honeybee_core::{Hive, LogEntry};
 use honeybee_register::service;
 use tokio::time::{Instant, timeout};
 

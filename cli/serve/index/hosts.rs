@@ -1,6 +1,6 @@
 //! What each host has answered, and what is queued for it.
 
-use honeybee_core::urls::Host;
+use honeybee_core::Host;
 use honeybee_post_process::backlog::Backlog;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};

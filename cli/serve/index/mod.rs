@@ -13,10 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use honeybee_core::Hive;
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
-use honeybee_core::log::Cursor;
+use honeybee_core::{Cursor, Hive, Job, JobId};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::task::JoinHandle;

@@ -3,10 +3,8 @@
 //! A search reads the table in order and stops when its page is full. The rows are narrow, so even
 //! one that matches nothing is quick, and no index of words has to be built first.
 
-use honeybee_core::log::Cursor;
-use honeybee_core::outcome::{Outcome, Reason};
-use honeybee_core::record::Record;
-use honeybee_core::urls::{Host, canonical, stable_hash};
+use honeybee_core::urls::{canonical, stable_hash};
+use honeybee_core::{Cursor, Host, Outcome, Reason, Record};
 use http::StatusCode;
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Row, params, params_from_iter};

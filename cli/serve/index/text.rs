@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use honeybee_core::record::Record;
+use honeybee_core::Record;
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;

@@ -1,9 +1,6 @@
 //! A job's totals over time, thinned to what a plot can show.
 
-use honeybee_core::Hive;
-use honeybee_core::job::Job;
-use honeybee_core::log::LogEntry;
-use honeybee_core::time::Timestamp;
+use honeybee_core::{Hive, Job, LogEntry, Timestamp};
 use serde::Serialize;
 
 const MAX_POINTS: usize = 256;

@@ -1,8 +1,7 @@
 //! The digests of a body: SHA-256 for its record, and whichever its list gives a checksum in.
 
 use honeybee_core::entry::Checksum;
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason};
 use md5::Md5;
 use sha1::Sha1;
 use sha2::digest::common::hazmat::SerializableState;

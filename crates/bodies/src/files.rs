@@ -8,15 +8,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
-use honeybee_core::entry::{Entry, Home, Partial};
-use honeybee_core::failure::Failure;
-use honeybee_core::ids::JobId;
-use honeybee_core::outcome::Reason;
+use honeybee_core::entry::{Home, Partial};
 use honeybee_core::ports::{Draft, Label, Placed, Stat, Store};
-use honeybee_core::record::{BodyInfo, Record};
+use honeybee_core::record::BodyInfo;
 use honeybee_core::upload::download;
 use honeybee_core::urls::stable_hash;
-use honeybee_core::{Error, FORMAT, Result, names};
+use honeybee_core::{Entry, Error, FORMAT, Failure, JobId, Reason, Record, Result, names};
 use sha2::{Digest, Sha256};
 
 use crate::digests::{Digests, Sha256Digest};

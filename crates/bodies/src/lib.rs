@@ -10,9 +10,7 @@ pub mod unpack;
 pub mod warc;
 
 pub use files::Files;
-use honeybee_core::spec::Spec;
-use honeybee_core::step::Step;
-use honeybee_core::{Result, keys};
+use honeybee_core::{Result, Spec, Step, keys};
 pub use pack::Pack;
 
 /// Where one step's bodies go.

@@ -1,10 +1,9 @@
 //! A step's pack: a WARC 1.1 file with one gzip member for each record, so that any one body can
 //! be read by range.
 
-use honeybee_core::ids::JobId;
 use honeybee_core::record::WarcPlace;
 use honeybee_core::upload::Upload;
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Hive, JobId, Result};
 use tokio::sync::Mutex;
 
 use crate::warc::{self, Capture};

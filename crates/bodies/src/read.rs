@@ -6,11 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use honeybee_core::job::Job;
 use honeybee_core::ports::Store;
-use honeybee_core::record::{Record, WarcPlace};
+use honeybee_core::record::WarcPlace;
 use honeybee_core::upload::download;
-use honeybee_core::{Error, Hive, Result, keys};
+use honeybee_core::{Error, Hive, Job, Record, Result, keys};
 use honeybee_net::coding;
 use sha2::{Digest, Sha256};
 

@@ -7,11 +7,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::LaneId;
 use crate::index::{Index, prefix};
-use crate::section::Segment;
-use crate::urls::{Fact, Layout};
-use crate::{Hive, Result};
+use crate::urls::Fact;
+use crate::{Hive, LaneId, Layout, Result, Segment};
 
 /// The bits of a mark that number the log entry. The other forty are of the body.
 const ENTRY_BITS: u32 = 24;

@@ -4,14 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::Entry;
 use crate::index::Index;
 use crate::pages::Pages;
-use crate::step::Step;
-use crate::time::Timestamp;
-use crate::urls::Host;
-use crate::visit::{Link, Visit};
-use crate::{Result, is_default};
+use crate::{Entry, Host, Link, Result, Step, Timestamp, Visit, is_default};
 
 /// The most hosts in one batch, which bounds the size of a claim on them.
 pub const MAX_HOSTS: usize = 1024;

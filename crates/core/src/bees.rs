@@ -3,12 +3,9 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::ids::{JobId, LaneId, Token};
-use crate::items::Versioned;
+use crate::ids::Token;
 use crate::ports::Key;
-use crate::section::Section;
-use crate::time::Timestamp;
-use crate::{Hive, Result};
+use crate::{Hive, JobId, LaneId, Result, Section, Timestamp, Versioned};
 
 /// This keeps the item, which every claim rewrites, to a few dozen KB.
 pub const MAX_BEES: usize = 100;

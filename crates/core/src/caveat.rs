@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::counts::Counts;
 use crate::crawl::LeftOut;
-use crate::job::Job;
-use crate::outcome::{Outcome, Reason};
+use crate::{Job, Outcome, Reason};
 
 /// So many redirects to one page are worth a word, and so are a tenth of a smaller job's URLs.
 const MANY_REDIRECTS: u64 = 10;

@@ -9,10 +9,8 @@ use url::{Position, Url};
 
 use crate::commonest::Commonest;
 use crate::crawl::LeftOut;
-use crate::failure::Failure;
-use crate::is_default;
-use crate::outcome::{Change, Outcome, Reason};
-use crate::record::Record;
+use crate::outcome::Change;
+use crate::{Failure, Outcome, Reason, Record, is_default};
 
 /// The counts are part of the job's item, which is billed by its size.
 const MAX_URL_CHARS: usize = 300;

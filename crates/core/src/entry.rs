@@ -4,14 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::failure::Failure;
-use crate::is_default;
 use crate::outcome::Change;
 use crate::ports::Draft;
-use crate::request::Request;
-use crate::section::Section;
-use crate::time::Timestamp;
 use crate::urls::Scope;
+use crate::{Failure, Request, Section, Timestamp, is_default};
 
 #[serde_with::skip_serializing_none]
 #[serde_with::apply(bool => #[serde(default, skip_serializing_if = "is_default")])]

@@ -3,8 +3,7 @@
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::is_default;
-use crate::outcome::Reason;
+use crate::{Reason, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{error}")]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::ports::{Outside, Queue, Store, Table, Timers};
-use crate::settings::Settings;
-use crate::time::{Clock, SystemClock, Timestamp};
+use crate::time::{Clock, SystemClock};
+use crate::{Settings, Timestamp};
 
 /// A source of random numbers, which a simulation seeds.
 pub trait Entropy: Send + Sync {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-use crate::time::Timestamp;
+use crate::Timestamp;
 
 /// Fifteen lower-case letters and digits that sort by the time of creation.
 ///

@@ -7,8 +7,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use crate::section::{Section, Segment};
-use crate::{Hive, Result};
+use crate::{Hive, Result, Section, Segment};
 
 const BLOCK_VALUES: usize = 1 << 16;
 const PARALLEL_READS: usize = 4;

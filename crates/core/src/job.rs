@@ -5,18 +5,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::Counts;
-use crate::ids::{JobId, ScheduleId};
-use crate::items::Versioned;
-use crate::outcome::{Change, Reason};
+use crate::outcome::Change;
 use crate::ports::{Key, Order};
-use crate::section::Section;
-use crate::settings::Limits;
 use crate::spec::Kind;
-use crate::time::Timestamp;
-use crate::urls::Layout;
 use crate::usage::Usage;
 use crate::webhook::Call;
-use crate::{Hive, Result};
+use crate::{
+    Hive, JobId, Layout, Limits, Reason, Result, ScheduleId, Section, Timestamp, Versioned,
+};
 
 const PARTITION: &str = "jobs";
 

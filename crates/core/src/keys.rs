@@ -1,6 +1,6 @@
 //! Where things are in the store. The stack's roles grant access by these first segments.
 
-use crate::ids::JobId;
+use crate::JobId;
 
 /// The engine's own objects: batches, manifests, records, queues and seen sets.
 pub fn work(job: &JobId) -> String {

@@ -2,14 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{JobId, LaneId, Token};
-use crate::items::Versioned;
+use crate::ids::Token;
 use crate::message::{Args, Event, Message};
 use crate::ports::{Key, Order};
-use crate::section::Section;
-use crate::time::Timestamp;
 use crate::usage::Usage;
-use crate::{Hive, Result, is_default};
+use crate::{Hive, JobId, LaneId, Result, Section, Timestamp, Versioned, is_default};
 
 /// The most lanes that a job can have, beside its control lane.
 pub const MAX_LANES: u16 = 1024;

@@ -46,8 +46,26 @@ pub mod verdict;
 pub mod visit;
 pub mod webhook;
 
+pub use batch::{Batch, Manifest};
+pub use entry::{Entry, Hop, Role};
 pub use error::{BoxError, Error, Result};
+pub use failure::Failure;
 pub use hive::{Entropy, Hive};
+pub use ids::{JobId, LaneId, ScheduleId};
+pub use items::Versioned;
+pub use job::{Job, Phase};
+pub use lane::{Lane, Task};
+pub use log::{Cursor, LogEntry};
+pub use outcome::{Outcome, Reason};
+pub use record::Record;
+pub use request::Request;
+pub use section::{Section, Segment};
+pub use settings::{Limits, Settings};
+pub use spec::{HostLimits, Secrets, Spec};
+pub use step::{Commit, Stage, Step};
+pub use time::Timestamp;
+pub use urls::{Host, Layout};
+pub use visit::{Link, LinkKind, Visit};
 
 /// The version of every message, item and section that this build writes, and the newest it reads.
 pub const FORMAT: u8 = 1;

@@ -10,13 +10,8 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{JobId, LaneId};
-use crate::job::Job;
 use crate::ports::{Key, Order};
-use crate::record::Record;
-use crate::section::Section;
-use crate::time::Timestamp;
-use crate::{Hive, Result};
+use crate::{Hive, Job, JobId, LaneId, Record, Result, Section, Timestamp};
 
 /// A section of records is closed at either size, and so is a page of results.
 pub const SECTION_RECORDS: usize = 1000;

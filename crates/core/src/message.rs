@@ -4,8 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{JobId, LaneId};
-use crate::{Error, FORMAT, Result};
+use crate::{Error, FORMAT, JobId, LaneId, Result};
 
 /// Which stage a message is for. Each has a queue of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

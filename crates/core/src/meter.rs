@@ -8,14 +8,13 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use crate::ids::JobId;
 use crate::message::{Event, Message};
 use crate::ports::{
     Delivery, Draft, Item, Key, Label, Order, Outside, Placed, Queue, Stat, Store, Table, Write,
     Written,
 };
 use crate::usage::Usage;
-use crate::{Hive, Result, keys};
+use crate::{Hive, JobId, Result, keys};
 
 /// The size of the first thousand parts of an S3 upload.
 const STACK_PART_BYTES: usize = 8 << 20;

@@ -4,10 +4,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use crate::entry::Entry;
-use crate::media_type;
-use crate::spec::{Kind, Spec};
-use crate::urls::{Host, stable_hash};
+use crate::spec::Kind;
+use crate::urls::stable_hash;
+use crate::{Entry, Host, Spec, media_type};
 
 /// Both leave room for a suffix, and the second for a prefix within S3's 1,024 bytes.
 const MAX_SEGMENT_BYTES: usize = 200;

@@ -5,15 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::{Hop, Role};
 use crate::index::{Index, prefix};
-use crate::outcome::Reason;
-use crate::request::Request;
-use crate::section::Segment;
-use crate::step::Step;
-use crate::urls::Layout;
-use crate::visit::Visit;
-use crate::{Hive, Result};
+use crate::{Hive, Hop, Layout, Reason, Request, Result, Role, Segment, Step, Visit};
 
 /// A Bee holds 16 bytes for each. In a larger lane it knows only the pages of its own batch.
 const MAX_PAGES_TO_LOAD: u64 = 1 << 21;

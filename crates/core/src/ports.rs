@@ -10,10 +10,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::ids::{JobId, ScheduleId};
 use crate::message::{Event, Message};
-use crate::time::Timestamp;
+use crate::{JobId, Result, ScheduleId, Timestamp};
 
 /// The largest body of an item: DynamoDB's limit, less room for the key.
 pub const MAX_ITEM_BYTES: usize = 390_000;

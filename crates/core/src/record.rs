@@ -6,11 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::entry::{Entry, LastFailure, Role, weight};
-use crate::failure::Failure;
-use crate::is_default;
-use crate::outcome::{Change, Outcome, Reason};
-use crate::time::Timestamp;
+use crate::entry::{LastFailure, weight};
+use crate::outcome::Change;
+use crate::{Entry, Failure, Outcome, Reason, Role, Timestamp, is_default};
 
 /// The gzip member of a pack that holds one response.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,10 +3,7 @@
 //! `retry` replaces the failed and lost records. Raising a limit replaces those that a limit had
 //! skipped. Lanes keep the entries of both, so each URL still ends with one record that counts.
 
-use crate::job::{Job, Phase};
-use crate::outcome::Reason;
-use crate::record::Record;
-use crate::time::Timestamp;
+use crate::{Job, Phase, Reason, Record, Timestamp};
 
 impl Job {
     /// The round that the last `retry` began, or zero.

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::JobId;
 use crate::ports::Store;
-use crate::section::Section;
-use crate::{Hive, Result, is_default};
+use crate::{Hive, JobId, Result, Section, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

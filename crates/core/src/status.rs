@@ -6,12 +6,11 @@ use serde::Serialize;
 
 use crate::caveat::{self, Caveat};
 use crate::crawl::LeftOut;
-use crate::ids::JobId;
-use crate::job::{Job, Phase};
-use crate::outcome::{Change, Outcome, Reason};
+use crate::outcome::Change;
 use crate::spec::Kind;
 use crate::usage::{PRICES, Usage};
 use crate::webhook::{Call, Fate};
+use crate::{Job, JobId, Outcome, Phase, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

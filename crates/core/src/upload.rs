@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::ids::JobId;
 use crate::ports::{Draft, Label, Placed, Store};
-use crate::{Error, Result};
+use crate::{Error, JobId, Result};
 
 /// An object under a name that no one else uses. A small one costs a single request.
 pub struct Upload {

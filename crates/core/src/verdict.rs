@@ -1,7 +1,6 @@
 //! What a record shows about its URL, as opposed to about the job or the moment.
 
-use crate::outcome::Reason;
-use crate::record::Record;
+use crate::{Reason, Record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {

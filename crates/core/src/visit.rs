@@ -5,10 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::entry::Entry;
-use crate::is_default;
-use crate::record::Record;
-use crate::request::Request;
+use crate::{Entry, Record, Request, is_default};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Visit {

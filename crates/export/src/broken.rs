@@ -1,15 +1,10 @@
 //! The links that do not work, each with the pages that hold it.
 
 use futures::TryStreamExt;
-use honeybee_core::Hive;
-use honeybee_core::batch::Manifest;
 use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::crawl::LeftOut;
-use honeybee_core::job::Job;
-use honeybee_core::outcome::Reason;
-use honeybee_core::record::Record;
-use honeybee_core::spec::{self, Spec};
 use honeybee_core::verdict::Verdict;
+use honeybee_core::{Hive, Job, Manifest, Reason, Record, Spec, spec};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 

@@ -6,16 +6,11 @@
 //! is in doubt or that the new job could not read. Only the absent pages beyond doubt are gone.
 
 use futures::TryStreamExt;
-use honeybee_core::Hive;
-use honeybee_core::batch::Manifest;
 use honeybee_core::caveat::{self, Caveat};
-use honeybee_core::job::Job;
 use honeybee_core::outcome::Change;
-use honeybee_core::record::Record;
-use honeybee_core::spec::{self, Spec};
 use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
-use honeybee_core::visit::LinkKind;
+use honeybee_core::{Hive, Job, LinkKind, Manifest, Record, Spec, spec};
 use rusqlite::Connection;
 use serde::Serialize;
 

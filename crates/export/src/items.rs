@@ -4,10 +4,7 @@ use std::collections::HashMap;
 use std::pin::pin;
 
 use futures::{Stream, TryStreamExt, future, stream};
-use honeybee_core::Hive;
-use honeybee_core::job::Job;
-use honeybee_core::record::Record;
-use honeybee_core::spec::{self, Spec};
+use honeybee_core::{Hive, Job, Record, Spec, spec};
 use serde_json::{Map, Value};
 
 use crate::columns::{Column, Kind};

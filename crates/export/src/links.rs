@@ -2,11 +2,8 @@
 
 use std::collections::HashMap;
 
-use honeybee_core::Hive;
-use honeybee_core::batch::Manifest;
-use honeybee_core::job::Job;
-use honeybee_core::urls::{Host, canonical};
-use honeybee_core::visit::{Link, LinkKind};
+use honeybee_core::urls::canonical;
+use honeybee_core::{Hive, Host, Job, Link, LinkKind, Manifest};
 use rusqlite::Connection;
 use serde::Serialize;
 

@@ -1,9 +1,6 @@
 //! Who links to what. A job keeps that only in the manifests that its log names.
 
-use honeybee_core::Hive;
-use honeybee_core::batch::Manifest;
-use honeybee_core::job::Job;
-use honeybee_core::visit::{Link, LinkKind, Visit};
+use honeybee_core::{Hive, Job, Link, LinkKind, Manifest, Visit};
 use rusqlite::Connection;
 
 use crate::Result;

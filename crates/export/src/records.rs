@@ -1,9 +1,7 @@
 //! A job's records, all or some.
 
 use futures::{Stream, TryStreamExt, future};
-use honeybee_core::Hive;
-use honeybee_core::job::Job;
-use honeybee_core::record::Record;
+use honeybee_core::{Hive, Job, Record};
 
 use crate::columns::Kind;
 use crate::lines::LineSet;

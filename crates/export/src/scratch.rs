@@ -1,8 +1,8 @@
 //! A temporary database, for sets that may be larger than memory.
 
 use futures::{Stream, stream};
+use honeybee_core::Link;
 use honeybee_core::urls::canonical;
-use honeybee_core::visit::Link;
 use rusqlite::Connection;
 
 use crate::Result;

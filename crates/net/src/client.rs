@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
-use honeybee_core::settings::{PrivateAddresses, Settings};
+use honeybee_core::settings::PrivateAddresses;
+use honeybee_core::{Failure, Reason, Settings};
 use http::header::{CONTENT_LENGTH, HOST};
 use http::{Method, Version};
 use lru::LruCache;

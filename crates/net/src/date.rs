@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use honeybee_core::time::Timestamp;
+use honeybee_core::Timestamp;
 use jiff::civil::DateTime;
 
 const MONTHS: [&str; 12] =

@@ -2,8 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason};
 use url::{Host, Url};
 
 pub fn is_public(address: IpAddr) -> bool {

@@ -3,11 +3,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use honeybee_core::failure::Failure;
-use honeybee_core::media_type;
-use honeybee_core::outcome::Reason;
-use honeybee_core::time::Timestamp;
 use honeybee_core::urls::{escape_bars, strip_login};
+use honeybee_core::{Failure, Reason, Timestamp, media_type};
 use http::header::{
     ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, DATE, ETAG, LAST_MODIFIED,
     LOCATION, RETRY_AFTER, VARY,

@@ -5,8 +5,7 @@
 //! also compress the file a second time on the way, and that layer must go.
 
 use futures::{StreamExt, TryStreamExt, future, stream};
-use honeybee_core::failure::Failure;
-use honeybee_core::media_type;
+use honeybee_core::{Failure, media_type};
 use http::HeaderMap;
 use http::header::{CONTENT_DISPOSITION, CONTENT_ENCODING};
 

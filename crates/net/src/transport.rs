@@ -6,8 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
-use honeybee_core::failure::Failure;
-use honeybee_core::spec::HostLimits;
+use honeybee_core::{Failure, HostLimits};
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 

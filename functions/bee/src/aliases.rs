@@ -2,13 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use honeybee_core::Result;
-use honeybee_core::batch::Manifest;
-use honeybee_core::entry::{Hop, Role};
 use honeybee_core::pages::{self, Traits};
-use honeybee_core::step::Step;
-use honeybee_core::urls::Layout;
-use honeybee_core::visit::{Link, Visit};
+use honeybee_core::{Hop, Layout, Link, Manifest, Result, Role, Step, Visit};
 use indexmap::IndexSet;
 
 /// A step hands aliases back once they have taken over this many links.

@@ -4,10 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use honeybee_core::bees::{Down, Holder, PortableBee, Roster, Waiter};
-use honeybee_core::spec::Spec;
-use honeybee_core::step::Step;
-use honeybee_core::time::Timestamp;
-use honeybee_core::{Error, Result};
+use honeybee_core::{Error, Result, Spec, Step, Timestamp};
 use honeybee_net::portable::{Dial, Remote, Tally};
 use honeybee_net::render::find_browser;
 

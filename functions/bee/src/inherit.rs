@@ -3,10 +3,7 @@
 //! The run takes a copy of its schedule's. So it can finish, call its webhook and be retried after
 //! the schedule has been stopped and its own copy removed.
 
-use honeybee_core::section::Segment;
-use honeybee_core::spec::Secrets;
-use honeybee_core::step::{Commit, Step};
-use honeybee_core::{Result, keys};
+use honeybee_core::{Commit, Result, Secrets, Segment, Step, keys};
 
 pub async fn copy_secrets(step: &Step) -> Result<Commit> {
     let (hive, id) = (&step.hive, &step.job.id);

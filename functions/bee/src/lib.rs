@@ -18,16 +18,12 @@ mod webhook;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use honeybee_core::Result;
-use honeybee_core::batch::{Batch, Manifest};
-use honeybee_core::failure::Failure;
-use honeybee_core::lane::Task;
-use honeybee_core::record::Record;
-use honeybee_core::section::Section;
-use honeybee_core::settings::Settings;
-use honeybee_core::spec::{DeliveryMode, Spec};
-use honeybee_core::step::{Commit, Stage, Step};
-use honeybee_core::visit::{Found, Visit};
+use honeybee_core::spec::DeliveryMode;
+use honeybee_core::visit::Found;
+use honeybee_core::{
+    Batch, Commit, Failure, Manifest, Record, Result, Section, Settings, Spec, Stage, Step, Task,
+    Visit,
+};
 use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
 use honeybee_net::{HttpClient, Transport};

@@ -3,11 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use honeybee_core::section::{Section, Segment};
-use honeybee_core::step::Step;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::Host;
-use honeybee_core::{Result, keys};
+use honeybee_core::{Host, Result, Section, Segment, Step, Timestamp, keys};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::robots::RobotsState;

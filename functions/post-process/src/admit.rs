@@ -4,18 +4,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use honeybee_core::Result;
-use honeybee_core::batch::Manifest;
 use honeybee_core::counts::Counts;
 use honeybee_core::crawl::{LeftOut, Rules, Source};
-use honeybee_core::entry::{Entry, Role};
-use honeybee_core::ids::LaneId;
 use honeybee_core::index::{Index, prefix};
-use honeybee_core::request::Request;
-use honeybee_core::spec::{Kind, Spec};
-use honeybee_core::step::Step;
-use honeybee_core::urls::{Fact, Layout, Scope, canonical};
-use honeybee_core::visit::{Link, Visit};
+use honeybee_core::spec::Kind;
+use honeybee_core::urls::{Fact, Scope, canonical};
+use honeybee_core::{
+    Entry, LaneId, Layout, Link, Manifest, Request, Result, Role, Spec, Step, Visit,
+};
 use tokio::task::coop::consume_budget;
 use url::Url;
 

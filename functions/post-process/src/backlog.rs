@@ -3,16 +3,10 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::batch::{Batch, Manifest};
-use honeybee_core::entry::Entry;
-use honeybee_core::ids::LaneId;
 use honeybee_core::index::prefix;
-use honeybee_core::job::Job;
-use honeybee_core::lane::{Lane, Task};
-use honeybee_core::request::Request;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::Host;
-use honeybee_core::{Hive, Result};
+use honeybee_core::{
+    Batch, Entry, Hive, Host, Job, Lane, LaneId, Manifest, Request, Result, Task, Timestamp,
+};
 use url::Url;
 
 use crate::State;

@@ -6,13 +6,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::Result;
 use honeybee_core::index::{Index, prefix};
-use honeybee_core::outcome::Outcome;
-use honeybee_core::record::Record;
-use honeybee_core::step::Step;
 use honeybee_core::urls::Fact;
-use honeybee_core::visit::Visit;
+use honeybee_core::{Outcome, Record, Result, Step, Visit};
 use serde::Deserialize;
 
 const PARALLEL_READS: usize = 8;

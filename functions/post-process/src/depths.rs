@@ -5,14 +5,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use honeybee_core::batch::Manifest;
-use honeybee_core::entry::{Entry, Role};
 use honeybee_core::index::{Index, prefix};
 use honeybee_core::pages::{self, Pages};
-use honeybee_core::section::Segment;
-use honeybee_core::step::Step;
-use honeybee_core::visit::Visit;
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Entry, Hive, Manifest, Result, Role, Segment, Step, Visit};
 use serde::{Deserialize, Serialize};
 
 use crate::disk_queue::DiskQueue;

@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use honeybee_core::entry::Entry;
-use honeybee_core::section::{Section, Segment};
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Entry, Hive, Result, Section, Segment};
 use serde::{Deserialize, Serialize};
 
 const CHUNK_ENTRIES: usize = 2048;

@@ -6,13 +6,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use honeybee_core::batch::{MAX_HOSTS, Wait};
-use honeybee_core::entry::{Entry, Progress};
-use honeybee_core::outcome::Reason;
-use honeybee_core::record::Record;
-use honeybee_core::section::Segment;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::Host;
-use honeybee_core::{Hive, Result};
+use honeybee_core::entry::Progress;
+use honeybee_core::{Entry, Hive, Host, Reason, Record, Result, Segment, Timestamp};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 

@@ -15,17 +15,14 @@ use std::collections::{HashSet, VecDeque};
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::Result;
-use honeybee_core::batch::Manifest;
 use honeybee_core::crawl::LeftOut;
-use honeybee_core::entry::Entry;
 use honeybee_core::index::Index;
 use honeybee_core::job::Seeds;
-use honeybee_core::lane::{Parcel, Task};
+use honeybee_core::lane::Parcel;
 use honeybee_core::pages::Pages;
 use honeybee_core::spec::Kind;
-use honeybee_core::step::{Commit, Processed, Stage, Step};
-use honeybee_core::visit::Visit;
+use honeybee_core::step::Processed;
+use honeybee_core::{Commit, Entry, Manifest, Result, Stage, Step, Task, Visit};
 use serde::{Deserialize, Serialize};
 
 use crate::depths::Depths;

@@ -1,7 +1,6 @@
 //! Which selectors have matched, so that the summary can name one that never did.
 
-use honeybee_core::batch::Manifest;
-use honeybee_core::visit::LinkKind;
+use honeybee_core::{LinkKind, Manifest};
 use serde_json::Value;
 
 /// Those of `selectors`, as `Spec::selectors` names them, that matched on a page of the manifest.

@@ -2,18 +2,13 @@
 
 use std::time::Duration;
 
-use honeybee_core::Result;
-use honeybee_core::batch::Batch;
-use honeybee_core::entry::Entry;
-use honeybee_core::failure::Failure;
 use honeybee_core::job::Budget;
-use honeybee_core::lane::Task;
-use honeybee_core::outcome::Reason;
-use honeybee_core::record::Record;
-use honeybee_core::section::Segment;
-use honeybee_core::settings::{FEW_HOSTS, Settings};
-use honeybee_core::spec::{DeliveryMode, Kind, Spec};
-use honeybee_core::step::{Plan, Step};
+use honeybee_core::settings::FEW_HOSTS;
+use honeybee_core::spec::{DeliveryMode, Kind};
+use honeybee_core::step::Plan;
+use honeybee_core::{
+    Batch, Entry, Failure, Reason, Record, Result, Segment, Settings, Spec, Step, Task,
+};
 
 use crate::State;
 use crate::frontier::Room;

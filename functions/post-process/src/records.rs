@@ -1,11 +1,8 @@
 //! Writes a step's records, in sections that are each a page of results, and counts them.
 
-use honeybee_core::Result;
 use honeybee_core::counts::Counts;
 use honeybee_core::log::{SECTION_BYTES, SECTION_RECORDS};
-use honeybee_core::outcome::Reason;
-use honeybee_core::record::Record;
-use honeybee_core::section::{Section, Segment};
+use honeybee_core::{Reason, Record, Result, Section, Segment};
 
 pub struct Records {
     sections: Vec<Section>,

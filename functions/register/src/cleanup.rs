@@ -1,12 +1,8 @@
 //! A job's last steps: its end, and its removal.
 
-use honeybee_core::ids::JobId;
-use honeybee_core::lane::Lane;
-use honeybee_core::log::LogEntry;
 use honeybee_core::ports::{Order, Write};
 use honeybee_core::spec::ListSource;
-use honeybee_core::step::{Commit, Step};
-use honeybee_core::{Result, keys};
+use honeybee_core::{Commit, JobId, Lane, LogEntry, Result, Step, keys};
 
 use crate::jobs::remove_objects;
 use crate::{retention, schedules};

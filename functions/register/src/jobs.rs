@@ -1,14 +1,11 @@
 //! What makes a job exist in the table and the store, for a request and for a schedule's run alike.
 
-use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::items::Versioned;
-use honeybee_core::job::{Job, Tolerance};
-use honeybee_core::lane::{Lane, Task};
+use honeybee_core::job::Tolerance;
 use honeybee_core::ports::{MAX_OBJECTS, Write};
-use honeybee_core::section::Segment;
-use honeybee_core::settings::Limits;
-use honeybee_core::spec::{Spec, StoreMode};
-use honeybee_core::{Hive, Result, keys};
+use honeybee_core::spec::StoreMode;
+use honeybee_core::{
+    Hive, Job, JobId, Lane, LaneId, Limits, Result, Segment, Spec, Task, Versioned, keys,
+};
 use serde::{Deserialize, Serialize};
 
 /// What a job's item says of its options. Its [`Spec`] has the rest.

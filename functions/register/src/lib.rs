@@ -18,11 +18,9 @@ mod tick;
 use async_trait::async_trait;
 pub use error::Error;
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::ids::LaneId;
 use honeybee_core::job::Seeds;
-use honeybee_core::lane::Task;
 pub use honeybee_core::status::{State, Status};
-use honeybee_core::step::{Commit, Stage, Step};
+use honeybee_core::{Commit, LaneId, Stage, Step, Task};
 pub use request::{JobRequest, NewLimits, authorities};
 pub use tick::{run_clock, tick};
 

@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Hive, Job, JobId, Result};
 
 use crate::prepare::baseline::MAX_RUNS;
 use crate::service;

@@ -5,13 +5,9 @@
 
 use std::time::Duration;
 
-use honeybee_core::ids::{JobId, LaneId, ScheduleId};
-use honeybee_core::items::Versioned;
-use honeybee_core::job::Job;
-use honeybee_core::lane::Task;
-use honeybee_core::spec::Spec;
-use honeybee_core::time::Timestamp;
-use honeybee_core::{Hive, Result, keys};
+use honeybee_core::{
+    Hive, Job, JobId, LaneId, Result, ScheduleId, Spec, Task, Timestamp, Versioned, keys,
+};
 
 use crate::jobs;
 use crate::prepare::baseline;

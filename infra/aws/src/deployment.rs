@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
-use honeybee_core::Hive;
-use honeybee_core::settings::{Limits, PrivateAddresses, Settings};
+use honeybee_core::settings::PrivateAddresses;
+use honeybee_core::{Hive, Limits, Settings};
 
 use crate::queue::{QueueUrls, SqsQueue};
 use crate::store::Buckets;

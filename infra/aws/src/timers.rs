@@ -12,10 +12,8 @@ use aws_config::SdkConfig;
 use aws_sdk_scheduler::Client;
 use aws_sdk_scheduler::primitives::{DateTime, DateTimeFormat};
 use aws_sdk_scheduler::types::{FlexibleTimeWindow, FlexibleTimeWindowMode, Target};
-use honeybee_core::ids::ScheduleId;
 use honeybee_core::ports::Timers;
-use honeybee_core::time::Timestamp;
-use honeybee_core::{Error, FORMAT, Result};
+use honeybee_core::{Error, FORMAT, Result, ScheduleId, Timestamp};
 use serde_json::{Value, json};
 
 use crate::fault::Fault;

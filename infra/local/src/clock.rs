@@ -6,8 +6,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use honeybee_core::FORMAT;
-use honeybee_core::time::{Clock, Timestamp};
+use honeybee_core::time::Clock;
+use honeybee_core::{FORMAT, Timestamp};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension};
 

@@ -19,11 +19,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use honeybee_core::ids::JobId;
 use honeybee_core::ports::{Outside, Queue, Store, Table};
-use honeybee_core::settings::Settings;
 use honeybee_core::time::{Clock, SystemClock};
-use honeybee_core::{Error, Hive, Result};
+use honeybee_core::{Error, Hive, JobId, Result, Settings};
 use tokio::sync::Notify;
 use tokio::task::JoinError;
 

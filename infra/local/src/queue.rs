@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use honeybee_core::ids::JobId;
 use honeybee_core::message::{Event, Message};
 use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
-use honeybee_core::time::{Clock, Timestamp};
-use honeybee_core::{Error, Result};
+use honeybee_core::time::Clock;
+use honeybee_core::{Error, JobId, Result, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;

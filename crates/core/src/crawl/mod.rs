@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use url::Url;
 
-use crate::entry::{Echo, Entry, Progress, Role};
-use crate::names;
-use crate::spec::{Kind, ScopeMode, Spec, StoreMode};
-use crate::urls::{Fact, Layout, Scope};
-use crate::visit::{Link, LinkKind, Visit};
+use crate::entry::{Echo, Progress};
+use crate::spec::{Kind, ScopeMode, StoreMode};
+use crate::urls::{Fact, Scope};
+use crate::{Entry, Layout, Link, LinkKind, Role, Spec, Visit, names};
 
 /// Why a link was not taken. The words are part of the interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

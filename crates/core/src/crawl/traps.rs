@@ -2,9 +2,9 @@
 
 use url::Url;
 
+use crate::Visit;
 use crate::entry::Echo;
 use crate::urls::is_session;
-use crate::visit::Visit;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_SEGMENTS: usize = 32;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Commit, Step};
+use crate::Settings;
 use crate::meter::Reading;
-use crate::settings::Settings;
 use crate::usage::{MB_PER_PROCESSOR, Usage};
 
 impl Step {

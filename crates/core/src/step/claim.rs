@@ -5,14 +5,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::{Handled, Invocation, Step};
-use crate::ids::{LaneId, Token};
-use crate::items::Versioned;
-use crate::job::{Job, Pause};
-use crate::lane::{Lane, Lease, Task};
+use crate::ids::Token;
+use crate::job::Pause;
+use crate::lane::Lease;
 use crate::message::Args;
 use crate::ports::Delivery;
-use crate::time::Timestamp;
-use crate::{Error, Hive, Result};
+use crate::{Error, Hive, Job, Lane, LaneId, Result, Task, Timestamp, Versioned};
 
 /// After this many deaths or errors in a row, a step pauses its job. A batch that kills its
 /// workers is split before it gets this far.

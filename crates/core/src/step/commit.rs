@@ -3,18 +3,15 @@
 use std::time::Duration;
 
 use super::{Handled, Step};
-use crate::Result;
 use crate::counts::Counts;
-use crate::items::Versioned;
-use crate::job::{Budget, Job, Phase, Registration};
-use crate::lane::{Crawled, Lane, Parcel, Task};
-use crate::log::LogEntry;
-use crate::outcome::{Outcome, Reason};
+use crate::job::{Budget, Registration};
+use crate::lane::{Crawled, Parcel};
 use crate::ports::MAX_DELAY;
-use crate::section::Section;
-use crate::time::Timestamp;
 use crate::usage::Usage;
 use crate::webhook::{Call, Fate};
+use crate::{
+    Job, Lane, LogEntry, Outcome, Phase, Reason, Result, Section, Task, Timestamp, Versioned,
+};
 
 /// What a step did. None of it counts until it is committed.
 #[derive(Debug)]

@@ -16,17 +16,12 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::ids::{JobId, LaneId, Token};
-use crate::job::Job;
-use crate::lane::Lane;
-use crate::log::LogEntry;
+use crate::ids::Token;
 use crate::meter::Meter;
 use crate::ports::Delivery;
-use crate::section::Segment;
-use crate::spec::Spec;
-use crate::time::Timestamp;
-use crate::urls::Layout;
-use crate::{Error, Hive, Result, keys};
+use crate::{
+    Error, Hive, Job, JobId, Lane, LaneId, Layout, LogEntry, Result, Segment, Spec, Timestamp, keys,
+};
 
 /// The work of a step. It may write objects named by [`Step::name`], and nothing else that a
 /// second try could not write again.

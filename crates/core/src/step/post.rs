@@ -1,10 +1,9 @@
 //! How one lane reaches another.
 
 use super::Step;
-use crate::ids::{JobId, LaneId, Token};
-use crate::lane::{Parcel, Task};
-use crate::section::{Section, Segment};
-use crate::{Result, keys};
+use crate::ids::Token;
+use crate::lane::Parcel;
+use crate::{JobId, LaneId, Result, Section, Segment, Task, keys};
 
 /// An update is billed on the whole item, so a longer inbox is moved to the store.
 const MAX_INBOX: usize = 24;

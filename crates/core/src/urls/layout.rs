@@ -7,8 +7,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 use url::{Position, Url};
 
 use super::{Host, canonical};
-use crate::ids::LaneId;
-use crate::request::Request;
+use crate::{LaneId, Request};
 
 /// A hash that is the same in every job and every release.
 pub fn stable_hash(text: &str) -> u64 {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use honeybee_bodies::files::{Files, Original};
 use honeybee_bodies::read::Body;
-use honeybee_core::entry::{Entry, Home};
-use honeybee_core::names;
+use honeybee_core::entry::Home;
 use honeybee_core::ports::Store;
+use honeybee_core::{Entry, names};
 
 use super::{Export, parse_url};
 use crate::lines::LineSet;

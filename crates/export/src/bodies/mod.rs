@@ -11,9 +11,7 @@ pub mod warc;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use honeybee_bodies::read::{self, Body, StoredBody};
-use honeybee_core::job::Job;
-use honeybee_core::record::Record;
-use honeybee_core::{Hive, media_type};
+use honeybee_core::{Hive, Job, Record, media_type};
 use url::Url;
 
 use crate::{Error, Result};

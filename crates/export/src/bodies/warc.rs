@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use futures::TryStreamExt;
 use honeybee_bodies::read::StoredBody;
 use honeybee_bodies::warc;
-use honeybee_core::record::Record;
+use honeybee_core::Record;
 use http::header::{CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION};
 use http::{HeaderMap, HeaderName, StatusCode};
 use sha2::{Digest, Sha256};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
-use honeybee_core::failure::Failure;
-use honeybee_core::spec::{HostLimits, Spec};
+use honeybee_core::{Failure, HostLimits, Spec};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};

@@ -10,8 +10,7 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use command_fds::{CommandFdExt, FdMapping};
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tempfile::TempDir;

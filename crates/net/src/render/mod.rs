@@ -15,8 +15,7 @@ mod visit;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;

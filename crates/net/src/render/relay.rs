@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
-use honeybee_core::spec::HostLimits;
+use honeybee_core::{Failure, HostLimits, Reason};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER,
     USER_AGENT,

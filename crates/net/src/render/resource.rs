@@ -3,9 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::failure::Failure;
-use honeybee_core::media_type;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason, media_type};
 use http::header::{
     ACCEPT_RANGES, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION,
     TRANSFER_ENCODING,

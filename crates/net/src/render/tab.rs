@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason};
 use http::header::CONTENT_DISPOSITION;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason};
 use honeybee_net::{Pieces, coding};
 use http::HeaderMap;
 use tokio::time::Instant;

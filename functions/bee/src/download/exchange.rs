@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use honeybee_core::Result;
-use honeybee_core::entry::{Entry, Hop, Partial, Role};
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
+use honeybee_core::entry::Partial;
 use honeybee_core::record::BodyInfo;
+use honeybee_core::{Entry, Failure, Hop, Reason, Result, Role};
 use honeybee_extract::Robots;
 use honeybee_net::{Request, Response, headers};
 use http::StatusCode;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use honeybee_core::BoxError;
-use honeybee_core::spec::Spec;
+use honeybee_core::{BoxError, Spec};
 use honeybee_extract::{Document, Page, Reader};
 use tokio::sync::Semaphore;
 use url::Url;

@@ -1,9 +1,6 @@
 //! Whether a response's body is to be read at all, judged by its headers.
 
-use honeybee_core::entry::Role;
-use honeybee_core::failure::Failure;
-use honeybee_core::media_type;
-use honeybee_core::outcome::Reason;
+use honeybee_core::{Failure, Reason, Role, media_type};
 use honeybee_net::headers;
 use http::HeaderMap;
 

@@ -15,14 +15,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use honeybee_bodies::BodyStore;
-use honeybee_core::batch::Batch;
-use honeybee_core::entry::Hop;
-use honeybee_core::failure::Failure;
 use honeybee_core::record::BodyInfo;
-use honeybee_core::settings::{PrivateAddresses, Settings};
-use honeybee_core::spec::{Secrets, Spec};
-use honeybee_core::step::Step;
-use honeybee_core::{Error, Hive, Result};
+use honeybee_core::settings::PrivateAddresses;
+use honeybee_core::{Batch, Error, Failure, Hive, Hop, Result, Secrets, Settings, Spec, Step};
 use honeybee_extract::Page;
 use honeybee_net::render::TABS;
 use honeybee_net::{Route, Transport};

@@ -1,8 +1,9 @@
 //! Puts a request together.
 
-use honeybee_core::entry::{Entry, Hop, Partial, Role};
+use honeybee_core::entry::Partial;
 use honeybee_core::settings::PrivateAddresses;
-use honeybee_core::spec::{Spec, StoreMode};
+use honeybee_core::spec::StoreMode;
+use honeybee_core::{Entry, Hop, Role, Spec};
 use honeybee_net::{Render, Request, coding, headers, packed};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER, USER_AGENT,

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use honeybee_core::entry::{Hop, Partial};
+use honeybee_core::Hop;
+use honeybee_core::entry::Partial;
 use honeybee_net::Response;
 use parking_lot::Mutex;
 

@@ -11,15 +11,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
-use honeybee_core::Result;
-use honeybee_core::batch::Batch;
-use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::items::Versioned;
 use honeybee_core::ports::{Key, Write};
-use honeybee_core::spec::{HostLimits, Spec};
-use honeybee_core::step::Step;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::{Host, Layout, stable_hash};
+use honeybee_core::urls::stable_hash;
+use honeybee_core::{
+    Batch, Host, HostLimits, JobId, LaneId, Layout, Result, Spec, Step, Timestamp, Versioned,
+};
 
 use self::shard::{Party, Seat, Shard, Standing};
 use self::tickets::Ticket;

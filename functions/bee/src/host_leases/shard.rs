@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use honeybee_core::ids::{JobId, LaneId, Token};
-use honeybee_core::spec::HostLimits;
-use honeybee_core::time::Timestamp;
+use honeybee_core::ids::Token;
+use honeybee_core::{HostLimits, JobId, LaneId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::throttle::HostState;

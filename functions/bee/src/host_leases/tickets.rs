@@ -4,10 +4,8 @@
 //! only the first few wait in the host's shard. Each of the others leaves a ticket, which is an
 //! item of its own, and sleeps until a place comes free and it is called.
 
-use honeybee_core::items::Versioned;
 use honeybee_core::ports::{Key, Order};
-use honeybee_core::time::Timestamp;
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Hive, Result, Timestamp, Versioned};
 use serde::{Deserialize, Serialize};
 
 use super::shard::{Party, Seat};

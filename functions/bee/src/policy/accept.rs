@@ -1,6 +1,6 @@
 //! What a request says that it wants, by `Accept`.
 
-use honeybee_core::entry::Role;
+use honeybee_core::Role;
 use honeybee_core::spec::ExtractOptions;
 use url::Url;
 

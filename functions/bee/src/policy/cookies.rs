@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use cookie_store::{Cookie, CookieExpiration};
+use honeybee_core::Timestamp;
 use honeybee_core::spec::{self, Header};
-use honeybee_core::time::Timestamp;
 use honeybee_net::date;
 use honeybee_net::headers::text;
 use http::HeaderMap;

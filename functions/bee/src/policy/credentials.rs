@@ -6,10 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use honeybee_core::entry::{Entry, Home};
-use honeybee_core::section::Section;
+use honeybee_core::entry::Home;
 use honeybee_core::spec::Header;
-use honeybee_core::urls::Layout;
+use honeybee_core::{Entry, Layout, Section};
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;

@@ -1,9 +1,8 @@
 //! What becomes of a batch whose workers have died.
 
-use honeybee_core::batch::Batch;
 use honeybee_core::lane::StepState;
-use honeybee_core::outcome::Reason;
 use honeybee_core::spec::DeliveryMode;
+use honeybee_core::{Batch, Reason};
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {

@@ -1,9 +1,6 @@
 //! Where a response leads that is no success.
 
-use honeybee_core::entry::Hop;
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
-use honeybee_core::request::Request;
+use honeybee_core::{Failure, Hop, Reason, Request};
 use honeybee_net::{Response, headers};
 
 /// As browsers allow.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
 use honeybee_core::spec::DeliveryMode;
+use honeybee_core::{Failure, Reason};
 use http::StatusCode;
 
 /// A host that asks for a longer wait than this has refused.

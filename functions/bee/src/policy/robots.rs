@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use honeybee_core::entry::Hop;
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
 use honeybee_core::spec::RobotsMode;
+use honeybee_core::{Failure, Hop, Reason};
 use honeybee_extract::Robots;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};

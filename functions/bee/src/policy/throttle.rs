@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
-use honeybee_core::spec::HostLimits;
-use honeybee_core::time::Timestamp;
+use honeybee_core::{Failure, HostLimits, Reason, Timestamp};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 

@@ -4,9 +4,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::read::read_body;
 use honeybee_bodies::{BodyStore, unpack};
 use honeybee_core::record::WarcPlace;
-use honeybee_core::spec::Spec;
-use honeybee_core::visit::Visit;
-use honeybee_core::{Hive, Result, names};
+use honeybee_core::{Hive, Result, Spec, Visit, names};
 
 use super::unless_gone;
 

@@ -3,9 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use honeybee_core::section::Section;
-use honeybee_core::spec::{Header, Secrets, Spec};
-use honeybee_core::{Error, Hive, Result};
+use honeybee_core::spec::Header;
+use honeybee_core::{Error, Hive, Result, Secrets, Section, Spec};
 use honeybee_extract::agent_name;
 
 #[derive(Clone, Copy, PartialEq)]

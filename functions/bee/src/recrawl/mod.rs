@@ -12,19 +12,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::BodyStore;
 use honeybee_core::baseline::{Baselines, Mark};
-use honeybee_core::batch::{Batch, Manifest};
-use honeybee_core::entry::{Entry, Hop, Role};
-use honeybee_core::ids::JobId;
-use honeybee_core::log::LogEntry;
-use honeybee_core::outcome::{Change, Outcome};
-use honeybee_core::pages;
-use honeybee_core::record::Record;
-use honeybee_core::section::Section;
-use honeybee_core::spec::{Secrets, Spec};
-use honeybee_core::step::Step;
-use honeybee_core::urls::Layout;
-use honeybee_core::visit::{Link, Visit};
-use honeybee_core::{Error, Hive, Result};
+use honeybee_core::outcome::Change;
+use honeybee_core::{
+    Batch, Entry, Error, Hive, Hop, JobId, Layout, Link, LogEntry, Manifest, Outcome, Record,
+    Result, Role, Secrets, Section, Spec, Step, Visit, pages,
+};
 use http::StatusCode;
 use indexmap::IndexSet;
 

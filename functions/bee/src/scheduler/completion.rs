@@ -1,13 +1,9 @@
 //! What follows from a request that has ended: a record, another hop, or another try.
 
-use honeybee_core::Result;
-use honeybee_core::failure::Failure;
-use honeybee_core::outcome::Reason;
-use honeybee_core::record::{BodyInfo, Exchange, Record, Scraped};
+use honeybee_core::record::{BodyInfo, Exchange, Scraped};
 use honeybee_core::spec::RobotsMode;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::Host;
-use honeybee_core::visit::{Found, LinkKind, Visit};
+use honeybee_core::visit::Found;
+use honeybee_core::{Failure, Host, LinkKind, Reason, Record, Result, Timestamp, Visit};
 use honeybee_extract::{Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;

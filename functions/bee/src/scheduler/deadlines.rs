@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use honeybee_core::spec::{DeliveryMode, Spec};
-use honeybee_core::step::Step;
-use honeybee_core::time::Timestamp;
+use honeybee_core::spec::DeliveryMode;
+use honeybee_core::{Spec, Step, Timestamp};
 
 use crate::download::Downloader;
 use crate::policy::retry::Stop;

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use honeybee_core::entry::Hop;
-use honeybee_core::request::Request;
-use honeybee_core::time::Timestamp;
+use honeybee_core::{Hop, Request, Timestamp};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::known_pages::Knowledge;

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use honeybee_core::pages::{Mark, Pages, Traits};
-use honeybee_core::visit::Visit;
-use honeybee_core::{Hive, Result};
+use honeybee_core::{Hive, Result, Visit};
 
 use super::PendingRequest;
 use crate::aliases::Original;

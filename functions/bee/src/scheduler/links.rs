@@ -2,16 +2,11 @@
 
 use std::collections::HashSet;
 
-use honeybee_core::Result;
-use honeybee_core::batch::Batch;
 use honeybee_core::crawl::Rules;
-use honeybee_core::entry::{Entry, Role};
-use honeybee_core::ids::LaneId;
 use honeybee_core::index::{Index, Sketch};
-use honeybee_core::request::Request;
-use honeybee_core::step::Step;
-use honeybee_core::urls::Layout;
-use honeybee_core::visit::{Link, LinkKind, Visit};
+use honeybee_core::{
+    Batch, Entry, LaneId, Layout, Link, LinkKind, Request, Result, Role, Step, Visit,
+};
 use indexmap::IndexMap;
 use url::Url;
 

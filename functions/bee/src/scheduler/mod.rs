@@ -15,16 +15,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::batch::{Batch, MAX_HOSTS, Manifest};
+use honeybee_core::batch::MAX_HOSTS;
 use honeybee_core::crawl::Rules;
-use honeybee_core::entry::{Entry, Hop};
-use honeybee_core::record::Record;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
-use honeybee_core::step::Step;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::{Host, Layout};
-use honeybee_core::visit::{Found, Visit};
-use honeybee_core::{Result, names, pages};
+use honeybee_core::visit::Found;
+use honeybee_core::{
+    Batch, Entry, Hop, Host, Layout, Manifest, Record, Result, Step, Timestamp, Visit, names, pages,
+};
 use honeybee_extract::Robots;
 use indexmap::IndexMap;
 use tokio::sync::Semaphore;

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use honeybee_core::Result;
 use honeybee_core::batch::Wait;
-use honeybee_core::time::Timestamp;
-use honeybee_core::urls::Host;
+use honeybee_core::{Host, Result, Timestamp};
 
 use super::{HostQueue, PendingRequest, Scheduler, origin};
 use crate::host_leases::{Answer, Return};

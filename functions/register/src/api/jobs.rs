@@ -7,11 +7,7 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
-use honeybee_core::log::Cursor;
-use honeybee_core::record::Record;
-use honeybee_core::{Hive, media_type};
+use honeybee_core::{Cursor, Hive, Job, JobId, Record, media_type};
 use honeybee_lists::Source;
 use serde::{Deserialize, Serialize};
 

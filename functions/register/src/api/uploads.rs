@@ -8,9 +8,8 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use futures::TryStreamExt;
-use honeybee_core::ids::JobId;
 use honeybee_core::upload::Upload;
-use honeybee_core::{Hive, keys};
+use honeybee_core::{Hive, JobId, keys};
 use serde::Serialize;
 
 use super::Problem;

@@ -7,17 +7,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::Hive;
 use honeybee_core::baseline::{Baselines, Mark, NO_LOG_ENTRY};
-use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::job::Job;
-use honeybee_core::outcome::Reason;
-use honeybee_core::pages;
-use honeybee_core::record::Record;
-use honeybee_core::request::Request;
-use honeybee_core::section::{Section, Segment};
-use honeybee_core::urls::Layout;
 use honeybee_core::verdict::Verdict;
+use honeybee_core::{
+    Hive, Job, JobId, LaneId, Layout, Reason, Record, Request, Section, Segment, pages,
+};
 
 use crate::Error;
 

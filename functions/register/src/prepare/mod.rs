@@ -12,9 +12,8 @@ pub(crate) mod sources;
 use std::collections::BTreeSet;
 
 use honeybee_core::job::{Registration, Seeds};
-use honeybee_core::section::Section;
 use honeybee_core::spec::ListSource;
-use honeybee_core::step::{Commit, Step};
+use honeybee_core::{Commit, Section, Step};
 use serde::{Deserialize, Serialize};
 
 use self::rows::RowChecker;

@@ -2,10 +2,9 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use honeybee_core::entry::{Checksum, Entry, Home};
-use honeybee_core::names;
-use honeybee_core::spec::Spec;
+use honeybee_core::entry::{Checksum, Home};
 use honeybee_core::urls::strip_login;
+use honeybee_core::{Entry, Spec, names};
 use honeybee_lists::{Options, Row, Source, Templates};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};

@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use honeybee_core::entry::Entry;
-use honeybee_core::ids::LaneId;
 use honeybee_core::job::Seeds;
-use honeybee_core::section::{Section, Segment};
-use honeybee_core::settings::Settings;
-use honeybee_core::spec::{Kind, ScopeMode, Spec, StoreMode};
-use honeybee_core::step::Step;
-use honeybee_core::urls::{Host, Layout, Scope, stable_hash};
-use honeybee_core::{Hive, keys, names};
+use honeybee_core::spec::{Kind, ScopeMode, StoreMode};
+use honeybee_core::urls::{Scope, stable_hash};
+use honeybee_core::{
+    Entry, Hive, Host, LaneId, Layout, Section, Segment, Settings, Spec, Step, keys, names,
+};
 use serde::{Deserialize, Serialize};
 
 use super::rows::Given;

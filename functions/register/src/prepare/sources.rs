@@ -4,10 +4,10 @@ use std::io::Write;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use honeybee_core::Hive;
 use honeybee_core::ports::{MAX_OBJECTS, Store};
-use honeybee_core::spec::{ListSource, Spec};
+use honeybee_core::spec::ListSource;
 use honeybee_core::upload::download;
+use honeybee_core::{Hive, Spec};
 use honeybee_lists::{MAX_LIST_BYTES, Source};
 
 use super::rows::Rows;

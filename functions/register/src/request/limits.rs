@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use honeybee_core::settings::Limits;
+use honeybee_core::Limits;
 use serde::Deserialize;
 
 use super::lenient;

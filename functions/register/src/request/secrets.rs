@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use honeybee_core::Timestamp;
 use honeybee_core::spec::{Cookie, Header};
-use honeybee_core::time::Timestamp;
 use http::{HeaderName, HeaderValue};
 use url::Url;
 

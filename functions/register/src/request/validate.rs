@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use honeybee_core::Hive;
 use honeybee_core::job::Tolerance;
 use honeybee_core::lane::MAX_LANES;
-use honeybee_core::settings::Limits;
-use honeybee_core::spec::{
-    DeliveryMode, ExtractOptions, HostLimits, Kind, RobotsMode, ScopeMode, Secrets, Spec, StoreMode,
-};
+use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, RobotsMode, ScopeMode, StoreMode};
+use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec};
 use honeybee_extract::Reader;
 
 use super::values::{self, about, duration, size, tolerance, within};

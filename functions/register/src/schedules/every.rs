@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
-use honeybee_core::time::Timestamp;
+use honeybee_core::Timestamp;
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 

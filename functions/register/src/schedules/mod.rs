@@ -8,14 +8,11 @@ pub mod every;
 
 use std::time::Duration;
 
-use honeybee_core::ids::{JobId, ScheduleId};
-use honeybee_core::items::Versioned;
-use honeybee_core::job::{Job, Phase};
 use honeybee_core::ports::{Key, Order, Write};
-use honeybee_core::section::{Section, Segment};
-use honeybee_core::spec::{Kind, Spec};
-use honeybee_core::time::Timestamp;
-use honeybee_core::{Hive, keys};
+use honeybee_core::spec::Kind;
+use honeybee_core::{
+    Hive, Job, JobId, Phase, ScheduleId, Section, Segment, Spec, Timestamp, Versioned, keys,
+};
 use serde::{Deserialize, Serialize};
 
 use self::every::Every;

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use honeybee_core::bees::{Access, MAX_BEES, PortableBee, Roster, Totals};
-use honeybee_core::ids::JobId;
-use honeybee_core::section::Segment;
-use honeybee_core::{Hive, keys};
+use honeybee_core::{Hive, JobId, Segment, keys};
 use url::Url;
 
 use crate::Error;

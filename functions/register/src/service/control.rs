@@ -4,12 +4,8 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::ids::{JobId, LaneId};
-use honeybee_core::job::{Job, Pause};
-use honeybee_core::lane::{Lane, Task};
-use honeybee_core::outcome::Reason;
-use honeybee_core::time::Timestamp;
-use honeybee_core::{Hive, keys};
+use honeybee_core::job::Pause;
+use honeybee_core::{Hive, Job, JobId, Lane, LaneId, Reason, Task, Timestamp, keys};
 
 use crate::Error;
 

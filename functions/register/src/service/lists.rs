@@ -3,11 +3,9 @@
 use std::io::{Read, Seek};
 
 use futures::TryStreamExt;
-use honeybee_core::ids::JobId;
-use honeybee_core::section::Segment;
-use honeybee_core::spec::{ListSource, Spec};
+use honeybee_core::spec::ListSource;
 use honeybee_core::upload::{Upload, download};
-use honeybee_core::{Hive, keys};
+use honeybee_core::{Hive, JobId, Segment, Spec, keys};
 use honeybee_lists::{Source, Templates};
 
 use crate::prepare::rows::{MAX_URLS, RowChecker, Rows};

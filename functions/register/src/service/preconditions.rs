@@ -1,9 +1,6 @@
 //! What a new job needs of the hive, checked before it exists.
 
-use honeybee_core::Hive;
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
-use honeybee_core::spec::Spec;
+use honeybee_core::{Hive, Job, JobId, Spec};
 
 use super::control;
 use crate::Error;

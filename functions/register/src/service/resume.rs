@@ -6,14 +6,8 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use honeybee_core::Hive;
-use honeybee_core::ids::JobId;
-use honeybee_core::job::Job;
-use honeybee_core::lane::Task;
-use honeybee_core::outcome::Reason;
-use honeybee_core::settings::Limits;
-use honeybee_core::time::Timestamp;
 use honeybee_core::webhook::Fate;
+use honeybee_core::{Hive, Job, JobId, Limits, Reason, Task, Timestamp};
 use humantime::format_duration;
 
 use super::control::{change, wake};

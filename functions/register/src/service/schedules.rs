@@ -1,10 +1,9 @@
 //! What a user can do to schedules. A request with `every` makes one.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::Hive;
-use honeybee_core::ids::{JobId, ScheduleId};
 use honeybee_core::spec::Kind;
 use honeybee_core::status::State;
+use honeybee_core::{Hive, JobId, ScheduleId};
 use serde::Serialize;
 
 use crate::Error;

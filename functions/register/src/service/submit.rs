@@ -1,13 +1,7 @@
 //! Creates a job: all of it, or nothing.
 
-use honeybee_core::ids::JobId;
-use honeybee_core::items::Versioned;
-use honeybee_core::job::Job;
-use honeybee_core::lane::Task;
 use honeybee_core::ports::Key;
-use honeybee_core::section::{Section, Segment};
-use honeybee_core::spec::Secrets;
-use honeybee_core::{Hive, keys};
+use honeybee_core::{Hive, Job, JobId, Secrets, Section, Segment, Task, Versioned, keys};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

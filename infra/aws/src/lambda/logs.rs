@@ -1,8 +1,8 @@
 //! What a function tells CloudWatch: JSON logs, and metrics embedded in them, which cost no call.
 
 use honeybee_core::counts::Counts;
-use honeybee_core::outcome::Outcome;
-use honeybee_core::time::{Clock, SystemClock, Timestamp};
+use honeybee_core::time::{Clock, SystemClock};
+use honeybee_core::{Outcome, Timestamp};
 use lambda_runtime::tracing::subscriber::filter::{LevelFilter, Targets};
 use lambda_runtime::tracing::subscriber::prelude::*;
 use lambda_runtime::tracing::subscriber::{fmt, registry};

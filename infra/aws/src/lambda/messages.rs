@@ -1,8 +1,8 @@
 //! Turns an SQS event into steps, and their results into the reply that SQS acts on.
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use honeybee_core::Hive;
-use honeybee_core::step::{self, Invocation, Stage};
+use honeybee_core::step::{self, Invocation};
+use honeybee_core::{Hive, Stage};
 use lambda_runtime::Context;
 
 use super::logs;

@@ -5,8 +5,7 @@ mod messages;
 
 use aws_lambda_events::sqs::SqsEvent;
 use axum::Router;
-use honeybee_core::Hive;
-use honeybee_core::step::Stage;
+use honeybee_core::{Hive, Stage};
 pub use lambda_runtime::Error;
 use lambda_runtime::{LambdaEvent, Service, service_fn};
 use serde_json::Value;

@@ -13,9 +13,8 @@ use aws_sdk_s3::presigning::PresigningConfig;
 use aws_sdk_s3::types::{Delete, ObjectIdentifier};
 pub use buckets::{Buckets, open_s3};
 use bytes::Bytes;
-use honeybee_core::ids::JobId;
 use honeybee_core::ports::{Draft, Label, MAX_OBJECTS, Placed, Stat, Store};
-use honeybee_core::{Error, Result};
+use honeybee_core::{Error, JobId, Result};
 
 use self::buckets::Bucket;
 use crate::fault::{Fault, explain};

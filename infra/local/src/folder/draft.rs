@@ -8,9 +8,8 @@ use std::io::{self, ErrorKind, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use honeybee_core::ids::JobId;
 use honeybee_core::ports::{Draft, Label, Placed};
-use honeybee_core::{Error, Result};
+use honeybee_core::{Error, JobId, Result};
 use rustix::fs::OFlags;
 
 use super::{Folder, HIDDEN, file, place, remove};

@@ -18,9 +18,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use honeybee_core::ids::JobId;
 use honeybee_core::ports::{Draft, Label, Placed, Stat, Store};
-use honeybee_core::{Error, Result};
+use honeybee_core::{Error, JobId, Result};
 
 use self::place::Placer;
 use self::unsynced::Unsynced;
