@@ -99,7 +99,7 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     }
     if job.has_ended() && counts.transient() > 0 {
         let untried = job.limit_reached(now).filter(|_| !counts.untried.is_empty());
-        let limit = limit_flag(job.time_or_cost_reached(now).or(untried));
+        let limit = limit_flag(job.cost_reached().or(untried));
         say("to retry", format!("honeybee retry {id}{limit}{output}{flags}"));
     }
     lines.join("\n")
@@ -130,6 +130,9 @@ pub fn explain(caveat: &Caveat) -> String {
     if let Some(option) = option {
         let value = value.map(|value| format!(" {value}")).unwrap_or_default();
         parts.push(format!("See --{}{value}.", option.replace('_', "-")));
+        if *reason == Some(Reason::Certificate.to_string()) {
+            parts.push("--insecure takes any certificate, at a risk.".to_owned());
+        }
     } else if *kind == Kind::Unmatched {
         parts.push("`honeybee try` shows one page.".to_owned());
     } else if *reason == Some(Reason::PrivateAddress.to_string()) {

@@ -133,6 +133,10 @@ fn a_retry_gets_the_time_limit_again() {
     sandbox.run(&format!("get {} --retries 0 --max-time 1h", site.url("/a")), 1);
     let two_hours_back = "'$.value.clock_started', (body ->> '$.value.clock_started') - 7200000000";
     edit_job(&sandbox, "json_set", two_hours_back);
+    let id = sandbox.status()["id"].take();
+    let summary = sandbox.run("status", 0);
+    let advice = format!("honeybee retry {}\n", id.as_str().unwrap());
+    assert!((summary.stdout + &summary.stderr).contains(&advice));
     sandbox.run("retry", 0);
     assert_eq!(sandbox.status()["counts"]["fetched"], 1);
 }

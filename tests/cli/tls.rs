@@ -323,9 +323,10 @@ fn a_certificate_of_version_1_is_trusted_only_if_it_is_given() {
             .with_protocol_versions(&[version]);
         let config = config.unwrap().with_no_client_auth().with_cert_resolver(resolver.clone());
         let url = accept(&runtime, config, tell_version);
-        for (flags, code) in [("", 1), ("--ca-cert own.pem", 0), ("--insecure", 0)] {
-            sandbox.run(&format!("get {url} --store none {flags}"), code);
+        for flags in ["--ca-cert own.pem", "--insecure"] {
+            sandbox.run(&format!("get {url} --store none {flags}"), 0);
         }
+        sandbox.run(&format!("get {url} --store none"), 1).says("See --ca-cert. --insecure");
         let by_address = url.replace("localhost", "127.0.0.1");
         sandbox.run(&format!("get {by_address} --store none --ca-cert own.pem"), 1);
     }

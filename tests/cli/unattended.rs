@@ -149,6 +149,16 @@ fn a_call_is_repeated_under_one_id_follows_no_redirect_and_tells_no_secret() {
 }
 
 #[test]
+fn a_call_names_no_url_since_one_may_hold_a_key() {
+    let (site, receiver) = (Site::new(|_| Reply::status(403)), Receiver::new(&[]));
+    let url = site.url("/a?key=swordfish");
+    Sandbox::new().run(&format!("get {url} {}", receiver.flags), 1).says(&url);
+    let call = receiver.calls().remove(0);
+    assert_eq!(call.status()["caveats"][0]["message"], "1 URL got 403 Forbidden.");
+    assert!(!call.body.contains("swordfish"));
+}
+
+#[test]
 fn a_receiver_that_is_gone_is_left_alone_until_resume() {
     let (site, receiver, sandbox) = (Site::tree(1), Receiver::new(&[410]), Sandbox::new());
     sandbox.run(&format!("crawl {} {}", site.url("/0"), receiver.flags), 0).says("answered 410");
@@ -366,6 +376,24 @@ fn a_refused_job_leaves_no_schedule() {
     assert_eq!(json_of(&sandbox, "schedules --json"), json!([]));
     assert_eq!(jobs(&sandbox).len(), 1);
     assert!(!sandbox.files(".honeybee").keys().any(|name| name.contains("lists/")));
+}
+
+#[test]
+fn a_run_that_is_refused_or_cancelled_costs_no_good_run() {
+    let (site, sandbox) = (Site::tree(1), Sandbox::new());
+    let crawl = format!("crawl {} --name it --keep-runs 2", site.url("/0"));
+    sandbox.run(&crawl, 0);
+    sandbox.run(&format!("{crawl} --detach"), 0);
+    sandbox.run("cancel it", 0);
+    sandbox.run(&crawl, 0);
+
+    let server = serve(&sandbox);
+    let never_uploaded = format!("upload:{}", "0".repeat(32));
+    let job = json!({"input": never_uploaded, "name": "it", "keep_runs": 2});
+    assert_eq!(call(&server, Method::POST, "/jobs", job.to_string()).0, 201);
+    sandbox.run("status it --wait", 2);
+    let states = || Vec::from_iter(jobs(&sandbox).iter().map(|job| job["state"].clone()));
+    eventually("the cancelled run goes", || states() == ["finished", "finished", "refused"]);
 }
 
 #[test]

@@ -213,3 +213,15 @@ def test_a_keyboard_is_enough_on_a_phones_screen(page: Page, site: Site) -> None
     expect(page.get_by_role("dialog")).to_contain_text("Reached")
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name=site.url(path))).to_be_focused()
+
+
+def test_certificate_checks_and_http2_can_be_turned_off(page: Page, site: Site) -> None:
+    site.pages["/a.html"] = b"<title>A</title>"
+    page.goto("/#/new")
+    page.get_by_label("URLs", exact=True).fill(site.url("/a.html"))
+    page.get_by_text("Pace and limits").click()
+    page.get_by_label("Accept any certificate").check()
+    page.get_by_label("Use only HTTP/1.1").check()
+    expect(page.locator("pre")).to_contain_text(re.compile("--insecure.*--http1", re.DOTALL))
+    press(page, "Start the job")
+    expect(page.get_by_label("Caveats")).to_contain_text("untick “Accept any certificate")

@@ -39,7 +39,8 @@ function cure({ kind, option: key, value }) {
   const option = optionOf(key);
   if (!option)
     return `The form cannot change this; the command's --${key.replaceAll("_", "-")} can.`;
-  if (option.type === "switch") return `In a new job, tick “${option.label}”.`;
+  if (option.type === "switch")
+    return `In a new job, ${kind === "insecure" ? "untick" : "tick"} “${option.label}”.`;
   return value
     ? `In a new job, set “${option.label}” to ${value}.`
     : `In a new job, see “${option.label}”.`;

@@ -4,6 +4,7 @@
 
 use http::StatusCode;
 use serde::Serialize;
+use thousands::Separable;
 
 use crate::counts::Counts;
 use crate::crawl::LeftOut;
@@ -61,7 +62,7 @@ impl Caveat {
     /// `3 URLs timed out.` The predicate is in the past tense, and a first `were` is made to agree.
     pub fn counted(kind: Kind, count: u64, noun: &str, predicate: &str) -> Self {
         let message = match predicate.strip_prefix("were ") {
-            _ if count != 1 => format!("{count} {noun}s {predicate}."),
+            _ if count != 1 => format!("{} {noun}s {predicate}.", count.separate_with_commas()),
             Some(rest) => format!("1 {noun} was {rest}."),
             None => format!("1 {noun} {predicate}."),
         };
@@ -206,8 +207,8 @@ fn redirected(counts: &Counts) -> Vec<Caveat> {
     let is_many = |count: u64| count >= urls.div_ceil(10).clamp(2, MANY_REDIRECTS);
     let ranked = counts.redirects.ranked().into_iter().filter(|(_, tally)| is_many(tally.count));
     let mut caveats = Vec::from_iter(ranked.map(|(url, tally)| {
-        let what = format!("{} of {urls} URLs were redirected to one page", tally.count);
-        caveat(url, tally.count, &what)
+        let [some, all] = [tally.count, urls].map(|count| count.separate_with_commas());
+        caveat(url, tally.count, &format!("{some} of {all} URLs were redirected to one page"))
     }));
     if let Some(url) = counts.first_redirect.as_ref().filter(|_| counts.given == 1)
         && caveats.iter().all(|caveat| caveat.url.as_ref() != Some(url))
@@ -270,8 +271,12 @@ pub fn cut_short(counts: &Counts) -> Caveat {
 }
 
 fn invalid(counts: &Counts) -> Caveat {
-    let message = format!("{} of the list's lines had no valid URL.", counts.invalid);
-    Caveat::new(Kind::Invalid, counts.invalid, message)
+    let lines = counts.invalid.separate_with_commas();
+    Caveat::new(
+        Kind::Invalid,
+        counts.invalid,
+        format!("{lines} of the list's lines had no valid URL."),
+    )
 }
 
 fn repeated(counts: &Counts) -> Caveat {
@@ -288,4 +293,21 @@ fn unread(job: &Job) -> Option<Caveat> {
         parts.join(", ")
     );
     Some(Caveat::counted(Kind::Unread, parts.len() as u64, "part", &predicate))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thousands_are_separated() {
+        let mut counts = Counts { invalid: 1234, fetched: 20_000, ..Counts::default() };
+        (0..1000).for_each(|_| counts.redirects.count("https://example.com/login", None));
+        assert!(invalid(&counts).message.starts_with("1,234 of the list's lines"));
+        assert!(redirected(&counts)[0].message.starts_with("1,000 of 20,000 URLs"));
+        assert_eq!(
+            Caveat::of_reason(Reason::Timeout, 1_000_000).message,
+            "1,000,000 URLs timed out."
+        );
+    }
 }

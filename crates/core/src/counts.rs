@@ -87,17 +87,13 @@ impl Counts {
         self.transient_statuses += u64::from(is_transient);
     }
 
-    /// A redirect counts if it leads to another path. The query is left out, since a login page
-    /// has the way back in it; but files that differ only by their query are different files.
+    /// A redirect counts if it leads to another page. Files that differ only by their query are
+    /// different files.
     fn count_redirect(&mut self, record: &Record) {
         let Some(Ok(to)) = record.final_url.as_deref().map(Url::parse) else { return };
-        let path = |url: &Url| url.path().trim_end_matches('/').to_owned();
         let is_page = record.content_type.as_ref().is_none_or(|kind| kind.contains("html"));
-        let is_elsewhere = Url::parse(&record.url).is_ok_and(|from| path(&from) != path(&to));
-        if !is_elsewhere || (!is_page && to.query().is_some()) {
-            return;
-        }
-        let address = &to[..Position::AfterPath];
+        let address = Url::parse(&record.url).ok().and_then(|from| other_page(&from, &to));
+        let Some(address) = address.filter(|_| is_page || to.query().is_none()) else { return };
         let address = address.split_once(';').map_or(address, |(address, _session)| address);
         self.redirects.count(address, None);
         if is_page && record.seq == Some(0) {
@@ -112,7 +108,12 @@ impl Counts {
                 || Failure::new(reason, "").is_transient
         };
         let others = self.reasons.iter().filter(|(reason, _)| is_transient(**reason));
-        self.transient_statuses + others.map(|(_, urls)| urls).sum::<u64>()
+        // The first release tallied no statuses, so any of its jobs' may pass.
+        let statuses = match self.reasons.get(&Reason::HttpStatus) {
+            Some(&urls) if is_default(&self.statuses) => urls,
+            _ => self.transient_statuses,
+        };
+        statuses + others.map(|(_, urls)| urls).sum::<u64>()
     }
 
     pub fn leave_out(&mut self, why: LeftOut, links: u64) {
@@ -157,6 +158,21 @@ impl Counts {
     }
 }
 
+/// The page that a redirect led to, unless it is the same one.
+///
+/// The query is left out, since a login page has the way back in it. But where one script serves
+/// every page, the first parameter tells them apart, as in `index.php?title=Special:UserLogin`.
+fn other_page<'a>(from: &Url, to: &'a Url) -> Option<&'a str> {
+    if from.path().trim_end_matches('/') != to.path().trim_end_matches('/') {
+        return Some(&to[..Position::AfterPath]);
+    }
+    let lacks_first_of = |url: &Url, other: &Url| {
+        other.query_pairs().next().is_some_and(|first| url.query_pairs().all(|pair| pair != first))
+    };
+    let page = to[..Position::AfterQuery].split('&').next();
+    page.filter(|_| lacks_first_of(to, from) && lacks_first_of(from, to))
+}
+
 impl AddAssign<&Self> for Counts {
     fn add_assign(&mut self, other: &Self) {
         self.listed += other.listed;
@@ -185,5 +201,31 @@ impl AddAssign<&Self> for Counts {
 fn add_each<K: Copy + Ord>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
     for (&key, count) in counts {
         *sums.entry(key).or_default() += count;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_that_serves_every_page_has_them_told_apart() {
+        for (from, to, page) in [
+            ("/i.php?title=A", "/i.php?title=Login&back=A", Some("/i.php?title=Login")),
+            ("/?p=7", "/?login", Some("/?login")),
+            ("/?p=7", "/?lang=en&p=7", None),
+            ("/?utm_source=a&p=7", "/?p=7", None),
+            ("/?p=7", "/", None),
+            ("/a", "/a/?lang=en", None),
+        ] {
+            let url = |path| Url::parse(&format!("https://example.com{path}")).unwrap();
+            assert_eq!(other_page(&url(from), &url(to)), page.map(url).as_ref().map(Url::as_str));
+        }
+    }
+
+    #[test]
+    fn statuses_that_the_first_release_did_not_tally_may_pass() {
+        let counts: Counts = serde_json::from_str(r#"{"reasons": {"http_status": 4}}"#).unwrap();
+        assert_eq!(counts.transient(), 4);
     }
 }

@@ -255,12 +255,18 @@ impl Job {
 
     /// Unlike the page limit, these two also rule out another try at a URL.
     pub fn time_or_cost_reached(&self, now: Timestamp) -> Option<Reason> {
-        let Limits { time, usd, .. } = self.effective_limits();
+        let time = self.effective_limits().time;
         if time.is_some_and(|max| self.run_time(now) >= self.time_before_retry + max) {
             Some(Reason::MaxTime)
         } else {
-            usd.is_some_and(|max| self.usage.usd() >= max).then_some(Reason::MaxCost)
+            self.cost_reached()
         }
+    }
+
+    /// The only limit that rules out a `retry`.
+    pub fn cost_reached(&self) -> Option<Reason> {
+        let usd = self.effective_limits().usd;
+        usd.is_some_and(|max| self.usage.usd() >= max).then_some(Reason::MaxCost)
     }
 
     /// A limit that rules out any new URL.

@@ -161,7 +161,9 @@ impl Status {
 
     /// A URL may hold a key, which is not for a webhook's receiver.
     pub fn for_webhook(job: &Job) -> Self {
-        Self { first_url: None, ..Self::of(job) }
+        let status = Self::of(job);
+        let caveats = status.caveats.into_iter().map(|caveat| Caveat { url: None, ..caveat });
+        Self { first_url: None, caveats: caveats.collect(), ..status }
     }
 
     /// Why a job was refused, or paused itself.

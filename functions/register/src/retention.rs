@@ -9,7 +9,7 @@ use crate::service;
 
 pub async fn delete_old_runs(hive: &Hive, run: &Job) -> Result<()> {
     let Some(keep) = run.keep_runs else { return Ok(()) };
-    // A run that is cancelled takes no other's place, and one that goes on is not ending yet.
+    // A run that is cancelled deletes nothing, and one that goes on is not ending yet.
     if run.cancelled || run.may_go_on(hive.now()) {
         return Ok(());
     }
@@ -25,6 +25,9 @@ pub async fn delete_old_runs(hive: &Hive, run: &Job) -> Result<()> {
     let under_way = jobs.iter().filter(|job| !job.has_ended() && job.id != run.id);
     let mut needed: HashSet<&JobId> = under_way.filter_map(|job| job.since.as_ref()).collect();
     needed.insert(&run.id);
+    // A run that was refused or cancelled takes the place of none that was not.
+    let whole = runs.iter().filter(|job| job.registration.is_some() && !job.is_cancelled());
+    needed.extend(whole.take(keep as usize).map(|job| &job.id));
     needed.extend(next_baselines(&runs, run).map(|job| &job.id));
     for old in
         runs.iter().skip(keep as usize).chain(&marked).filter(|old| !needed.contains(&old.id))

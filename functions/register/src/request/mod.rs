@@ -312,9 +312,11 @@ pub struct JobRequest {
     /// The summary says so. The certificates of a webhook and of a portable Bee are still checked,
     /// and so is that of a proxy on another host than the site.
     #[arg(long, short = 'k', help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Pace.at(13, "Accept any certificate (unsafe)")))]
     insecure: bool,
     /// Speaks only HTTP/1.1, for a server whose HTTP/2 is broken or slow
     #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Pace.at(14, "Use only HTTP/1.1")))]
     http1: bool,
 
     /// A name to call the job by; NAME~1 is the run before

@@ -83,8 +83,8 @@ fn check_retry(job: &Job, higher: Limits, now: Timestamp) -> Result<(), String> 
     if !job.has_ended() {
         return Err("has not ended. Resume or cancel it first".to_owned());
     }
-    let raised = Job { time_before_retry: job.run_time(now), ..raised(job, higher)? };
-    match raised.time_or_cost_reached(now).filter(|_| job.counts.failures() > 0) {
+    let raised = raised(job, higher)?;
+    match raised.cost_reached().filter(|_| job.counts.failures() > 0) {
         Some(limit) => Err(at_limit(&raised, limit, now)),
         None => Ok(()),
     }
