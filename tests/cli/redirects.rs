@@ -92,3 +92,16 @@ fn retry_asks_again_for_a_page_that_refused_its_redirects() {
     sandbox.run("retry", 0);
     assert_eq!(sandbox.status()["counts"]["fetched"], 3);
 }
+
+#[test]
+fn start_urls_with_different_passwords_do_not_share_a_page() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/me" => Reply::html(format!("<title>{}</title>", hit.header("authorization").unwrap())),
+        _ => Reply::redirect("/me"),
+    });
+    let (sandbox, host) = (Sandbox::new(), site.host());
+    sandbox.run(&format!("crawl http://a:1@{host}/a http://b:2@{host}/b --rate 0"), 0);
+    let records = sandbox.records();
+    assert_eq!(records[&site.url("/a")]["title"], "Basic YTox");
+    assert_eq!(records[&site.url("/b")]["title"], "Basic Yjoy");
+}

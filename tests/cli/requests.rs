@@ -35,7 +35,7 @@ fn a_site_that_checks_accept_and_referer_is_fetched() {
 
 #[test]
 fn a_compressed_file_keeps_its_own_coding_and_loses_any_other() {
-    let archive = gzip(b"tar");
+    let archive = gzip(b"tar\0");
     let file = archive.clone();
     let site = Site::new(move |hit| {
         let coded =
@@ -47,7 +47,9 @@ fn a_compressed_file_keeps_its_own_coding_and_loses_any_other() {
             "/typed" => coded("application/x-gzip", &file, "gzip"),
             "/named" => coded("application/octet-stream", &file, "gzip")
                 .with("Content-Disposition", "attachment; filename=\"a.tar.gz\""),
-            "/page.gz" => coded("text/html", &file, "gzip"),
+            "/page.gz" => coded("text/html", &gzip(b"<p>"), "gzip"),
+            "/untyped.tgz" => coded("text/html", &file, "gzip"),
+            "/rare" => coded("text/plain", b"lz4", "lz4"),
             "/a.xz" => coded("application/x-tar", b"xz", "xz"),
             "/unknown" => coded("text/plain", b"xz", "xz"),
             _ => {
@@ -58,10 +60,10 @@ fn a_compressed_file_keeps_its_own_coding_and_loses_any_other() {
             }
         }
     });
-    let packed = ["once.tar.gz", "twice.tgz", "both.gz", "typed", "named"];
-    let others = [("page.gz", &b"tar"[..]), ("transfer", b"tar"), ("a.xz", b"xz")];
+    let packed = ["once.tar.gz", "twice.tgz", "both.gz", "typed", "named", "untyped.tgz"];
+    let others = [("page.gz", &b"<p>"[..]), ("transfer", b"tar\0"), ("a.xz", b"xz")];
     let expected = packed.map(|name| (name, &archive[..])).into_iter().chain(others);
-    let names = expected.clone().map(|(name, _)| name).chain(["unknown"]);
+    let names = expected.clone().map(|(name, _)| name).chain(["unknown", "rare"]);
     let sandbox = Sandbox::new();
     sandbox.write("urls.txt", names.map(|name| site.url(format!("/{name}\n"))).collect::<String>());
     sandbox.run("get -i urls.txt -o out --rate 0", 1);
@@ -69,7 +71,9 @@ fn a_compressed_file_keeps_its_own_coding_and_loses_any_other() {
         sandbox.files("out"),
         expected.map(|(name, body)| (name.into(), body.into())).collect()
     );
-    assert_eq!(sandbox.records()[&site.url("/unknown")]["reason"], "decoding");
+    for path in ["/unknown", "/rare"] {
+        assert_eq!(sandbox.records()[&site.url(path)]["reason"], "decoding");
+    }
 }
 
 #[test]

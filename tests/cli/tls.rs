@@ -198,19 +198,21 @@ fn insecure_takes_any_certificate_and_says_so_and_http1_is_obeyed() {
 }
 
 #[test]
-fn a_server_that_requires_http1_gets_it_at_once() {
+fn a_request_that_http2_turns_away_goes_over_http1_at_once() {
     let (runtime, sandbox) = (Runtime::new().unwrap(), Sandbox::new());
-    let url = untrusted(&runtime, async |stream: Stream, number| {
-        if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
-            return tell_version(stream, number).await;
-        }
-        let mut connection = h2::server::handshake(stream).await.unwrap();
-        while let Some(Ok((_, mut response))) = connection.accept().await {
-            response.send_reset(h2::Reason::HTTP_1_1_REQUIRED);
-        }
-    });
-    sandbox.run(&format!("get {url} --store warc -k --retries 0"), 0);
-    assert_eq!(sandbox.run(&format!("cat {url}"), 0).stdout, "HTTP/1.1");
+    for reason in [h2::Reason::HTTP_1_1_REQUIRED, h2::Reason::REFUSED_STREAM] {
+        let url = untrusted(&runtime, move |stream: Stream, number| async move {
+            if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
+                return tell_version(stream, number).await;
+            }
+            let mut connection = h2::server::handshake(stream).await.unwrap();
+            while let Some(Ok((_, mut response))) = connection.accept().await {
+                response.send_reset(reason);
+            }
+        });
+        sandbox.run(&format!("get {url} --store warc -k --retries 0"), 0);
+        assert_eq!(sandbox.run(&format!("cat {url}"), 0).stdout, "HTTP/1.1");
+    }
 }
 
 #[test]

@@ -49,7 +49,8 @@ impl HttpClient {
         }
     }
 
-    /// A server that requires HTTP/1.1 has not acted on the request, which is sent again at once.
+    /// A server that requires HTTP/1.1, or has no room on its connection, has not acted on the
+    /// request (RFC 9113, 8.7). So that is sent again at once, over HTTP/1.1.
     async fn exchange(&self, request: &Request) -> reqwest::Result<(reqwest::Response, Loan)> {
         let origin = &request.url[..Position::AfterPort];
         // HTTP/2 takes the host from the URL, and servers refuse a header that differs from it.
@@ -60,12 +61,17 @@ impl HttpClient {
             Err(error) if !needs_http1 => error,
             result => return result,
         };
-        let reason = causes(&error).find_map(|cause| cause.downcast_ref::<h2::Error>()?.reason());
+        let fault = causes(&error).find_map(|cause| cause.downcast_ref::<h2::Error>());
+        let reason = fault.and_then(h2::Error::reason);
+        let is_closing = fault.is_some_and(|fault| fault.is_go_away() && fault.is_remote());
         if matches!(reason, Some(h2::Reason::HTTP_1_1_REQUIRED | h2::Reason::PROTOCOL_ERROR)) {
             self.http1_origins.lock().put(origin.to_owned(), ());
         }
         match reason {
-            Some(h2::Reason::HTTP_1_1_REQUIRED) => self.attempt(request, false).await,
+            Some(h2::Reason::HTTP_1_1_REQUIRED | h2::Reason::REFUSED_STREAM) => {
+                self.attempt(request, false).await
+            }
+            Some(h2::Reason::NO_ERROR) if is_closing => self.attempt(request, false).await,
             _ => Err(error),
         }
     }

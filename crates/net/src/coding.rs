@@ -39,7 +39,7 @@ pub enum Coding {
     Other(&'static str),
 }
 
-const NAMES: [(&str, Coding); 14] = [
+const NAMES: [(&str, Coding); 21] = [
     ("gzip", Coding::Gzip),
     ("deflate", Coding::Deflate),
     ("br", Coding::Brotli),
@@ -48,12 +48,19 @@ const NAMES: [(&str, Coding); 14] = [
     ("bzip2", Coding::Bzip2),
     ("xz", Coding::Xz),
     ("aes128gcm", Coding::Other("aes128gcm")),
+    ("base64", Coding::Other("base64")),
     ("dcb", Coding::Other("dcb")),
     ("dcz", Coding::Other("dcz")),
     ("exi", Coding::Other("exi")),
+    ("lz4", Coding::Other("lz4")),
+    ("lzip", Coding::Other("lzip")),
     ("lzma", Coding::Other("lzma")),
+    ("lzo", Coding::Other("lzo")),
     ("pack200-gzip", Coding::Other("pack200-gzip")),
     ("sdch", Coding::Other("sdch")),
+    ("snappy", Coding::Other("snappy")),
+    ("snappy-framed", Coding::Other("snappy-framed")),
+    ("xpress", Coding::Other("xpress")),
 ];
 
 impl Coding {

@@ -15,6 +15,8 @@ use crate::transport::Response;
 
 /// More than any compressor takes before it gives its first bytes.
 const MAX_PEEKED_BYTES: usize = 256 << 10;
+/// A tar has zeros within its first block, and a text has none.
+const SNIFFED_BYTES: usize = 512;
 
 struct Format {
     coding: Coding,
@@ -72,10 +74,12 @@ pub fn is_packed(name: &str) -> bool {
 
 /// Takes the innermost coding off a response's headers if it is the file's own. The file has
 /// `names`. Unless the response `starts_the_file`, it is the rest of one that was judged so.
+/// One that `claims_to_be_text` is taken at its word, unless its bytes show otherwise.
 pub async fn keep_own_coding(
     response: &mut Response,
     names: &[&str],
     starts_the_file: bool,
+    claims_to_be_text: bool,
 ) -> Result<(), Failure> {
     let codings = coding::content_codings(&response.headers);
     let Some((innermost, others)) = codings.split_first() else { return Ok(()) };
@@ -85,9 +89,14 @@ pub async fn keep_own_coding(
                 || format.is_declared_by(&response.headers))
     };
     let Some(format) = FORMATS.iter().find(is_the_files) else { return Ok(()) };
-    if let Some(magic) = format.magic.filter(|_| starts_the_file)
-        && decodes_to(response, magic).await?
-    {
+    let is_own = match format.magic.filter(|_| starts_the_file) {
+        Some(magic) => {
+            let start = decoded_start(response).await?;
+            !start.starts_with(magic) && (!claims_to_be_text || is_binary(&start))
+        }
+        None => !starts_the_file || !claims_to_be_text,
+    };
+    if !is_own {
         return Ok(());
     }
     response.headers.remove(CONTENT_ENCODING);
@@ -97,8 +106,13 @@ pub async fn keep_own_coding(
     Ok(())
 }
 
-/// Whether the body starts with `magic` once every coding is undone. It is left unread.
-async fn decodes_to(response: &mut Response, magic: &[u8]) -> Result<bool, Failure> {
+/// UTF-16 has zeros too, but starts with a byte order mark.
+fn is_binary(start: &[u8]) -> bool {
+    start.contains(&0) && !matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}
+
+/// How the body starts once every coding is undone. It is left unread.
+async fn decoded_start(response: &mut Response) -> Result<Vec<u8>, Failure> {
     let mut body = std::mem::replace(&mut response.body, stream::empty().boxed()).fuse();
     let (mut peeked, mut peeked_bytes, mut start) = (Vec::new(), 0, Vec::new());
     let pieces = body.by_ref().try_take_while(|piece| {
@@ -108,12 +122,12 @@ async fn decodes_to(response: &mut Response, magic: &[u8]) -> Result<bool, Failu
         future::ok(has_room)
     });
     let mut decoded = coding::decode(&response.headers, pieces.boxed());
-    while start.len() < magic.len()
+    while start.len() < SNIFFED_BYTES
         && let Some(piece) = decoded.try_next().await?
     {
-        start.extend(piece.into_iter().take(magic.len()));
+        start.extend(piece.into_iter().take(SNIFFED_BYTES - start.len()));
     }
     drop(decoded);
     response.body = stream::iter(peeked).chain(body).boxed();
-    Ok(start.starts_with(magic))
+    Ok(start)
 }

@@ -137,12 +137,12 @@ async fn keep_own_coding(
     let content_type = headers::content_type(&response.headers);
     let is_packed_page = spec.kind == Kind::Get && names.iter().any(|name| name.contains(".html."));
     let is_read = extractor.wants(content_type.as_deref(), &[], false) && !is_packed_page;
-    if is_read || (entry.role == Role::Asset && spec.store == StoreMode::Warc) {
+    if entry.role == Role::Asset && spec.store == StoreMode::Warc {
         return Ok(());
     }
     let range = headers::content_range(&response.headers);
     let starts_the_file = range.is_none_or(|range| range.bytes.start == 0);
-    let judged = packed::keep_own_coding(response, &names, starts_the_file);
+    let judged = packed::keep_own_coding(response, &names, starts_the_file, is_read);
     let judged = abort.run_until_cancelled(tokio::time::timeout(spec.timeout, judged)).await;
     Ok(judged.ok_or(Halt::Stopped)?.map_err(|_| too_slow(spec.timeout))??)
 }

@@ -12,6 +12,8 @@ pub struct KnownPages {
     /// Those of earlier steps, which are read only once a redirect makes them matter.
     unread: Option<Pages>,
     matters: bool,
+    /// Whether start URLs have passwords, with which one page may answer each of them differently.
+    has_logins: bool,
     earlier: Vec<Mark>,
     own: HashMap<u64, Own>,
 }
@@ -34,9 +36,9 @@ pub enum Knowledge {
 }
 
 impl KnownPages {
-    pub fn new(pages: Pages) -> Self {
+    pub fn new(pages: Pages, has_logins: bool) -> Self {
         let matters = pages.has_redirects;
-        Self { unread: Some(pages), matters, earlier: Vec::new(), own: HashMap::new() }
+        Self { unread: Some(pages), matters, has_logins, earlier: Vec::new(), own: HashMap::new() }
     }
 
     pub fn expect(&mut self, pending: &PendingRequest) {
@@ -51,7 +53,8 @@ impl KnownPages {
     }
 
     pub fn of(&self, PendingRequest { entry, hop, key, .. }: &PendingRequest) -> Knowledge {
-        if entry.checksum.is_some() || entry.progress.partial.is_some() {
+        let is_personal = self.has_logins && entry.seq.is_some();
+        if is_personal || entry.checksum.is_some() || entry.progress.partial.is_some() {
             return Knowledge::None;
         }
         let same = &self.earlier[self.earlier.partition_point(|mark| mark.key() < *key)..];

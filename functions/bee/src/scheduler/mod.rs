@@ -140,12 +140,13 @@ impl<'a> Scheduler<'a> {
     ) -> Result<Self> {
         let (spec, layout) = (&downloader.spec, step.layout()?);
         let hosts: HashSet<_> = batch.entries.iter().map(|entry| entry.url().host()).collect();
+        let has_logins = !downloader.credentials.logins.is_empty();
         Ok(Self {
             deadlines: Deadlines::new(step, spec, hosts.len()),
             rules: Rules::new(spec).map_err(|cause| step.damaged(cause))?,
             leases: HostLeases::new(step, spec, layout, batch),
             own_socket: Arc::new(Semaphore::new(1)),
-            known_pages: batch.pages.clone().map(KnownPages::new),
+            known_pages: batch.pages.clone().map(|pages| KnownPages::new(pages, has_logins)),
             aliases: Vec::new(),
             layout,
             step,
