@@ -104,31 +104,53 @@ async fn crawl(
     allowance: u64,
 ) -> Result<Commit> {
     let is_on_trial = batch.is_on_trial(step);
+    let fetched = fetch(resources, step, spec, batch, allowance).await?;
+    // Handing the batch back untried would clear it, and its poison would kill for ever.
+    if is_on_trial && fetched.manifest.turned_away {
+        let Manifest { holds, wait, .. } = fetched.manifest;
+        let until = holds.into_values().chain(wait.map(|wait| wait.until)).min();
+        return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
+    }
+    sync(step, fetched).await
+}
+
+/// A batch whose requests have ended, and of which nothing is durable yet.
+struct FetchedBatch {
+    manifest: Manifest,
+    aliases: Vec<aliases::Alias>,
+    memory: Memory,
+    downloader: Arc<Downloader>,
+    recrawl: Option<Recrawl>,
+}
+
+async fn fetch(
+    resources: &Resources,
+    step: &Step,
+    spec: Spec,
+    batch: Batch,
+    allowance: u64,
+) -> Result<FetchedBatch> {
     if spec.delivery == DeliveryMode::AtMostOnce {
         step.sync_claim().await?;
     }
     let mut memory = Memory::load(step).await?;
     let secrets = spec.read_secrets(&step.hive).await?;
     let recrawl = Recrawl::load(step, &spec, &secrets, &batch).await?;
-    let recrawl = recrawl.as_ref();
     let downloader = Downloader::new(resources, step, spec, secrets, &batch, &memory).await?;
     let downloader = Arc::new(downloader);
     let scheduler =
-        Scheduler::new(step, downloader.clone(), recrawl, &mut memory, allowance, &batch)?;
-    let (mut manifest, aliases) = scheduler.run(batch).await?;
+        Scheduler::new(step, downloader.clone(), recrawl.as_ref(), &mut memory, allowance, &batch)?;
+    let (manifest, aliases) = scheduler.run(batch).await?;
+    Ok(FetchedBatch { manifest, aliases, memory, downloader, recrawl })
+}
 
-    // Handing the batch back untried would clear it, and its poison would kill for ever.
-    if is_on_trial && manifest.turned_away {
-        let until = manifest.holds.into_values().chain(manifest.wait.map(|wait| wait.until)).min();
-        return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
-    }
-
-    // The requests have ended, and nothing of them is durable yet.
-    if let Some(recrawl) = recrawl {
+async fn sync(step: &Step, fetched: FetchedBatch) -> Result<Commit> {
+    let FetchedBatch { mut manifest, aliases, mut memory, downloader, recrawl } = fetched;
+    if let Some(recrawl) = &recrawl {
         recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
     }
     aliases::resolve(step, &mut manifest, aliases).await?;
-    if let Some(recrawl) = recrawl {
+    if let Some(recrawl) = &recrawl {
         let layout = step.layout()?;
         manifest.visits.iter_mut().for_each(|visit| recrawl.compare(&layout, visit));
     }
