@@ -164,7 +164,8 @@ fn is_true(record: &Record, resource: &Resource, plan: &Plan, history: &History)
 
 /// A worker that is taken over leaves files, which its successor must adopt rather than repeat.
 fn no_file_is_there_twice(world: &World, history: &History, job: &Job) -> Verdict {
-    let Some(folder) = &job.location else { return Ok(()) };
+    let Some(location) = &job.location else { return Ok(()) };
+    let folder = &format!("{}/", location.trim_end_matches('/'));
     let (objects, _) = world.store.contents();
     let files: Vec<_> = objects.iter().filter(|file| file.starts_with(folder)).collect();
     let delivered = history.exchanges_of(&job.id).filter(|it| it.delivered || it.is_unmodified);
