@@ -138,6 +138,9 @@ pub struct Progress {
     /// Whether one of them was answered with 429, or with a request to wait.
     #[serde(skip_serializing_if = "is_default")]
     pub rate_limited: bool,
+    /// Whether the last of them got no response in time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timed_out: bool,
     /// The earliest time for the next try.
     pub due: Option<Timestamp>,
     /// The redirect that a step had no turn or time to follow.

@@ -66,6 +66,9 @@ impl HostState {
 pub struct Health {
     /// Rounds of requests in a row that got no answer.
     strikes: u32,
+    /// Rounds since the first of those in which a URL that had failed before timed out.
+    #[serde(default)]
+    repeats: u32,
     /// Rounds in a row that got 503, with no word of when to come back.
     #[serde(default)]
     unavailable: u32,
@@ -133,6 +136,16 @@ impl Throttle {
         self.health.dead.clone().filter(|(_, until)| *until > now).map(|(failure, _)| failure)
     }
 
+    /// How a URL that has timed out fails, once its host has had its rounds without ever answering.
+    /// Other URLs are still asked for, since those rounds may all have gone to one that hangs.
+    pub fn past_retrying(&self) -> Option<Failure> {
+        let rounds = self.health.strikes + self.health.repeats;
+        (!self.is_known && rounds >= MAX_STRIKES).then(|| {
+            let error = format!("no response, and none from its host in {MAX_STRIKES} rounds");
+            Failure::new(Reason::Timeout, error)
+        })
+    }
+
     fn give_up(&mut self, failure: Failure, now: Timestamp) {
         let error = format!("its host is down: {}", failure.error);
         self.health.dead = Some((Failure { error, ..failure }, now + DEAD_FOR));
@@ -179,8 +192,10 @@ impl Throttle {
                     now + retry_after.unwrap_or_default().clamp(self.state.penalty, MAX_HOLD),
                 );
             }
-            // One URL that always hangs is no evidence against a host that answers others.
-            Signal::Silent { is_repeat: true, .. } if self.is_known || !self.is_in_doubt() => {}
+            // One URL that always hangs is no evidence against the host's others.
+            Signal::Silent { is_repeat: true, .. } => {
+                self.health.repeats += u32::from(self.is_in_doubt());
+            }
             Signal::Silent { failure, max_strikes, .. } if is_news => {
                 self.adjusted_at = now + Duration::from_micros(1);
                 self.health.was_up = self.is_known;
@@ -346,15 +361,16 @@ mod tests {
     }
 
     #[test]
-    fn a_url_that_hangs_again_counts_only_against_a_host_that_never_answered() {
+    fn a_url_that_hangs_again_uses_up_a_silent_hosts_rounds_and_never_condemns_it() {
         for has_answered in [false, true] {
             let mut host = throttle();
             if has_answered {
                 request(&mut host, answered(MS));
             }
             for attempts in 0..10 {
-                let is_dead = host.dead(Timestamp::EPOCH).is_some();
-                assert_eq!(is_dead, attempts >= 4 && !has_answered, "after {attempts}");
+                let is_over = host.past_retrying().is_some();
+                assert_eq!(is_over, attempts >= 4 && !has_answered, "after {attempts}");
+                assert_eq!(host.dead(Timestamp::EPOCH), None);
                 request(
                     &mut host,
                     Signal::of_failure(&Failure::new(Reason::Timeout, ""), attempts, 9),

@@ -105,6 +105,7 @@ impl Scheduler<'_> {
             is_stale_redirect: pending.resumed,
         };
         progress.attempts += u32::from(attempt.counts());
+        progress.timed_out = failure.reason == Reason::Timeout && fetched.status.is_none();
         progress.rate_limited |= failure.rate_limited || attempt.retry_after.is_some();
         if attempt.is_retried(progress.attempts, spec.retries) {
             let backoff = self.step.hive.jitter(retry::backoff(progress.attempts));

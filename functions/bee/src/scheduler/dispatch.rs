@@ -112,7 +112,8 @@ impl Scheduler<'_> {
             return Some(Next::Moved);
         }
 
-        let failure = match throttle.dead(now) {
+        let is_retry = pending.entry.progress.timed_out;
+        let failure = match throttle.dead(now).or(throttle.past_retrying().filter(|_| is_retry)) {
             Some(failure) => failure,
             None => {
                 let (url, state) =
