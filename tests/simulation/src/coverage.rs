@@ -26,7 +26,7 @@ const LANDMARKS: &[Landmark] = &[
     ("a call overtaken by a retry", |h| {
         ended(h, |job| {
             job.round > 0
-                && !h.calls_of(&job.id).any(|(then, taken)| then.round == 0 && taken)
+                && !h.calls_of(&job.id).any(|(_, call)| call.round == 0 && call.is_taken)
                 && h.calls_of(&job.id).any(|(then, _)| then.round == 0)
         })
     }),

@@ -17,8 +17,7 @@ use crate::weather::Fault;
 pub struct History {
     pub processes: Vec<Life>,
     pub exchanges: Vec<Exchange>,
-    /// The worker that made each call to a webhook, and whether the receiver took it.
-    pub calls: Vec<(ProcessId, bool)>,
+    pub calls: Vec<Call>,
     pub sends: Vec<(ProcessId, Args)>,
     /// The table as it is now.
     pub jobs: BTreeMap<JobId, Job>,
@@ -69,6 +68,15 @@ impl Life {
         self.lost_its_bee
             || (!self.faults.is_empty() && self.claim.as_ref().is_some_and(|it| it.job.uses_bees))
     }
+}
+
+/// A call to a webhook.
+#[derive(Clone)]
+pub struct Call {
+    pub worker: ProcessId,
+    /// The round whose end it reports.
+    pub round: u32,
+    pub is_taken: bool,
 }
 
 #[derive(Clone)]
@@ -133,10 +141,10 @@ impl History {
         self.exchanges.iter().filter(move |exchange| self.claim(exchange).job.id == *job)
     }
 
-    /// The job as it was at each call to its webhook, and whether the receiver took that call.
-    pub fn calls_of(&self, job: &JobId) -> impl Iterator<Item = (&Job, bool)> {
-        let calls = self.calls.iter().map(|&(worker, taken)| {
-            (&self.life(worker).claim.as_ref().expect("a worker called without a claim").job, taken)
+    /// Each call to a job's webhook, after the job as it was when the caller made its claim.
+    pub fn calls_of(&self, job: &JobId) -> impl Iterator<Item = (&Job, &Call)> {
+        let calls = self.calls.iter().map(|call| {
+            (&self.life(call.worker).claim.as_ref().expect("a caller has a claim").job, call)
         });
         calls.filter(move |(then, _)| then.id == *job)
     }

@@ -16,7 +16,7 @@ use http::header::{
 use http::{HeaderMap, HeaderName, StatusCode};
 use tokio::time::sleep;
 
-use crate::history::Exchange;
+use crate::history::{Call, Exchange};
 use crate::process::Process;
 use crate::site::{LARGE_BYTES, ROBOTS, Resource, Trouble};
 
@@ -39,7 +39,7 @@ impl Transport for SimulatedWeb {
         let is_stale = process.is_frozen() || process.is_behind();
         process.awake().await;
         if request.send.is_some() {
-            return Ok(receive_call(process).await);
+            return Ok(receive_call(process, &request.headers).await);
         }
         process.note(|| format!("GET {} {:?}", request.url, request.headers.get(RANGE)));
         let (number, earlier) =
@@ -93,14 +93,16 @@ impl Transport for SimulatedWeb {
 }
 
 /// The receiver of every webhook.
-async fn receive_call(process: &Process) -> Response {
+async fn receive_call(process: &Process, headers: &HeaderMap) -> Response {
+    let (_, round) = headers["webhook-id"].to_str().unwrap().rsplit_once('_').unwrap();
+    let round = round.parse().expect("a call's id ends in the round that it reports");
     let world = &process.world;
     let is_taken = {
         let mut history = world.history();
         let job = &history.life(process.id).claim.as_ref().expect("a caller has a claim").job.id;
         let refusals = world.scenario.plans[history.plans[job]].webhook_refusals;
         let is_taken = history.calls_of(job).count() >= refusals.expect("the job has a webhook");
-        history.calls.push((process.id, is_taken));
+        history.calls.push(Call { worker: process.id, round, is_taken });
         is_taken
     };
     process.note(|| format!("calls the webhook; taken: {is_taken}"));

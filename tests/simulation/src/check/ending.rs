@@ -57,13 +57,17 @@ pub fn check(world: &World, history: &History) -> Verdict {
     Ok(())
 }
 
-/// The last round's end reaches the receiver, and no call is made for a job that is still running.
+/// The last round's end reaches the receiver, and no call is made for a round that is still running.
 fn told_its_webhook(history: &History, job: &Job, has_one: bool) -> Verdict {
     let id = &job.id;
-    let was_told = history.calls_of(id).any(|(then, taken)| taken && then.round == job.round);
+    let was_told = history.calls_of(id).any(|(_, call)| call.is_taken && call.round == job.round);
     let says_so = job.call.as_ref().is_some_and(|call| call.fate == Fate::Delivered);
     ensure!(was_told == has_one && says_so == has_one, "job {id} owes a call: {:?}", job.call);
-    ensure!(history.calls_of(id).all(|(then, _)| then.has_ended()), "job {id} called too early");
+    for (then, call) in history.calls_of(id) {
+        // A `retry` can begin the next round between a caller's reading the job and its claim.
+        let had_ended = call.round < then.round || call.round == then.round && then.has_ended();
+        ensure!(had_ended, "job {id} called too early");
+    }
     Ok(())
 }
 
