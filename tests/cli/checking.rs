@@ -58,6 +58,6 @@ fn the_summary_names_the_selectors_that_matched_on_no_page() {
     let selectors =
         "--follow .item --next .more --field name=h1 --field price=.price --field tags[]=.tag";
     let output = sandbox.run(&format!("crawl {} {selectors}", site.url("/")), 0);
-    output.says("--next, --field price, --field tags (");
+    output.says("matched nothing: --next, --field price, --field tags.");
     assert_eq!(sandbox.status()["unmatched"], json!(["--next", "--field price", "--field tags"]));
 }

@@ -21,9 +21,14 @@ def test_get_brings_the_files_down_and_prints_what_it_does_locally(user: User, s
 
     on_the_stack = user.run(*get, status=1)
     assert files((user.folder / "out").rename(user.folder / "first")) == site.pages
-    assert f" -o {user.folder}/out --stack honeybee" in on_the_stack.stderr.splitlines()[-1]
     locally = user.locally().run(*get, status=1)
     assert sorted(on_the_stack.stdout.splitlines()) == sorted(locally.stdout.splitlines())
+
+
+def test_the_command_to_go_on_with_names_the_folder_and_the_stack(user: User, site: Site) -> None:
+    site.add_tree(2)
+    stopped = user.run("get", *map(site.url, site.pages), "-o", "out", "--max-pages", "1")
+    assert f" -o {user.folder}/out --stack honeybee" in stopped.stderr.splitlines()[-1]
 
 
 def test_lists_and_files_can_be_in_the_users_buckets(stack: Stack, user: User, site: Site) -> None:
