@@ -194,6 +194,11 @@ impl<'a> Scheduler<'a> {
             if let Some(known) = &mut self.known_pages {
                 known.load_if_needed(&step.hive).await?;
             }
+            // Nothing starts while an answer is unread, since it may ask for a wait.
+            if self.complete_ended().await? {
+                last_completion = step.hive.now();
+                continue;
+            }
             let now = step.hive.now();
             let next = self.dispatch(now);
             if self.tasks.is_empty() {
@@ -210,9 +215,7 @@ impl<'a> Scheduler<'a> {
                 biased;
                 Some(joined) = self.tasks.join_next() => {
                     self.complete(joined).await?;
-                    while let Some(joined) = self.tasks.try_join_next() {
-                        self.complete(joined).await?;
-                    }
+                    self.complete_ended().await?;
                     last_completion = step.hive.now();
                 }
                 () = step.wind_down.cancelled(), if !self.deadlines.is_winding_down() => {}
@@ -220,6 +223,15 @@ impl<'a> Scheduler<'a> {
             }
         }
         self.finish().await
+    }
+
+    /// Completes the requests that have ended. Returns whether there were any.
+    async fn complete_ended(&mut self) -> Result<bool> {
+        let in_flight = self.tasks.len();
+        while let Some(joined) = self.tasks.try_join_next() {
+            self.complete(joined).await?;
+        }
+        Ok(self.tasks.len() < in_flight)
     }
 
     /// Whether new URLs may be started at `time`.
