@@ -17,7 +17,7 @@ struct Request<'a> {
     plan: &'a Plan,
     /// How many lanes share the host's limits.
     split: usize,
-    /// Whether its worker lived to tell the hive what the host said.
+    /// Whether its worker heard what the host said, and lived to tell the hive.
     is_reported: bool,
 }
 
@@ -31,7 +31,7 @@ pub fn check(scenario: &Scenario, history: &History) -> Verdict {
         if !exchange.is_stale {
             let split = job.registration.as_ref().map_or(1, |r| r.layout.split.into());
             let life = history.life(exchange.worker);
-            let is_reported = life.committed && life.faults.is_empty();
+            let is_reported = life.committed && life.faults.is_empty() && !life.lost_its_bee;
             let request = Request { exchange, plan, split, is_reported };
             hosts.entry(url.host_str()).or_default().push(request);
         }
