@@ -60,7 +60,8 @@ fn a_laptop_that_keeps_sleeping_does_not_poison_its_download() {
             move |_| if answers.load(SeqCst) { Reply::text("whole") } else { Reply::silence() },
         );
     let sandbox = Sandbox::new();
-    let get = sandbox.spawn(&format!("get {} -o out --timeout 1h", site.url("/file")));
+    // A worker that is stopped just as it renews its lease keeps it, and its request has to time out.
+    let get = sandbox.spawn(&format!("get {} -o out --timeout 30s", site.url("/file")));
     for sleeps in 1..=5 {
         eventually("the download starts again", || site.hits().len() >= sleeps);
         get.stop();
