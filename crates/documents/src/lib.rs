@@ -1,0 +1,1 @@
+//! Turns PDF, Office and EPUB files into Markdown.
