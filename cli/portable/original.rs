@@ -104,6 +104,6 @@ async fn links(server: &Server, url: Url) -> Result<Vec<Url>, Failure> {
         }
     }
     let content_type = headers::content_type(&response.headers);
-    let document = Document { url: hop.url(), content_type: content_type.as_deref(), body: &body };
+    let document = Document::new(hop.url(), content_type.as_deref(), &body);
     Ok(Reader::default().read(&document, true).links.into_iter().map(|link| link.url).collect())
 }

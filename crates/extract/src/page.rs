@@ -1,7 +1,11 @@
 //! What goes into a [`Reader`](crate::Reader), and what comes out.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use honeybee_core::record::Scraped;
 pub use honeybee_core::visit::LinkKind;
+use http::HeaderMap;
 use url::Url;
 
 use crate::directives::addresses;
@@ -15,6 +19,24 @@ pub struct Document<'a> {
     pub content_type: Option<&'a str>,
     /// The body, after content codings.
     pub body: &'a [u8],
+    /// The response's headers. They are empty for a body that is read back from the store.
+    pub headers: &'a HeaderMap,
+}
+
+impl<'a> Document<'a> {
+    /// A document of whose headers only the type is known.
+    pub fn new(url: &'a Url, content_type: Option<&'a str>, body: &'a [u8]) -> Self {
+        static NO_HEADERS: LazyLock<HeaderMap> = LazyLock::new(HeaderMap::new);
+        Self { url, content_type, body, headers: &NO_HEADERS }
+    }
+
+    /// Each line of a header, trimmed: as UTF-8 if it is that, and as Latin-1 otherwise.
+    pub fn header(&self, name: &str) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
+        let lines = self.headers.get_all(name).into_iter().map(|line| line.as_bytes().trim_ascii());
+        lines.map(|line| {
+            str::from_utf8(line).map_or_else(|_| encoding_rs::mem::decode_latin1(line), Cow::from)
+        })
+    }
 }
 
 /// What was found in a [`Document`].

@@ -55,7 +55,7 @@ async fn convert(export: &Export<'_>, reader: &Reader, stored: &mut StoredBody) 
     let body = export.body(stored).await?.try_collect::<Vec<_>>().await?.concat();
     let record = &mut stored.record;
     let (url, content_type) = (&final_url(record)?, record.content_type.as_deref());
-    let page = reader.read(&Document { url, content_type, body: &body }, false);
+    let page = reader.read(&Document::new(url, content_type, &body), false);
     (record.title, record.markdown) = (page.scraped.title, page.scraped.markdown);
     record.scrape_truncated = page.scraped.truncated;
     Ok(())

@@ -14,7 +14,7 @@ pub fn read_checked(
     may_be_sitemap: bool,
 ) -> Page {
     let url = Url::parse("https://example.test/dir/page?query").unwrap();
-    let page = reader.read(&Document { url: &url, content_type, body }, may_be_sitemap);
+    let page = reader.read(&Document::new(&url, content_type, body), may_be_sitemap);
 
     if !reader.wants(content_type, body, may_be_sitemap) {
         assert_eq!(page, Page::default(), "an unwanted body had something to read");

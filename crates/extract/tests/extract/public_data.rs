@@ -48,7 +48,7 @@ impl Tally {
 fn resolve(reference: &str, base: &str) -> Option<String> {
     let html = format!("<a href=\"{}\">", reference.replace('&', "&amp;").replace('"', "&quot;"));
     let (url, content_type) = (&url(base), Some("text/html; charset=utf-8"));
-    let page = plain_reader().read(&Document { url, content_type, body: html.as_bytes() }, false);
+    let page = plain_reader().read(&Document::new(url, content_type, html.as_bytes()), false);
     page.links.first().map(|link| link.url.to_string())
 }
 

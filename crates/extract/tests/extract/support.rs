@@ -42,7 +42,7 @@ pub fn each(each: &str, row: &[&str]) -> ExtractOptions {
 /// Reads a body that was served from [`PAGE_URL`].
 pub fn read(reader: &Reader, content_type: &str, body: impl AsRef<[u8]>) -> Page {
     let (url, content_type) = (&url(PAGE_URL), Some(content_type));
-    reader.read(&Document { url, content_type, body: body.as_ref() }, false)
+    reader.read(&Document::new(url, content_type, body.as_ref()), false)
 }
 
 pub fn read_html(body: impl AsRef<[u8]>) -> Page {
@@ -56,7 +56,7 @@ pub fn scrape(selectors: &ExtractOptions, content_type: &str, body: impl AsRef<[
 /// Reads a body that may be a sitemap, served with the least helpful type.
 pub fn read_sitemap(body: impl AsRef<[u8]>) -> Page {
     let (url, content_type) = (&url(PAGE_URL), Some("text/html"));
-    plain_reader().read(&Document { url, content_type, body: body.as_ref() }, true)
+    plain_reader().read(&Document::new(url, content_type, body.as_ref()), true)
 }
 
 /// The links of one kind, without [`ORIGIN`].

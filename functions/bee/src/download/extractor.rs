@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use honeybee_core::{BoxError, Spec};
 use honeybee_extract::{Document, Page, Reader};
+use http::HeaderMap;
 use tokio::sync::Semaphore;
 use url::Url;
 
@@ -30,20 +31,23 @@ impl Extractor {
     pub async fn read(
         &self,
         url: &Url,
+        headers: &HeaderMap,
         content_type: Option<&str>,
         body: &Bytes,
         may_be_sitemap: bool,
     ) -> Page {
         if body.len() <= INLINE_BYTES {
-            return self.reader.read(&Document { url, content_type, body }, may_be_sitemap);
+            let document = Document { url, content_type, body, headers };
+            return self.reader.read(&document, may_be_sitemap);
         }
         let thread = self.threads.clone().acquire_owned().await;
         let (reader, url, body) = (self.reader.clone(), url.clone(), body.clone());
-        let content_type = content_type.map(str::to_owned);
+        let (headers, content_type) = (headers.clone(), content_type.map(str::to_owned));
         let page = tokio::task::spawn_blocking(move || {
             let _thread = thread;
             let content_type = content_type.as_deref();
-            reader.read(&Document { url: &url, content_type, body: &body }, may_be_sitemap)
+            let document = Document { url: &url, content_type, body: &body, headers: &headers };
+            reader.read(&document, may_be_sitemap)
         });
         match page.await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(page) => page,

@@ -211,7 +211,7 @@ impl Download<'_> {
         if is_wanted {
             page = downloader
                 .extractor
-                .read(self.hop.url(), content_type, &body, may_be_sitemap)
+                .read(self.hop.url(), &self.headers, content_type, &body, may_be_sitemap)
                 .await;
         }
         if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
