@@ -24,7 +24,6 @@ pub async fn greet() -> Json<Greeting> {
 
 pub async fn relay(State(server): State<Server>, body: Bytes) -> Response {
     let order = serde_json::from_slice::<Order>(&body).ok();
-    let order = order.filter(|order| matches!(order.url.scheme(), "http" | "https"));
     let Some(request) = order.and_then(|order| order.into_request(server.allow_private)) else {
         return refusal(StatusCode::BAD_REQUEST, "this is not a request of a batch");
     };

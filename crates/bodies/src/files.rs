@@ -13,7 +13,7 @@ use honeybee_core::ports::{Draft, Label, Placed, Stat, Store};
 use honeybee_core::record::BodyInfo;
 use honeybee_core::upload::download;
 use honeybee_core::urls::stable_hash;
-use honeybee_core::{Entry, Error, FORMAT, Failure, JobId, Reason, Record, Result, names};
+use honeybee_core::{Entry, Error, FORMAT, Failure, JobId, Payload, Reason, Record, Result, names};
 use sha2::{Digest, Sha256};
 
 use crate::digests::{Digests, Sha256Digest};
@@ -34,13 +34,29 @@ pub struct Kept {
 /// What is known of a body that is to be copied.
 pub struct Original<'a> {
     pub url: &'a str,
+    pub payload: Option<&'a Arc<Payload>>,
     pub bytes: Option<u64>,
     pub sha256: Option<&'a str>,
 }
 
 impl<'a> From<&'a Record> for Original<'a> {
     fn from(record: &'a Record) -> Self {
-        Self { url: &record.url, bytes: record.bytes, sha256: record.sha256.as_deref() }
+        Self {
+            url: &record.url,
+            payload: record.request.as_ref(),
+            bytes: record.bytes,
+            sha256: record.sha256.as_deref(),
+        }
+    }
+}
+
+impl Original<'_> {
+    /// An entry that gives its file the names and the mark that a download would.
+    pub fn entry(&self) -> Result<Entry> {
+        let url = self.url.parse().map_err(|cause| Error::damaged("a record", cause))?;
+        let mut entry = Entry::given(url, 0, Home::default());
+        entry.request.payload = self.payload.cloned();
+        Ok(entry)
     }
 }
 
@@ -105,7 +121,7 @@ impl Files {
     fn mark(&self, entry: &Entry, content: Option<Content>) -> Mark {
         Mark {
             job: stable_hash(self.job.as_str()),
-            url: stable_hash(entry.url().as_str()),
+            url: stable_hash(&entry.request.exact()),
             content,
         }
     }
@@ -274,12 +290,11 @@ impl Files {
     /// Copies a body here, under the same rules as a download. Returns its address.
     pub async fn copy(
         &self,
-        Original { url, bytes, sha256 }: Original<'_>,
+        original: Original<'_>,
         name: &str,
         mut pieces: BoxStream<'_, Result<Bytes>>,
     ) -> Result<Result<String, Failure>> {
-        let url = url.parse().map_err(|cause| Error::damaged("a record", cause))?;
-        let entry = &Entry::given(url, 0, Home::default());
+        let (entry, Original { bytes, sha256, .. }) = (&original.entry()?, original);
         let earlier = self.find_earlier(entry, name).await?;
         if let Some(path) =
             earlier.filter(|file| file.sha256.as_deref() == sha256).and_then(|file| file.path)

@@ -68,10 +68,15 @@ impl Entry {
         &self.request.url
     }
 
+    /// What is to be sent next: its own request, or the redirect that an earlier step left.
+    pub fn next_request(&self) -> &Request {
+        self.progress.hop.as_ref().map_or(&self.request, |hop| &hop.request)
+    }
+
     /// Roughly the memory that it takes, for the limits on what a step holds.
     pub fn weight(&self) -> usize {
         let meta = self.meta.iter().map(|(name, value)| name.len() + weight(value));
-        size_of::<Self>() + 3 * self.url().as_str().len() + meta.sum::<usize>()
+        size_of::<Self>() + 3 * self.request.size() + meta.sum::<usize>()
     }
 }
 
@@ -164,6 +169,8 @@ pub struct Progress {
 pub struct LastFailure {
     pub failure: Failure,
     pub final_url: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub final_method: Option<String>,
     pub status: Option<u16>,
     pub fetched_at: Option<String>,
     pub response_ms: Option<u32>,

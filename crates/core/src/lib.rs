@@ -58,7 +58,7 @@ pub use lane::{Lane, Task};
 pub use log::{Cursor, LogEntry};
 pub use outcome::{Outcome, Reason};
 pub use record::Record;
-pub use request::Request;
+pub use request::{Payload, Request};
 pub use section::{Section, Segment};
 pub use settings::{Limits, Settings};
 pub use spec::{HostLimits, Secrets, Spec};

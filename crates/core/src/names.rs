@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::spec::Kind;
 use crate::urls::stable_hash;
-use crate::{Entry, Host, Spec, media_type};
+use crate::{Entry, Host, Request, Spec, media_type};
 
 /// Both leave room for a suffix, and the second for a prefix within S3's 1,024 bytes.
 const MAX_SEGMENT_BYTES: usize = 200;
@@ -17,14 +17,14 @@ pub fn natural(spec: &Spec, entry: &Entry, content_type: Option<&str>) -> String
     match (&spec.filename, spec.kind) {
         (Some(template), Kind::Get) => from_template(template, entry, content_type),
         (None, Kind::Get) => last_segment(entry.url()),
-        (_, Kind::Crawl) => mirrored(entry.url(), content_type),
+        (_, Kind::Crawl) => mirrored(&entry.request, content_type),
     }
 }
 
-/// The names to try, in order. The later ones carry a hash of the URL, so a second run finds the
+/// The names to try, in order. The later ones carry a hash of the request, so a second run finds the
 /// same names; the last is for when a file stands where a folder would.
 pub fn candidates(natural: &str, entry: &Entry) -> impl Iterator<Item = String> + use<> {
-    let tag = tag(entry.url().as_str());
+    let tag = tag(&entry.request.exact());
     let tagged = with_suffix(natural, &tag);
     let flat = tagged.rsplit_once('/').map(|(_, file)| file.to_owned());
     let numbered = (2..100).map({
@@ -36,13 +36,14 @@ pub fn candidates(natural: &str, entry: &Entry) -> impl Iterator<Item = String> 
 }
 
 /// `host/path`. A name without an extension gets one, so that `/blog` leaves room for `/blog/a`.
-pub fn mirrored(url: &Url, content_type: Option<&str>) -> String {
+pub fn mirrored(request: &Request, content_type: Option<&str>) -> String {
+    let url = &request.url;
     let mut file = last_segment(url);
     if extension(&file).is_none() {
         file = format!("{file}.{}", extension_for(content_type));
     }
-    if url.query().is_some() {
-        file = with_suffix(&file, &tag(url.as_str()));
+    if url.query().is_some() || !request.is_plain_get() {
+        file = with_suffix(&file, &tag(&request.exact()));
     }
     let host = safe(Host::of(url).as_str());
     let folders = url.path().rsplit_once('/').map_or("", |(folders, _)| folders);
@@ -223,7 +224,7 @@ mod tests {
             ("http://a.test/caf%C3%A9/a%2F..%2Fb.txt", "a.test/café/a_.._b.txt"),
             ("http://a.test/..%2f/NUL.txt", "a.test/_._/_NUL.txt"),
         ] {
-            assert_eq!(mirrored(&url.parse().unwrap(), Some("text/html")), name);
+            assert_eq!(mirrored(&entry(url).request, Some("text/html")), name);
         }
     }
 
@@ -260,7 +261,7 @@ mod tests {
         #[test]
         fn every_name_is_portable(path in r"([/.]|%2[EeFf0]|%00|%5[Cc]|é{40}|[a:*?-]|con){0,60}") {
             let entry = entry(&format!("http://a.test/{path}"));
-            for name in candidates(&mirrored(entry.url(), None), &entry).take(4) {
+            for name in candidates(&mirrored(&entry.request, None), &entry).take(4) {
                 prop_assert!(name.len() < 700);
                 for segment in name.split('/') {
                     prop_assert!((1..=255).contains(&segment.len()), "{name}");

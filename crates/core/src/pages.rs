@@ -49,7 +49,9 @@ impl Traits {
         ];
         let flags: u8 = flags.iter().filter(|(holds, _)| *holds).map(|(_, flag)| flag).sum();
         let is_settled = record.outcome.is_success() || is_refusal;
-        (is_settled && !found.is_alias).then(|| Self(flags | reach(entry.role)))
+        // Where a POST redirects to, a site often shows the answer to the visitor's last POST.
+        let is_shared = entry.request.is_plain_get() && !found.is_alias;
+        (is_settled && is_shared).then(|| Self(flags | reach(entry.role)))
     }
 
     /// Whether this page can stand in for the answer to `hop`. URLs that no redirect connects are

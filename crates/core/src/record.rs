@@ -1,5 +1,7 @@
 //! What users get for each URL, and the one place where it is put together.
 
+use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,8 @@ use url::Url;
 
 use crate::entry::{LastFailure, weight};
 use crate::outcome::Change;
-use crate::{Entry, Failure, Outcome, Reason, Role, Timestamp, is_default};
+use crate::request::identity;
+use crate::{Entry, Failure, Outcome, Payload, Reason, Request, Role, Timestamp, is_default};
 
 /// The gzip member of a pack that holds one response.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +59,8 @@ pub struct Record {
     pub scrape_truncated: bool,
     pub change: Option<Change>,
     pub rate_limited: bool,
+    pub request: Option<Arc<Payload>>,
+    pub final_method: Option<String>,
 }
 
 /// The last request that was made for a URL.
@@ -63,6 +68,8 @@ pub struct Record {
 pub struct Exchange {
     /// Where its redirects ended, if elsewhere.
     pub final_url: Option<Url>,
+    /// The method that they ended with, if it is not the one that they began with.
+    pub final_method: Option<String>,
     pub status: Option<u16>,
     /// How long the response took to start.
     pub latency: Option<Duration>,
@@ -98,7 +105,7 @@ pub struct Scraped {
 
 impl Record {
     pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
-        let Exchange { final_url, status, latency, ended_at } = exchange;
+        let Exchange { final_url, final_method, status, latency, ended_at } = exchange;
         let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
         let Scraped { title, fields, items, markdown, truncated } = scraped;
         Self {
@@ -131,7 +138,25 @@ impl Record {
             scrape_truncated: truncated,
             change: None,
             rate_limited: entry.progress.rate_limited,
+            request: entry.request.payload.clone(),
+            final_method,
         }
+    }
+
+    /// The request that it is the record of.
+    pub fn to_request(&self) -> Result<Request, url::ParseError> {
+        Ok(Request { url: self.url.parse()?, payload: self.request.clone() })
+    }
+
+    /// The request at which its redirects ended.
+    pub fn to_last_request(&self) -> Result<Request, url::ParseError> {
+        let url = self.final_url.as_ref().unwrap_or(&self.url).parse()?;
+        Ok(Request { url, payload: self.request.clone().filter(|_| self.final_method.is_none()) })
+    }
+
+    /// As [`Request::exact`].
+    pub fn identity(&self) -> Cow<'_, str> {
+        identity(self.url.as_str().into(), self.request.as_deref())
     }
 
     pub fn failed(entry: &Entry, exchange: Exchange, failure: Failure) -> Self {
@@ -149,6 +174,7 @@ impl Record {
         Some(LastFailure {
             failure: Failure { rate_limited: self.rate_limited, ..failure },
             final_url: self.final_url.clone(),
+            final_method: self.final_method.clone(),
             status: self.status,
             fetched_at: self.fetched_at.clone(),
             response_ms: self.response_ms,
@@ -159,10 +185,27 @@ impl Record {
 
     /// The record that an entry had before `retry`, if it had one.
     pub fn still_failed(entry: &Entry) -> Option<Self> {
-        let LastFailure { failure, final_url, status, fetched_at, response_ms, attempts, change } =
-            *entry.progress.last_failure.clone()?;
+        let LastFailure {
+            failure,
+            final_url,
+            final_method,
+            status,
+            fetched_at,
+            response_ms,
+            attempts,
+            change,
+        } = *entry.progress.last_failure.clone()?;
         let record = Self::unrequested(entry, failure);
-        Some(Self { final_url, status, fetched_at, response_ms, attempts, change, ..record })
+        Some(Self {
+            final_url,
+            final_method,
+            status,
+            fetched_at,
+            response_ms,
+            attempts,
+            change,
+            ..record
+        })
     }
 
     /// For a URL whose file is there already.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ports::Store;
-use crate::{Hive, JobId, Result, Section, is_default};
+use crate::{Hive, JobId, Payload, Request, Result, Section, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -147,6 +147,12 @@ pub struct Spec {
     pub insecure: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub http1: bool,
+    /// What the URLs that were given are asked with. Its body may hold variables.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub payload: Option<Arc<Payload>>,
+    /// Whether the user has said that any request is harmless to repeat.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idempotent: bool,
     /// Where the job's [`Secrets`] are.
     pub secrets: Option<Section>,
     /// The name of a `--header` that holds credentials, and so may go to one origin only.
@@ -175,6 +181,26 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// Whether a request that may have arrived can be sent again (RFC 9110, 9.2.2).
+    pub fn may_repeat(&self, request: &Request) -> bool {
+        self.idempotent || request.method().is_idempotent()
+    }
+
+    /// What becomes of this request if its worker stops or dies.
+    pub fn delivery_of(&self, request: &Request) -> DeliveryMode {
+        if self.may_repeat(request) { self.delivery } else { DeliveryMode::AtMostOnce }
+    }
+
+    /// As [`Self::delivery_of`], for the URLs that were given.
+    pub fn delivery_of_given(&self) -> DeliveryMode {
+        let is_once = |payload: &Payload| !self.idempotent && !payload.method.is_idempotent();
+        if self.payload.as_deref().is_some_and(is_once) {
+            DeliveryMode::AtMostOnce
+        } else {
+            self.delivery
+        }
+    }
+
     /// Whether `--since` may keep what the `earlier` job made of a page that has not been modified.
     pub fn can_reuse(&self, earlier: &Self) -> bool {
         // A rendered page can change while its own markup does not.
@@ -193,7 +219,7 @@ impl Spec {
             // How they are fetched. The Bee compares the headers that the two jobs send.
             host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
-            insecure: _, http1: _,
+            insecure: _, http1: _, payload: _, idempotent: _,
             // Where their bodies go.
             output: _, filename: _,
         } = self;

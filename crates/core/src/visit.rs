@@ -18,8 +18,9 @@ pub struct Visit {
 impl Visit {
     /// The request at which its redirects ended.
     pub fn last_request(&self) -> Cow<'_, Request> {
-        let redirected = self.record.final_url.as_deref().and_then(|url| url.parse().ok());
-        redirected.map_or(Cow::Borrowed(&self.entry.request), |url| Cow::Owned(Request::get(url)))
+        let redirected =
+            self.record.final_url.as_ref().and_then(|_| self.record.to_last_request().ok());
+        redirected.map_or(Cow::Borrowed(&self.entry.request), Cow::Owned)
     }
 }
 

@@ -39,6 +39,8 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("scrape_truncated", Kind::Flag),
     ("markdown", Kind::Text),
     ("rate_limited", Kind::Flag),
+    ("request", Kind::Json),
+    ("final_method", Kind::Text),
 ];
 
 /// Which records to take. The default is all.

@@ -34,14 +34,14 @@ impl Links {
         }
         self.references += 1;
         match resolve_link(base, reference) {
-            Ok(url) => self.insert(Link { url, kind }),
+            Ok(url) => self.insert(Link::get(url, kind)),
             Err(Unresolved::TooLong) => self.count_dropped(1),
             Err(Unresolved::Invalid) => {}
         }
     }
 
     pub fn insert(&mut self, link: Link) {
-        let length = link.url.as_str().len();
+        let length = link.size();
         // A URL's buffer can be twice its length, and a copy's is not.
         let link = if length > LONG_URL_BYTES { link.clone() } else { link };
         if self.kept.len() < MAX_LINKS && self.kept_bytes + length <= MAX_LINK_BYTES {

@@ -1,10 +1,11 @@
 //! What goes into a [`Reader`](crate::Reader), and what comes out.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use honeybee_core::record::Scraped;
 pub use honeybee_core::visit::LinkKind;
+use honeybee_core::{Payload, Request};
 use http::HeaderMap;
 use url::Url;
 
@@ -67,4 +68,27 @@ pub struct Link {
     /// [`MAX_URL_BYTES`](crate::limits::MAX_URL_BYTES).
     pub url: Url,
     pub kind: LinkKind,
+    /// `None` for a plain `GET`.
+    pub payload: Option<Arc<Payload>>,
+}
+
+impl Link {
+    pub fn get(url: Url, kind: LinkKind) -> Self {
+        Self { url, kind, payload: None }
+    }
+
+    pub fn new(Request { url, payload }: Request, kind: LinkKind) -> Self {
+        Self { url, kind, payload }
+    }
+
+    /// The bytes of its URL and body.
+    pub fn size(&self) -> usize {
+        self.url.as_str().len() + self.payload.as_ref().map_or(0, |payload| payload.body.len())
+    }
+}
+
+impl From<Link> for honeybee_core::Link {
+    fn from(Link { url, kind, payload }: Link) -> Self {
+        Self(Request { url, payload }, kind)
+    }
 }

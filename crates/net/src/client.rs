@@ -185,7 +185,8 @@ fn pieces(response: reqwest::Response, loan: Loan) -> Pieces {
 fn with_upload(client: &reqwest::Client, url: Url, upload: Upload) -> reqwest::RequestBuilder {
     let Upload { method, body } = upload;
     // Some servers answer 411 to an empty body whose length is not stated.
-    let states_length = body.is_empty() && matches!(method, Method::POST | Method::PUT);
+    let states_length =
+        body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH);
     let request = client.request(method, url).body(body);
     if states_length { request.header(CONTENT_LENGTH, 0) } else { request }
 }

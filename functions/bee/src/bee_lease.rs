@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use honeybee_core::bees::{Down, Holder, PortableBee, Roster, Waiter};
-use honeybee_core::{Error, Result, Spec, Step, Timestamp};
+use honeybee_core::{Batch, Error, Result, Spec, Step, Timestamp};
 use honeybee_net::portable::{Dial, Remote, Tally};
 use honeybee_net::render::find_browser;
 
@@ -30,7 +30,7 @@ pub struct BeeLease {
     renders: bool,
 }
 
-pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
+pub async fn choose(step: &Step, spec: &Spec, batch: &Batch, dial: &Dial) -> Result<Fetcher> {
     let hive = &step.hive;
     let offer = hive.transact(|| async {
         let mut roster = hive.live_roster().await?;
@@ -52,7 +52,8 @@ pub async fn choose(step: &Step, spec: &Spec, dial: &Dial) -> Result<Fetcher> {
     let greeting = greeting.map_err(|fault| remote.tally.fault.set(fault.to_string())).ok();
     let renders = greeting.as_ref().map_or(bee.renders, |greeting| greeting.renders);
     let lease = BeeLease { remote, renders };
-    if let Some(option) = greeting.and_then(|greeting| greeting.lacks(spec)) {
+    let only_gets = batch.entries.iter().all(|entry| entry.request.is_plain_get());
+    if let Some(option) = greeting.and_then(|greeting| greeting.lacks(spec, only_gets)) {
         lease.free(step).await?;
         let cause = format!("the portable Bee {} is too old to know --{option}", bee.url);
         let cure = "Upgrade it, or remove it with `honeybee bees remove`";

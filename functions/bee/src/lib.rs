@@ -18,11 +18,10 @@ mod webhook;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use honeybee_core::spec::DeliveryMode;
 use honeybee_core::visit::Found;
 use honeybee_core::{
-    Batch, Commit, Failure, Manifest, Record, Result, Section, Settings, Spec, Stage, Step, Task,
-    Visit,
+    Batch, Commit, Entry, Error, Failure, Manifest, Reason, Record, Result, Section, Settings,
+    Spec, Stage, Step, Task, Visit,
 };
 use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
@@ -76,12 +75,27 @@ impl Stage for Bee {
         };
         let (batch, spec): (Batch, Spec) = futures::try_join!(batch.read(&step.hive), step.spec())?;
 
-        let manifest = match poison::verdict(&step.lane.step_state, &batch, spec.delivery) {
-            Verdict::Fail(reason, error) => fail_all(batch, &Failure::new(reason, error)),
+        let manifest = match poison::verdict(&step.lane.step_state, &batch, &spec) {
+            Verdict::Lose => {
+                let (lost, unfinished) =
+                    batch.entries.into_iter().partition(|entry| poison::is_once(entry, &spec));
+                let error =
+                    "its worker stopped while it held this URL, which may have been requested";
+                Manifest { unfinished, ..fail_all(lost, &Failure::new(Reason::WorkerDied, error)) }
+            }
+            Verdict::Poison => {
+                let error = "every worker that fetched this URL died";
+                fail_all(batch.entries, &Failure::new(Reason::Poison, error))
+            }
             Verdict::Split => Manifest { poisoned: true, ..untouched(batch) },
             Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => untouched(batch),
             Verdict::Fetch => {
-                return match bee_lease::choose(step, &spec, &self.dial).await? {
+                let fetcher = bee_lease::choose(step, &spec, &batch, &self.dial).await;
+                // The job will pause, and `resume` must not take the batch for one that was sent.
+                if let Err(Error::Blocked { .. }) = fetcher {
+                    step.discount_claim().await?;
+                }
+                return match fetcher? {
                     Fetcher::Here => crawl(&self.resources, step, spec, batch, *allowance).await,
                     Fetcher::Through(lease) => {
                         let resources = self.resources.through(Arc::new(lease.remote.clone()));
@@ -130,7 +144,7 @@ async fn fetch(
     batch: Batch,
     allowance: u64,
 ) -> Result<FetchedBatch> {
-    if spec.delivery == DeliveryMode::AtMostOnce {
+    if batch.entries.iter().any(|entry| poison::is_once(entry, &spec)) {
         step.sync_claim().await?;
     }
     let mut memory = Memory::load(step).await?;
@@ -172,9 +186,9 @@ fn untouched(batch: Batch) -> Manifest {
     Manifest { unfinished: batch.entries, ..Manifest::default() }
 }
 
-fn fail_all(batch: Batch, failure: &Failure) -> Manifest {
-    let charged = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
-    let visits = batch.entries.into_iter().map(|mut entry| {
+fn fail_all(entries: Vec<Entry>, failure: &Failure) -> Manifest {
+    let charged = entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
+    let visits = entries.into_iter().map(|mut entry| {
         entry.progress.charged = true;
         let record = Record::unrequested(&entry, failure.clone());
         Visit { entry, record, found: Found::default() }

@@ -8,7 +8,7 @@ use honeybee_core::counts::Counts;
 use honeybee_core::crawl::{LeftOut, Rules, Source};
 use honeybee_core::index::{Index, prefix};
 use honeybee_core::spec::Kind;
-use honeybee_core::urls::{Fact, Scope, canonical};
+use honeybee_core::urls::{Fact, Scope};
 use honeybee_core::{
     Entry, LaneId, Layout, Link, Manifest, Request, Result, Role, Spec, Step, Visit,
 };
@@ -195,7 +195,7 @@ impl<'a> Ledger<'a> {
             identity: self.layout.fingerprint(request),
             is_given: false,
             seen: None,
-            file_name: self.rules.file_name(&self.layout, url),
+            file_name: self.rules.file_name(&self.layout, request),
             left_out: None,
             scopes: if role == Role::Check { self.scopes(url) } else { Vec::new() },
         }
@@ -210,7 +210,7 @@ impl<'a> Ledger<'a> {
             identity: self.layout.given(&entry.request),
             is_given: true,
             seen: (self.spec.kind == Kind::Crawl).then(|| self.layout.fingerprint(&entry.request)),
-            file_name: self.rules.file_name(&self.layout, entry.url()),
+            file_name: self.rules.file_name(&self.layout, &entry.request),
             left_out: None,
             scopes: scope.flatten().into_iter().collect(),
         })
@@ -220,7 +220,7 @@ impl<'a> Ledger<'a> {
         let url = &request.url;
         let (left_out, role) = match fate {
             Fate::LeftOut(_) => {
-                (Some(self.layout.fact(Fact::LeftOut, &canonical(url))), Role::Page)
+                (Some(self.layout.fact(Fact::LeftOut, &request.canonical())), Role::Page)
             }
             Fate::Taken { role, .. } => {
                 let is_trap = Rules::is_session_trap(url);

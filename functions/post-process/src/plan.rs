@@ -137,7 +137,7 @@ fn room(step: &Step, spec: &Spec, budget: Budget, most: usize) -> Result<Room> {
             .saturating_add(limits.connections as usize)
     };
     let for_lone_host = fetched_in(2 * step.slice());
-    let (urls, for_each_host) = match spec.delivery {
+    let (urls, for_each_host) = match spec.delivery_of_given() {
         DeliveryMode::AtLeastOnce => (most, fetched_in(2 * step.slice() + spec.timeout)),
         // All of it is lost if its worker dies.
         DeliveryMode::AtMostOnce => (most.div_ceil(16), for_lone_host),

@@ -10,7 +10,7 @@ use url::Url;
 use crate::entry::{Echo, Progress};
 use crate::spec::{Kind, ScopeMode, StoreMode};
 use crate::urls::{Fact, Scope};
-use crate::{Entry, Layout, Link, LinkKind, Role, Spec, Visit, names};
+use crate::{Entry, Layout, Link, LinkKind, Request, Role, Spec, Visit, names};
 
 /// Why a link was not taken. The words are part of the interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -165,8 +165,8 @@ impl Rules {
     }
 
     /// What a lane remembers of the file name that a crawled URL takes, if it takes one.
-    pub fn file_name(&self, layout: &Layout, url: &Url) -> Option<u128> {
-        let name = self.names_files.then(|| names::mirrored(url, Some("text/html")))?;
+    pub fn file_name(&self, layout: &Layout, request: &Request) -> Option<u128> {
+        let name = self.names_files.then(|| names::mirrored(request, Some("text/html")))?;
         Some(layout.fact(Fact::FileName, &name.to_lowercase()))
     }
 }

@@ -120,6 +120,17 @@ impl Step {
             .await
     }
 
+    /// Takes the claim out of the count, for a try that is certain to have requested nothing.
+    pub async fn discount_claim(&self) -> Result<()> {
+        self.hive
+            .coordinate(|| async {
+                let mut lane = self.held_lane().await?;
+                lane.step_state.claims = self.lane.step_state.claims.saturating_sub(1);
+                Ok((vec![lane.put(&self.hive)], ()))
+            })
+            .await
+    }
+
     /// The job as it is now. It outlives its lanes, so if it is gone, so is our lease.
     pub(super) async fn current_job(&self) -> Result<Versioned<Job>> {
         self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)

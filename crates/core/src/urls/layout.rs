@@ -83,12 +83,12 @@ impl Layout {
 
     /// Equal for two requests that a crawl takes for one.
     pub fn fingerprint(&self, request: &Request) -> u128 {
-        self.fact(Fact::Seen, &canonical(&request.url))
+        self.fact(Fact::Seen, &request.canonical())
     }
 
     /// Equal for two requests of the user's own, which are one only if they are so to the letter.
     pub fn given(&self, request: &Request) -> u128 {
-        self.fact(Fact::Given, request.url.as_str())
+        self.fact(Fact::Given, &request.exact())
     }
 
     /// Stands for a URL's scheme, host and port.

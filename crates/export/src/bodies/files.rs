@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use honeybee_core::names;
 use honeybee_core::ports::Store;
+use honeybee_core::{Request, names};
 
 use super::folder::Folder;
 use super::{Export, has_body, parse_url};
@@ -24,8 +24,9 @@ pub async fn write(export: &Export<'_>, store: Arc<dyn Store>) -> Result<u64> {
             record.final_url.as_ref().filter(|url| url.strip_suffix('/') == Some(&record.url));
         let url = as_folder.unwrap_or(&record.url);
         let sha256 = record.sha256.as_deref().unwrap_or_default();
-        if !url.ends_with('/') || folder_pages.insert(&format!("{url} {sha256}"))? {
-            let name = names::mirrored(&parse_url(url)?, record.content_type.as_deref());
+        let request = Request { url: parse_url(url)?, payload: record.request.clone() };
+        if !url.ends_with('/') || folder_pages.insert(&format!("{} {sha256}", request.exact()))? {
+            let name = names::mirrored(&request, record.content_type.as_deref());
             folder.add(record.into(), &name, export.body(&stored).await?).await?;
         }
     }

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use honeybee_bodies::files::{Files, Original};
 use honeybee_bodies::read::Body;
-use honeybee_core::entry::Home;
 use honeybee_core::ports::Store;
 use honeybee_core::{Entry, names};
 
-use super::{Export, parse_url};
+use super::Export;
 use crate::lines::LineSet;
 use crate::{Error, Result};
 
@@ -31,8 +30,7 @@ impl Folder {
 
     pub async fn add(&mut self, original: Original<'_>, name: &str, body: Body) -> Result<()> {
         let name_taken = !self.names.insert(&name.to_lowercase())?;
-        let entry =
-            Entry { name_taken, ..Entry::given(parse_url(original.url)?, 0, Home::default()) };
+        let entry = Entry { name_taken, ..original.entry()? };
         let name = names::candidates(name, &entry).next().expect("there is always a candidate");
         let copied = self.files.copy(original, &name, body).await?;
         copied.map_err(|failure| {

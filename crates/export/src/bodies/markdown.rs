@@ -8,7 +8,7 @@ use honeybee_bodies::files::Original;
 use honeybee_bodies::read::StoredBody;
 use honeybee_core::ports::Store;
 use honeybee_core::spec::ExtractOptions;
-use honeybee_core::{Record, names};
+use honeybee_core::{Record, Request, names};
 use honeybee_extract::limits::MAX_TEXT_BYTES;
 use honeybee_extract::{Document, Reader};
 use sha2::{Digest, Sha256};
@@ -35,10 +35,14 @@ pub async fn write(export: &Export<'_>, store: Arc<dyn Store>) -> Result<u64> {
             convert(export, &reader, &mut stored).await?;
         }
         let Some(text) = document(&stored.record) else { continue };
-        let page = names::mirrored(&final_url(&stored.record)?, Some("text/html"));
+        let payload = stored.record.request.clone();
+        let page = names::mirrored(
+            &Request { url: final_url(&stored.record)?, payload },
+            Some("text/html"),
+        );
         let stem = page.strip_suffix(".html").or(page.strip_suffix(".htm")).unwrap_or(&page);
         let (bytes, sha256) = (Some(text.len() as u64), hex::encode(Sha256::digest(&text)));
-        let file = Original { url: &stored.record.url, bytes, sha256: Some(&sha256) };
+        let file = Original { bytes, sha256: Some(&sha256), ..(&stored.record).into() };
         folder.add(file, &format!("{stem}.md"), stream::iter([Ok(text)]).boxed()).await?;
     }
     folder.finish().await

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::{BufMut, Bytes, BytesMut};
 use honeybee_core::{Failure, HostLimits, Spec};
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use url::Url;
 
-use crate::transport::{Render, Request, Response, Route};
+use crate::transport::{Render, Request, Response, Route, Upload};
 
 pub const PATH: &str = "batch";
 pub const VERSION: u32 = 1;
@@ -31,12 +32,16 @@ pub struct Greeting {
 
 impl Greeting {
     pub fn new(renders: bool) -> Self {
-        Self { protocol: VERSION, renders, options: ["insecure", "http1"].map(Into::into).into() }
+        Self {
+            protocol: VERSION,
+            renders,
+            options: ["insecure", "http1", "method"].map(Into::into).into(),
+        }
     }
 
-    /// An option of the job that this Bee would ignore.
-    pub fn lacks(&self, spec: &Spec) -> Option<&'static str> {
-        let wanted = [("insecure", spec.insecure), ("http1", spec.http1)];
+    /// An option that this Bee would ignore or refuse. `only_gets` is said of the batch in hand.
+    pub fn lacks(&self, spec: &Spec, only_gets: bool) -> Option<&'static str> {
+        let wanted = [("insecure", spec.insecure), ("http1", spec.http1), ("method", !only_gets)];
         let mut wanted = wanted.into_iter().filter_map(|(option, is_on)| is_on.then_some(option));
         wanted.find(|option| self.options.iter().all(|known| known != option))
     }
@@ -45,7 +50,8 @@ impl Greeting {
 /// The body of a `POST`: one request of a batch. It has no `Debug`, because it holds secrets.
 #[derive(Serialize, Deserialize)]
 pub struct Order {
-    pub url: Url,
+    #[serde(flatten)]
+    target: Target,
     #[serde(default)]
     headers: Vec<(String, String)>,
     #[serde(default)]
@@ -57,6 +63,19 @@ pub struct Order {
     #[serde(default)]
     http1: bool,
     render: Option<Rendering>,
+}
+
+/// A Bee that knows only `GET` ignores a key that is new to it, but refuses an order with no `url`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Target {
+    Url(Url),
+    /// The body is in Base64.
+    Send {
+        method: String,
+        url: Url,
+        body: String,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,7 +109,14 @@ impl Order {
         let millis =
             |time: Duration| time.as_micros().div_ceil(1000).try_into().unwrap_or(u32::MAX);
         Self {
-            url: request.url,
+            target: match request.send {
+                None => Target::Url(request.url),
+                Some(Upload { method, body }) => Target::Send {
+                    method: method.to_string(),
+                    url: request.url,
+                    body: BASE64_STANDARD.encode(body),
+                },
+            },
             headers: to_text(&request.headers),
             allow_private: request.allow_private,
             proxy: request.route.proxy.clone(),
@@ -107,8 +133,8 @@ impl Order {
         }
     }
 
-    /// A private address takes the leave of both the hive and the Bee's operator. `None` if a
-    /// header is not one.
+    /// A private address takes the leave of both the hive and the Bee's operator. `None` if
+    /// the order is no HTTP request.
     pub fn into_request(self, operator_allows_private: bool) -> Option<Request> {
         let time = |millis: u32| Duration::from_millis(millis.into());
         let render = self.render.map(|render| Render {
@@ -123,9 +149,21 @@ impl Order {
         let Self { proxy, authorities, insecure, http1, .. } = self;
         let route = Arc::new(Route { proxy, authorities, insecure, http1 });
         let allow_private = self.allow_private && operator_allows_private;
-        Some(Request {
+        let (url, send) = match self.target {
+            Target::Url(url) => (url, None),
+            Target::Send { method, url, body } => {
+                let (method, body) = (method.parse().ok()?, BASE64_STANDARD.decode(body).ok()?);
+                (url, Some(Upload { method, body: body.into() }))
+            }
+        };
+        let headers = from_text(self.headers)?;
+        matches!(url.scheme(), "http" | "https").then_some(Request {
+            url,
+            headers,
+            allow_private,
+            route,
+            send,
             render,
-            ..Request::get(self.url, from_text(self.headers)?, allow_private, route)
         })
     }
 }
@@ -198,4 +236,35 @@ impl Frame {
 
 pub fn nonsense() -> io::Error {
     io::Error::other("its answer is not a Bee's")
+}
+
+#[cfg(test)]
+mod tests {
+    use http::Method;
+
+    use super::*;
+
+    fn order(send: Option<Upload>) -> String {
+        let url = "http://a.test/".parse().unwrap();
+        let request =
+            Request { send, ..Request::get(url, HeaderMap::new(), false, Arc::default()) };
+        serde_json::to_string(&Order::of(request)).unwrap()
+    }
+
+    #[test]
+    fn a_bee_of_the_first_release_can_read_a_get_and_nothing_else() {
+        /// The one key that such a Bee insists on.
+        #[derive(Deserialize)]
+        struct FirstOrder {
+            url: Url,
+        }
+        let read = |text: &str| serde_json::from_str(text).map(|FirstOrder { url }| url);
+        assert_eq!(read(&order(None)).unwrap().as_str(), "http://a.test/");
+
+        let post = order(Some(Upload { method: Method::POST, body: vec![0xff, 0].into() }));
+        assert!(read(&post).is_err());
+        let sent = serde_json::from_str::<Order>(&post).unwrap().into_request(false).unwrap().send;
+        let Upload { method, body } = sent.unwrap();
+        assert_eq!((method, &body[..]), (Method::POST, &[0xff, 0][..]));
+    }
 }

@@ -81,10 +81,9 @@ impl Renderer {
 
     async fn render(&self, request: Request, render: Render) -> Result<Response, Failure> {
         let started = Instant::now();
-        let Request { url, headers, allow_private, route, .. } = &request;
+        let url = &request.url;
         let permit = self.gates.enter(url, render.limits).await;
-        let plain = Request::get(url.clone(), headers.clone(), *allow_private, route.clone());
-        let response = self.inner.send(plain).await?;
+        let response = self.inner.send(request.clone()).await?;
         if !resource::is_page(&response) {
             return Ok(response);
         }

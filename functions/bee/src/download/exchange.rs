@@ -101,7 +101,7 @@ impl Downloader {
         response: Response,
         partial: Option<&Partial>,
     ) -> Response {
-        if response.status != StatusCode::PARTIAL_CONTENT {
+        if response.status != StatusCode::PARTIAL_CONTENT || !hop.request.is_plain_get() {
             return response;
         }
         let (validator, start, total) = match partial {

@@ -34,7 +34,7 @@ impl LinkBudget {
     /// Whether the step can keep the page's links. The first page that does not fit is kept all
     /// the same, so that every step gets somewhere.
     pub fn admits(&self, page: &Page, body_bytes: usize) -> bool {
-        let size = |link: &Link| size_of::<Link>() + link.url.as_str().len();
+        let size = |link: &Link| size_of::<Link>() + link.size();
         let bytes: usize = page.links.iter().map(size).sum();
         if bytes <= FREE_BYTES + FREE_BODIES * body_bytes {
             return true;

@@ -4,9 +4,10 @@ use honeybee_core::entry::Partial;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::spec::StoreMode;
 use honeybee_core::{Entry, Hop, Role, Spec};
-use honeybee_net::{Render, Request, coding, headers, packed};
+use honeybee_net::{Render, Request, Upload, coding, headers, packed};
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER, USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER,
+    USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
@@ -45,7 +46,7 @@ impl Downloader {
             StoreMode::Files | StoreMode::None => coding::ALL,
         };
         set_default(headers, ACCEPT_ENCODING, codings);
-        if let Some(partial) = partial {
+        if let Some(partial) = partial.filter(|_| hop.request.is_plain_get()) {
             resume::ask_for_the_rest(headers, partial.draft.size, &partial.validator);
             return request;
         }
@@ -81,7 +82,16 @@ impl Downloader {
             PrivateAddresses::WhenGiven => hop.may_be_private,
             PrivateAddresses::Always => true,
         };
-        Request::get(hop.url().clone(), headers, allow_private, self.route.clone())
+        let payload = hop.request.payload.as_deref();
+        if let Some(content_type) = payload.and_then(|payload| payload.content_type.as_deref()) {
+            set_default(&mut headers, CONTENT_TYPE, content_type);
+        }
+        let send =
+            payload.map(|it| Upload { method: it.method.clone(), body: it.body.clone().into() });
+        Request {
+            send,
+            ..Request::get(hop.url().clone(), headers, allow_private, self.route.clone())
+        }
     }
 
     fn render(&self) -> Option<Render> {

@@ -215,7 +215,7 @@ impl Download<'_> {
                 .await;
         }
         if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
-            if downloader.spec.delivery == DeliveryMode::AtLeastOnce {
+            if downloader.spec.delivery_of(&self.hop.request) == DeliveryMode::AtLeastOnce {
                 return Err(Halt::Deferred);
             }
             page.links_dropped += std::mem::take(&mut page.links).len() as u64;
@@ -223,7 +223,7 @@ impl Download<'_> {
         let refresh = self.headers.get(REFRESH).map(|value| headers::text(value.as_bytes()));
         let refresh = refresh.as_deref().and_then(honeybee_extract::refresh_url);
         let refresh = refresh.and_then(|url| headers::resolve(url.as_bytes(), self.hop.url()).ok());
-        page.links.extend(refresh.map(|url| Link { url, kind: LinkKind::Page }));
+        page.links.extend(refresh.map(|url| Link::get(url, LinkKind::Page)));
         let nofollow = self.forbids_following(&page);
 
         let info = match downloader.spec.store {
@@ -264,6 +264,8 @@ impl Download<'_> {
         let (files, name) = (&self.downloader.store.files, self.name());
         let validator = match partial {
             Some(partial) => Some(partial.validator.clone()),
+            // `Range` is defined for `GET` alone.
+            None if !self.hop.request.is_plain_get() => None,
             None => headers::validator(&self.headers, self.downloader.hive.wall())
                 .filter(|_| coding::codings(&self.headers).is_empty()),
         };

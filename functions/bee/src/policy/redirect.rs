@@ -2,6 +2,8 @@
 
 use honeybee_core::{Failure, Hop, Reason, Request};
 use honeybee_net::{Response, headers};
+use http::{Method, StatusCode};
+use url::Url;
 
 /// As browsers allow.
 pub const MAX_REDIRECTS: u32 = 20;
@@ -15,16 +17,45 @@ pub fn next_hop(response: &Response, from: &Hop, max_redirects: u32) -> Result<H
         return Err(Failure::new(Reason::Redirect, format!("more than {max_redirects} redirects")));
     }
     Ok(Hop {
-        request: Request::get(url),
+        request: redirected(&from.request, response.status, url)?,
         redirects: from.redirects + 1,
         // A public server cannot send us to a private one.
         may_be_private: from.may_be_private && response.private,
     })
 }
 
+/// Changes the method as the Fetch standard does. Unlike a browser, it asks no other origin to act.
+fn redirected(from: &Request, status: StatusCode, url: Url) -> Result<Request, Failure> {
+    let becomes_get = match status.as_u16() {
+        301 | 302 => from.method() == Method::POST,
+        303 => from.method() != Method::HEAD,
+        _ => false,
+    };
+    if becomes_get {
+        return Ok(Request::get(url));
+    }
+    let is_harmless = from.method().is_safe() && from.body().is_empty();
+    if !is_harmless && !is_same_server(&from.url, &url) {
+        let (method, origin) = (from.method(), url.origin().ascii_serialization());
+        let error = format!(
+            "it redirects its {method} to another origin, {origin}. To send it there, give that \
+             URL in its place"
+        );
+        return Err(Failure::new(Reason::Redirect, error));
+    }
+    Ok(Request { url, payload: from.payload.clone() })
+}
+
+/// The same origin, or its move from `http` to `https`.
+fn is_same_server(from: &Url, to: &Url) -> bool {
+    let is_upgrade = to.scheme() == "https" && from.port().is_none() && to.port().is_none();
+    from.origin() == to.origin() || (is_upgrade && from.host() == to.host())
+}
+
 #[cfg(test)]
 mod tests {
     use futures::StreamExt;
+    use honeybee_core::Payload;
 
     use super::*;
 
@@ -53,6 +84,27 @@ mod tests {
         ] {
             let url = follow(status, to, redirects, false).map(|hop| hop.url().to_string());
             assert_eq!(url, expected.map(String::from), "{status} {to:?}");
+        }
+    }
+
+    #[test]
+    fn a_body_follows_only_where_a_browser_would_send_it_and_stays_with_its_server() {
+        for (method, status, to, expected) in [
+            ("POST", 301, "http://b.test/", Some("GET ")),
+            ("POST", 302, "http://a.test/z", Some("GET ")),
+            ("PUT", 303, "http://a.test/z", Some("GET ")),
+            ("PUT", 302, "http://a.test/z", Some("PUT q=1")),
+            ("POST", 307, "http://a.test/z", Some("POST q=1")),
+            ("POST", 308, "https://a.test/", Some("POST q=1")),
+            ("POST", 307, "http://a.test:81/", None),
+            ("POST", 308, "https://www.a.test/", None),
+            ("GET", 302, "http://b.test/", None),
+        ] {
+            let payload = Payload::new(method.parse().unwrap(), Some("q=1".into()), None);
+            let from = Request::new("http://a.test/".parse().unwrap(), payload);
+            let next = redirected(&from, status.try_into().unwrap(), to.parse().unwrap());
+            let next = next.ok().map(|next| format!("{} {}", next.method(), next.body()));
+            assert_eq!(next.as_deref(), expected, "{method} {status} {to}");
         }
     }
 

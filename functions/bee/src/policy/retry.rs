@@ -35,6 +35,11 @@ impl Attempt {
     }
 }
 
+/// Whether the server can have got a request that failed so.
+pub fn may_have_arrived(failure: &Failure) -> bool {
+    !matches!(failure.reason, Reason::Dns | Reason::Connect)
+}
+
 /// The wait before the try that follows `attempts` failed ones, before jitter.
 pub fn backoff(attempts: u32) -> Duration {
     Duration::from_millis(500 << attempts.min(7))

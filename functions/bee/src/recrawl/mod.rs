@@ -132,7 +132,8 @@ impl Recrawl {
 
     /// What the earlier job knows of an entry's body, if that came from `hop`.
     pub fn condition(&self, entry: &Entry, hop: &Hop) -> Option<&Condition> {
-        self.conditions.get(entry.url().as_str()).filter(|known| known.url == hop.url().as_str())
+        let known = self.conditions.get(entry.url().as_str())?;
+        (known.url == hop.url().as_str() && entry.request.is_plain_get()).then_some(known)
     }
 
     /// Fills in the pages that were not modified.
@@ -161,8 +162,11 @@ impl Recrawl {
         let mut logins = Logins::default();
         for (section, visits) in by_manifest {
             let old: Manifest = unless_gone(section.read(hive).await)?.unwrap_or_default();
-            let mut earlier: HashMap<String, Visit> =
-                old.visits.into_iter().map(|visit| (visit.record.url.clone(), visit)).collect();
+            let mut earlier: HashMap<String, Visit> = old
+                .visits
+                .into_iter()
+                .map(|visit| (visit.record.identity().into_owned(), visit))
+                .collect();
             let (mut filled, mut lost) = (Vec::new(), Vec::new());
             for mut visit in visits {
                 match earlier.remove(&visit.record.url) {
@@ -222,7 +226,12 @@ impl Recrawl {
 
 impl Condition {
     fn of(record: Record, manifest: &Section, shares_output: bool) -> Option<(String, Self)> {
-        record.etag.as_ref().or(record.last_modified.as_ref())?;
+        // Only a `GET` is answered with 304.
+        record
+            .etag
+            .as_ref()
+            .or(record.last_modified.as_ref())
+            .filter(|_| record.request.is_none())?;
         let to_copy = record.bytes.filter(|_| !shares_output).unwrap_or(0) / BYTES_PER_WEIGHT;
         let weight = record.scraped_weight() + LINKS_WEIGHT + to_copy as usize;
         let Record { url, final_url, etag, last_modified, .. } = record;

@@ -4,7 +4,7 @@ use honeybee_core::record::{BodyInfo, Exchange, Scraped};
 use honeybee_core::spec::RobotsMode;
 use honeybee_core::visit::Found;
 use honeybee_core::{Failure, Host, LinkKind, Reason, Record, Result, Timestamp, Visit};
-use honeybee_extract::{Page, Robots};
+use honeybee_extract::{Link, Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
 
@@ -62,6 +62,9 @@ impl Scheduler<'_> {
         is_excused: bool,
     ) -> Result<()> {
         let spec = &self.downloader.spec;
+        let (delivery, may_repeat) =
+            (spec.delivery_of(&pending.hop.request), spec.may_repeat(&pending.hop.request));
+        let is_stale_redirect = pending.resumed && spec.may_repeat(&pending.entry.request);
         let progress = &mut pending.entry.progress;
         let mut failure = match fetched.end {
             End::Done(stored) => {
@@ -87,8 +90,7 @@ impl Scheduler<'_> {
             }
             End::Stopped => {
                 let stop = self.deadlines.stop.filter(|_| progress.partial.is_none());
-                let Some(failure) = stop.and_then(|stop| retry::after_stop(stop, spec.delivery))
-                else {
+                let Some(failure) = stop.and_then(|stop| retry::after_stop(stop, delivery)) else {
                     progress.long |= self.deadlines.stop == Some(Stop::Shed);
                     self.restart_later(pending, None);
                     return Ok(());
@@ -97,12 +99,13 @@ impl Scheduler<'_> {
             }
         };
 
+        let is_withheld = failure.is_transient && !may_repeat && retry::may_have_arrived(&failure);
         let attempt = Attempt {
-            is_transient: failure.is_transient,
+            is_transient: failure.is_transient && !is_withheld,
             status: fetched.status,
             retry_after: fetched.signal.retry_after(),
             is_excused,
-            is_stale_redirect: pending.resumed,
+            is_stale_redirect,
         };
         progress.attempts += u32::from(attempt.counts());
         progress.timed_out = failure.reason == Reason::Timeout && fetched.status.is_none();
@@ -117,6 +120,10 @@ impl Scheduler<'_> {
             failure.error += ", and its host has asked to be left alone for a while";
             failure.rate_limited = true;
         }
+        if is_withheld {
+            let method = pending.hop.request.method();
+            failure.error += &format!("; a {method} is sent again only under --idempotent");
+        }
         if let Some(partial) = progress.partial.take() {
             self.downloader.store.files.abandon(&partial).await?;
         }
@@ -125,8 +132,10 @@ impl Scheduler<'_> {
     }
 
     /// The next try starts from the entry's own URL, since a redirect may lead elsewhere by then.
+    /// But a request that has been answered, and is not to be repeated, goes on from its redirect.
     fn restart_later(&mut self, pending: PendingRequest, due: Option<Timestamp>) {
-        let mut entry = *pending.entry;
+        let may_repeat = self.downloader.spec.may_repeat(&pending.entry.request);
+        let mut entry = if may_repeat { *pending.entry } else { pending.into_entry() };
         entry.progress.due = due;
         self.manifest.unfinished.push(entry);
     }
@@ -134,7 +143,9 @@ impl Scheduler<'_> {
     fn exchange(&self, pending: &PendingRequest, status: Option<StatusCode>) -> Exchange {
         let PendingRequest { entry, hop, latency, .. } = pending;
         Exchange {
-            final_url: (hop.url() != entry.url()).then(|| hop.url().clone()),
+            final_url: (hop.request != entry.request).then(|| hop.url().clone()),
+            final_method: (hop.request.payload != entry.request.payload)
+                .then(|| hop.request.method().to_string()),
             status: status.map(|status| status.as_u16()),
             latency: *latency,
             ended_at: (entry.progress.attempts > 0).then(|| self.step.hive.wall()),
@@ -189,8 +200,8 @@ impl Scheduler<'_> {
         let url = pending.hop.url();
         let sitemaps =
             wants_sitemaps.then(|| robots::sitemaps(self.memory.robots(origin(url)), url));
-        let links = page.links.into_iter().map(|link| (link.url, link.kind));
-        let links = links.chain(sitemaps.into_iter().flatten().map(|url| (url, LinkKind::Sitemap)));
+        let sitemaps = sitemaps.into_iter().flatten().map(|url| Link::get(url, LinkKind::Sitemap));
+        let links = page.links.into_iter().chain(sitemaps).map(Into::into);
         Found {
             links: self.links.number(links, &mut self.manifest_bytes),
             dropped: page.links_dropped,

@@ -53,7 +53,7 @@ impl KnownPages {
     }
 
     pub fn of(&self, PendingRequest { entry, hop, key, .. }: &PendingRequest) -> Knowledge {
-        let is_personal = self.has_logins && entry.seq.is_some();
+        let is_personal = (self.has_logins && entry.seq.is_some()) || !entry.request.is_plain_get();
         if is_personal || entry.checksum.is_some() || entry.progress.partial.is_some() {
             return Knowledge::None;
         }

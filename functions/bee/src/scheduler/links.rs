@@ -4,11 +4,8 @@ use std::collections::HashSet;
 
 use honeybee_core::crawl::Rules;
 use honeybee_core::index::{Index, Sketch};
-use honeybee_core::{
-    Batch, Entry, LaneId, Layout, Link, LinkKind, Request, Result, Role, Step, Visit,
-};
+use honeybee_core::{Batch, Entry, LaneId, Layout, Link, Request, Result, Role, Spec, Step, Visit};
 use indexmap::IndexMap;
-use url::Url;
 
 #[derive(Default)]
 pub struct Links {
@@ -26,10 +23,17 @@ pub struct Follower {
     seen: Sketch,
     taken: HashSet<u128>,
     room: usize,
+    is_idempotent: bool,
 }
 
 impl Follower {
-    pub async fn new(step: &Step, rules: Rules, seen: &Index, batch: &Batch) -> Result<Self> {
+    pub async fn new(
+        step: &Step,
+        spec: &Spec,
+        rules: Rules,
+        seen: &Index,
+        batch: &Batch,
+    ) -> Result<Self> {
         Ok(Self {
             rules,
             layout: step.layout()?,
@@ -37,13 +41,18 @@ impl Follower {
             seen: seen.sketch(&step.hive).await?,
             taken: HashSet::new(),
             room: step.hive.settings.batch_urls.saturating_sub(batch.entries.len()),
+            is_idempotent: spec.idempotent,
         })
     }
 
     fn take(&mut self, request: &Request) -> bool {
+        // If this worker died, only its batch would show what may have been sent.
+        if !request.is_plain_get() && !self.is_idempotent {
+            return false;
+        }
         let url = &request.url;
         let facts =
-            [Some(self.layout.fingerprint(request)), self.rules.file_name(&self.layout, url)];
+            [Some(self.layout.fingerprint(request)), self.rules.file_name(&self.layout, request)];
         let facts = facts.into_iter().flatten();
         let is_new = |fact| !self.seen.may_hold(fact) && !self.taken.contains(&fact);
         let takes = facts.clone().all(is_new) && self.layout.lane(url) == self.lane;
@@ -57,14 +66,10 @@ impl Follower {
 
 impl Links {
     /// The positions of the links in the table. The memory that new ones take is added to `bytes`.
-    pub fn number(
-        &mut self,
-        links: impl Iterator<Item = (Url, LinkKind)>,
-        bytes: &mut usize,
-    ) -> Vec<u32> {
-        let number = |(url, kind): (Url, LinkKind)| {
-            let size = size_of::<Link>() + url.as_str().len();
-            let slot = self.table.entry(Link(Request::get(url), kind));
+    pub fn number(&mut self, links: impl Iterator<Item = Link>, bytes: &mut usize) -> Vec<u32> {
+        let number = |link: Link| {
+            let size = size_of::<Link>() + link.0.size();
+            let slot = self.table.entry(link);
             let position = slot.index();
             slot.or_insert_with(|| {
                 *bytes += size;

@@ -17,7 +17,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::batch::MAX_HOSTS;
 use honeybee_core::crawl::Rules;
-use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
+use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_core::visit::Found;
 use honeybee_core::{
     Batch, Entry, Hop, Host, Layout, Manifest, Record, Result, Step, Timestamp, Visit, names, pages,
@@ -35,6 +35,7 @@ use crate::aliases::Alias;
 use crate::download::{Downloaded, Downloader, Fetched};
 use crate::host_leases::HostLeases;
 use crate::memory::Memory;
+use crate::policy::poison;
 use crate::policy::throttle::Throttle;
 use crate::recrawl::Recrawl;
 
@@ -169,11 +170,13 @@ impl<'a> Scheduler<'a> {
         let step = self.step;
         // After a death, a link that the Bee took itself could be the poison, and escape a split.
         if let Some(seen) = batch.seen.as_ref().filter(|_| step.lane.step_state.deaths == 0) {
-            self.links.follower =
-                Some(Follower::new(step, self.rules.clone(), seen, &batch).await?);
+            self.links.follower = Some(
+                Follower::new(step, &self.downloader.spec, self.rules.clone(), seen, &batch)
+                    .await?,
+            );
         }
-        let may_shed =
-            batch.holds_others_up && self.downloader.spec.delivery == DeliveryMode::AtLeastOnce;
+        let is_once = |entry| poison::is_once(entry, &self.downloader.spec);
+        let may_shed = batch.holds_others_up && !batch.entries.iter().any(is_once);
         for entry in self.without_earlier_files(batch.entries).await? {
             let hop = entry
                 .progress

@@ -9,9 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::baseline::{Baselines, Mark, NO_LOG_ENTRY};
 use honeybee_core::verdict::Verdict;
-use honeybee_core::{
-    Hive, Job, JobId, LaneId, Layout, Reason, Record, Request, Section, Segment, pages,
-};
+use honeybee_core::{Hive, Job, JobId, LaneId, Layout, Reason, Record, Section, Segment, pages};
 
 use crate::Error;
 
@@ -120,7 +118,7 @@ impl<'a> History<'a> {
     }
 
     fn add(&mut self, record: &Record, log_entry: u64) {
-        let Ok(request) = record.url.parse().map(Request::get) else { return };
+        let Ok(request) = record.to_request() else { return };
         let key = pages::key(self.layout, &request);
         let log_entry = match &self.judged_later {
             None => log_entry,

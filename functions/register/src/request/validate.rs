@@ -96,6 +96,8 @@ impl JobRequest {
             authorities: optional("ca_cert", ca_cert.as_deref(), values::authorities)?,
             insecure,
             http1,
+            payload: None,
+            idempotent: false,
             secrets: None,
             credential_header: credential.cloned(),
             store: store.unwrap_or(self.default_store()),
