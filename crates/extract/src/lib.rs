@@ -11,10 +11,12 @@
 
 mod charset;
 mod css;
+mod date;
 mod directives;
 mod html;
 pub mod limits;
 mod links;
+mod locale;
 mod markdown;
 mod media_type;
 mod page;
