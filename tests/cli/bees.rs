@@ -321,3 +321,12 @@ fn a_bee_obeys_insecure_and_http1_and_an_older_one_is_not_sent_them() {
     sandbox.run("resume", 0);
     assert_eq!(sandbox.run(&format!("cat {url}"), 0).stdout, "HTTP/1.1");
 }
+
+#[test]
+fn a_purpose_holds_through_a_bee() {
+    let (site, sandbox) = (crate::purpose::site(), Sandbox::new());
+    let bee = Bee::start(&sandbox).added_to(&sandbox);
+    let crawl = format!("crawl {} --rate 0 --purpose ai-train", site.url("/"));
+    sandbox.run(&crawl, 0).says("6 URLs were opted out");
+    assert_eq!(bees(&sandbox)[&bee.url]["requests"], site.all_hits().len());
+}

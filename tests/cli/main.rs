@@ -29,6 +29,7 @@ mod manual;
 mod markdown;
 mod politeness;
 mod public_data;
+mod purpose;
 mod real_site;
 mod redirects;
 mod render;

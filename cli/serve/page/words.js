@@ -19,7 +19,7 @@ const REASONS = {
   file_name: "No name was free for the file",
   poison: "It killed every worker that fetched it",
   render: "The browser could not load it",
-  robots_unavailable: "The host's robots.txt could not be read",
+  robots_unavailable: "The host's rules for robots could not be read",
   robots: "Forbidden by robots.txt",
   excluded: "Redirected to an excluded URL",
   private_address: "Not on the public internet",
@@ -28,6 +28,7 @@ const REASONS = {
   max_time: "Beyond the time limit",
   max_cost: "Beyond the cost limit",
   cancelled: "Still queued at the cancel",
+  opted_out: "Its owner refuses the job's purpose",
   worker_died: "Held by a worker that died",
 };
 

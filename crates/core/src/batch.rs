@@ -52,6 +52,9 @@ pub struct Manifest {
     pub turned_away: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wait: Option<Wait>,
+    /// The version of the extractor that read its pages. The first release wrote none.
+    #[serde(default)]
+    pub extractor: u32,
 }
 
 /// Hosts that other jobs hold. The lane asks for them again when its turn is announced, and at the

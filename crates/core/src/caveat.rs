@@ -133,7 +133,9 @@ impl Caveat {
             Reason::Checksum => that("had another body than the list describes"),
             Reason::FileName => that("found no free name for the file"),
             Reason::Poison => that("killed every worker that tried"),
-            Reason::RobotsUnavailable => that("had a host whose robots.txt could not be read"),
+            Reason::RobotsUnavailable => {
+                that("had a host whose rules for robots could not be read")
+            }
             Reason::Render => that("could not be loaded in the browser"),
             Reason::Excluded => that("were redirected to an excluded URL").cured_by("exclude"),
             Reason::Robots => {
@@ -145,6 +147,9 @@ impl Caveat {
             Reason::MaxTime => that("were skipped at the time limit").cured_by("max_time"),
             Reason::MaxCost => that("were skipped at the cost limit").cured_by("max_cost"),
             Reason::Cancelled => that("were still queued at the cancel"),
+            Reason::OptedOut => {
+                that("were opted out of the job's purpose by the site").cured_by("purpose")
+            }
             Reason::WorkerDied => that("were held by a worker that died").cured_by("delivery"),
         }
     }

@@ -38,6 +38,8 @@ pub struct Entry {
     pub may_be_private: bool,
     /// Whether an earlier URL has the file name that this one would take.
     pub name_taken: bool,
+    /// Whether the page that led here says `noai` or `noimageai`, which covers its images.
+    pub no_image_ai: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Progress,
 }
@@ -60,6 +62,7 @@ impl Entry {
             home,
             may_be_private: true,
             name_taken: false,
+            no_image_ai: false,
             progress: Progress::default(),
         }
     }

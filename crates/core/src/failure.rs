@@ -26,9 +26,8 @@ impl Failure {
             Timeout | Dns | Connect | Network | Truncated => true,
             HttpStatus | TooLarge | Certificate | Tls | Decoding | Redirect | Checksum
             | FileName | Poison | Render | Robots | RobotsUnavailable | Excluded
-            | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | WorkerDied => {
-                false
-            }
+            | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | OptedOut
+            | WorkerDied => false,
         };
         Self { reason, error: error.into(), is_transient, rate_limited: false }
     }

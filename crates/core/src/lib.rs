@@ -30,6 +30,7 @@ pub mod names;
 pub mod outcome;
 pub mod pages;
 pub mod ports;
+pub mod preferences;
 pub mod record;
 pub mod request;
 mod round;

@@ -27,6 +27,9 @@ pub struct LogEntry {
     pub records: Vec<Section>,
     /// The Bee's manifest, which has each page's links.
     pub manifest: Option<Section>,
+    /// That manifest's [`extractor`](crate::Manifest::extractor).
+    #[serde(default)]
+    pub extractor: u32,
     /// When the step ended, and how many of the job's URLs had records by then, how many of those
     /// were skipped, and how many were queued.
     #[serde(default)]

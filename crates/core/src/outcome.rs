@@ -56,6 +56,7 @@ pub enum Reason {
     MaxTime,
     MaxCost,
     Cancelled,
+    OptedOut,
 
     WorkerDied,
 }
@@ -69,7 +70,7 @@ impl Reason {
             | Truncated | Decoding | Redirect | Checksum | FileName | Poison
             | RobotsUnavailable | Render => Outcome::Failed,
             Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
-            | Cancelled => Outcome::Skipped,
+            | Cancelled | OptedOut => Outcome::Skipped,
             WorkerDied => Outcome::Lost,
         }
     }

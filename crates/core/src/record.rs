@@ -10,6 +10,7 @@ use url::Url;
 
 use crate::entry::{LastFailure, weight};
 use crate::outcome::Change;
+use crate::preferences::{Preferences, Purpose, Signals};
 use crate::request::identity;
 use crate::{Entry, Failure, Outcome, Payload, Reason, Request, Role, Timestamp, is_default};
 
@@ -59,6 +60,7 @@ pub struct Record {
     pub scrape_truncated: bool,
     pub change: Option<Change>,
     pub rate_limited: bool,
+    pub usage: Option<Preferences>,
     pub request: Option<Arc<Payload>>,
     pub final_method: Option<String>,
 }
@@ -138,6 +140,7 @@ impl Record {
             scrape_truncated: truncated,
             change: None,
             rate_limited: entry.progress.rate_limited,
+            usage: None,
             request: entry.request.payload.clone(),
             final_method,
         }
@@ -214,6 +217,16 @@ impl Record {
             .because_of(Failure::new(Reason::Exists, "an earlier job downloaded it"))
     }
 
+    /// With the `usage` that the signals come to, and as `opted_out` if they refuse the purpose.
+    #[must_use]
+    pub fn heeding(mut self, signals: &Signals, purpose: Option<Purpose>) -> Self {
+        self.usage = signals.combined(self.content_type.as_deref());
+        match signals.refusal(purpose, self.content_type.as_deref()) {
+            Some(refusal) => self.because_of(refusal),
+            None => self,
+        }
+    }
+
     fn because_of(self, Failure { reason, error, rate_limited, .. }: Failure) -> Self {
         let (outcome, reason, error) = (reason.outcome(), Some(reason), Some(error));
         Self { outcome, reason, error, rate_limited, ..self }
@@ -262,6 +275,7 @@ impl Record {
             path: original.path.clone(),
             warc: original.warc.clone(),
             title: original.title.clone(),
+            usage: original.usage,
             ..shared
         }
     }

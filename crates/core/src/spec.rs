@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ports::Store;
+use crate::preferences::Purpose;
 use crate::{Hive, JobId, Payload, Request, Result, Section, is_default};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +135,8 @@ pub struct Spec {
 
     pub host_limits: HostLimits,
     pub robots: RobotsMode,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub purpose: Option<Purpose>,
     pub lanes: Option<u16>,
     pub delivery: DeliveryMode,
 
@@ -213,6 +216,7 @@ impl Spec {
     fn reuse_key(&self) -> impl PartialEq {
         let Self {
             kind, robots, store, extract, render,
+            purpose,
             // Which URLs are fetched.
             lists: _, url_column: _, checksum_column: _, skip_invalid: _, scope: _, depth: _,
             include: _, exclude: _, sitemaps: _, since: _,
@@ -226,7 +230,7 @@ impl Spec {
         // `--assets` and `--check-links` find the same links.
         let assets = extract.finds_assets();
         let extract = ExtractOptions { assets, check_links: false, ..extract.clone() };
-        (kind, robots, store, extract, render)
+        (kind, robots, purpose, store, extract, render)
     }
 
     pub async fn read_secrets(&self, hive: &Hive) -> Result<Secrets> {
@@ -316,6 +320,7 @@ mod tests {
             (json!({"markdown": false}), false),
             (json!({"kind": "get"}), false),
             (json!({"robots": "ignore"}), false),
+            (json!({"purpose": "search"}), false),
             (json!({"store": "none"}), false),
             (json!({"render": true}), false),
         ] {

@@ -26,8 +26,9 @@ impl Verdict {
             | Decoding | Redirect => Self::Fails,
             // The server sent the body, and it was the job that would not have it.
             TooLarge | Checksum | FileName => Self::Works,
+            OptedOut if record.status.is_some() => Self::Works,
             Poison | RobotsUnavailable | Robots | Excluded | PrivateAddress | Exists | MaxPages
-            | MaxTime | MaxCost | Cancelled | WorkerDied | Render => Self::Unknown,
+            | MaxTime | MaxCost | Cancelled | OptedOut | WorkerDied | Render => Self::Unknown,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::preferences::Signals;
 use crate::{Entry, Record, Request, is_default};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +43,9 @@ pub struct Found {
     pub is_alias: bool,
     /// Whether its `Vary` header left it the same for every request.
     pub is_invariant: bool,
+    /// What its owner says about reuse, of which the record has the sum.
+    #[serde(skip_serializing_if = "is_default")]
+    pub signals: Signals,
 }
 
 impl Found {
@@ -55,6 +59,7 @@ impl Found {
     pub fn inherit(&mut self, other: &Self, mut positions: Vec<u32>) {
         positions.append(&mut self.links);
         self.links = positions;
+        self.signals.inherit(&other.signals);
         (self.dropped, self.nofollow, self.is_sitemap, self.is_invariant) =
             (other.dropped, other.nofollow, other.is_sitemap, other.is_invariant);
     }

@@ -39,6 +39,7 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("scrape_truncated", Kind::Flag),
     ("markdown", Kind::Text),
     ("rate_limited", Kind::Flag),
+    ("usage", Kind::Json),
     ("request", Kind::Json),
     ("final_method", Kind::Text),
 ];

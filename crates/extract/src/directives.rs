@@ -53,8 +53,13 @@ pub(crate) fn addresses(name: &str, agent: &str) -> bool {
 /// A crawler's name, as in `otherbot: noindex, nofollow`, holds to the end of the value, so ask
 /// about each header by itself.
 pub fn header_forbids_following(x_robots_tag_value: &str, agent: &str) -> bool {
+    has_directive(x_robots_tag_value, agent, &["nofollow", "none"])
+}
+
+/// Whether such a value gives any of the `wanted` directives to all crawlers or to `agent`.
+pub(crate) fn has_directive(value: &str, agent: &str, wanted: &[&str]) -> bool {
     let mut addresses_us = true;
-    for mut directive in x_robots_tag_value.split([',', ';']) {
+    for mut directive in value.split([',', ';']) {
         if let Some((name, rest)) = directive.split_once(':')
             && is_crawler_name(name.trim())
         {
@@ -63,7 +68,7 @@ pub fn header_forbids_following(x_robots_tag_value: &str, agent: &str) -> bool {
         }
         // `max-image-preview: none` is not `none`.
         let mut words = directive.split_ascii_whitespace().take_while(|word| !word.contains(':'));
-        if addresses_us && words.any(|word| is_any_of(word, &["nofollow", "none"])) {
+        if addresses_us && words.any(|word| is_any_of(word, wanted)) {
             return true;
         }
     }
@@ -74,6 +79,6 @@ fn is_crawler_name(name: &str) -> bool {
     !name.contains(' ') && !is_any_of(name, &WITH_VALUES)
 }
 
-fn is_any_of(word: &str, candidates: &[&str]) -> bool {
+pub(crate) fn is_any_of(word: &str, candidates: &[&str]) -> bool {
     candidates.iter().any(|candidate| word.eq_ignore_ascii_case(candidate))
 }

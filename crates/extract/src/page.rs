@@ -10,6 +10,7 @@ use http::HeaderMap;
 use url::Url;
 
 use crate::directives::addresses;
+use crate::preferences::UsageTag;
 
 /// A response to read.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +50,7 @@ pub struct Page {
     pub links_dropped: u64,
     /// The names of the meta tags that ask that the links not be followed, such as `robots`.
     pub nofollow_for: Vec<String>,
+    pub usage_tags: Vec<UsageTag>,
     /// The body is a sitemap, a sitemap index or a feed.
     pub is_sitemap: bool,
     pub scraped: Scraped,

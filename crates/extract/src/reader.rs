@@ -10,6 +10,10 @@ use crate::resolve::Base;
 use crate::scrape::{Json, Scraper, SelectorError};
 use crate::{css, html, markdown, sitemap};
 
+/// Raise this in each release that can make other Markdown, metadata or usage of the same body, so
+/// that `--since` reads pages again. The first release counts as 0.
+pub const VERSION: u32 = 1;
+
 /// Reads the documents of one job. The default finds only titles and links.
 #[derive(Debug, Default)]
 pub struct Reader {

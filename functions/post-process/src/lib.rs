@@ -122,7 +122,7 @@ impl Stage for PostProcess {
         frontier.add(admitted.entries, hive.now());
         index.add(hive, &mut segment, admitted.facts).await?;
 
-        let charged = manifest.charged;
+        let (charged, extractor) = (manifest.charged, manifest.extractor);
         let (plan, stopped_by) =
             plan::plan(step, &spec, &mut state, &mut segment, &mut records, charged).await?;
         let (records, counts) = records.finish(&mut segment).await?;
@@ -144,8 +144,17 @@ impl Stage for PostProcess {
         stream::iter(posts).buffer_unordered(PARALLEL_POSTS).try_collect::<()>().await?;
 
         let taken = step.lane.inbox.clone();
-        let processed =
-            Processed { state, taken, records, counts, matched, charged, stopped_by, plan };
+        let processed = Processed {
+            state,
+            taken,
+            records,
+            extractor,
+            counts,
+            matched,
+            charged,
+            stopped_by,
+            plan,
+        };
         Ok(Commit::Processed(Box::new(processed)))
     }
 }

@@ -196,6 +196,7 @@ impl Source<'_> {
             home: from.home.clone(),
             may_be_private: self.visit.found.private,
             name_taken: false,
+            no_image_ai: self.visit.record.usage.is_some_and(|it| it.ai_images == Some(false)),
             progress: Progress::default(),
         }
     }

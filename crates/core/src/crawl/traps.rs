@@ -36,7 +36,9 @@ pub fn is_trap(url: &Url) -> bool {
 pub fn echo(visit: &Visit) -> Echo {
     let start =
         visit.record.sha256.as_ref().and_then(|hex| u32::from_str_radix(hex.get(..8)?, 16).ok());
-    let (own, Echo(parents, count)) = (start.unwrap_or(0), visit.entry.echo);
+    // A page that was opted out has links but no digest.
+    let Some(own) = start else { return Echo::default() };
+    let Echo(parents, count) = visit.entry.echo;
     Echo(own, if own == parents { count.saturating_add(1) } else { 0 })
 }
 

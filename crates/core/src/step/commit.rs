@@ -59,6 +59,8 @@ pub struct Processed {
     /// The parcels of the inbox that `state` now accounts for.
     pub taken: Vec<Parcel>,
     pub records: Vec<Section>,
+    /// The [`extractor`](crate::Manifest::extractor) of the manifest that the records are from.
+    pub extractor: u32,
     pub counts: Counts,
     /// The selectors that matched something.
     pub matched: Vec<String>,
@@ -150,6 +152,7 @@ impl Step {
             round: self.job.round,
             records: processed.records.clone(),
             manifest,
+            extractor: processed.extractor,
             at: self.hive.now(),
             recorded: job.counts.recorded(),
             skipped: job.counts.of(Outcome::Skipped),

@@ -61,6 +61,7 @@ fn interpret(scan: Scan, encoding: &'static Encoding, mut base: Base) -> (Page, 
     let title = scan.title.and_then(|raw| title(&text::decode(raw, encoding, Place::Text)));
     let links = scan.references.resolve(encoding, &base);
     let mut page = Page { nofollow_for: scan.nofollow_for, ..links.into_page() };
+    page.usage_tags = scan.usage_tags;
     page.scraped.title = title;
     (page, base)
 }

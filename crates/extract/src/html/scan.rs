@@ -9,6 +9,7 @@ use super::references::{Reference, References};
 use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
 use crate::directives::header_forbids_following;
 use crate::media_type::Syntax;
+use crate::preferences::UsageTag;
 
 /// The `rel` values of a `link` to something that is loaded for the page.
 const ASSET_RELATIONS: [&str; 9] = [
@@ -31,6 +32,7 @@ pub(super) struct Scan<'a> {
     pub base_href: Option<&'a [u8]>,
     pub declared_encoding: Option<&'static Encoding>,
     pub nofollow_for: Vec<String>,
+    pub usage_tags: Vec<UsageTag>,
 }
 
 impl<'a> Scan<'a> {
@@ -148,10 +150,11 @@ impl<'a> Scanner<'a> {
         if tag.attribute_is("http-equiv", &["refresh"]) {
             self.found.references.add(Reference::Refresh(content));
         }
-        if let Some(name) = tag.attribute("name")
-            && header_forbids_following(&String::from_utf8_lossy(content), "")
-        {
-            self.found.nofollow_for.push(String::from_utf8_lossy(name).into_owned());
+        let Some(name) = tag.attribute("name") else { return };
+        let (name, content) = (String::from_utf8_lossy(name), String::from_utf8_lossy(content));
+        self.found.usage_tags.extend(UsageTag::parse(&name, &content));
+        if header_forbids_following(&content, "") {
+            self.found.nofollow_for.push(name.into_owned());
         }
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::usage::Kind;
 use crate::charset;
 use crate::limits::MAX_ROBOTS_BYTES;
 
@@ -14,6 +15,7 @@ pub(super) enum Line<'a> {
     Disallow(&'a [u8]),
     CrawlDelay(&'a [u8]),
     Sitemap(&'a [u8]),
+    Usage(Kind, &'a [u8]),
 }
 
 /// The whole lines within the size limit, without a byte-order mark.
@@ -57,6 +59,8 @@ fn parse_line(line: &[u8]) -> Option<Line<'_>> {
         | b"desallow" => Line::Disallow(value),
         b"crawl-delay" | b"crawldelay" | b"crawl delay" => Line::CrawlDelay(value),
         b"sitemap" | b"site-map" => Line::Sitemap(value),
+        b"content-signal" | b"content-signals" => Line::Usage(Kind::ContentSignal, value),
+        b"content-usage" => Line::Usage(Kind::ContentUsage, value),
         _ => return None,
     })
 }

@@ -1,4 +1,5 @@
-//! robots.txt, as RFC 9309 defines it, with the `Sitemap` and `Crawl-delay` extensions.
+//! robots.txt, as RFC 9309 defines it, with the `Sitemap`, `Crawl-delay`, `Content-Signal` and
+//! `Content-Usage` extensions; and tdmrep.json, which borrows its patterns.
 //!
 //! This is our own because neither `robotxt` nor `texting_robots` reads UTF-16 or resolves a
 //! relative `Sitemap`, both of which real sites serve, and `texting_robots` holds compiled regular
@@ -6,22 +7,26 @@
 
 mod lines;
 mod pattern;
+mod usage;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use encoding_rs::UTF_8;
+use honeybee_core::preferences::Signals;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use self::lines::Line;
 use self::pattern::{Pattern, Target};
+use self::usage::{Kind, Rule};
+use crate::charset;
 use crate::limits::{MAX_CRAWL_DELAY, MAX_ROBOTS_BYTES};
 use crate::links::resolve_link;
 use crate::resolve::Base;
 
-/// What one robots.txt tells one agent. The default allows everything.
+/// What one robots.txt or tdmrep.json tells one agent. The default allows everything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Robots {
@@ -34,6 +39,8 @@ pub struct Robots {
     crawl_delay: Option<Duration>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sitemaps: Vec<Url>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    usage: Vec<Rule>,
 }
 
 impl Robots {
@@ -50,6 +57,7 @@ impl Robots {
                 Line::Disallow(path) => groups.add_rule(path, |robots| &mut robots.disallow),
                 Line::CrawlDelay(seconds) => groups.set_delay(seconds),
                 Line::Sitemap(reference) => sitemaps.push(reference),
+                Line::Usage(kind, value) => groups.add_usage(kind, value),
             }
         }
         let mut robots = groups.for_agent.unwrap_or(groups.for_anyone);
@@ -57,7 +65,19 @@ impl Robots {
             patterns.sort_unstable_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
             patterns.dedup();
         }
+        robots.usage.extend(groups.before_any_group);
+        robots.usage.sort_by_key(|rule| Reverse(rule.path_len()));
         Robots { sitemaps: resolve_sitemaps(&sitemaps, robots_url), ..robots }
+    }
+
+    /// Reads a tdmrep.json. Anything else, such as a page that says "not found", has no rules.
+    pub fn parse_tdmrep(body: &[u8]) -> Robots {
+        Robots { usage: Rule::reservations(&charset::decode(body, UTF_8)), ..Robots::default() }
+    }
+
+    /// Adds what the file says that `url` may be used for.
+    pub fn add_usage(&self, url: &Url, signals: &mut Signals) {
+        usage::apply(&self.usage, url, signals);
     }
 
     /// Whether the agent may fetch `url`. The longest matching rule decides, and `Allow` wins a tie.
@@ -87,7 +107,8 @@ impl Robots {
     pub fn size(&self) -> usize {
         let rules = self.allow.iter().chain(&self.disallow).map(|p| size_of_val(p) + p.len());
         let sitemaps = self.sitemaps.iter().map(|url| size_of_val(url) + url.as_str().len());
-        size_of::<Robots>() + rules.chain(sitemaps).sum::<usize>()
+        let usage = self.usage.iter().map(|rule| size_of_val(rule) + rule.path_len());
+        size_of::<Robots>() + rules.chain(sitemaps).chain(usage).sum::<usize>()
     }
 }
 
@@ -107,18 +128,22 @@ struct Groups {
     for_agent: Option<Robots>,
     for_anyone: Robots,
     rule_audience: Audience,
-    /// The RFC forbids `Crawl-delay` to end a group, but authors mean each delay for the agents
-    /// just above it.
-    delay_audience: Audience,
+    /// The RFC forbids `Crawl-delay` and `Content-Signal` to end a group, but authors mean each for
+    /// the agents just above it.
+    extension_audience: Audience,
+    has_begun: bool,
+    /// Rules of usage above the first `User-agent`, which are meant for all.
+    before_any_group: Vec<Rule>,
 }
 
 impl Groups {
     fn name_agent(&mut self, name: &[u8], agent: &str) {
         let is_agent = !name.is_empty() && name.eq_ignore_ascii_case(agent.as_bytes());
+        self.has_begun = true;
         if is_agent {
             self.for_agent.get_or_insert_default();
         }
-        for audience in [&mut self.rule_audience, &mut self.delay_audience] {
+        for audience in [&mut self.rule_audience, &mut self.extension_audience] {
             if audience.is_closed {
                 *audience = Audience::default();
             }
@@ -129,16 +154,28 @@ impl Groups {
 
     fn add_rule(&mut self, path: &[u8], list: fn(&mut Robots) -> &mut Vec<Pattern>) {
         self.rule_audience.is_closed = true;
-        self.delay_audience.is_closed = true;
+        self.extension_audience.is_closed = true;
         if let Some(robots) = self.addressed(self.rule_audience) {
             list(robots).extend(Pattern::new(path));
         }
     }
 
     fn set_delay(&mut self, seconds: &[u8]) {
-        self.delay_audience.is_closed = true;
-        if let Some(robots) = self.addressed(self.delay_audience) {
+        self.extension_audience.is_closed = true;
+        if let Some(robots) = self.addressed(self.extension_audience) {
             robots.crawl_delay = robots.crawl_delay.max(parse_delay(seconds));
+        }
+    }
+
+    fn add_usage(&mut self, kind: Kind, value: &[u8]) {
+        let rule = Rule::parse(kind, value);
+        // The IETF's draft makes `Content-Usage` a rule, like `Allow`.
+        self.rule_audience.is_closed |= kind == Kind::ContentUsage;
+        self.extension_audience.is_closed = true;
+        if !self.has_begun {
+            self.before_any_group.push(rule);
+        } else if let Some(robots) = self.addressed(self.extension_audience) {
+            robots.usage.push(rule);
         }
     }
 

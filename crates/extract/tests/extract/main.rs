@@ -7,6 +7,7 @@ mod hostile;
 mod images;
 mod links;
 mod markdown;
+mod preferences;
 mod public_data;
 mod robots;
 mod selectors;

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use honeybee_core::entry::Partial;
+use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::{Entry, Failure, Hop, Reason, Result, Role};
-use honeybee_extract::Robots;
+use honeybee_extract::{Robots, read_usage_headers};
 use honeybee_net::{Request, Response, headers};
 use http::StatusCode;
 use tokio::time::Instant;
@@ -14,16 +15,19 @@ use super::body::{Body, drain};
 use super::buffer::Buffer;
 use super::resume::Ranges;
 use super::{Downloaded, Downloader, End, Fetched, Halt, Validators, save};
+use crate::policy::robots::SiteFile;
 use crate::policy::throttle::Signal;
 use crate::policy::{redirect, robots};
 
 impl Downloader {
     /// Asks for an entry's body at `hop`. What could be carried on later is left in `partial`.
+    /// `signals` are those that are known before the response.
     pub async fn page(
         &self,
         entry: &Entry,
         hop: &Hop,
         validators: Option<Validators>,
+        mut signals: Signals,
         partial: &mut Option<Box<Partial>>,
     ) -> Result<Fetched<Downloaded>> {
         let is_conditional = validators.is_some() && partial.is_none();
@@ -40,16 +44,17 @@ impl Downloader {
             Err(halt) => return unanswered(halt, signal),
         };
         let (status, private) = (response.status, response.private);
+        read_usage_headers(&response.headers, || self.agent_name(entry, hop.url()), &mut signals);
         let refused_range = status == StatusCode::RANGE_NOT_SATISFIABLE && partial.is_some();
         let is_unmodified = status == StatusCode::NOT_MODIFIED && is_conditional;
         let end = if is_unmodified || (status.is_success() && entry.role == Role::Check) {
             let content_type = headers::content_type(&response.headers);
             drain(response.body).await;
             let body = BodyInfo { content_type, ..BodyInfo::default() };
-            End::Done(Downloaded { status, body, ..Downloaded::default() })
+            End::Done(Downloaded { status, body, signals, ..Downloaded::default() })
         } else if status.is_success() || refused_range {
             let response = self.with_whole_range(entry, hop, response, partial.as_deref());
-            let saved = save::save(self, entry, hop, response, partial).await;
+            let saved = save::save(self, entry, hop, response, signals, partial).await;
             saved.map(End::Done).or_else(Halt::into_end)?
         } else {
             let next = redirect::next_hop(&response, hop, redirect::MAX_REDIRECTS);
@@ -59,7 +64,7 @@ impl Downloader {
         Ok(Fetched { end, signal, status: Some(status), private })
     }
 
-    /// Asks for robots.txt at `hop`, on behalf of `entry`.
+    /// Asks at `hop` for the [`SiteFile`] that `entry` names.
     pub async fn robots(&self, entry: &Entry, hop: &Hop) -> Result<Fetched<Robots>> {
         let (response, mut signal) = self.send(self.robots_request(entry, hop), 0).await;
         let response = match response {
@@ -74,10 +79,20 @@ impl Downloader {
         let end = if status.is_success() {
             let mut body = Body::new(self, &response.headers, response.body, 0, None);
             let mut text = Buffer::new(&self.resources.buffers, None);
+            let file = SiteFile::at(entry.url());
+            let is_tdmrep = file == SiteFile::TdmRep;
             match body.fill(&mut text, robots::MAX_BYTES).await {
+                // Unlike robots.txt, JSON cannot be read in part.
+                Ok(false) if is_tdmrep && text.start().trim_ascii_start().starts_with(b"[") => {
+                    let error = format!("it is over {} KiB", robots::MAX_BYTES >> 10);
+                    End::Failed(Failure::new(Reason::TooLarge, error))
+                }
                 Ok(_) => {
-                    let agent = self.agent_name(entry, entry.url());
-                    End::Done(Robots::parse(&text.take().await?.bytes, hop.url(), &agent))
+                    let (agent, text) = (self.agent_name(entry, entry.url()), text.take().await?);
+                    End::Done(match file {
+                        SiteFile::Robots => Robots::parse(&text.bytes, hop.url(), &agent),
+                        SiteFile::TdmRep => Robots::parse_tdmrep(&text.bytes),
+                    })
                 }
                 Err(halt) => halt.into_end()?,
             }

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use honeybee_bodies::BodyStore;
+use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::{Batch, Error, Failure, Hive, Hop, Result, Secrets, Settings, Spec, Step};
@@ -157,7 +158,7 @@ pub enum End<T> {
     Deferred,
 }
 
-/// A body that is stored whole.
+/// A body that is stored whole, unless its `signals` refuse the job's purpose.
 #[derive(Default)]
 pub struct Downloaded {
     pub status: StatusCode,
@@ -167,6 +168,7 @@ pub struct Downloaded {
     pub nofollow: bool,
     /// Whether its `Vary` header leaves it the same for every request.
     pub is_invariant: bool,
+    pub signals: Signals,
 }
 
 /// Why a download did not end with a body.

@@ -11,10 +11,11 @@ use honeybee_bodies::digests::Digests;
 use honeybee_bodies::files::{Kept, Opened};
 use honeybee_bodies::warc::Capture;
 use honeybee_core::entry::Partial;
+use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::{Entry, Error, Failure, Hop, Reason, Role, names};
-use honeybee_extract::{Link, LinkKind, Page, header_forbids_following};
+use honeybee_extract::{Document, Link, LinkKind, Page, Reader, header_forbids_following};
 use honeybee_net::coding::{self, Coding};
 use honeybee_net::headers::{self, ContentRange};
 use honeybee_net::{Pieces, Response, packed};
@@ -42,6 +43,7 @@ struct Download<'a> {
     total: Option<u64>,
     body: Body<'a>,
     buffer: Buffer<'a>,
+    signals: Signals,
 }
 
 pub(super) async fn save(
@@ -49,6 +51,7 @@ pub(super) async fn save(
     entry: &Entry,
     hop: &Hop,
     mut response: Response,
+    signals: Signals,
     partial: &mut Option<Box<Partial>>,
 ) -> Result<Downloaded, Halt> {
     keep_own_coding(downloader, entry, hop, &mut response).await?;
@@ -104,12 +107,24 @@ pub(super) async fn save(
         total,
         body,
         buffer,
+        signals,
     };
 
+    if resumed.is_none() {
+        if download.hold().await? {
+            return download.keep_whole(as_sent.take()).await;
+        }
+        download.read_first_tags();
+    }
+    if download.is_refused() {
+        if let Some(stale) = partial.take() {
+            downloader.store.files.abandon(&stale).await?;
+        }
+        return Ok(download.refused(Page::default(), false));
+    }
+    let signals = download.signals.clone();
     let body = if let Some((digests, _)) = resumed {
         download.stream(digests, partial, true).await?
-    } else if download.hold().await? {
-        return download.keep_whole(as_sent.take()).await;
     } else {
         drop(as_sent.take());
         // A server that has ignored or mishandled `Range` would make us start again for ever.
@@ -118,7 +133,7 @@ pub(super) async fn save(
             && entry.progress.attempts == 0;
         download.stream(Digests::new(entry.checksum.as_ref()), partial, may_suspend).await?
     };
-    Ok(Downloaded { status, body, is_invariant, ..Downloaded::default() })
+    Ok(Downloaded { status, body, is_invariant, signals, ..Downloaded::default() })
 }
 
 /// Leaves a compressed file as it is, unless the job is to read it or a browser would load it.
@@ -161,10 +176,41 @@ impl Download<'_> {
         )
     }
 
+    fn is_refused(&self) -> bool {
+        self.signals.refusal(self.downloader.spec.purpose, self.content_type.as_deref()).is_some()
+    }
+
+    /// What is left of a body that must not be kept: the way on to other pages.
+    fn refused(self, page: Page, nofollow: bool) -> Downloaded {
+        let Self { status, content_type, signals, .. } = self;
+        let Page { links, links_dropped, is_sitemap, .. } = page;
+        let page = Page { links, links_dropped, is_sitemap, ..Page::default() };
+        let body = BodyInfo { content_type, ..BodyInfo::default() };
+        Downloaded { status, body, page, nofollow, signals, ..Downloaded::default() }
+    }
+
+    fn add_usage_tags(&mut self, page: &Page) {
+        for tag in &page.usage_tags {
+            tag.add_to(&mut self.signals, &self.downloader.agent_name(self.entry, self.hop.url()));
+        }
+    }
+
+    /// A page that is too large to scrape may still refuse the job's purpose in its head.
+    fn read_first_tags(&mut self) {
+        if self.downloader.spec.purpose.is_some() {
+            let start = &self.buffer.start()[..self.buffer.start().len().min(SMALL_BYTES)];
+            let document = Document::new(self.hop.url(), self.content_type.as_deref(), start);
+            self.add_usage_tags(&Reader::default().read(&document, false));
+        }
+    }
+
     /// Reads as much as is worth holding. Returns whether that is all.
     async fn hold(&mut self) -> Result<bool, Halt> {
         if self.body.fill(&mut self.buffer, SMALL_BYTES).await? {
             return Ok(true);
+        }
+        if self.is_refused() && !self.is_wanted() {
+            return Ok(false);
         }
         let most = if self.downloader.spec.store == StoreMode::Warc || self.is_wanted() {
             MAX_HELD_BYTES
@@ -225,11 +271,15 @@ impl Download<'_> {
         let refresh = refresh.and_then(|url| headers::resolve(url.as_bytes(), self.hop.url()).ok());
         page.links.extend(refresh.map(|url| Link::get(url, LinkKind::Page)));
         let nofollow = self.forbids_following(&page);
+        self.add_usage_tags(&page);
+        if self.is_refused() {
+            return Ok(self.refused(page, nofollow));
+        }
 
         let info = match downloader.spec.store {
             StoreMode::None => self.info(self.body.size, &sha256),
             StoreMode::Files => {
-                let name = self.name();
+                let (name, content_type) = (self.name(), self.content_type.as_deref());
                 let kept =
                     downloader.store.files.put(entry, &name, body, sha256, content_type).await??;
                 self.file_info(kept)
@@ -242,7 +292,8 @@ impl Download<'_> {
             }
         };
         let is_invariant = !headers::varies(&self.headers);
-        Ok(Downloaded { status: self.status, body: info, page, nofollow, is_invariant })
+        let Self { status, signals, .. } = self;
+        Ok(Downloaded { status, body: info, page, nofollow, is_invariant, signals })
     }
 
     fn forbids_following(&self, page: &Page) -> bool {

@@ -4,6 +4,7 @@ pub mod accept;
 pub mod cookies;
 pub mod credentials;
 pub mod poison;
+pub(crate) mod purpose;
 pub mod redirect;
 pub mod referrer;
 pub mod retry;

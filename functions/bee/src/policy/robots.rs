@@ -1,5 +1,7 @@
-//! What robots.txt allows, and what follows when it cannot be read (RFC 9309).
+//! What robots.txt allows, and what follows when it cannot be read (RFC 9309). tdmrep.json is
+//! fetched and kept in the same way.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use honeybee_core::spec::RobotsMode;
@@ -7,7 +9,7 @@ use honeybee_core::{Failure, Hop, Reason};
 use honeybee_extract::Robots;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use url::Url;
+use url::{Position, Url};
 
 use super::retry::Attempt;
 
@@ -18,7 +20,41 @@ const KEEP_UNREACHABLE: Duration = Duration::from_secs(600);
 /// All of a host hangs on its robots.txt, so it is tried again even under `--retries 0`.
 const MIN_RETRIES: u32 = 2;
 
-/// What a lane knows of one origin's robots.txt.
+/// A file that speaks for a whole origin.
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
+pub enum SiteFile {
+    #[display("robots.txt")]
+    Robots,
+    #[display("tdmrep.json")]
+    TdmRep,
+}
+
+impl SiteFile {
+    pub const ALL: [Self; 2] = [Self::Robots, Self::TdmRep];
+
+    /// Which of them is at `url`.
+    pub fn at(url: &Url) -> Self {
+        if url.path() == Self::TdmRep.path() { Self::TdmRep } else { Self::Robots }
+    }
+
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Robots => "/robots.txt",
+            Self::TdmRep => "/.well-known/tdmrep.json",
+        }
+    }
+
+    /// The name under which a lane remembers the one that governs `url`.
+    pub fn key(self, url: &Url) -> Cow<'_, str> {
+        let origin = &url[..Position::AfterPort];
+        match self {
+            Self::Robots => origin.into(),
+            Self::TdmRep => format!("{origin}{}", self.path()).into(),
+        }
+    }
+}
+
+/// What a lane knows of one [`SiteFile`].
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RobotsState {
@@ -35,7 +71,7 @@ pub enum RobotsState {
 pub enum Access {
     Allowed,
     Refused(Failure),
-    /// robots.txt must be fetched first.
+    /// The file must be fetched first.
     Unknown,
 }
 
@@ -58,6 +94,15 @@ pub fn access(
             Access::Unknown
         }
         _ => Access::Allowed,
+    }
+}
+
+/// For a job that must know what a file says about reuse, whether or not it obeys the rest.
+pub fn knowledge(state: Option<&RobotsState>) -> Access {
+    match state {
+        Some(RobotsState::Known(_)) => Access::Allowed,
+        Some(RobotsState::Unreachable(failure)) => Access::Refused(failure.clone()),
+        None | Some(RobotsState::Failing(_) | RobotsState::Redirected(..)) => Access::Unknown,
     }
 }
 
@@ -85,6 +130,7 @@ pub fn is_absent(status: StatusCode) -> bool {
 
 /// What is known after the `failures`th try, and how long it holds.
 pub fn after_failure(
+    file: SiteFile,
     failure: Failure,
     attempt: Attempt,
     failures: u32,
@@ -94,7 +140,7 @@ pub fn after_failure(
     if attempt.is_retried(failures, if answered { retries.max(MIN_RETRIES) } else { retries }) {
         (RobotsState::Failing(failures), KEEP_RULES)
     } else if answered {
-        let error = format!("robots.txt could not be read, which forbids all: {failure}");
+        let error = format!("{file} could not be read, which forbids all: {failure}");
         (RobotsState::Unreachable(Failure::new(Reason::RobotsUnavailable, error)), KEEP_UNREACHABLE)
     } else if failure.reason == Reason::PrivateAddress {
         // The guard judges each URL by where it came from, so it must see each.
@@ -151,7 +197,7 @@ mod tests {
             let failure = Failure::new(reason, "");
             let attempt =
                 Attempt { is_transient: failure.is_transient, status, ..Attempt::default() };
-            let (state, _) = after_failure(failure, attempt, failures, 0);
+            let (state, _) = after_failure(SiteFile::Robots, failure, attempt, failures, 0);
             assert_eq!(judge(Some(&state), Obey, "/"), expected, "{reason} {failures}");
         }
     }

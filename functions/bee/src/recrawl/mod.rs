@@ -88,12 +88,18 @@ impl Recrawl {
         {
             recrawl.likeness = likeness;
             recrawl.shares_output = spec.output.is_some() && spec.output == old.output;
-            recrawl.read_conditions(hive, earlier, batch).await?;
+            recrawl.read_conditions(hive, spec, earlier, batch).await?;
         }
         Ok(Some(recrawl))
     }
 
-    async fn read_conditions(&mut self, hive: &Hive, earlier: &JobId, batch: &Batch) -> Result<()> {
+    async fn read_conditions(
+        &mut self,
+        hive: &Hive,
+        spec: &Spec,
+        earlier: &JobId,
+        batch: &Batch,
+    ) -> Result<()> {
         let may_ask = |entry: &&Entry| {
             !entry.progress.unconditional && entry.checksum.is_none() && entry.role != Role::Check
         };
@@ -108,7 +114,7 @@ impl Recrawl {
                 let mut conditions = Vec::new();
                 let entry = hive.item::<LogEntry>(&LogEntry::key(earlier, number)).await?;
                 let Some(LogEntry { records, manifest: Some(manifest), .. }) =
-                    entry.map(|entry| entry.value)
+                    entry.map(|entry| entry.value).filter(|entry| is_current(spec, entry))
                 else {
                     return Ok(conditions);
                 };
@@ -174,7 +180,10 @@ impl Recrawl {
                         if self.is_for_us(hive, &earlier, &visit, &mut logins).await? =>
                     {
                         inherit(&mut visit, earlier, &old.links, &mut links);
-                        filled.push(visit);
+                        visit.record = visit.record.heeding(&visit.found.signals, spec.purpose);
+                        // A page that is now refused is asked for again, and dropped as any other.
+                        let is_kept = visit.record.outcome.is_success();
+                        if is_kept { &mut filled } else { &mut lost }.push(visit);
                     }
                     _ => lost.push(visit),
                 }
@@ -222,6 +231,15 @@ impl Recrawl {
             (_, None) => {}
         }
     }
+}
+
+/// Whether this extractor would make the same of the entry's pages, in what matters to the job.
+///
+/// The version is not the job's, since a job or a schedule may outlive an upgrade. A job reuses only
+/// the results of one with the same options, so no older result hides in a newer job's manifest.
+fn is_current(spec: &Spec, entry: &LogEntry) -> bool {
+    entry.extractor == honeybee_extract::VERSION
+        || !(spec.extract.markdown || spec.purpose.is_some())
 }
 
 impl Condition {

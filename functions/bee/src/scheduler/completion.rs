@@ -8,11 +8,11 @@ use honeybee_extract::{Link, Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
 
-use super::{Completion, PendingRequest, Reply, Scheduler, origin};
+use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
 use crate::aliases::{Alias, Original};
 use crate::download::{Downloaded, End, Fetched};
 use crate::policy::retry::{self, Attempt, Stop};
-use crate::policy::robots::{self, RobotsState};
+use crate::policy::robots::{self, RobotsState, SiteFile};
 use crate::policy::throttle::Signal;
 
 impl Scheduler<'_> {
@@ -159,7 +159,11 @@ impl Scheduler<'_> {
         status: Option<StatusCode>,
         private: bool,
     ) {
-        let record = Record::failed(&pending.entry, self.exchange(&pending, status), failure);
+        let mut record = Record::failed(&pending.entry, self.exchange(&pending, status), failure);
+        if record.reason == Some(Reason::OptedOut) {
+            // With no response, nothing says that it is an image.
+            record.usage = site_files::signals(self.memory, &pending).combined(Some("text/html"));
+        }
         // A site can have sitemaps, though its start page is missing.
         let found = if status.is_some() {
             self.found(&pending, Page::default(), private)
@@ -170,16 +174,21 @@ impl Scheduler<'_> {
     }
 
     fn succeed(&mut self, pending: PendingRequest, downloaded: Downloaded, private: bool) {
-        let Downloaded { status, body, mut page, nofollow, is_invariant } = downloaded;
+        let Downloaded { status, body, mut page, nofollow, is_invariant, signals } = downloaded;
         if status == StatusCode::NOT_MODIFIED {
             let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
             self.manifest_bytes += condition.map_or(0, |condition| condition.weight);
         }
         let scraped = std::mem::take(&mut page.scraped);
         let exchange = self.exchange(&pending, Some(status));
-        let record = Record::fetched(&pending.entry, exchange, body, scraped);
+        let mut record = Record::fetched(&pending.entry, exchange, body, scraped);
+        // `--since` judges a page that was not modified, once it has the earlier signals too.
+        if status != StatusCode::NOT_MODIFIED && !record.checked {
+            record = record.heeding(&signals, self.downloader.spec.purpose);
+        }
         let nofollow = nofollow && self.downloader.spec.robots == RobotsMode::Obey;
-        let found = Found { nofollow, is_invariant, ..self.found(&pending, page, private) };
+        let found =
+            Found { nofollow, is_invariant, signals, ..self.found(&pending, page, private) };
         self.visit(*pending.entry, record, found);
     }
 
@@ -218,7 +227,8 @@ impl Scheduler<'_> {
         started: Timestamp,
     ) {
         let (hive, spec) = (&self.step.hive, &self.downloader.spec);
-        let origin = origin(pending.entry.url()).to_owned();
+        let file = SiteFile::at(pending.entry.url());
+        let key = file.key(pending.entry.url()).into_owned();
         let Some(throttle) = &mut self.hosts[&Host::of(pending.entry.url())].throttle else {
             return;
         };
@@ -233,8 +243,8 @@ impl Scheduler<'_> {
                     retry_after: fetched.signal.retry_after(),
                     ..Attempt::default()
                 };
-                let failures = self.memory.robots_failures(&origin) + 1;
-                robots::after_failure(failure, attempt, failures, spec.retries)
+                let failures = self.memory.robots_failures(&key) + 1;
+                robots::after_failure(file, failure, attempt, failures, spec.retries)
             }
         };
         if let RobotsState::Failing(failures) = state {
@@ -243,7 +253,7 @@ impl Scheduler<'_> {
         if let Some(delay) = robots::crawl_delay(Some(&state), spec.robots) {
             throttle.slow_to(delay, started);
         }
-        self.awaited_robots.remove(&origin);
-        self.memory.set_robots(origin, state, hive.now() + keep_for);
+        self.awaited_robots.remove(&key);
+        self.memory.set_robots(key, state, hive.now() + keep_for);
     }
 }

@@ -7,9 +7,9 @@ use honeybee_core::{Hop, Request, Timestamp};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::known_pages::Knowledge;
-use super::{Completion, PendingRequest, Reply, Scheduler, origin};
+use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
 use crate::download::{End, Fetched, Resources};
-use crate::policy::robots::{self, Access, RobotsState};
+use crate::policy::robots::{self, Access, RobotsState, SiteFile};
 use crate::policy::throttle::{Signal, Throttle};
 
 /// How soon to look again when other steps of this process have all the sockets.
@@ -121,12 +121,13 @@ impl Scheduler<'_> {
                 if let Some(delay) = robots::crawl_delay(state, spec.robots) {
                     throttle.slow_to(delay * u32::from(self.layout.split), Timestamp::EPOCH);
                 }
-                let wants_sitemaps = spec.sitemaps && pending.entry.seq.is_some();
-                match robots::access(state, spec.robots, wants_sitemaps, url) {
+                let (file, access) = site_files::access(self.memory, spec, pending);
+                match access {
                     Access::Allowed => return self.clear_allowed_page(index),
                     Access::Refused(failure) => failure,
-                    Access::Unknown if self.awaited_robots.insert(origin(url).to_owned()) => {
-                        let request = pending.for_robots(state);
+                    Access::Unknown if self.awaited_robots.insert(file.key(url).into_owned()) => {
+                        let request =
+                            pending.for_site_file(file, self.memory.robots(&file.key(url)));
                         self.queue_robots(request);
                         return Some(Next::Moved);
                     }
@@ -191,6 +192,7 @@ impl Scheduler<'_> {
         }
         let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
         let validators = condition.map(|condition| condition.validators.clone());
+        let signals = site_files::signals(self.memory, &pending);
         self.dispatched += 1;
         let (number, downloader) = (self.dispatched, self.downloader.clone());
         self.in_flight.insert(number, now);
@@ -201,8 +203,9 @@ impl Scheduler<'_> {
             } else {
                 let mut partial = pending.entry.progress.partial.take();
                 let before = partial.as_ref().map(|partial| partial.draft.clone());
-                let fetched =
-                    downloader.page(&pending.entry, &pending.hop, validators, &mut partial).await?;
+                let fetched = downloader
+                    .page(&pending.entry, &pending.hop, validators, signals, &mut partial)
+                    .await?;
                 let advanced = before.zip(partial.as_ref()).is_some_and(|(before, after)| {
                     before.id == after.draft.id && before.size < after.draft.size
                 });
@@ -215,11 +218,11 @@ impl Scheduler<'_> {
 }
 
 impl PendingRequest {
-    /// The request for the robots.txt that governs this one.
-    fn for_robots(&self, state: Option<&RobotsState>) -> Self {
+    /// The request for the robots.txt or tdmrep.json that governs this one.
+    fn for_site_file(&self, file: SiteFile, state: Option<&RobotsState>) -> Self {
         let mut entry = self.entry.clone();
         entry.request =
-            Request::get(self.hop.url().join("/robots.txt").expect("an http URL is a base"));
+            Request::get(self.hop.url().join(file.path()).expect("an http URL is a base"));
         let hop = match state {
             Some(RobotsState::Redirected(_, hop)) => hop.clone(),
             _ => Hop::first(entry.request.clone(), self.hop.may_be_private),

@@ -8,6 +8,7 @@ mod deadlines;
 mod dispatch;
 mod known_pages;
 mod links;
+mod site_files;
 mod turns;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
@@ -53,7 +54,7 @@ pub struct Scheduler<'a> {
     deadlines: Deadlines,
     /// In a fixed order, so that when sockets are short the same hosts keep theirs alive.
     hosts: IndexMap<Host, HostQueue>,
-    /// The origins whose robots.txt is on its way.
+    /// The keys of the robots.txt and tdmrep.json files that are on their way.
     awaited_robots: HashSet<String>,
     tasks: JoinSet<Result<Completion>>,
     /// When each request in flight started, in the order of starting.
@@ -254,7 +255,8 @@ impl<'a> Scheduler<'a> {
         let spec = &downloader.spec;
         let fills_a_folder =
             spec.kind == Kind::Get && spec.store == StoreMode::Files && spec.output.is_some();
-        if !fills_a_folder || spec.since.is_some() {
+        // Only a response can tell whether its owner has opted out.
+        if !fills_a_folder || spec.since.is_some() || spec.purpose.is_some() {
             return Ok(entries);
         }
         let search = |mut entry: Entry| async {
@@ -314,6 +316,7 @@ impl<'a> Scheduler<'a> {
             && !self.deadlines.is_winding_down()
             && self.hosts.values().any(|queue| !queue.pages.is_empty());
         self.return_hosts().await?;
+        self.manifest.extractor = honeybee_extract::VERSION;
         Ok((Manifest { links: self.links.into_table(), ..self.manifest }, self.aliases))
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use honeybee_core::batch::Wait;
 use honeybee_core::{Host, Result, Timestamp};
 
-use super::{HostQueue, PendingRequest, Scheduler, origin};
+use super::{HostQueue, PendingRequest, Scheduler};
 use crate::host_leases::{Answer, Return};
-use crate::policy::robots::{self, RobotsState};
+use crate::policy::robots::{self, RobotsState, SiteFile};
 use crate::policy::throttle::{self, Throttle};
 
 /// A small job before us frees its host within this, so we look again sooner at first.
@@ -64,9 +64,9 @@ impl Scheduler<'_> {
             for PendingRequest { entry, hop, .. } in
                 queue.robots.into_iter().filter(|pending| pending.hop.redirects > 0)
             {
-                let origin = origin(entry.url());
-                let state = RobotsState::Redirected(self.memory.robots_failures(origin), hop);
-                self.memory.set_robots(origin.to_owned(), state, now + robots::KEEP_RULES);
+                let key = SiteFile::at(entry.url()).key(entry.url());
+                let state = RobotsState::Redirected(self.memory.robots_failures(&key), hop);
+                self.memory.set_robots(key.into_owned(), state, now + robots::KEEP_RULES);
                 self.manifest.holds.extend(ready_at.map(|until| (Host::of(entry.url()), until)));
             }
             if let Some(throttle) = queue.throttle {

@@ -18,6 +18,7 @@ use std::sync::LazyLock;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use honeybee_core::preferences::Purpose;
 use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
 pub use limits::NewLimits;
 use schemars::JsonSchema;
@@ -211,6 +212,13 @@ pub struct JobRequest {
     #[schemars(with = "String")]
     #[schemars(extend("x-form" = Pace.at(6, "robots.txt").hint("By default, only a crawl obeys it.")))]
     robots: Option<RobotsMode>,
+    /// Keeps no content whose owner refuses this use
+    ///
+    /// Such a URL is skipped as `opted_out`. Each origin's robots.txt and tdmrep.json are read
+    /// first, whatever `--robots` says; see docs/corpus.md.
+    #[arg(long, value_parser = word::<Purpose>(&["ai-train", "ai-input", "search"]), help_heading = POLITENESS, hide_short_help = true)]
+    #[schemars(with = "String")]
+    purpose: Option<Purpose>,
 
     /// Stop after requesting this many URLs
     ///

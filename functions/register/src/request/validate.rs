@@ -48,7 +48,7 @@ impl JobRequest {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
             output, store, filename, field, each, markdown,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
-            per_host, rate, robots,
+            per_host, rate, robots, purpose,
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
             ca_cert, insecure, http1,
@@ -83,6 +83,7 @@ impl JobRequest {
                 interval: about("rate", values::interval(rate))?,
             },
             robots: robots.unwrap_or(if is_crawl { RobotsMode::Obey } else { RobotsMode::Ignore }),
+            purpose,
             lanes: optional("lanes", lanes, |lanes| within(lanes, 1, MAX_LANES))?,
             delivery: delivery.unwrap_or(DeliveryMode::AtLeastOnce),
             user_agent: about(
