@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use honeybee_lists::{MAX_LIST_BYTES, Source};
-use honeybee_register::JobRequest;
 use honeybee_register::service::List;
+use honeybee_register::{Body, JobRequest};
 
 use crate::exit::refuse;
 use crate::print;
@@ -23,11 +23,13 @@ pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
     }
     for var in &mut request.var {
         let Some(path) = var.file() else { continue };
-        // A shell leaves a `~` after `=@` as it is.
-        expand_home(path);
-        let path = if path == "-" { "/dev/stdin".to_owned() } else { path.clone() };
+        let path = after_at(path);
         let lines = text(Path::new(&path)).map_err(|error| refuse(format!("--var: {error}")))?;
         var.set_lines(&lines).map_err(|error| refuse(format!("--var: {path}: {error}")))?;
+    }
+    if let Some(path) = request.body.as_mut().and_then(Body::file) {
+        let body = text(Path::new(&after_at(path)));
+        request.body = Some(Body::Text(body.map_err(|error| refuse(format!("--body: {error}")))?));
     }
     let is_a_file = |url: &&String| !url.contains("://") && Path::new(url).is_file();
     if let Some(path) = request.urls.iter().find(is_a_file) {
@@ -35,6 +37,12 @@ pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
     }
     let local = request.input.extract_if(.., |input| !input.starts_with("s3://"));
     local.map(|path| list(&path)).collect()
+}
+
+/// The file that `@path` names. A shell leaves a `~` there as it is.
+fn after_at(path: &mut String) -> String {
+    expand_home(path);
+    if path == "-" { "/dev/stdin".to_owned() } else { path.clone() }
 }
 
 fn unreadable(path: impl std::fmt::Display, cause: io::Error) -> anyhow::Error {
@@ -93,6 +101,7 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
     // What a job reads may travel with its file. What it writes goes where it is run.
     let folder = path.parent().unwrap_or(Path::new(""));
     let files = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);
+    let files = files.chain(request.body.as_mut().and_then(Body::file));
     for file in files.chain(request.var.iter_mut().filter_map(|var| var.file())) {
         expand_home(file);
         if let Some(beside) = folder.join(&file).to_str().filter(|path| Path::new(path).exists()) {

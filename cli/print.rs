@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use honeybee_core::Record;
+use honeybee_core::{Payload, Record};
 use serde_json::Value;
 
 /// A table is laid out to fit this many of its first lines.
@@ -40,6 +40,17 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// A URL, and the method and body that it was asked with. Of a long body it shows the end, where a
+/// GraphQL request has its variables.
+pub fn request(url: &str, payload: Option<&Payload>) -> String {
+    const BODY_BYTES: usize = 60;
+    let Some(Payload { method, body, .. }) = payload else { return url.to_owned() };
+    let body = body.split_whitespace().collect::<Vec<_>>().join(" ");
+    let start = body.ceil_char_boundary(body.len().saturating_sub(BODY_BYTES));
+    let cut = if start > 0 { "…" } else { "" };
+    format!("{url} {method} {cut}{}", &body[start..]).trim_end().to_owned()
+}
+
 /// `12,345`.
 pub fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
@@ -55,7 +66,7 @@ pub fn counted(number: u64, noun: &str) -> String {
 pub fn file_lines(records: &[Record]) {
     let mut text = String::new();
     for record in records {
-        let url = &record.url;
+        let url = request(&record.url, record.request.as_deref());
         let line = match (record.reason, &record.path) {
             (None, Some(path)) => format!("downloaded : {url} => {path}"),
             (Some(reason), path) if record.seq.is_some() => {

@@ -75,15 +75,19 @@ async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
 
     let rules = Rules::new(&job.spec.read(hive).await?)?;
     let source = rules.source(visit);
-    let (mut links, mut left_out) = (Vec::new(), Map::new());
+    let (mut links, mut requests, mut left_out) = (Vec::new(), Vec::new(), Map::new());
     for link in visit.found.links.iter().map(|&position| &manifest.links[position as usize]) {
         links.push(link.url().as_str());
+        requests.extend(Some(&link.0).filter(|request| !request.is_plain_get()));
         if let Some(Err(why)) = source.as_ref().map(|source| rules.check(source, link)) {
             left_out.insert(link.url().to_string(), json!(why));
         }
     }
     let mut page = json!(visit.record);
     page["links"] = json!(links);
+    if !requests.is_empty() {
+        page["requests"] = json!(requests);
+    }
     page["left_out"] = left_out.into();
     Ok((visit.record.outcome, page))
 }

@@ -27,7 +27,9 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let output = args.output.open()?;
     let Findings { report, found, caveats } =
         honeybee_export::diff(&backend.hive, &old, &new).await?;
-    let line = |Difference { url, change }| vec![json!({ "CHANGE": change, "URL": url })];
+    let line = |Difference { url, change, request }| {
+        vec![json!({ "CHANGE": change, "URL": print::request(&url, request.as_ref()) })]
+    };
     output.write(report, line).await?;
 
     if found == 0 {

@@ -3,6 +3,7 @@
 mod bee;
 mod bees;
 mod broken;
+mod cat;
 mod control;
 mod diff;
 mod export;
@@ -76,12 +77,7 @@ enum Command {
     /// Write a job's bodies out as files, an archive or Markdown
     Export(export::Args),
     /// Print one stored body
-    Cat {
-        url: String,
-        /// An id or a name [default: the newest job]
-        #[arg(long)]
-        job: Option<String>,
-    },
+    Cat(cat::Args),
     /// Show a job's state, counts and cost
     Status {
         #[command(flatten)]
@@ -193,7 +189,7 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
         Command::Broken(args) => broken::run(&backend, args).await,
         Command::Diff(args) => diff::run(&backend, args).await,
         Command::Export(args) => export::run(&backend, args).await,
-        Command::Cat { url, job } => read::cat(&backend, &url, job.as_deref()).await,
+        Command::Cat(args) => cat::run(&backend, args).await,
         Command::Status { job, wait, json } => {
             read::status(&backend, job.job.as_deref(), wait, json).await
         }

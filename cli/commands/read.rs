@@ -1,17 +1,13 @@
-//! `jobs`, `status` and `cat`.
+//! `jobs` and `status`.
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result, anyhow, bail};
-use futures::TryStreamExt;
+use anyhow::{Result, anyhow};
 use honeybee_core::spec::Kind;
-use honeybee_core::urls::{canonical, strip_login};
-use honeybee_core::{Hive, Job, Record};
 use honeybee_register::{State, Status, service};
-use url::Url;
 
 use crate::backend::BackendArgs;
-use crate::exit::{Exit, refuse};
+use crate::exit::Exit;
 use crate::print::{self, plain};
 use crate::summary::{cost, summary, tally};
 use crate::waiting;
@@ -66,43 +62,4 @@ pub async fn status(args: &BackendArgs, job: Option<&str>, wait: bool, json: boo
         }
     }
     Ok(if wait { Exit::of(&job) } else { Exit::Done })
-}
-
-pub async fn cat(args: &BackendArgs, url: &str, job: Option<&str>) -> Result<Exit> {
-    let url = honeybee_lists::parse_address(url).map_err(refuse)?;
-    let backend = args.open_existing().await?;
-    let job = service::find(&backend.hive, job).await?;
-    let (id, flags) = (&job.id, &backend.flags);
-    let Some(record) = find_record(&backend.hive, &job, url).await? else {
-        bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
-    };
-    let Some(mut body) = honeybee_bodies::read::read_body(&backend.hive, &record).await? else {
-        let why = record.error.as_deref().unwrap_or("the job ran with --store none");
-        bail!("job {id} has no body for {}: {why}", record.url);
-    };
-    let mut out = io::stdout();
-    while let Some(piece) =
-        body.try_next().await.with_context(|| format!("the body of {}", record.url))?
-    {
-        out.write_all(&piece)?;
-    }
-    out.flush()?;
-    Ok(Exit::Done)
-}
-
-/// The URL's own record; or else that of one which redirected to it, or is the same page.
-async fn find_record(hive: &Hive, job: &Job, mut url: Url) -> Result<Option<Record>> {
-    strip_login(&mut url);
-    let key = canonical(&url);
-    let is_same = |other: &String| other.parse().is_ok_and(|other| canonical(&other) == key);
-    let (mut records, mut near) = (hive.all_records(job), None);
-    while let Some(record) = records.try_next().await? {
-        if record.url == url.as_str() {
-            return Ok(Some(record));
-        }
-        if near.is_none() && record.final_url.iter().chain([&record.url]).any(is_same) {
-            near = Some(record);
-        }
-    }
-    Ok(near)
 }

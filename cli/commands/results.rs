@@ -62,7 +62,7 @@ fn line(record: Record, shows_change: bool) -> Value {
     if shows_change {
         line["CHANGE"] = json!(record.change);
     }
-    line["URL"] = record.url.into();
+    line["URL"] = print::request(&record.url, record.request.as_deref()).into();
     line["TITLE"] = record.title.into();
     line
 }

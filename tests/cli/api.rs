@@ -287,3 +287,16 @@ fn other_sites_and_callers_without_the_token_are_turned_away() {
         .map(|value| server.send("GET /jobs", &[("authorization", value)], "").0);
     assert_eq!(statuses, [401, 401, 200]);
 }
+
+#[test]
+fn the_api_sends_an_object_as_json_and_reads_no_file_for_a_body() {
+    let (site, sandbox) = (crate::posting::echo(), Sandbox::new());
+    sandbox.write("secret", "a=1");
+    let mut server = Server::start(&sandbox, "");
+    let job = |body: Value| json!({"urls": [site.url("/")], "body": body});
+    let refusal = server.create(job(json!("@secret")), 400);
+    assert!(refusal.to_string().contains("the API reads none"), "{refusal}");
+    let created = server.create(job(json!({"q": null})), 201);
+    server.await_state(created["id"].as_str().unwrap(), "finished");
+    assert_eq!(crate::posting::sent(&site), [r#"POST / {"q":null}"#]);
+}

@@ -330,3 +330,31 @@ fn a_purpose_holds_through_a_bee() {
     sandbox.run(&crawl, 0).says("6 URLs were opted out");
     assert_eq!(bees(&sandbox)[&bee.url]["requests"], site.all_hits().len());
 }
+
+#[test]
+fn a_bee_sends_a_post_and_an_older_one_is_not_asked_to() {
+    let (site, sandbox) = (crate::posting::echo(), Sandbox::new());
+    let older = Site::new(|_| Reply::text(r#"{"protocol": 1, "renders": false}"#));
+    add(&sandbox, &older.url(""), TOKEN).exits(0);
+    let get = format!("get {} --store warc --form q=é", site.url("/"));
+    sandbox.run(&get, 1).says("too old to know --method");
+    assert!(older.hits().iter().all(|hit| hit.method == "GET") && site.hits().is_empty());
+
+    let bee = Bee::start(&sandbox).added_to(&sandbox);
+    sandbox.run(&format!("bees remove {}", older.url("")), 0);
+    sandbox.run("resume", 0);
+    assert_eq!(sandbox.run(&format!("cat {}", site.url("/")), 0).stdout, "POST / q=%C3%A9");
+    assert_eq!(bees(&sandbox)[bee.url.trim_end_matches('/')]["requests"], 1);
+}
+
+#[test]
+fn a_post_whose_bee_dies_is_not_sent_through_another() {
+    let (site, sandbox) = (Site::new(|_| Reply::silence()), Sandbox::new());
+    let pair = [(); 2].map(|()| Bee::start(&sandbox).added_to(&sandbox));
+    let get = sandbox.spawn(&format!("get {} --form q=1 --timeout 10m", site.url("/")));
+    eventually("the request has arrived", || site.hits().len() == 1);
+    let busy = active(&sandbox).unwrap();
+    pair.iter().find(|bee| bee.url.starts_with(&busy)).unwrap().process.signal(Signal::KILL);
+    get.exits(1).says("worker_died");
+    assert_eq!(site.hits().len(), 1);
+}

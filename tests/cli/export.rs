@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -44,7 +45,9 @@ fn tool(sandbox: &Sandbox, line: &str) -> Process {
 
 /// Its port is below those that the system hands out, so no other test takes it before it is used.
 fn free_address() -> SocketAddr {
-    let mut ports = 20_000 + (std::process::id() % 5000) as u16..26_000;
+    static CALLS: AtomicU16 = AtomicU16::new(0);
+    let first = (std::process::id() % 5000) as u16 + 100 * CALLS.fetch_add(1, Ordering::Relaxed);
+    let mut ports = 20_000 + first..26_000;
     let listener = ports.find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok());
     listener.unwrap().local_addr().unwrap()
 }
@@ -222,4 +225,56 @@ fn a_job_with_no_bodies_makes_no_archive() {
     sandbox.run(&format!("crawl {}", site.url("/")), 1);
     sandbox.run("export --format warc -o out/site.warc.gz", 1).says("no bodies to export");
     assert!(names_in(&sandbox, "out").is_empty());
+}
+
+#[test]
+#[ignore = "needs warcio, wacz and pywb"]
+fn archives_keep_each_post_without_its_secrets_and_pywb_replays_it() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/moved" => Reply::status(307).with("Location", "/there"),
+        _ => Reply::text(crate::posting::text(hit)),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("words", "oak\né & 100% \"x\"\n");
+    tool(&sandbox, "wb-manager init site").exits(0);
+    for (path, flags) in [
+        ("/form?a=1", "--form q={q} --store warc"),
+        ("/json", r#"--body {"q":"{q}","v":[1.0,true,null,{"q":2}]} --store files"#),
+        ("/text", "--body 'find {q}' --method PUT --store warc"),
+        ("/moved", "--form q={q} --store warc"),
+    ] {
+        let get = format!("get {} --var q=@words --rate 0 -H 'X-Key: hunter2'", site.url(path));
+        sandbox.run(&format!("{get} {flags}"), 0);
+        let name = &path[1..5];
+        sandbox.run(&format!("export -o {name}.wacz"), 0);
+        sandbox.run(&format!("export -o {name}.warc.gz"), 0);
+        tool(&sandbox, &format!("warcio check {name}.warc.gz")).exits(0);
+        tool(&sandbox, &format!("wacz validate -f {name}.wacz")).exits(0);
+        tool(&sandbox, &format!("wb-manager add --unpack-wacz site {name}.wacz")).exits(0);
+    }
+    let mut archives = sandbox.files("");
+    archives.retain(|name, _| name.ends_with(".warc.gz") && !name.starts_with("collections/"));
+    assert!(archives.keys().any(|name| name.starts_with(".honeybee/packs/")));
+    for (name, archive) in archives {
+        let text =
+            std::io::read_to_string(flate2::read::MultiGzDecoder::new(&archive[..])).unwrap();
+        let count = |kind: &str| text.matches(&format!("WARC-Type: {kind}")).count();
+        assert!(count("request") == count("response") && !text.contains("hunter2"), "{name}");
+    }
+
+    let address = free_address();
+    let _pywb = tool(&sandbox, &format!("wayback --bind 127.0.0.1 --port {}", address.port()));
+    eventually("pywb listens", || TcpStream::connect(address).is_ok());
+    assert_eq!(site.hits().len(), 10);
+    for hit in site.hits() {
+        let (mut socket, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
+        let (url, kind) = (site.url(&hit.path), hit.header("content-type").unwrap());
+        let head = format!("Content-Type: {kind}\r\nContent-Length: {}", hit.body.len());
+        write!(socket, "{} /site/2id_/{url} HTTP/1.0\r\n{head}\r\n\r\n", hit.method).unwrap();
+        socket.write_all(&hit.body).and_then(|()| socket.read_to_string(&mut reply)).unwrap();
+        let expected =
+            if hit.path == "/moved" { " 307 ".into() } else { crate::posting::text(&hit) };
+        assert!(reply.contains(&expected), "{expected}: {reply}");
+    }
+    assert_eq!(site.hits().len(), 10);
 }

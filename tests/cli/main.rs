@@ -28,6 +28,7 @@ mod links;
 mod manual;
 mod markdown;
 mod politeness;
+mod posting;
 mod public_data;
 mod purpose;
 mod real_site;

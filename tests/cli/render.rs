@@ -468,3 +468,14 @@ fn at_a_low_rate_one_page_loads_its_scripts_before_the_next_starts() {
     let order: Vec<_> = site.hits().into_iter().map(|hit| hit.path).collect();
     assert_eq!(order, ["/page/1", "/script", "/page/2", "/script"]);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_answer_to_a_post_is_rendered() {
+    let site =
+        Site::new(|hit| script(&format!("document.title = '{}'", crate::posting::text(hit))));
+    let desk = Desk::new();
+    let tried = desk.spawn(&format!("try {} --render --form q=oak", site.url("/"))).exits(0);
+    assert_eq!(serde_json::from_str::<Value>(&tried.stdout).unwrap()["title"], "POST / q=oak");
+    assert_eq!(site.hits().len(), 1);
+}

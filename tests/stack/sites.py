@@ -103,6 +103,16 @@ def handler(answer: Callable[[str, Message], bytes | None]) -> type[BaseHTTPRequ
             self.end_headers()
             self.wfile.write(body or b"")
 
+        def do_POST(self) -> None:
+            """Answers with the JSON that the site has under `PATH BODY`."""
+            sent = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            body = answer(f"{self.path} {sent}", self.headers)
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
         def log_message(self, *_arguments: object) -> None:
             pass
 

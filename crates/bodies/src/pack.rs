@@ -3,10 +3,10 @@
 
 use honeybee_core::record::WarcPlace;
 use honeybee_core::upload::Upload;
-use honeybee_core::{Hive, JobId, Result};
+use honeybee_core::{Hive, JobId, Request, Result};
 use tokio::sync::Mutex;
 
-use crate::warc::{self, Capture};
+use crate::warc::{self, Capture, Identity};
 
 pub struct Pack {
     hive: Hive,
@@ -20,8 +20,24 @@ impl Pack {
         Self { hive: hive.clone(), upload: Mutex::new(Some(upload)) }
     }
 
-    pub async fn add(&self, capture: Capture<'_>) -> Result<WarcPlace> {
-        self.add_member(&warc::response(&self.identity(), &capture)).await
+    /// Adds the response to `last`, where the redirects of `first` ended. A request that is no plain
+    /// `GET` follows it: `last`, or else `first`.
+    pub async fn add(
+        &self,
+        capture: Capture<'_>,
+        first: &Request,
+        last: &Request,
+    ) -> Result<WarcPlace> {
+        let identity = self.identity();
+        let mut members = warc::response(&identity, &capture);
+        let length = members.len() as u64;
+        if !first.is_plain_get() {
+            let own = warc::identity(&self.hive, &identity.date);
+            let answered = warc::request(&own, last, Some(&identity.id));
+            members
+                .extend(answered.or_else(|| warc::request(&own, first, None)).unwrap_or_default());
+        }
+        Ok(WarcPlace { length, ..self.add_member(&members).await? })
     }
 
     /// Adds a record that is compressed already.
@@ -36,7 +52,7 @@ impl Pack {
         Ok(WarcPlace { key: upload.key().to_owned(), offset, length: member.len() as u64 })
     }
 
-    fn identity(&self) -> String {
+    fn identity(&self) -> Identity {
         warc::identity(&self.hive, &self.hive.wall().to_string())
     }
 

@@ -33,6 +33,7 @@ pub struct StoredBody {
 /// A response as a pack holds it, and what its WARC header says.
 pub struct Member {
     pub gzipped: Bytes,
+    pub id: String,
     pub url: String,
     pub date: String,
     pub payload_digest: String,
@@ -72,9 +73,10 @@ impl StoredBody {
         let Some(place) = &self.record.warc else { return Ok(None) };
         let gzipped = read_member(hive, place, self.ahead.clone()).await?;
         let damaged = |cause| Error::damaged(hive.store.address(&place.key), cause);
-        let names = ["warc-target-uri", "warc-date", "warc-payload-digest"];
-        let [url, date, payload_digest] = unpack::read_fields(&gzipped, names).map_err(damaged)?;
-        Ok(Some(Member { gzipped, url, date, payload_digest }))
+        let names = ["warc-record-id", "warc-target-uri", "warc-date", "warc-payload-digest"];
+        let [id, url, date, payload_digest] =
+            unpack::read_fields(&gzipped, names).map_err(damaged)?;
+        Ok(Some(Member { gzipped, id, url, date, payload_digest }))
     }
 }
 

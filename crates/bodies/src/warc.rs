@@ -1,13 +1,14 @@
 //! WARC 1.1 records, each as one gzip member.
 
 use std::cell::RefCell;
+use std::fmt;
 
-use honeybee_core::{FORMAT, Hive};
+use honeybee_core::{FORMAT, Hive, Request};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, StatusCode};
 use libdeflater::{CompressionLvl, Compressor};
 use sha2::{Digest, Sha256};
-use url::Url;
+use url::{Position, Url};
 
 pub struct Capture<'a> {
     pub url: &'a Url,
@@ -20,14 +21,27 @@ pub struct Capture<'a> {
     pub as_sent: Option<Vec<u8>>,
 }
 
-/// The fields that make a record unique. `date` is in RFC 3339.
-pub fn identity(hive: &Hive, date: &str) -> String {
-    let random = u128::from(hive.entropy.next()) << 64 | u128::from(hive.entropy.next());
-    let id = uuid::Builder::from_random_bytes(random.to_be_bytes()).into_uuid();
-    format!("WARC-Record-ID: <urn:uuid:{id}>\r\nWARC-Date: {date}\r\n")
+/// The fields that make a record unique.
+#[derive(Default)]
+pub struct Identity {
+    pub id: String,
+    /// In RFC 3339.
+    pub date: String,
 }
 
-pub fn warcinfo(identity: &str) -> Vec<u8> {
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "WARC-Record-ID: {}\r\nWARC-Date: {}\r\n", self.id, self.date)
+    }
+}
+
+pub fn identity(hive: &Hive, date: &str) -> Identity {
+    let random = u128::from(hive.entropy.next()) << 64 | u128::from(hive.entropy.next());
+    let id = uuid::Builder::from_random_bytes(random.to_be_bytes()).into_uuid();
+    Identity { id: format!("<urn:uuid:{id}>"), date: date.to_owned() }
+}
+
+pub fn warcinfo(identity: &Identity) -> Vec<u8> {
     let version = env!("CARGO_PKG_VERSION");
     let info = format!(
         "software: Honeybee/{version}\r\nformat: WARC File Format 1.1\r\nhoneybee-format: {FORMAT}\r\n"
@@ -40,7 +54,7 @@ pub fn warcinfo(identity: &str) -> Vec<u8> {
     member(header(&fields, info.len() as u64), info.as_bytes())
 }
 
-pub fn response(identity: &str, capture: &Capture) -> Vec<u8> {
+pub fn response(identity: &Identity, capture: &Capture) -> Vec<u8> {
     let Capture { url, status, .. } = *capture;
     let mut headers = capture.headers.clone();
     // Replayers undo only one gzip member. A member ends with its content's size.
@@ -57,7 +71,7 @@ pub fn response(identity: &str, capture: &Capture) -> Vec<u8> {
 
 /// All of a response record that comes before its payload, not compressed.
 pub fn response_head(
-    identity: &str,
+    identity: &Identity,
     url: &Url,
     status: StatusCode,
     headers: &HeaderMap,
@@ -82,6 +96,26 @@ pub fn response_head(
         labelled(payload_sha256),
     );
     [header(&fields, head.len() as u64 + payload_bytes), head].concat()
+}
+
+/// The record of a request that is no plain `GET`, to follow the `response` that answered it. Its
+/// only headers are those that describe the body, since any other could be a secret.
+pub fn request(identity: &Identity, request: &Request, response: Option<&str>) -> Option<Vec<u8>> {
+    let (url, payload) = (&request.url, request.payload.as_ref()?);
+    let target = &url[Position::BeforePath..Position::AfterQuery];
+    let host = &url[Position::BeforeHost..Position::AfterPort];
+    let mut block = format!("{} {target} HTTP/1.1\r\nhost: {host}\r\n", payload.method);
+    if let Some(content_type) = &payload.content_type {
+        block += &format!("content-type: {}\r\n", content_type.replace(['\r', '\n'], " "));
+    }
+    block += &format!("content-length: {}\r\n\r\n{}", payload.body.len(), payload.body);
+    let response = response.map(|id| format!("WARC-Concurrent-To: {id}\r\n")).unwrap_or_default();
+    let fields = format!(
+        "WARC-Type: request\r\n{identity}WARC-Target-URI: {url}\r\n{response}\
+         WARC-Block-Digest: {}\r\nContent-Type: application/http; msgtype=request\r\n",
+        labelled(&Sha256::digest(&block))
+    );
+    Some(member(header(&fields, block.len() as u64), block.as_bytes()))
 }
 
 /// By their first bytes: gzip, zip, zstd, JPEG, PNG, GIF, WebP, WOFF and MP4.
@@ -147,7 +181,7 @@ mod tests {
             sha256: Sha256::digest(body).into(),
             as_sent: None,
         };
-        response("", &capture)
+        response(&Identity::default(), &capture)
     }
 
     proptest! {

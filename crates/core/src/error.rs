@@ -18,10 +18,10 @@ pub enum Error {
     #[error("{what} is damaged: {cause}. Restore it from a backup, or run the job again")]
     Damaged { what: String, cause: BoxError },
     #[error(
-        "{what} has format {found}, from a newer Honeybee; this one reads up to format {FORMAT}. \
+        "{what} has format {found}, from a newer Honeybee; this one reads up to format {newest}. \
          Upgrade Honeybee"
     )]
-    NewerFormat { what: String, found: u64 },
+    NewerFormat { what: String, found: u64, newest: u8 },
     #[error("another worker has taken this step over")]
     LeaseLost,
 }
@@ -50,8 +50,16 @@ impl Error {
 
     /// Refuses data written by a later version, before anything tries to understand it.
     pub fn check_format(found: u64, what: impl FnOnce() -> String) -> Result<()> {
-        if found > u64::from(FORMAT) {
-            return Err(Self::NewerFormat { what: what(), found });
+        Self::check_format_up_to(FORMAT, found, what)
+    }
+
+    pub(crate) fn check_format_up_to(
+        newest: u8,
+        found: u64,
+        what: impl FnOnce() -> String,
+    ) -> Result<()> {
+        if found > u64::from(newest) {
+            return Err(Self::NewerFormat { what: what(), found, newest });
         }
         Ok(())
     }

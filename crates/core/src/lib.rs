@@ -29,6 +29,7 @@ mod meter;
 pub mod names;
 pub mod outcome;
 pub mod pages;
+pub mod paging;
 pub mod ports;
 pub mod preferences;
 pub mod record;
@@ -37,6 +38,7 @@ mod round;
 pub mod section;
 pub mod settings;
 pub mod spec;
+mod spec_format;
 pub mod status;
 pub mod step;
 pub mod time;
@@ -68,7 +70,7 @@ pub use time::Timestamp;
 pub use urls::{Host, Layout};
 pub use visit::{Link, LinkKind, Visit};
 
-/// The version of every message, item and section that this build writes, and the newest it reads.
+/// The version of every message, item and section that this build writes, but for some specs.
 pub const FORMAT: u8 = 1;
 
 /// How Honeybee names itself to others, such as in `User-Agent`.

@@ -9,6 +9,7 @@ use std::io::Read;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::spec_format::SPEC_FORMAT;
 use crate::upload::Upload;
 use crate::{Error, FORMAT, Hive, JobId, Result};
 
@@ -53,12 +54,16 @@ impl Segment {
     }
 
     pub async fn add_bytes(&mut self, bytes: &[u8]) -> Result<Section> {
+        self.add_in_format(bytes, FORMAT).await
+    }
+
+    pub(crate) async fn add_in_format(&mut self, bytes: &[u8], format: u8) -> Result<Section> {
         let frame = self
             .compressor
             .compress(bytes)
             .map_err(|cause| Error::unavailable("compress a section", cause))?;
         let offset = self.upload.position();
-        self.upload.write(&[FORMAT]).await?;
+        self.upload.write(&[format]).await?;
         self.upload.write(&frame).await?;
         Ok(Section { key: self.upload.key().to_owned(), offset, length: frame.len() as u64 + 1 })
     }
@@ -99,7 +104,7 @@ pub fn decode(stored: &[u8], what: impl Fn() -> String) -> Result<Vec<u8>> {
     if !frame.starts_with(&0xFD2F_B528_u32.to_le_bytes()) {
         return Err(Error::damaged(what(), "a section does not start where it should"));
     }
-    Error::check_format(format.into(), &what)?;
+    Error::check_format_up_to(SPEC_FORMAT, format.into(), &what)?;
     let mut bytes = Vec::new();
     zstd::Decoder::with_buffer(frame)
         .and_then(|decoder| decoder.take(MAX_SECTION_BYTES).read_to_end(&mut bytes))

@@ -99,6 +99,9 @@ pub struct ExtractOptions {
     pub follow: Option<String>,
     /// The links to further pages of the same list, selected as for `follow`.
     pub next: Option<String>,
+    /// `NAME=SELECTOR`: where the next request takes a value, and where a page has it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cursor: Option<String>,
     pub assets: bool,
     pub check_links: bool,
     /// `NAME=SELECTOR` for the first match, or `NAME[]=SELECTOR` for all.
@@ -114,9 +117,26 @@ impl ExtractOptions {
         self.assets || self.check_links
     }
 
+    /// The name and the selector of `--cursor`.
+    pub fn cursor(&self) -> Option<(&str, &str)> {
+        let (name, selector) = self.cursor.as_ref()?.split_once('=')?;
+        Some((name.trim(), selector))
+    }
+
+    /// Whether the way to the next page is in a header, which can change while the body does not.
+    fn pages_by_header(&self) -> bool {
+        let cursor = self.cursor().map(|(_, selector)| selector);
+        self.next.as_deref().into_iter().chain(cursor).any(|it| it.trim().starts_with("header:"))
+    }
+
     /// The options that select parts of a page, as the user would name them.
     pub fn selectors(&self) -> Vec<String> {
-        let given = [("--each", &self.each), ("--follow", &self.follow), ("--next", &self.next)];
+        let given = [
+            ("--each", &self.each),
+            ("--follow", &self.follow),
+            ("--next", &self.next),
+            ("--cursor", &self.cursor),
+        ];
         let flags = given.into_iter().filter(|(_, selector)| selector.is_some());
         let names = self.fields.iter().filter_map(|field| field.split('=').next());
         let fields = names.map(|name| format!("--field {}", name.trim().trim_end_matches("[]")));
@@ -174,6 +194,9 @@ pub struct Spec {
 
     #[serde(flatten)]
     pub extract: ExtractOptions,
+    /// Whether a selector has syntax that format 1 lacked. The key alone raises [`Self::format`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub newer_selectors: bool,
 
     #[serde(default)]
     pub render: bool,
@@ -207,7 +230,7 @@ impl Spec {
     /// Whether `--since` may keep what the `earlier` job made of a page that has not been modified.
     pub fn can_reuse(&self, earlier: &Self) -> bool {
         // A rendered page can change while its own markup does not.
-        !self.render && self.reuse_key() == earlier.reuse_key()
+        !self.render && !self.extract.pages_by_header() && self.reuse_key() == earlier.reuse_key()
     }
 
     /// The options that shape a page's result. The pattern has no `..`, so that a new option does
@@ -219,7 +242,7 @@ impl Spec {
             purpose,
             // Which URLs are fetched.
             lists: _, url_column: _, checksum_column: _, skip_invalid: _, scope: _, depth: _,
-            include: _, exclude: _, sitemaps: _, since: _,
+            include: _, exclude: _, sitemaps: _, since: _, newer_selectors: _,
             // How they are fetched. The Bee compares the headers that the two jobs send.
             host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
@@ -307,6 +330,14 @@ mod tests {
     #[test]
     fn a_spec_is_stored_as_in_format_1() {
         assert_eq!(json!(spec(&json!({}))), stored(&json!({})));
+    }
+
+    #[test]
+    fn any_option_that_format_1_lacked_raises_the_format() {
+        assert_eq!(spec(&json!({"insecure": false})).format(), 1);
+        for newer in [json!({"insecure": true}), json!({"payload": {"method": "POST"}})] {
+            assert_eq!(spec(&newer).format(), 2, "{newer}");
+        }
     }
 
     #[test]

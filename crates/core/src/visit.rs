@@ -84,6 +84,8 @@ pub enum LinkKind {
     Unfollowed,
     /// Selected by `--next`.
     Next,
+    /// The page's own request again, with the value of `--cursor`.
+    Cursor,
     /// An image, style sheet, script, font or media file. Reported only when asked for.
     Asset,
     /// An entry of a sitemap or feed.

@@ -94,11 +94,12 @@ fn caveats(job: &Job, spec: &Spec, unjudged: u64) -> Vec<Caveat> {
 }
 
 fn add_failure(db: &Connection, record: Record) -> Result<()> {
+    let key = scratch::key_of(&record);
     let Record { url, seq, status, reason, error, .. } = record;
     let link = BrokenLink { url, status, reason, error, pages: Vec::new() };
     let json = serde_json::to_string(&link).expect("a link has only string keys");
     let mut add = db.prepare_cached("INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?)")?;
-    add.execute((scratch::key(&link.url), &link.url, seq.is_some(), json))?;
+    add.execute((key, &link.url, seq.is_some(), json))?;
     Ok(())
 }
 

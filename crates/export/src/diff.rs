@@ -8,21 +8,21 @@
 use futures::TryStreamExt;
 use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::outcome::Change;
-use honeybee_core::urls::canonical;
 use honeybee_core::verdict::Verdict;
-use honeybee_core::{Hive, Job, LinkKind, Manifest, Record, Spec, spec};
+use honeybee_core::{Hive, Job, LinkKind, Manifest, Payload, Record, Spec, spec};
 use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::columns::Kind;
 use crate::{Findings, Report, Result, manifests, scratch};
 
-const COLUMNS: &[(&str, Kind)] = &[("url", Kind::Text), ("change", Kind::Text)];
+const COLUMNS: &[(&str, Kind)] =
+    &[("url", Kind::Text), ("change", Kind::Text), ("request", Kind::Json)];
 
 /// The shape of the tables `old` and `new`.
 const RECORDS: &str = "(
     key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
-    PRIMARY KEY (key, url)
+    request TEXT, PRIMARY KEY (key, url)
 ) WITHOUT ROWID";
 
 const SCHEMA: &str = "
@@ -58,12 +58,12 @@ const SPREAD_DOUBT: &str = "
 
 /// A list may hold two spellings of one key, so a record's own spelling is looked for first.
 const VIEWS: &str = "
-    CREATE VIEW earlier AS SELECT url, sha256, coalesce(
+    CREATE VIEW earlier AS SELECT url, request, sha256, coalesce(
         (SELECT sha256 FROM old WHERE old.key = new.key AND old.url = new.url),
         (SELECT min(sha256) FROM old WHERE old.key = new.key)
     ) AS old_sha256 FROM new WHERE state = 'read';
 
-    CREATE VIEW later AS SELECT url, coalesce(
+    CREATE VIEW later AS SELECT url, request, coalesce(
         (SELECT state FROM new WHERE new.key = old.key AND new.url = old.url),
         (SELECT max(state) FROM new WHERE new.key = old.key),
         iif(key IN doubts, 'unread', 'gone')
@@ -71,19 +71,19 @@ const VIEWS: &str = "
 
 const CONCLUDE: &str = "
     CREATE TABLE differences AS
-    SELECT url, iif(old_sha256 IS NULL, 'added', 'changed') AS change FROM earlier
+    SELECT url, iif(old_sha256 IS NULL, 'added', 'changed') AS change, request FROM earlier
         WHERE sha256 IS NOT old_sha256
-    UNION ALL SELECT url, 'gone' FROM later WHERE new_state = 'gone'
-    ORDER BY url";
+    UNION ALL SELECT url, 'gone', request FROM later WHERE new_state = 'gone'
+    ORDER BY url, request";
 
 /// A job that ran since the old one has compared its pages already, and where the old one had
 /// gaps, it knew what the runs before that had seen.
 const CONCLUDE_SINCE: &str = "
     CREATE TABLE differences AS
-    SELECT url, change FROM new WHERE change IS NOT NULL
+    SELECT url, change, request FROM new WHERE change IS NOT NULL
         AND (change != 'gone' OR key NOT IN (SELECT key FROM old WHERE state = 'read'))
-    UNION ALL SELECT url, 'gone' FROM later WHERE new_state = 'gone'
-    ORDER BY url";
+    UNION ALL SELECT url, 'gone', request FROM later WHERE new_state = 'gone'
+    ORDER BY url, request";
 
 const UNJUDGED: &str = "later WHERE new_state NOT IN ('read', 'gone')";
 
@@ -91,6 +91,8 @@ const UNJUDGED: &str = "later WHERE new_state NOT IN ('read', 'gone')";
 pub struct Difference {
     pub url: String,
     pub change: Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Payload>,
 }
 
 /// The pages that `new` has added, changed or lost since `old`, sorted by URL. A page of `old` that
@@ -138,15 +140,17 @@ fn caveats(old: &Job, new: &Job, unjudged: u64) -> Vec<Caveat> {
 }
 
 fn add_records(db: &Connection, table: &str, records: &[Record]) -> Result<()> {
-    let sql = format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?)");
+    let sql = format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
     let mut add = db.prepare(&sql)?;
     for record in records {
         let sha256 = record.sha256.as_ref().filter(|_| record.outcome.is_success());
         let state = if sha256.is_some() { "read" } else { state_without_body(record) };
         let (key, final_key) =
-            (scratch::key(&record.url), record.final_url.as_deref().map(scratch::key));
+            (scratch::key_of(record), record.final_url.as_deref().map(scratch::key));
         let change = record.change.map(|change| change.to_string());
-        add.execute((key, &record.url, sha256, state, change, final_key, record.seq.is_some()))?;
+        let request = record.request.as_ref().map(|payload| serde_json::json!(payload).to_string());
+        let is_given = record.seq.is_some();
+        add.execute((key, &record.url, sha256, state, change, final_key, is_given, request))?;
     }
     Ok(())
 }
@@ -192,7 +196,7 @@ fn doubt_what_is_still_seen(db: &Connection, manifest: &Manifest) -> Result<()> 
         }
         // A page that was too large to take all the links from may still hold any that it had.
         if visit.found.dropped > 0 || visit.record.scrape_truncated {
-            doubt(db, &canonical(visit.entry.url()))?;
+            doubt(db, &visit.entry.request.canonical())?;
         }
     }
     Ok(())
@@ -203,7 +207,7 @@ fn add_ways(db: &Connection, manifest: &Manifest, new: &Spec) -> Result<()> {
     let absent_keys = scratch::keys_in(db, "absent", &manifest.links)?;
     let mut add = db.prepare_cached("INSERT OR IGNORE INTO ways VALUES (?, ?)")?;
     for visit in &manifest.visits {
-        let page = canonical(visit.entry.url());
+        let page = visit.entry.request.canonical();
         for position in visit.found.links.iter().map(|&position| position as usize) {
             let Some(target) = &absent_keys[position] else { continue };
             add.execute([&page, target])?;
@@ -220,6 +224,7 @@ fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
     match kind {
         LinkKind::Page | LinkKind::Unfollowed | LinkKind::Listed => true,
         LinkKind::Next => spec.extract.next.is_some(),
+        LinkKind::Cursor => spec.extract.cursor.is_some(),
         LinkKind::Asset => spec.extract.finds_assets(),
         LinkKind::Sitemap => spec.sitemaps,
     }
@@ -232,8 +237,10 @@ fn doubt(db: &Connection, key: &str) -> Result<()> {
 
 fn read(db: &Connection, number: i64) -> rusqlite::Result<Difference> {
     let mut difference =
-        db.prepare_cached("SELECT url, change FROM differences WHERE rowid = ?")?;
-    let (url, word): (String, String) = difference.query_one([number], |row| row.try_into())?;
+        db.prepare_cached("SELECT url, change, request FROM differences WHERE rowid = ?")?;
+    let (url, word, request): (String, String, Option<String>) =
+        difference.query_one([number], |row| row.try_into())?;
     let change = serde_json::from_value(word.into()).expect("`CONCLUDE` has the words of `Change`");
-    Ok(Difference { url, change })
+    let request = request.map(|json| serde_json::from_str(&json).expect("`add_records` wrote it"));
+    Ok(Difference { url, change, request })
 }

@@ -1,8 +1,8 @@
 //! A temporary database, for sets that may be larger than memory.
 
 use futures::{Stream, stream};
-use honeybee_core::Link;
 use honeybee_core::urls::canonical;
+use honeybee_core::{Link, Record};
 use rusqlite::Connection;
 
 use crate::Result;
@@ -33,11 +33,16 @@ pub fn count(db: &Connection, rows: &str) -> Result<i64> {
 /// For each of the links, its [`key`] if `table` has that.
 pub fn keys_in(db: &Connection, table: &str, links: &[Link]) -> Result<Vec<Option<String>>> {
     let mut select = db.prepare_cached(&format!("SELECT 1 FROM {table} WHERE key = ?"))?;
-    let keys = links.iter().map(|link| canonical(link.url()));
+    let keys = links.iter().map(|link| link.0.canonical());
     keys.map(|key| Ok(select.exists([&key])?.then_some(key))).collect()
 }
 
 /// What matches a record's URL with the links to it, however they spell it.
 pub fn key(url: &str) -> String {
     url.parse().map_or_else(|_| url.to_owned(), |url| canonical(&url))
+}
+
+/// As [`key`], for a record's own request.
+pub fn key_of(record: &Record) -> String {
+    record.to_request().map_or_else(|_| record.url.clone(), |request| request.canonical())
 }

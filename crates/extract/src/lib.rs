@@ -13,6 +13,7 @@ mod charset;
 mod css;
 mod date;
 mod directives;
+mod first_grammar;
 mod html;
 pub mod limits;
 mod links;
@@ -28,6 +29,7 @@ mod scrape;
 mod sitemap;
 
 pub use directives::{agent_name, header_forbids_following};
+pub use first_grammar::has_newer_selectors;
 pub use html::values::refresh_url;
 pub use page::{Document, Link, LinkKind, Page};
 pub use preferences::{UsageTag, read_usage_headers};

@@ -53,6 +53,8 @@ pub struct Page {
     pub usage_tags: Vec<UsageTag>,
     /// The body is a sitemap, a sitemap index or a feed.
     pub is_sitemap: bool,
+    /// What `--cursor` selected.
+    pub cursor: Option<serde_json::Value>,
     pub scraped: Scraped,
 }
 

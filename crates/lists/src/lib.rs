@@ -34,7 +34,7 @@ pub use crate::row::Row;
 use crate::row::RowStream;
 use crate::source::Content;
 pub use crate::source::Source;
-pub use crate::templates::{Templates, Values, VarError};
+pub use crate::templates::{Templates, Values, VarError, placeholders};
 pub use crate::text::decode_text;
 
 /// What the user said about a list.

@@ -12,6 +12,6 @@ pub async fn copy_secrets(step: &Step) -> Result<Commit> {
         let secrets: Secrets = section.read(hive).await?;
         *section = Segment::single(hive, id, keys::secrets(id) + &step.name(), &secrets).await?;
     }
-    let spec = Segment::single(hive, id, keys::work(id) + &step.name(), &spec).await?;
+    let spec = spec.save(hive, id, keys::work(id) + &step.name()).await?;
     Ok(Commit::Inherited { spec })
 }

@@ -17,6 +17,7 @@ pub fn matched(selectors: &[String], manifest: &Manifest) -> Vec<String> {
         "--each" => records().any(|record| record.items.iter().flatten().next().is_some()),
         "--follow" => has_link(LinkKind::Page),
         "--next" => has_link(LinkKind::Next),
+        "--cursor" => has_link(LinkKind::Cursor),
         field => field.strip_prefix("--field ").is_some_and(has_field),
     };
     selectors.iter().filter(has_matched).cloned().collect()

@@ -3,9 +3,7 @@
 use honeybee_core::job::Tolerance;
 use honeybee_core::ports::{MAX_OBJECTS, Write};
 use honeybee_core::spec::StoreMode;
-use honeybee_core::{
-    Hive, Job, JobId, Lane, LaneId, Limits, Result, Segment, Spec, Task, Versioned, keys,
-};
+use honeybee_core::{Hive, Job, JobId, Lane, LaneId, Limits, Result, Spec, Task, Versioned, keys};
 use serde::{Deserialize, Serialize};
 
 /// What a job's item says of its options. Its [`Spec`] has the rest.
@@ -21,7 +19,7 @@ pub struct JobSettings {
 /// Stores the options of a job that does not exist yet.
 pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings) -> Result<Job> {
     let JobSettings { name, limits, max_failures, has_webhook, keep_runs } = settings;
-    let stored = Segment::single(hive, &id, keys::work(&id) + "spec", spec).await?;
+    let stored = spec.save(hive, &id, keys::work(&id) + "spec").await?;
     Ok(Job {
         name,
         location: match spec.store {

@@ -5,6 +5,7 @@
 //! It may depend on `core`, `lists` and `extract`. Only its `main.rs` knows of AWS.
 
 pub mod api;
+mod body;
 mod cleanup;
 mod error;
 mod jobs;
@@ -21,7 +22,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::job::Seeds;
 pub use honeybee_core::status::{State, Status};
 use honeybee_core::{Commit, LaneId, Stage, Step, Task};
-pub use request::{JobRequest, NewLimits, authorities};
+pub use request::{Body, JobRequest, NewLimits, authorities};
 pub use tick::{run_clock, tick};
 
 const PARALLEL_WAKES: usize = 4;

@@ -36,6 +36,7 @@ pub struct Rules {
     include: Option<RegexSet>,
     exclude: RegexSet,
     follows_links: bool,
+    selects_pages: bool,
     fetches_assets: bool,
     checks_links: bool,
     names_files: bool,
@@ -60,6 +61,7 @@ impl Rules {
                 .transpose()?,
             exclude: RegexSet::new(&spec.exclude)?,
             follows_links: spec.kind == Kind::Crawl,
+            selects_pages: spec.extract.follow.is_some(),
             fetches_assets: spec.extract.assets,
             checks_links: spec.extract.check_links,
             names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
@@ -103,6 +105,10 @@ impl Rules {
 
     fn follows(&self, source: &Source, link: &Link) -> Result<(), LeftOut> {
         let (url, kind) = (link.url(), &link.1);
+        // It asks again what was asked before, and any text may be a cursor.
+        if *kind == LinkKind::Cursor {
+            return Ok(());
+        }
         let is_page = !matches!(kind, LinkKind::Asset | LinkKind::Sitemap);
         if is_page {
             match source.scope.lacks(url) {
@@ -114,7 +120,9 @@ impl Rules {
             if *kind == LinkKind::Unfollowed || !source.leads_to_pages {
                 return Err(LeftOut::NotSelected);
             }
-            if source.visit.found.nofollow {
+            let is_selected =
+                *kind == LinkKind::Next || (*kind == LinkKind::Page && self.selects_pages);
+            if source.visit.found.nofollow && !is_selected {
                 return Err(LeftOut::Nofollow);
             }
             if self.depth.is_some_and(|max| source.depth_of(link) > max) {
@@ -185,7 +193,8 @@ impl Source<'_> {
             request: link.0.clone(),
             seq: None,
             in_list: false,
-            meta: Map::new(),
+            // The pages of a POST have one URL, so only this tells whose rows they hold.
+            meta: if link.1 == LinkKind::Cursor { from.meta.clone() } else { Map::new() },
             checksum: None,
             depth: self.depth_of(link),
             parent: Some(from.url().to_string()),

@@ -9,7 +9,7 @@ use url::{Position, Url};
 use super::Host;
 
 /// Parameters that name a visitor or a campaign, not a page.
-fn is_noise(parameter: &str) -> bool {
+pub(crate) fn is_noise(parameter: &str) -> bool {
     let name = parameter.split('=').next().unwrap_or_default();
     is_session(parameter)
         || name.starts_with("utm_")

@@ -6,8 +6,8 @@ mod layout;
 mod scope;
 
 pub use canonical::canonical;
-pub(crate) use canonical::is_session;
 pub use canonical::normalise_escapes;
+pub(crate) use canonical::{is_noise, is_session};
 pub use host::Host;
 pub use layout::{Fact, Layout, stable_hash};
 pub use scope::Scope;

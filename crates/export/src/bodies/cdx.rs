@@ -5,12 +5,14 @@ use std::sync::LazyLock;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use honeybee_core::Request;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use regex::Regex;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::body_query;
 use super::warc::{Metered, Response};
 use crate::Result;
 use crate::lines::LineSet;
@@ -43,8 +45,9 @@ fn expression(text: &str) -> Regex {
 
 pub fn line(response: &Response, media_type: Option<&str>, archive: &str) -> String {
     let time: String = response.date.chars().filter(char::is_ascii_digit).take(14).collect();
-    let fields = json!({
-        "url": response.url,
+    let Request { url, payload } = &response.request;
+    let mut fields = json!({
+        "url": url,
         "mime": media_type.unwrap_or("unk"),
         "status": response.status.as_str(),
         "digest": response.payload_digest,
@@ -52,7 +55,12 @@ pub fn line(response: &Response, media_type: Option<&str>, archive: &str) -> Str
         "offset": response.offset.to_string(),
         "filename": archive,
     });
-    format!("{} {time} {fields}\n", key(&response.url))
+    let Some(payload) = payload else { return format!("{} {time} {fields}\n", key(url)) };
+    let query = body_query::of(payload);
+    let key = key(&body_query::appended(url, &payload.method, &query));
+    fields["method"] = payload.method.as_str().into();
+    fields["requestBody"] = query.into();
+    format!("{key} {time} {fields}\n")
 }
 
 /// Writes the lines to `blocks`, and the first key and the place of each block to `contents`.

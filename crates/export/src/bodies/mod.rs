@@ -1,6 +1,7 @@
 //! Writes a job's bodies out: as [`files`] or [`markdown`] in a folder, or as one archive, in
 //! [`warc`] or [`wacz`].
 
+mod body_query;
 mod cdx;
 pub mod files;
 mod folder;

@@ -32,9 +32,9 @@ pub async fn write(export: &Export<'_>, out: impl Write + Seek) -> Result<u64> {
         let media_type =
             record.content_type.as_deref().and_then(media_type::essence).filter(|_| is_body);
         lines.insert(&cdx::line(response, media_type.as_deref(), &name))?;
-        if is_body && is_html(record) {
-            let title = record.title.as_deref().unwrap_or(response.url.as_str());
-            let (id, url) = (response.offset.to_string(), &response.url);
+        if is_body && is_html(record) && response.request.is_plain_get() {
+            let (id, url) = (response.offset.to_string(), &response.request.url);
+            let title = record.title.as_deref().unwrap_or(url.as_str());
             let page = json!({"id": id, "url": url, "ts": response.date, "title": title});
             writeln!(pages, "{page}")?;
         }

@@ -1,20 +1,21 @@
 //! One WARC file with the bodies that a job's records name, and no others.
 //!
 //! A packed response is copied as it is. One that was kept as a file gets headers from its record.
-//! A job keeps no redirects, so a URL that was redirected gets a 302 straight to where they ended.
+//! A job keeps no redirects, so a URL that was redirected gets a 302 straight to where they ended,
+//! or a 303 or 307 if it was sent a body. A request that is no plain `GET` follows its response.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures::TryStreamExt;
-use honeybee_bodies::read::StoredBody;
+use honeybee_bodies::read::{Member, StoredBody};
 use honeybee_bodies::warc;
-use honeybee_core::Record;
+use honeybee_core::{Payload, Record, Request};
 use http::header::{CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION};
 use http::{HeaderMap, HeaderName, StatusCode};
 use sha2::{Digest, Sha256};
-use url::Url;
 
 use super::{Export, final_url, has_body, parse_url};
 use crate::Result;
@@ -25,7 +26,9 @@ const LEVEL: Compression = Compression::new(2);
 
 /// A response that has been written.
 pub struct Response {
-    pub url: Url,
+    /// What it answers.
+    pub request: Request,
+    id: String,
     /// In RFC 3339.
     pub date: String,
     pub status: StatusCode,
@@ -75,14 +78,11 @@ pub async fn write(
             continue;
         }
         let place = record.warc.as_ref().map(|place| format!("{} {}", place.key, place.offset));
-        if !written.insert(place.as_ref().unwrap_or(&record.url))? {
+        if !written.insert(&place.map_or(record.identity(), Into::into))? {
             // Another URL led to the same page, whose one response is in the archive already.
             if record.final_url.is_some() {
                 let date = record.fetched_at.as_deref().unwrap_or_default();
-                index(
-                    record,
-                    &redirect(export, parse_url(&record.url)?, &final_url(record)?, date, out)?,
-                )?;
+                index(record, &redirect(export, record, &final_url(record)?, date, out)?)?;
             }
             continue;
         }
@@ -90,22 +90,39 @@ pub async fn write(
             Some(member) => {
                 let (offset, length) = (out.bytes, member.gzipped.len() as u64);
                 out.write_all(&member.gzipped)?;
-                let (url, date) = (parse_url(&member.url)?, member.date);
-                let payload_digest = member.payload_digest;
-                Response { url, date, status: status(record), payload_digest, offset, length }
+                let Member { id, url, date, payload_digest, .. } = member;
+                let request = Request { url: parse_url(&url)?, payload: last_payload(record) };
+                Response {
+                    request,
+                    id,
+                    date,
+                    status: status(record),
+                    payload_digest,
+                    offset,
+                    length,
+                }
             }
             None => file(export, &stored, out).await?,
         };
+        add_request(export, &response, out)?;
         index(record, &response)?;
-        if response.url.as_str() != record.url {
-            index(
-                record,
-                &redirect(export, parse_url(&record.url)?, &response.url, &response.date, out)?,
-            )?;
+        if response.request.exact() != record.identity() {
+            index(record, &redirect(export, record, &response.request.url, &response.date, out)?)?;
         }
         bodies += 1;
     }
     Ok(bodies)
+}
+
+/// What the last request of the record's redirects was sent with.
+fn last_payload(record: &Record) -> Option<Arc<Payload>> {
+    record.request.clone().filter(|_| record.final_method.is_none())
+}
+
+fn add_request(export: &Export, response: &Response, out: &mut impl Write) -> Result<()> {
+    let identity = warc::identity(export.hive, &response.date);
+    let request = warc::request(&identity, &response.request, Some(&response.id));
+    Ok(out.write_all(&request.unwrap_or_default())?)
 }
 
 /// A file that an earlier job downloaded has neither a status nor a time of its own.
@@ -146,7 +163,16 @@ async fn file(
     copy_body(export, stored, &mut gzip).await?;
     gzip.write_all(b"\r\n\r\n")?;
     let length = gzip.finish()?.bytes - offset;
-    Ok(Response { url, date, status, payload_digest: warc::labelled(&sha256), offset, length })
+    let (request, id) = (Request { url, payload: last_payload(record) }, identity.id);
+    Ok(Response {
+        request,
+        id,
+        date,
+        status,
+        payload_digest: warc::labelled(&sha256),
+        offset,
+        length,
+    })
 }
 
 async fn copy_body(export: &Export<'_>, stored: &StoredBody, out: &mut impl Write) -> Result<()> {
@@ -159,17 +185,32 @@ async fn copy_body(export: &Export<'_>, stored: &StoredBody, out: &mut impl Writ
 
 fn redirect(
     export: &Export,
-    url: Url,
-    to: &Url,
+    record: &Record,
+    to: &url::Url,
     date: &str,
     out: &mut Metered<impl Write>,
 ) -> Result<Response> {
-    let (status, sha256, offset) = (StatusCode::FOUND, Sha256::digest([]).into(), out.bytes);
+    let status = match (&record.request, &record.final_method) {
+        (None, _) => StatusCode::FOUND,
+        (Some(_), Some(_)) => StatusCode::SEE_OTHER,
+        (Some(_), None) => StatusCode::TEMPORARY_REDIRECT,
+    };
+    let (url, sha256, offset) = (parse_url(&record.url)?, Sha256::digest([]).into(), out.bytes);
     let headers = &headers([(LOCATION, Some(to.as_str()))]);
     let capture = warc::Capture { url: &url, status, headers, body: &[], sha256, as_sent: None };
-    out.write_all(&warc::response(&warc::identity(export.hive, date), &capture))?;
-    let (date, payload_digest) = (date.to_owned(), warc::labelled(&sha256));
-    Ok(Response { url, date, status, payload_digest, offset, length: out.bytes - offset })
+    let identity = warc::identity(export.hive, date);
+    out.write_all(&warc::response(&identity, &capture))?;
+    let response = Response {
+        request: Request { url, payload: record.request.clone() },
+        id: identity.id,
+        date: identity.date,
+        status,
+        payload_digest: warc::labelled(&sha256),
+        offset,
+        length: out.bytes - offset,
+    };
+    add_request(export, &response, out)?;
+    Ok(response)
 }
 
 fn headers<const N: usize>(pairs: [(HeaderName, Option<&str>); N]) -> HeaderMap {

@@ -31,8 +31,8 @@ pub enum VarError {
     Undefined { number: usize, name: String, known: String },
 
     #[error(
-        "no URL has {{{0}}} in its host, path or query. Check the spelling; the URLs of a list \
-         are not filled"
+        "no URL has {{{0}}} in its host, path or query, nor has the body. Check the spelling; the \
+         URLs of a list are not filled"
     )]
     Unused(String),
 

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
 pub use self::error::VarError;
-use self::template::{Template, is_name, placeholders};
+pub use self::template::placeholders;
+use self::template::{Template, is_name};
 pub use self::values::Values;
 use crate::Row;
 use crate::excerpt::{excerpt, quoted};
@@ -24,6 +25,9 @@ use crate::limits::MAX_URL_BYTES;
 pub struct Templates {
     urls: Arc<[String]>,
     vars: Arc<BTreeMap<String, Values>>,
+    /// The variables that the request's body uses, and so every URL gets.
+    #[serde(default, skip_serializing_if = "<[String]>::is_empty")]
+    in_body: Arc<[String]>,
 }
 
 impl Templates {
@@ -31,6 +35,19 @@ impl Templates {
     ///
     /// If a URL uses a name that no variable has, or no URL uses a variable.
     pub fn new(urls: Vec<String>, given: Vec<(String, Values)>) -> Result<Self, VarError> {
+        Self::with_body(urls, given, "")
+    }
+
+    /// As [`Self::new`], for URLs that are sent a body. The caller fills that from a row's `meta`.
+    ///
+    /// # Errors
+    ///
+    /// If a URL uses a name that no variable has, or neither a URL nor the body uses a variable.
+    pub fn with_body(
+        urls: Vec<String>,
+        given: Vec<(String, Values)>,
+        body: &str,
+    ) -> Result<Self, VarError> {
         let mut vars = BTreeMap::new();
         for (name, values) in given {
             if !is_name(&name) {
@@ -41,13 +58,20 @@ impl Templates {
             }
         }
         let mut used = BTreeSet::new();
+        let names = placeholders(body).map(|(_, name)| name);
+        let in_body = names.filter(|name| vars.contains_key(*name) && used.insert(*name));
+        let in_body = in_body.map(str::to_owned).collect();
         for (number, url) in (1..).zip(&urls) {
             used.extend(checked_names(number, &Template::new(url), &vars)?);
         }
         match vars.keys().find(|name| !used.contains(name.as_str())) {
             Some(name) => Err(VarError::Unused(name.clone())),
-            None => Ok(Self { urls: urls.into(), vars: Arc::new(vars) }),
+            None => Ok(Self { urls: urls.into(), vars: Arc::new(vars), in_body }),
         }
+    }
+
+    pub fn fills_a_body(&self) -> bool {
+        !self.in_body.is_empty()
     }
 
     /// How many rows there are, up to [`u128::MAX`].
@@ -64,8 +88,16 @@ impl Templates {
         })
     }
 
+    /// The URL's names, and then those that only the body has.
+    fn names<'a>(&'a self, template: &Template<'a>) -> Vec<&'a str> {
+        let own = template.names();
+        let others = self.in_body.iter().map(String::as_str).filter(|name| !own.contains(name));
+        own.iter().copied().chain(others).collect()
+    }
+
     fn combinations(&self, url: &str) -> u128 {
-        let counts = Template::new(url).names().into_iter().map(|name| self.vars[name].count());
+        let counts =
+            self.names(&Template::new(url)).into_iter().map(|name| self.vars[name].count());
         counts.fold(1, u128::saturating_mul)
     }
 
@@ -73,7 +105,7 @@ impl Templates {
     fn row(&self, position: usize, mut index: u128) -> Row {
         let template = Template::new(&self.urls[position]);
         let mut picked = Vec::new();
-        for name in template.names().into_iter().rev() {
+        for name in self.names(&template).into_iter().rev() {
             let values = &self.vars[name];
             picked.push((name.to_owned(), values.get(index % values.count())));
             index /= values.count();

@@ -99,7 +99,7 @@ pub(super) fn is_name(text: &str) -> bool {
 }
 
 /// Where each `{NAME}` starts, and its name. Other braces, as in JSON or a GUID, are plain text.
-pub(super) fn placeholders(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub fn placeholders(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.match_indices('{').filter_map(|(start, _)| {
         let rest = &text[start + 1..];
         let (name, rest) = rest.split_at(rest.find(|character| !is_in_name(character))?);

@@ -1,6 +1,7 @@
 //! Puts a request together.
 
 use honeybee_core::entry::Partial;
+use honeybee_core::request::Syntax;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::spec::StoreMode;
 use honeybee_core::{Entry, Hop, Role, Spec};
@@ -32,6 +33,9 @@ impl Downloader {
     ) -> Request {
         let mut request = self.request(entry, hop);
         let headers = &mut request.headers;
+        if hop.request.payload.as_ref().is_some_and(|payload| payload.syntax() == Syntax::Json) {
+            set_default(headers, ACCEPT, accept::JSON);
+        }
         set_default(headers, ACCEPT, accept::of(hop.url(), entry.role, &self.spec.extract));
         let parent = entry.final_parent.as_ref().or(entry.parent.as_ref());
         if let Some(referrer) = parent.and_then(|it| referrer::of(it.parse().ok()?, hop.url())) {

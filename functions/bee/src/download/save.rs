@@ -287,7 +287,9 @@ impl Download<'_> {
             StoreMode::Warc => {
                 let (url, status, headers) = (self.hop.url(), self.status, &self.headers);
                 let capture = Capture { url, status, headers, body: &body, sha256, as_sent };
-                let warc = Some(downloader.store.pack.add(capture).await?);
+                let warc = Some(
+                    downloader.store.pack.add(capture, &entry.request, &self.hop.request).await?,
+                );
                 BodyInfo { warc, ..self.info(self.body.size, &sha256) }
             }
         };

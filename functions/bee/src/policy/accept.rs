@@ -9,7 +9,7 @@ pub const PAGE: &str = "text/html,application/xhtml+xml,application/xml;q=0.9,*/
 const IMAGE: &str = "image/png,image/svg+xml,image/*;q=0.8,*/*;q=0.5";
 const STYLE: &str = "text/css,*/*;q=0.1";
 /// Many an API answers with a page about itself to whoever prefers HTML.
-const JSON: &str = "application/json,text/html;q=0.9,*/*;q=0.8";
+pub const JSON: &str = "application/json,text/html;q=0.9,*/*;q=0.8";
 pub const ANYTHING: &str = "*/*";
 
 /// A browser knows from the element what it is loading. We go by the extension first, since some
@@ -28,8 +28,8 @@ pub fn of(url: &Url, role: Role, extract: &ExtractOptions) -> &'static str {
     }
 }
 
-fn reads_json(ExtractOptions { fields, each, follow, next, .. }: &ExtractOptions) -> bool {
-    let fields = fields.iter().filter_map(|field| Some(field.split_once('=')?.1));
+fn reads_json(ExtractOptions { fields, each, follow, next, cursor, .. }: &ExtractOptions) -> bool {
+    let fields = fields.iter().chain(cursor).filter_map(|field| Some(field.split_once('=')?.1));
     let others = [each, follow, next].into_iter().filter_map(Option::as_deref);
     fields.chain(others).any(|selector| selector.trim_start().starts_with("json:"))
 }

@@ -3,6 +3,7 @@
 pub mod accept;
 pub mod cookies;
 pub mod credentials;
+pub mod cursor;
 pub mod poison;
 pub(crate) mod purpose;
 pub mod redirect;

@@ -11,6 +11,7 @@ use tokio::task::JoinError;
 use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
 use crate::aliases::{Alias, Original};
 use crate::download::{Downloaded, End, Fetched};
+use crate::policy::cursor;
 use crate::policy::retry::{self, Attempt, Stop};
 use crate::policy::robots::{self, RobotsState, SiteFile};
 use crate::policy::throttle::Signal;
@@ -178,6 +179,9 @@ impl Scheduler<'_> {
         if status == StatusCode::NOT_MODIFIED {
             let condition = self.recrawl.and_then(|it| it.condition(&pending.entry, &pending.hop));
             self.manifest_bytes += condition.map_or(0, |condition| condition.weight);
+        }
+        if let Some((name, _)) = self.downloader.spec.extract.cursor() {
+            cursor::follow(&mut page, &pending.entry, name);
         }
         let scraped = std::mem::take(&mut page.scraped);
         let exchange = self.exchange(&pending, Some(status));

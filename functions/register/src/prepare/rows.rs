@@ -4,13 +4,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use honeybee_core::entry::{Checksum, Home};
 use honeybee_core::urls::strip_login;
-use honeybee_core::{Entry, Spec, names};
+use honeybee_core::{Entry, Request, Spec, names, paging};
 use honeybee_lists::{Options, Row, Source, Templates};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use url::{Origin, Url};
 
-use crate::Error;
+use crate::{Error, body};
 
 pub const MAX_URLS: u64 = 50_000_000;
 /// How many rows are read between two turns of the heartbeat.
@@ -151,6 +151,7 @@ impl<'a> RowChecker<'a> {
             ));
         }
         let login = take_login(&mut url);
+        let request = self.request(url, (!in_list).then_some(&meta))?;
         for cell in meta.values_mut() {
             let other =
                 cell.as_str().filter(|text| text.contains('@')).and_then(|text| text.parse().ok());
@@ -159,7 +160,9 @@ impl<'a> RowChecker<'a> {
                 *cell = other.as_str().into();
             }
         }
-        let mut entry = Entry { meta, in_list, ..Entry::given(url, self.urls, Home::default()) };
+        let mut entry =
+            Entry { meta, in_list, ..Entry::given(request.url, self.urls, Home::default()) };
+        entry.request.payload = request.payload;
         if let Some(column) = self.spec.checksum_column.as_ref().filter(|_| in_list) {
             entry.checksum = checksum(&entry.meta, column)?;
         }
@@ -173,6 +176,27 @@ impl<'a> RowChecker<'a> {
         }
         self.urls += 1;
         Ok(Given { seq: self.urls - 1, entry, login })
+    }
+
+    /// What a row's URL is asked with. The columns of a list are no variables.
+    fn request(&self, url: Url, variables: Option<&Map<String, Value>>) -> Result<Request, String> {
+        let request = match (&self.spec.payload, variables.filter(|it| !it.is_empty())) {
+            (Some(template), Some(variables)) => {
+                let payload = body::fill(template, variables);
+                body::check_size(&payload)?;
+                Request::new(url, payload)
+            }
+            (payload, _) => Request { url, payload: payload.clone() },
+        };
+        match self.spec.extract.cursor() {
+            Some((name, _)) if paging::with_cursor(&request, name, &0.into()).is_none() => {
+                Err(format!(
+                    "--cursor: the JSON body has no place for {name:?}. Write a path through its \
+                 objects, such as variables.after"
+                ))
+            }
+            _ => Ok(request),
+        }
     }
 
     /// How many rows were URLs, and how many were passed over.

@@ -46,6 +46,22 @@ impl Fields {
     }
 }
 
+/// Also `{ q = "oak", page = 2 }`.
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "array", "object"], "items" = {"type": "string"}))]
+pub struct Form;
+
+impl Form {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<String>, D::Error> {
+        let mut form = Value::deserialize(from)?;
+        let values = form.as_object_mut().into_iter().flat_map(|fields| fields.values_mut());
+        for value in values.filter(|value| value.is_number() || value.is_boolean()) {
+            *value = value.to_string().into();
+        }
+        pairs(form, "=").ok_or_else(|| D::Error::custom("expected a list of \"NAME=VALUE\""))
+    }
+}
+
 /// Also `{ Accept = "text/html" }`.
 #[derive(JsonSchema)]
 #[schemars(inline, extend("type" = ["string", "array", "object"], "items" = {"type": "string"}))]

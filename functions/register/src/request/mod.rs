@@ -8,6 +8,7 @@
 mod form;
 mod lenient;
 mod limits;
+mod payload;
 mod secrets;
 mod unattended;
 mod validate;
@@ -21,6 +22,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use honeybee_core::preferences::Purpose;
 use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
 pub use limits::NewLimits;
+pub use payload::Body;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -64,7 +66,7 @@ pub struct JobRequest {
         description = "Lists: s3:// objects or prefixes, or the input that POST /uploads returned."
     )]
     pub input: Vec<String>,
-    /// Fills {NAME} in the URLs with each of a,b,c or 1..20 or 0..90:10 or @FILE
+    /// Fills {NAME} in the URLs and the body with each of a,b,c or 1..20 or 0..90:10 or @FILE
     ///
     /// Several give every combination; see docs/lists.md. The values are kept as `meta`.
     #[arg(long, value_name = "NAME=VALUES", help_heading = INPUT, hide_short_help = true)]
@@ -168,11 +170,17 @@ pub struct JobRequest {
     follow: Option<String>,
     /// Selects the link to the next page, which costs no depth
     ///
-    /// Like `--follow`, it leaves out the links that are not selected. For page numbers, use
-    /// `--var`.
+    /// Like `--follow`, it leaves out the links that are not selected, and outranks `nofollow`.
+    /// `header:Link` takes that header's `next` link. For page numbers, use `--var`.
     #[arg(long, value_name = "SEL", help_heading = LINKS, hide_short_help = true)]
     #[schemars(extend("x-form" = Links.at(4, "Next page").example("a.next").hint("Paging costs no depth.")))]
     next: Option<String>,
+    /// Asks again with the selected value as NAME, until that is empty or repeats
+    ///
+    /// NAME is a query parameter, a field of the form, or a dotted path in a JSON body; see
+    /// docs/scraping.md.
+    #[arg(long, value_name = "NAME=SEL", help_heading = LINKS, hide_short_help = true)]
+    cursor: Option<String>,
     /// Also fetch images, styles, scripts and fonts, from any host
     ///
     /// They are fetched at any depth.
@@ -253,6 +261,33 @@ pub struct JobRequest {
     #[schemars(extend("x-form" = Pace.at(11, "Largest body").hint("Such as 100MB; 0 is no limit.")))]
     max_size: Option<String>,
 
+    /// The method for the URLs that are given [default: GET; POST with --body or --form]
+    ///
+    /// The links that they lead to are fetched with `GET`.
+    #[arg(long, value_name = "METHOD", help_heading = REQUESTS, hide_short_help = true)]
+    method: Option<String>,
+    /// The body to send to the URLs that are given; JSON is sent as JSON
+    ///
+    /// It is text of up to 256 KiB, and is kept in records and archives. A job file may give a table
+    /// in place of JSON.
+    #[arg(long, value_name = "TEXT|@FILE", help_heading = REQUESTS, hide_short_help = true)]
+    #[serde(with = "payload::BodyKey")]
+    #[schemars(
+        description = "The body to send to the URLs that are given: text, or an object or array to send as JSON."
+    )]
+    pub body: Option<Body>,
+    /// A field of a form to send to the URLs that are given
+    ///
+    /// It may be repeated. Write the value as it is, and it will be URL-encoded.
+    #[arg(long, value_name = "NAME=VALUE", help_heading = REQUESTS, hide_short_help = true)]
+    #[serde(with = "lenient::Form")]
+    #[schemars(description = "NAME=VALUE, a list of them, or a map from names to values.")]
+    form: Vec<String>,
+    /// Lets a POST be retried as a GET is, for one that changes nothing, such as a search
+    ///
+    /// Without it, a `POST` or `PATCH` that may have arrived is not sent again, even after a crash.
+    #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
+    idempotent: bool,
     /// The longest wait for a response, or for its next KiB [default: 30s]
     ///
     /// Connecting gets at most 24 s of it. A crawl also gives a body at most ten times this for

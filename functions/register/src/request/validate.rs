@@ -42,7 +42,7 @@ impl JobRequest {
     pub(crate) fn validate(&self, hive: &Hive) -> Result<Validated, Error> {
         self.check_combinations()?;
         // With no `..`, a new option cannot be left out, and one that goes unused is a warning.
-        // `service::lists` reads the URLs and the lists.
+        // `service::lists` reads the URLs and the lists, and `payload` the method and the body.
         #[rustfmt::skip]
         let Self {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
@@ -52,6 +52,7 @@ impl JobRequest {
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
             ca_cert, insecure, http1,
+            method: _, body: _, form: _, idempotent, cursor,
             name, since, every, keep_runs, webhook, webhook_secret, delivery, lanes,
         } = self.clone();
         let is_crawl = kind == Kind::Crawl;
@@ -60,19 +61,20 @@ impl JobRequest {
         let for_hosts =
             for_hosts.map(|[host, line]| about("header_for", secrets::header(Some(host), line)));
         let cookies = optional("cookies", cookies, |text| secrets::cookies(&text, hive.wall()))?;
-        let secrets = Secrets {
+        let mut secrets = Secrets {
             headers: for_start.chain(for_hosts).collect::<Result<_, _>>()?,
             cookies: cookies.unwrap_or_default(),
             proxy: optional("proxy", proxy.as_deref(), secrets::proxy)?,
             webhook: unattended::endpoint(webhook, webhook_secret)?,
         };
+        let payload = self.payload(&mut secrets.headers)?;
         let for_start = secrets.headers.iter().filter(|header| header.host.is_none());
         let credential =
             for_start.map(|header| &header.name).find(|name| secrets::is_credential(name));
-        let selects_links = follow.is_some() || next.is_some();
+        let selects_links = follow.is_some() || next.is_some() || cursor.is_some();
         // A template is most often aimed at a search page, which is dear to serve.
         let rate = rate.unwrap_or(if var.is_empty() { 10.0 } else { 1.0 });
-        let spec = Spec {
+        let mut spec = Spec {
             kind,
             lists: Vec::new(),
             url_column,
@@ -97,8 +99,8 @@ impl JobRequest {
             authorities: optional("ca_cert", ca_cert.as_deref(), values::authorities)?,
             insecure,
             http1,
-            payload: None,
-            idempotent: false,
+            payload,
+            idempotent,
             secrets: None,
             credential_header: credential.cloned(),
             store: store.unwrap_or(self.default_store()),
@@ -112,12 +114,14 @@ impl JobRequest {
             extract: ExtractOptions {
                 follow,
                 next,
+                cursor,
                 assets,
                 check_links,
                 fields: field,
                 each,
                 markdown,
             },
+            newer_selectors: false,
             render: render || wait_for.is_some(),
             wait_for: optional("wait_for", wait_for, values::wait_for)?,
             since: None,
@@ -127,6 +131,7 @@ impl JobRequest {
             return Err(Error::Invalid("the job's options come to over 1 MiB; use fewer".into()));
         }
         Reader::new(&spec.extract).map_err(|error| Error::Invalid(error.to_string()))?;
+        spec.newer_selectors = honeybee_extract::has_newer_selectors(&spec.extract);
 
         let limits = NewLimits { max_pages, max_time, max_cost }.validate()?;
         let max_failures =
@@ -148,6 +153,7 @@ impl JobRequest {
             ("exclude", !self.exclude.is_empty()),
             ("follow", self.follow.is_some()),
             ("next", self.next.is_some()),
+            ("cursor", self.cursor.is_some()),
             ("assets", self.assets),
             ("sitemaps", self.sitemaps),
             ("check_links", self.check_links),

@@ -27,6 +27,10 @@ enum Given {
 }
 
 impl Var {
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The path after `@`, until its lines have been set.
     pub fn file(&mut self) -> Option<&mut String> {
         match &mut self.given {
@@ -110,6 +114,8 @@ impl JobRequest {
             ))),
         };
         let vars = self.var.iter().map(with_values).collect::<Result<_, _>>()?;
-        Templates::new(self.urls.clone(), vars).map_err(|error| refusal(error.to_string()))
+        let body = self.body_template()?.unwrap_or_default();
+        Templates::with_body(self.urls.clone(), vars, &body)
+            .map_err(|error| refusal(error.to_string()))
     }
 }

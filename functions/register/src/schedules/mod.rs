@@ -11,7 +11,7 @@ use std::time::Duration;
 use honeybee_core::ports::{Key, Order, Write};
 use honeybee_core::spec::Kind;
 use honeybee_core::{
-    Hive, Job, JobId, Phase, ScheduleId, Section, Segment, Spec, Timestamp, Versioned, keys,
+    Hive, Job, JobId, Phase, ScheduleId, Section, Spec, Timestamp, Versioned, keys,
 };
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ impl Schedule {
         let mut schedule = Self {
             every,
             kind: spec.kind,
-            spec: Segment::single(hive, &id, keys::lists(&id) + "spec", spec).await?,
+            spec: spec.save(hive, &id, keys::lists(&id) + "spec").await?,
             id,
             settings,
             created_at: now,

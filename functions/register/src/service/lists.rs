@@ -70,6 +70,13 @@ pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<
     let mut checker = RowChecker::new(spec);
     // Without --var too, where it finds a `{NAME}` whose values were forgotten.
     let templates = request.templates()?;
+    if templates.fills_a_body() && (more || !lists.is_empty()) {
+        return Err(Error::Invalid(
+            "--var: the body has variables, which the URLs of a list do not get. Give the URLs \
+             themselves, and no list"
+                .into(),
+        ));
+    }
     if request.var.is_empty() {
         checker.check(Rows::of_urls(request.urls.clone())).await?;
     } else {
