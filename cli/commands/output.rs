@@ -45,6 +45,10 @@ pub struct Output {
 }
 
 impl OutputArgs {
+    pub fn json_lines(output: PathBuf) -> Self {
+        Self { format: Some(Format::Jsonl), output: Some(output) }
+    }
+
     pub fn open(self) -> Result<Output> {
         let output = match self.output.filter(|path| path != Path::new("-")) {
             Some(path) => {

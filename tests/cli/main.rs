@@ -12,6 +12,7 @@ mod broken;
 mod caveats;
 mod changes;
 mod checking;
+mod corpus;
 mod crashes;
 mod crawling;
 mod depth;

@@ -11,7 +11,7 @@ fn manual() -> Site {
         "/" | "/copy" => Reply::html(GUIDE),
         "/old" => Reply::redirect("/new/"),
         "/new/" => Reply::ok("text/html; charset=latin1", &b"<img src=a.png alt=caf\xe9>"[..]),
-        "/deep" => Reply::html(format!("Top{}", "<div>".repeat(1000))),
+        "/deep" => Reply::html(format!("Top{}", "<div><ul><li><dl><dd><h2>".repeat(200))),
         "/empty" => Reply::html("<nav>Menu</nav>"),
         _ => Reply::text("<p>Not a page"),
     })

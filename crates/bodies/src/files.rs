@@ -96,6 +96,11 @@ impl Mark {
     }
 }
 
+/// The digest that a file had when Honeybee wrote it, in hexadecimal.
+pub fn marked_digest(stat: &Stat) -> Option<String> {
+    Some(hex::encode(Mark::of(stat)?.content?.1))
+}
+
 fn no_name() -> Failure {
     Failure::new(Reason::FileName, "other files have taken every name that it could have")
 }

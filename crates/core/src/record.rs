@@ -63,6 +63,8 @@ pub struct Record {
     pub usage: Option<Preferences>,
     pub request: Option<Arc<Payload>>,
     pub final_method: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub anchors: Vec<Option<String>>,
 }
 
 /// The last request that was made for a URL.
@@ -101,6 +103,8 @@ pub struct Scraped {
     pub items: Option<Vec<Map<String, Value>>>,
     /// The main content, if Markdown was asked for.
     pub markdown: Option<String>,
+    /// For each heading of the Markdown, the fragment that leads to it.
+    pub anchors: Vec<Option<String>>,
     /// A limit on scraping was reached, so matches or Markdown may be missing.
     pub truncated: bool,
 }
@@ -109,7 +113,7 @@ impl Record {
     pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
         let Exchange { final_url, final_method, status, latency, ended_at } = exchange;
         let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
-        let Scraped { title, fields, items, markdown, truncated } = scraped;
+        let Scraped { title, fields, items, markdown, anchors, truncated } = scraped;
         Self {
             url: entry.url().to_string(),
             final_url: final_url.map(String::from),
@@ -143,6 +147,7 @@ impl Record {
             usage: None,
             request: entry.request.payload.clone(),
             final_method,
+            anchors,
         }
     }
 
@@ -284,6 +289,7 @@ impl Record {
     pub fn scraped_weight(&self) -> usize {
         let rows = self.fields.iter().chain(self.items.iter().flatten());
         let values: usize = rows.flat_map(Map::values).map(weight).sum();
-        values + self.markdown.as_ref().map_or(0, String::len)
+        let anchors: usize = self.anchors.iter().flatten().map(String::len).sum();
+        values + anchors + self.markdown.as_ref().map_or(0, String::len)
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a job back out. It depends on `core`, on `bodies`, and on `extract` for Markdown.
 //!
-//! [`bodies`] writes folders and archives. The rest makes tables: a job's records, the items that it
-//! scraped, its links, those of them that are broken, and how it differs from another job.
+//! [`bodies`] writes folders and archives, and [`corpus`] the text of the pages. The rest makes tables:
+//! a job's records, the items that it scraped, its links, those of them that are broken, and how it differs from another job.
 //!
 //! Each table is a [`Report`], which hands its rows to the caller one by one or writes them in a
 //! [`Format`]. A report covers what its [`Job`](honeybee_core::job::Job) had recorded when that
@@ -13,6 +13,7 @@
 pub mod bodies;
 mod broken;
 mod columns;
+pub mod corpus;
 mod diff;
 mod error;
 mod format;

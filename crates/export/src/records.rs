@@ -42,6 +42,7 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("usage", Kind::Json),
     ("request", Kind::Json),
     ("final_method", Kind::Text),
+    ("anchors", Kind::Json),
 ];
 
 /// Which records to take. The default is all.

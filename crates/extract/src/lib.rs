@@ -31,6 +31,7 @@ mod sitemap;
 pub use directives::{agent_name, header_forbids_following};
 pub use first_grammar::has_newer_selectors;
 pub use html::values::refresh_url;
+pub use markdown::markup;
 pub use page::{Document, Link, LinkKind, Page};
 pub use preferences::{UsageTag, read_usage_headers};
 pub use reader::{Reader, VERSION};

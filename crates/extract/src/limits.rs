@@ -43,6 +43,9 @@ pub const MAX_JSON_BYTES: usize = 128 * MIB;
 
 /// The Markdown of one page. Any one block may take half of what is left.
 pub const MAX_MARKDOWN_BYTES: usize = 4 * MIB;
+/// The anchor of one heading, and those of one page. A heading beyond either limit has none.
+pub const MAX_ANCHOR_BYTES: usize = 512;
+pub const MAX_ANCHORS_BYTES: usize = 256 * KIB;
 /// Lists and quotations inside one another. Deeper ones are indented no further.
 pub const MAX_MARKDOWN_NESTING: usize = 16;
 /// The columns of a Markdown table. Cells beyond the last are left out.

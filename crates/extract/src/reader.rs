@@ -86,6 +86,7 @@ impl Reader {
         {
             let markdown = markdown::convert(html, base);
             page.scraped.markdown = Some(markdown.text);
+            page.scraped.anchors = markdown.anchors;
             page.scraped.truncated |= markdown.truncated;
         }
     }

@@ -17,7 +17,7 @@ use http::header::{CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION};
 use http::{HeaderMap, HeaderName, StatusCode};
 use sha2::{Digest, Sha256};
 
-use super::{Export, final_url, has_body, parse_url};
+use super::{Export, final_url, parse_url};
 use crate::Result;
 use crate::lines::LineSet;
 
@@ -48,6 +48,10 @@ impl<W: Write> Metered<W> {
     pub fn new(inner: W) -> Self {
         Self { inner, bytes: 0, sha256: Sha256::new() }
     }
+
+    pub(crate) fn into_inner(self) -> W {
+        self.inner
+    }
 }
 
 impl<W: Write> Write for Metered<W> {
@@ -71,12 +75,9 @@ pub async fn write(
 ) -> Result<u64> {
     let hive = export.hive;
     out.write_all(&warc::warcinfo(&warc::identity(hive, &hive.wall().to_string())))?;
-    let (mut records, written, mut bodies) = (export.records(has_body), LineSet::new()?, 0);
+    let (mut records, written, mut bodies) = (export.bodies(), LineSet::new()?, 0);
     while let Some(stored) = records.try_next().await? {
         let record = &stored.record;
-        if !has_body(record) {
-            continue;
-        }
         let place = record.warc.as_ref().map(|place| format!("{} {}", place.key, place.offset));
         if !written.insert(&place.map_or(record.identity(), Into::into))? {
             // Another URL led to the same page, whose one response is in the archive already.

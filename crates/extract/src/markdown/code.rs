@@ -3,6 +3,7 @@
 use scraper::{ElementRef, Node};
 
 use super::content::{self, classes, is_block};
+use super::line_numbers::is_line_number;
 use super::{Context, Converter, inline};
 use crate::limits::MAX_TREE_DEPTH;
 
@@ -28,6 +29,27 @@ impl Converter<'_> {
     pub(super) fn preformatted(&mut self, pre: ElementRef, context: &Context) {
         let mut code = String::new();
         self.add_code(pre, context.depth, &mut code);
+        self.fenced(&code, language(pre), context);
+    }
+
+    /// `cells` hold all of the code, or a line each.
+    pub(super) fn numbered_code(
+        &mut self,
+        table: ElementRef,
+        cells: &[ElementRef],
+        context: &Context,
+    ) {
+        let mut code = String::new();
+        for &cell in cells {
+            let start = code.len();
+            self.add_code(cell, context.depth, &mut code);
+            code.extend((!code[start..].ends_with('\n')).then_some('\n'));
+        }
+        let pre = cells[0].descendent_elements().take(4).find(|it| it.value().name() == "pre");
+        self.fenced(&code, pre.and_then(language).or_else(|| language(table)), context);
+    }
+
+    fn fenced(&mut self, code: &str, language: Option<&str>, context: &Context) {
         let code = code.trim_start_matches('\n').trim_end();
         if self.out.is_gathering() {
             for line in code.lines() {
@@ -36,7 +58,7 @@ impl Converter<'_> {
             }
         } else if !code.is_empty() {
             let fence = inline::backticks_around(code, 3);
-            self.out.blocks.start(&format!("{fence}{}", language(pre).unwrap_or_default()));
+            self.out.blocks.start(&format!("{fence}{}", language.unwrap_or_default()));
             code.lines().chain([fence.as_str()]).for_each(|line| self.out.blocks.add(line));
         }
     }
@@ -48,11 +70,14 @@ impl Converter<'_> {
                     &text[..text.floor_char_boundary(self.out.room().saturating_sub(code.len()))];
                 self.out.truncated |= kept.len() < text.len();
                 let is_kept = |&c: &char| matches!(c, '\n' | '\t') || inline::is_printable(c);
-                code.extend(kept.chars().filter(is_kept));
+                // Outside `pre`, highlighters indent with spaces that do not break.
+                code.extend(
+                    kept.chars().filter(is_kept).map(|c| if c == '\u{a0}' { ' ' } else { c }),
+                );
             }
             let Some(child) = ElementRef::wrap(child) else { continue };
             self.out.truncated |= depth > MAX_TREE_DEPTH;
-            if self.out.truncated || content::is_left_out(child, true) {
+            if self.out.truncated || content::is_left_out(child, true) || is_line_number(child) {
                 continue;
             }
             self.add_code(child, depth + 1, code);
@@ -63,6 +88,12 @@ impl Converter<'_> {
             }
         }
     }
+}
+
+/// Whether an editor made a block of code out of `code` and line breaks, with no `pre`.
+pub(super) fn has_lines(code: ElementRef) -> bool {
+    let is_break = |it: ElementRef| it.value().name() == "br" && it.next_sibling().is_some();
+    code.child_elements().any(|child| is_break(child) || is_block(child.value().name()))
 }
 
 /// The language of a `pre`, wherever the common highlighters put it.

@@ -40,13 +40,6 @@ pub fn title_in_header(main: ElementRef<'_>) -> Option<ElementRef<'_>> {
     (is_in_header && !around().any(is_section)).then_some(title)
 }
 
-/// A formula's TeX source, which KaTeX, MathJax and MediaWiki keep beside its MathML.
-pub fn tex(math: ElementRef<'_>) -> Option<&str> {
-    let parts = math.child_elements().flat_map(|semantics| semantics.child_elements());
-    let mut sources = parts.filter(|e| e.attr("encoding") == Some("application/x-tex"));
-    sources.next().and_then(sole_text).or(math.attr("alttext"))
-}
-
 fn is_main(element: ElementRef) -> bool {
     element.value().name() == "main" || element.attr("role") == Some("main")
 }

@@ -5,11 +5,11 @@
 
 use std::rc::Rc;
 
-use url::Url;
+use super::markup::escaped;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
-    /// To a [`destination`].
+    /// To a [`destination`](super::markup::destination).
     Link(Rc<str>),
     /// `*`, `**` or `~~`.
     Emphasis(&'static str),
@@ -25,7 +25,7 @@ pub struct Style {
 struct Run {
     style: Style,
     text: String,
-    /// The [`destination`] of an image, which `text` describes.
+    /// The [`destination`](super::markup::destination) of an image, which `text` describes.
     image: Option<Rc<str>>,
     follows_space: bool,
 }
@@ -41,6 +41,11 @@ impl Line {
     /// About how long it is, before escapes.
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// The character that more text would touch.
+    pub fn last_char(&self) -> Option<char> {
+        self.runs.last().filter(|_| !self.space_is_due)?.text.chars().next_back()
     }
 
     pub fn push_text(&mut self, text: &str, style: &Style) {
@@ -143,55 +148,4 @@ fn code_span(code: &str) -> String {
 pub fn backticks_around(code: &str, least: usize) -> String {
     let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
-}
-
-/// Escapes what could be markup within a line, and no more, since people read Markdown as it is.
-fn escaped(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for (at, character) in text.char_indices() {
-        let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
-        let is_markup = match character {
-            '\\' | '`' | '*' | '[' | ']' | '~' => true,
-            '_' => {
-                !(before.ends_with(char::is_alphanumeric)
-                    && after.starts_with(char::is_alphanumeric))
-            }
-            '<' => !after.trim_start_matches('=').starts_with(' '),
-            '&' => matches!(after_entity_name(after).bytes().next(), None | Some(b';')),
-            _ => false,
-        };
-        escaped.extend(is_markup.then_some('\\').into_iter().chain([character]));
-    }
-    escaped
-}
-
-fn after_entity_name(text: &str) -> &str {
-    text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#')
-}
-
-/// Escapes what would start a block, were this the start of a line.
-pub fn escape_start(line: &mut String) {
-    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
-    let starts_block = match line.as_bytes()[digits..] {
-        [b'#' | b'>' | b'+' | b'-' | b'=' | b'|' | b':', ..] => digits == 0,
-        [b'.' | b')'] | [b'.' | b')', b' ', ..] => digits > 0,
-        _ => false,
-    };
-    if starts_block {
-        line.insert(digits, '\\');
-    }
-}
-
-/// A URL as it stands between the parentheses of a link.
-pub fn destination(url: &Url) -> Rc<str> {
-    let (url, mut written) = (url.as_str(), String::new());
-    for (at, character) in url.char_indices() {
-        match character {
-            ' ' | '<' | '>' | '`' | '\\' => written += &format!("%{:02X}", u32::from(character)),
-            '(' | ')' => written.extend(['\\', character]),
-            '&' if after_entity_name(&url[at + 1..]).starts_with(';') => written += "\\&",
-            _ => written.push(character),
-        }
-    }
-    written.into()
 }

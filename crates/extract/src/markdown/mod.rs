@@ -9,8 +9,12 @@ mod blocks;
 mod code;
 mod content;
 mod grid;
+mod headings;
 mod inline;
+mod line_numbers;
 mod lists;
+pub mod markup;
+mod math;
 mod references;
 mod table;
 mod writer;
@@ -18,9 +22,10 @@ mod writer;
 use ego_tree::NodeRef;
 use scraper::{ElementRef, Html, Node};
 
-use self::content::{has_class, is_block, is_heading};
+use self::content::{has_class, is_block};
 use self::grid::Grid;
 use self::inline::{Mark, Style};
+use self::lists::{List, is_declaration};
 use self::writer::{Markdown, Writer};
 use crate::limits::MAX_TREE_DEPTH;
 use crate::resolve::Base;
@@ -36,7 +41,8 @@ const STRONG: Mark = Mark::Emphasis("**");
 pub(crate) fn convert(html: &Html, base: &Base) -> Markdown {
     let main = content::main(html);
     let convert = |title: Option<ElementRef>, context: Context| {
-        let mut converter = Converter { base, out: Writer::default(), references: 0 };
+        let mut converter =
+            Converter { base, out: Writer::default(), references: 0, list: None, section_level: 1 };
         title.into_iter().chain([main]).for_each(|part| converter.node(*part, &context));
         converter.out.finish()
     };
@@ -55,6 +61,8 @@ struct Context {
     depth: usize,
     in_section: bool,
     in_heading: bool,
+    /// The level of the heading of the declaration that it is in.
+    definition_level: Option<usize>,
 }
 
 impl Context {
@@ -81,6 +89,9 @@ struct Converter<'a> {
     out: Writer,
     /// How many links and images have been resolved.
     references: usize,
+    list: Option<List>,
+    /// That of the last heading outside a declaration.
+    section_level: usize,
 }
 
 impl Converter<'_> {
@@ -94,7 +105,10 @@ impl Converter<'_> {
         let Some(element) = ElementRef::wrap(node) else { return };
         if around.depth > MAX_TREE_DEPTH {
             self.out.truncated = true;
-        } else if !content::is_left_out(element, around.in_section) {
+        } else if let Some(tex) = math::formula(element) {
+            self.formula(element, &tex, around);
+        } else if !content::is_left_out(element, around.in_section) && !math::is_rendering(element)
+        {
             let in_section = around.in_section || content::is_section(element);
             let context = Context { depth: around.depth + 1, in_section, ..around.clone() };
             self.element(element, &context);
@@ -102,7 +116,9 @@ impl Converter<'_> {
     }
 
     fn children(&mut self, element: ElementRef, context: &Context) {
-        element.children().for_each(|child| self.node(child, context));
+        for child in element.children() {
+            self.node(child, context);
+        }
     }
 
     fn element(&mut self, element: ElementRef, context: &Context) {
@@ -111,12 +127,17 @@ impl Converter<'_> {
                 let context = self.linked(element, context);
                 self.children(element, &context);
             }
+            "b" | "strong" if is_unbolded(element) => self.children(element, context),
             "b" | "strong" => self.children(element, &context.marked(STRONG)),
             "cite" | "dfn" | "em" | "i" | "var" => self.children(element, &context.marked(ITALIC)),
             "del" | "s" | "strike" => self.children(element, &context.marked(Mark::Emphasis("~~"))),
+            "code" if code::has_lines(element) && !self.out.is_gathering() => {
+                self.out.end_block();
+                self.preformatted(element, context);
+            }
             "code" | "kbd" | "samp" | "tt" => self.code(element, context),
-            "sup" => self.superscript(element, context),
-            "math" => self.formula(element, context),
+            "sup" => self.raised_or_lowered(element, '^', context),
+            "sub" => self.raised_or_lowered(element, '_', context),
             "img" => self.image(element, context),
             "br" => self.out.end_line(),
             name if is_block(name) => {
@@ -132,53 +153,31 @@ impl Converter<'_> {
         let name = element.value().name();
         match name {
             "pre" => self.preformatted(element, context),
+            "dt" if let Some(level) = context.definition_level
+                && is_declaration(element)
+                && !self.out.is_gathering() =>
+            {
+                self.declaration(element, level, context);
+            }
             _ if has_class(element, &SIGNATURES) => self.children(element, &context.as_code()),
             _ if self.out.is_gathering() => self.children(element, context),
-            _ if is_heading(element) => self.heading(element, context),
+            _ if let Some(level) = headings::level(element) => {
+                self.section_heading(element, level, context);
+            }
             "ul" | "ol" | "menu" => self.list(element, context),
-            "dl" => self.definitions(element, context),
-            "table" => self.table(element, Grid::of_table(element), context),
+            "li" => self.item(element, context),
+            "dl" => self.within(None, |this| this.definitions(element, context)),
+            "table" => self.table(element, context),
             "hr" => self.out.blocks.start("***"),
             "dt" | "summary" => self.children(element, &context.marked(STRONG)),
             "p" if has_class(element, &TITLES) => self.children(element, &context.marked(STRONG)),
             "aside" if has_class(element, &["footnote"]) => self.footnote(element, context),
             "blockquote" => self.quote(element, context),
             "div" | "aside" if has_class(element, &NOTES) => self.quote(element, context),
-            "div" => self.table(element, Grid::of_javadoc(element), context),
-            _ => self.children(element, context),
-        }
-    }
-
-    /// Without a sign of it, two to the 31st would read as 231. A footnote's `[1]` needs none.
-    fn superscript(&mut self, element: ElementRef, context: &Context) {
-        let needs_sign =
-            |text: &&str| text.contains(char::is_alphanumeric) && !text.starts_with('[');
-        match content::sole_text(element).filter(needs_sign) {
-            Some(text) if text.chars().all(char::is_alphanumeric) => {
-                self.out.text(&format!("^{text}"), &context.style);
+            "div" if let Some(grid) = Grid::of_javadoc(element) => {
+                self.grid(element, &grid, context)
             }
-            Some(text) => self.out.text(&format!("^({text})"), &context.style),
-            None => self.children(element, context),
-        }
-    }
-
-    /// Between dollar signs and backticks, which GitHub reads as TeX and others as code.
-    fn formula(&mut self, math: ElementRef, context: &Context) {
-        let Some(tex) = content::tex(math) else { return self.children(math, context) };
-        self.out.text("$", &context.style);
-        self.out.text(tex.trim(), &context.as_code().style);
-        self.out.text("$", &context.style);
-    }
-
-    fn heading(&mut self, heading: ElementRef, context: &Context) {
-        let level = heading.value().name()[1..].parse().unwrap_or(1);
-        let context = Context { in_heading: true, ..context.clone() };
-        let mut text = self.gather(heading, &context, 0).join(" ");
-        if text.ends_with('#') {
-            text.insert(text.len() - 1, '\\');
-        }
-        if !text.is_empty() {
-            self.out.blocks.start(&format!("{} {text}", "#".repeat(level)));
+            _ => self.children(element, context),
         }
     }
 
@@ -198,7 +197,7 @@ impl Converter<'_> {
 
     fn quote(&mut self, element: ElementRef, context: &Context) {
         self.out.blocks.open_quote();
-        self.children(element, context);
+        self.within(None, |this| this.children(element, context));
         self.out.close();
     }
 
@@ -208,4 +207,10 @@ impl Converter<'_> {
         self.children(element, context);
         self.out.end_gathering()
     }
+}
+
+/// Google Docs wraps all that is pasted from it in such an element.
+fn is_unbolded(bold: ElementRef) -> bool {
+    let style = bold.attr("style").unwrap_or_default().replace(' ', "");
+    style.contains("font-weight:normal") || style.contains("font-weight:400")
 }

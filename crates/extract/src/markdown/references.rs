@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use scraper::ElementRef;
 
-use super::inline::{self, Mark};
-use super::{Context, Converter};
+use super::inline::Mark;
+use super::{Context, Converter, markup};
 use crate::html::images;
 use crate::limits::MAX_LINKS;
 
@@ -43,6 +43,6 @@ impl Converter<'_> {
         let mut url = self.base.resolve(reference).ok()?;
         // This fails only for a URL that can have neither.
         let _ = url.set_username("").and(url.set_password(None));
-        schemes.contains(&url.scheme()).then(|| inline::destination(&url))
+        schemes.contains(&url.scheme()).then(|| markup::destination(&url))
     }
 }

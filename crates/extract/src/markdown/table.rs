@@ -3,11 +3,20 @@
 use scraper::ElementRef;
 
 use super::grid::Grid;
-use super::{Context, Converter};
+use super::{Context, Converter, line_numbers};
 
 impl Converter<'_> {
-    pub(super) fn table(&mut self, table: ElementRef, grid: Option<Grid>, context: &Context) {
-        let Some(grid) = grid else { return self.children(table, context) };
+    pub(super) fn table(&mut self, table: ElementRef, context: &Context) {
+        if let Some(cells) = line_numbers::code_cells(table) {
+            self.numbered_code(table, &cells, context);
+        } else if let Some(grid) = Grid::of_table(table) {
+            self.within(None, |this| this.grid(table, &grid, context));
+        } else {
+            self.children(table, context);
+        }
+    }
+
+    pub(super) fn grid(&mut self, table: ElementRef, grid: &Grid, context: &Context) {
         for caption in table.child_elements().filter(|child| child.value().name() == "caption") {
             self.node(*caption, context);
         }

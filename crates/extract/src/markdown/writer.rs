@@ -1,10 +1,14 @@
 //! Takes text as it comes, and cuts it into lines, paragraphs and cells, up to the limit on size.
 
 use super::blocks::Blocks;
-use super::inline::{self, Line, Style};
+use super::inline::{Line, Style};
+use super::markup;
+use crate::limits::{MAX_ANCHOR_BYTES, MAX_ANCHORS_BYTES};
 
 pub struct Markdown {
     pub text: String,
+    /// For each heading up to the last that has one, the fragment that leads to it.
+    pub anchors: Vec<Option<String>>,
     /// A limit was reached, and some of the page is missing.
     pub truncated: bool,
 }
@@ -15,6 +19,8 @@ pub struct Writer {
     pub line: Line,
     /// Some of the page has been left out, and so is all that follows.
     pub truncated: bool,
+    anchors: Vec<Option<String>>,
+    anchor_bytes: usize,
     /// Whether `line` comes after a line break.
     is_in_paragraph: bool,
     /// The lines so far of a heading or a cell, which must come out as one, and their length.
@@ -47,7 +53,9 @@ impl Writer {
             *bytes += line.len();
             lines.push(line);
         } else {
-            inline::escape_start(&mut line);
+            if let Some(at) = markup::block_marker(&line) {
+                line.insert(at, '\\');
+            }
             match std::mem::replace(&mut self.is_in_paragraph, true) {
                 true => self.blocks.add_after_break(&line),
                 false => self.blocks.start(&line),
@@ -58,6 +66,19 @@ impl Writer {
     pub fn end_block(&mut self) {
         self.end_line();
         self.is_in_paragraph = false;
+    }
+
+    /// `text` is Markdown already.
+    pub fn heading(&mut self, level: usize, mut text: String, anchor: Option<&str>) {
+        if text.ends_with('#') {
+            text.insert(text.len() - 1, '\\');
+        }
+        self.blocks.start(&format!("{} {text}", "#".repeat(level)));
+        let anchor = anchor.filter(|anchor| anchor.len() <= MAX_ANCHOR_BYTES);
+        self.anchor_bytes += anchor.map_or(0, str::len) + size_of::<Option<String>>();
+        if self.anchor_bytes <= MAX_ANCHORS_BYTES {
+            self.anchors.push(anchor.map(str::to_owned));
+        }
     }
 
     /// Ends the innermost list item or quotation.
@@ -75,6 +96,10 @@ impl Writer {
         self.gathered.is_some()
     }
 
+    pub fn has_gathered_nothing(&self) -> bool {
+        self.line.bytes() == 0 && self.gathered.as_ref().is_none_or(|(lines, _)| lines.is_empty())
+    }
+
     pub fn end_gathering(&mut self) -> Vec<String> {
         self.end_block();
         self.gathered.take().unwrap_or_default().0
@@ -82,6 +107,8 @@ impl Writer {
 
     pub fn finish(mut self) -> Markdown {
         self.end_block();
-        Markdown { truncated: self.has_stopped(), text: self.blocks.into_text() }
+        let (truncated, mut anchors) = (self.has_stopped(), self.anchors);
+        anchors.truncate(anchors.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+        Markdown { text: self.blocks.into_text(), anchors, truncated }
     }
 }

@@ -123,6 +123,112 @@ fn lists_and_definitions_nest() {
 }
 
 #[test]
+fn a_declaration_is_a_heading_under_its_section_or_its_class() {
+    let page = convert(
+        "<section id=s><span id=old></span><h2>S</h2><dl class='py class'><dt class=sig id=C>C(<i>x</i>)\
+         <dt class=sig>C()<dd><p>c<dl><dt id=C.f><code class=descname>f</code>()<dd>f</dl></dl>\
+         <dl><dt class=sig id=g>g()<dd>g</dl></section>\
+         <ul><li><section class=detail id='m(int)'><h3>m</h3><div class=member-signature>void m(int a)",
+    );
+    let expected = "## S\n\n### `C(x)`\n\n`C()`\n\nc\n\n#### `f()`\n\nf\n\n### `g()`\n\ng\n\n\
+                    ### m\n\n`void m(int a)`\n";
+    assert_eq!(page.scraped.markdown.unwrap(), expected);
+    assert_eq!(
+        page.scraped.anchors,
+        ["s", "C", "C.f", "g", "m(int)"].map(|id| Some(id.to_owned()))
+    );
+}
+
+#[test]
+fn a_heading_has_the_anchor_that_leads_to_it_and_no_other() {
+    let page = convert(
+        "<h1 id=a>a</h1><h2><a name=b></a>b</h2><p>x</p><a id=c></a> <h2>c</h2>\
+         <div id=no><p>x<h2>d</h2></div><div id=e><div><h2>e</h2></div></div><h2 id=empty></h2>x<h2>f",
+    );
+    let anchors: Vec<_> = page.scraped.anchors.iter().map(Option::as_deref).collect();
+    assert_eq!(anchors, [Some("a"), Some("b"), Some("c"), None, Some("e")]);
+}
+
+#[test]
+fn line_numbers_are_left_out_and_numbers_in_code_are_not() {
+    let lines = |line: &str| {
+        line.replace('N', "1").replace('C', "if a:") + &line.replace('N', "2").replace('C', "  b")
+    };
+    for html in [
+        format!("<pre>{}", lines("<span class=ln>N</span>C\n")),
+        format!("<pre>{}", lines("<span class='comment linenumber'>N</span>C\n")),
+        format!("<pre>{}", lines("<span><span style='user-select:none'> N</span><span>C\n</span></span>")),
+        format!("<pre><table>{}", lines("<tr><td class=hljs-ln-numbers>N<td>C")),
+        format!("<table>{}", lines("<tr><td class=blob-num data-line-number=N><td>C")),
+        "<table><td><div><pre><code><span class=lnt>1\n</span>2</code></pre></div><td><pre>if a:\n  b".into(),
+        "<table><td class=gutter><div>1</div><div>2</div><td><div>if a:</div><div>&nbsp; b</div>".into(),
+    ] {
+        check(&[(&html, "```\nif a:\n  b\n```")]);
+    }
+    check(&[
+        ("<pre><span class=mi>1</span>,a\n<span class=number>2</span>,b", "```\n1,a\n2,b\n```"),
+        ("<pre><code class=line-numbers>42", "```\n42\n```"),
+        ("<table><tr><td>1<td>a<tr><td>2<td>b", "|  |  |\n| --- | --- |\n| 1 | a |\n| 2 | b |"),
+    ]);
+}
+
+#[test]
+fn a_formula_is_never_dropped_or_changed_in_value() {
+    let half = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>";
+    for html in [
+        half.to_owned(),
+        format!(
+            "<span class=mwe-math-element><span style='display: none'>{half}</span><img src=x aria-hidden=true></span>"
+        ),
+        format!("<span class=katex><span>{half}</span><span aria-hidden=true>21</span></span>"),
+        format!("<mjx-container><mjx-math>21</mjx-math><mjx-assistive-mml aria-hidden=true>{half}"),
+        r"<span class=MathJax>21</span><script type=math/tex>\frac{1}{2}</script>".to_owned(),
+        r"<span class='math inline'>\(\frac{1}{2}\)</span>".to_owned(),
+    ] {
+        check(&[(&format!("<p>It is {html}"), r"It is $`\frac{1}{2}`$")]);
+    }
+    check(&[
+        (
+            "<math><mroot><msup><mn>2</mn><mn>3</mn></msup><mi>n</mi></mroot><mo>%</mo></math>",
+            r"$`\sqrt[n]{{2}^{3}}\%`$",
+        ),
+        (
+            "<math><mfenced><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr>\
+             <mtr><mtd><mfrac linethickness=0px><mi>n</mi><mi>k</mi></mfrac></mtd></mtr></mtable>",
+            r"$`(\begin{matrix}1 & 2 \\ {n \atop k}\end{matrix})`$",
+        ),
+        (
+            "<span class=frac>1<span class=sr-only>+</span><span>1</span>/<span>2</span></span>",
+            "$`1+1/2`$",
+        ),
+        ("H<sub>2</sub>O 10<sub>2</sub> x<sub>i+1</sub>", r"H2O 10_2 x\_(i+1)"),
+        ("2<sup><i>n</i></sup> 2<sup>2<sup>3</sup></sup>", "2^*n* 2^(2^3)"),
+    ]);
+}
+
+#[test]
+fn what_editors_emit_has_the_structure_that_a_reader_sees() {
+    check(&[
+        (
+            "<ol><li>a</li><ul><li>b</li><ul><li>c</ul></ul><li>d</ol>e",
+            "1. a\n   - b\n     - c\n2. d\n\ne",
+        ),
+        ("<ol><div><li>a</div><font><li>b</li></font></ol>", "1. a\n2. b"),
+        ("<div><li>a<li>b</div>c", "- a\n- b\n\nc"),
+        (
+            "<ol><li>a<li class=ql-indent-1>b<li class=ql-indent-1 data-list=bullet>c<li>d",
+            "1. a\n   1. b\n   - c\n2. d",
+        ),
+        ("<ol reversed><li>a<li>b</ol>c<ol><li value=5>d<li>e", "2. a\n1. b\n\nc\n\n5. d\n6. e"),
+        ("<ul><blockquote><li>a</li></blockquote><li>b</ul>", "> - a\n\n- b"),
+        ("<h2>a<p>b</p><ul><li>c</ul></h2><h3><p>d</p></h3>", "## a\n\nb\n\n- c\n\n### d"),
+        ("<b style='font-weight: normal'><p>a <b>b</b></p></b>", "a **b**"),
+        ("<p>a <code>if b:<br>&nbsp; c</code>", "a\n\n```\nif b:\n  c\n```"),
+        ("<div role=heading aria-level=3>a</div>b", "### a\n\nb"),
+    ]);
+}
+
+#[test]
 fn a_footnote_starts_with_its_number() {
     let label = "<span>(<a role=doc-backlink href=#x>1</a>)</span><span class=backrefs>2</span>";
     check(&[(&format!("<main><aside class=footnote>{label}<p>a<p>b"), "(1) a\n\nb")]);

@@ -1,0 +1,121 @@
+//! A job's distinct pages, each with its Markdown.
+//!
+//! They are kept in the order of their URLs, so an export does not depend on which was fetched first.
+
+use futures::TryStreamExt;
+use honeybee_bodies::read::StoredBody;
+use honeybee_core::Record;
+use honeybee_core::spec::ExtractOptions;
+use honeybee_extract::limits::MAX_TEXT_BYTES;
+use honeybee_extract::{Document, Reader};
+use rusqlite::{Connection, params};
+
+use super::unlink::without_links;
+use super::{source, text};
+use crate::bodies::{Export, REPEATED, final_url, has_body, is_html, why_bodiless};
+use crate::{Result, scratch};
+
+/// What becomes of the targets of links and images.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Links {
+    Keep,
+    None,
+}
+
+pub struct Pages {
+    db: Connection,
+    count: i64,
+}
+
+impl Pages {
+    /// Of the URLs that have one body, the shortest stands for all.
+    pub async fn collect(export: &Export<'_>, links: Links) -> Result<Self> {
+        let db =
+            scratch::open("CREATE TABLE pages (digest TEXT PRIMARY KEY, url TEXT, record TEXT)")?;
+        let options = ExtractOptions { markdown: true, ..ExtractOptions::default() };
+        let reader = Reader::new(&options).expect("there is no selector to refuse");
+        let mut records = export.records(needs_converting);
+        while let Some(mut stored) = records.try_next().await? {
+            if needs_converting(&stored.record) {
+                convert(export, &reader, &mut stored).await?;
+            }
+            let mut page = stored.record;
+            if links == Links::None {
+                page.markdown = page.markdown.as_deref().map(without_links);
+            }
+            if text(&page).trim().is_empty() {
+                export.leave_out(why_textless(&page));
+            } else if !insert(&db, &page)? {
+                export.leave_out(REPEATED);
+            }
+        }
+        db.execute_batch("CREATE TABLE sorted AS SELECT digest FROM pages ORDER BY url, digest")?;
+        Ok(Self { count: scratch::count(&db, "sorted")?, db })
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count as u64
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Result<Record>> {
+        (1..=self.count).map(|number| Ok(read(&self.db, number)?))
+    }
+
+    pub(super) fn into_stream(self) -> impl futures::Stream<Item = Result<Record>> {
+        scratch::rows(self.db, self.count, read)
+    }
+}
+
+/// Returns whether the page's body is new.
+fn insert(db: &Connection, page: &Record) -> Result<bool> {
+    let digest = page.sha256.as_ref().unwrap_or(&page.url);
+    let is_new = !db.prepare_cached("SELECT 1 FROM pages WHERE digest = ?")?.exists([digest])?;
+    let record = serde_json::to_string(page).expect("records have only string keys");
+    let upsert = "INSERT INTO pages VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET url = ?2, record = ?3 \
+                  WHERE (length(?2), ?2) < (length(url), url)";
+    db.prepare_cached(upsert)?.execute(params![digest, source(page), record])?;
+    Ok(is_new)
+}
+
+fn read(db: &Connection, number: i64) -> rusqlite::Result<Record> {
+    let select = "SELECT record FROM sorted JOIN pages USING (digest) WHERE sorted.rowid = ?";
+    let record: String = db.prepare_cached(select)?.query_one([number], |row| row.get(0))?;
+    Ok(serde_json::from_str(&record).expect("it was written as a record"))
+}
+
+fn may_be_page(record: &Record) -> bool {
+    is_html(record) || record.content_type.is_none() || record.title.is_some()
+}
+
+fn is_too_large(record: &Record) -> bool {
+    record.bytes.is_none_or(|bytes| bytes > MAX_TEXT_BYTES as u64)
+}
+
+fn needs_converting(record: &Record) -> bool {
+    record.markdown.is_none() && has_body(record) && may_be_page(record) && !is_too_large(record)
+}
+
+/// Fills in what the record would have, had its job run with `--markdown`.
+async fn convert(export: &Export<'_>, reader: &Reader, stored: &mut StoredBody) -> Result<()> {
+    let body = export.body(stored).await?.try_collect::<Vec<_>>().await?.concat();
+    let record = &mut stored.record;
+    let (url, content_type) = (&final_url(record)?, record.content_type.as_deref());
+    let page = reader.read(&Document::new(url, content_type, &body), false);
+    (record.title, record.markdown) = (page.scraped.title, page.scraped.markdown);
+    record.anchors = page.scraped.anchors;
+    record.scrape_truncated = page.scraped.truncated;
+    Ok(())
+}
+
+fn why_textless(record: &Record) -> String {
+    let why = match record {
+        Record { markdown: Some(_), .. } => "with no content",
+        Record { sha256: None, .. } => return why_bodiless(record),
+        _ if is_too_large(record) => "too large to convert",
+        // A URL that led to another's page has that one's digest, and none of its text.
+        Record { final_url: Some(_), .. } if is_html(record) => REPEATED,
+        _ if is_html(record) => return why_bodiless(record),
+        _ => "neither a page nor a document",
+    };
+    why.to_owned()
+}
