@@ -8,6 +8,7 @@ use thousands::Separable;
 
 use crate::counts::Counts;
 use crate::crawl::LeftOut;
+use crate::unreadable::Unreadable;
 use crate::{Job, Outcome, Reason};
 
 /// So many redirects to one page are worth a word, and so are a tenth of a smaller job's URLs.
@@ -25,6 +26,7 @@ pub enum Kind {
     LeftOut,
     NotCompared,
     Unmatched,
+    Unreadable,
     CutShort,
     Invalid,
     Private,
@@ -169,6 +171,7 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.extend(counts.left_out.iter().map(|(&why, &links)| Caveat::left_out(why, links)));
     caveats.extend(not_compared(job));
     caveats.extend(unmatched(job));
+    caveats.extend(unreadable(&counts.unreadable));
     caveats.push(cut_short(counts));
     caveats.push(invalid(counts));
     let predicate = "of the list led to a private address, such as one in your own network";
@@ -265,6 +268,19 @@ fn unmatched(job: &Job) -> Option<Caveat> {
     let predicate = format!("matched nothing: {}", job.unmatched.join(", "));
     (job.counts.fetched + job.counts.unchanged > 0).then(|| {
         Caveat::counted(Kind::Unmatched, job.unmatched.len() as u64, "selector", &predicate)
+    })
+}
+
+/// One for each field. The example is a page's text, so it is quoted and escaped.
+pub fn unreadable(fields: &Unreadable) -> impl Iterator<Item = Caveat> {
+    fields.0.iter().map(|(field, values)| {
+        let field = if field.is_empty() { "other fields".to_owned() } else { format!("{field:?}") };
+        let predicate = format!(
+            "of {field} became null: the {} filter could not read {:?}",
+            values.filter, values.example
+        );
+        let caveat = Caveat::counted(Kind::Unreadable, values.count, "value", &predicate);
+        Caveat { url: values.url.clone(), ..caveat }
     })
 }
 

@@ -10,6 +10,7 @@ use url::{Position, Url};
 use crate::commonest::Commonest;
 use crate::crawl::LeftOut;
 use crate::outcome::Change;
+use crate::unreadable::Unreadable;
 use crate::{Failure, Outcome, Reason, Record, is_default};
 
 /// The counts are part of the job's item, which is billed by its size.
@@ -52,6 +53,8 @@ pub struct Counts {
     pub redirects: Commonest,
     #[serde(skip_serializing_if = "is_default")]
     pub first_redirect: Option<String>,
+    #[serde(skip_serializing_if = "Unreadable::is_empty")]
+    pub unreadable: Unreadable,
 }
 
 impl Counts {
@@ -69,6 +72,7 @@ impl Counts {
         }
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.scrape_truncated += u64::from(record.scrape_truncated);
+        self.unreadable.add_page(&record.unreadable, &record.url);
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
         if record.reason == Some(Reason::HttpStatus) {
             self.count_status(record);
@@ -187,6 +191,7 @@ impl AddAssign<&Self> for Counts {
         self.bytes += other.bytes;
         self.duplicates += other.duplicates;
         self.scrape_truncated += other.scrape_truncated;
+        self.unreadable += &other.unreadable;
         self.statuses += &other.statuses;
         self.transient_statuses += other.transient_statuses;
         self.redirects += &other.redirects;

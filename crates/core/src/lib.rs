@@ -42,6 +42,7 @@ mod spec_format;
 pub mod status;
 pub mod step;
 pub mod time;
+pub mod unreadable;
 pub mod upload;
 pub mod urls;
 pub mod usage;

@@ -12,6 +12,7 @@ use crate::entry::{LastFailure, weight};
 use crate::outcome::Change;
 use crate::preferences::{Preferences, Purpose, Signals};
 use crate::request::identity;
+use crate::unreadable::Unreadable;
 use crate::{Entry, Failure, Outcome, Payload, Reason, Request, Role, Timestamp, is_default};
 
 /// The gzip member of a pack that holds one response.
@@ -65,6 +66,8 @@ pub struct Record {
     pub final_method: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub anchors: Vec<Option<String>>,
+    #[serde(skip_serializing_if = "Unreadable::is_empty")]
+    pub unreadable: Unreadable,
 }
 
 /// The last request that was made for a URL.
@@ -107,13 +110,15 @@ pub struct Scraped {
     pub anchors: Vec<Option<String>>,
     /// A limit on scraping was reached, so matches or Markdown may be missing.
     pub truncated: bool,
+    /// The values that are null because a filter could not read them.
+    pub unreadable: Unreadable,
 }
 
 impl Record {
     pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
         let Exchange { final_url, final_method, status, latency, ended_at } = exchange;
         let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
-        let Scraped { title, fields, items, markdown, anchors, truncated } = scraped;
+        let Scraped { title, fields, items, markdown, anchors, truncated, unreadable } = scraped;
         Self {
             url: entry.url().to_string(),
             final_url: final_url.map(String::from),
@@ -148,6 +153,7 @@ impl Record {
             request: entry.request.payload.clone(),
             final_method,
             anchors,
+            unreadable,
         }
     }
 

@@ -43,6 +43,7 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("request", Kind::Json),
     ("final_method", Kind::Text),
     ("anchors", Kind::Json),
+    ("unreadable", Kind::Json),
 ];
 
 /// Which records to take. The default is all.

@@ -36,4 +36,4 @@ pub use page::{Document, Link, LinkKind, Page};
 pub use preferences::{UsageTag, read_usage_headers};
 pub use reader::{Reader, VERSION};
 pub use robots::Robots;
-pub use scrape::SelectorError;
+pub use scrape::{FieldType, SelectorError, field_type, is_standard_css};

@@ -7,7 +7,7 @@ use scraper::Html;
 use crate::media_type::{Format, MediaType};
 use crate::page::{Document, Page};
 use crate::resolve::Base;
-use crate::scrape::{Json, Scraper, SelectorError};
+use crate::scrape::{Content, Json, Scraper, SelectorError};
 use crate::{css, html, markdown, sitemap};
 
 /// Raise this in each release that can make other Markdown, metadata or usage of the same body, so
@@ -44,11 +44,11 @@ impl Reader {
             || (may_be_sitemap && sitemap::may_start_with(head))
     }
 
-    /// Runs the steps in order. A body of no known format gives an empty page.
+    /// Runs the steps in order. A body of no known format has only its headers read.
     pub fn read(&self, document: &Document, may_be_sitemap: bool) -> Page {
         let (mut page, parsed) = self.parse(document, may_be_sitemap);
         self.add_main_content(&parsed, &mut page);
-        self.add_fields(&parsed, &mut page);
+        self.add_fields(document, &parsed, &mut page);
         page
     }
 
@@ -92,13 +92,14 @@ impl Reader {
     }
 
     /// Also chooses the links for `--follow` and `--next`, which share the fields' limit on work.
-    fn add_fields(&self, parsed: &Parsed, page: &mut Page) {
+    fn add_fields(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
         let Some(scraper) = &self.scraper else { return };
-        match parsed {
-            Parsed::Html(html, base) => scraper.scrape_html(html, base, page),
-            Parsed::Json(json) => scraper.scrape_json(json, page),
-            Parsed::Nothing => {}
-        }
+        let content = match parsed {
+            Parsed::Html(html, base) => Content::Html(html, base),
+            Parsed::Json(json) => Content::Json(json),
+            Parsed::Nothing => Content::Other,
+        };
+        scraper.scrape(document, content, page);
     }
 
     /// The body's format, if it is one that this job has a use for.

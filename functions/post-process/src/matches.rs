@@ -12,6 +12,7 @@ pub fn matched(selectors: &[String], manifest: &Manifest) -> Vec<String> {
         let is_empty =
             |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
         rows.filter_map(|row| row.get(name)).any(|value| !is_empty(value))
+            || records().any(|record| record.unreadable.0.contains_key(name))
     };
     let has_matched = |selector: &&String| match selector.as_str() {
         "--each" => records().any(|record| record.items.iter().flatten().next().is_some()),

@@ -43,6 +43,8 @@ pub(crate) struct Tree {
     pub html: Html,
     /// A limit was reached, and the rest of the page is missing.
     pub truncated: bool,
+    /// Roughly the work that building it took.
+    pub steps: usize,
 }
 
 pub(crate) fn build(source: &Source) -> Tree {
@@ -58,7 +60,8 @@ pub(crate) fn build(source: &Source) -> Tree {
     let truncated = !feeder.feed_all();
     let _ = feeder.builder.process_token(tokens::EOFToken, 0);
     feeder.builder.end();
-    Tree { html: feeder.builder.sink.finish(), truncated }
+    let steps = feeder.cost.steps + feeder.cost.bytes / size_of::<usize>();
+    Tree { html: feeder.builder.sink.finish(), truncated, steps }
 }
 
 struct Feeder<'a> {

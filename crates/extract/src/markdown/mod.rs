@@ -41,8 +41,7 @@ const STRONG: Mark = Mark::Emphasis("**");
 pub(crate) fn convert(html: &Html, base: &Base) -> Markdown {
     let main = content::main(html);
     let convert = |title: Option<ElementRef>, context: Context| {
-        let mut converter =
-            Converter { base, out: Writer::default(), references: 0, list: None, section_level: 1 };
+        let mut converter = Converter::new(base);
         title.into_iter().chain([main]).for_each(|part| converter.node(*part, &context));
         converter.out.finish()
     };
@@ -52,6 +51,13 @@ pub(crate) fn convert(html: &Html, base: &Base) -> Markdown {
     }
     // What was taken for a menu was around the page, as in `<div class="wrapper sidebar">`.
     convert(None, Context { in_section: true, ..Context::default() })
+}
+
+/// All of one element, wherever in the page it stands.
+pub(crate) fn convert_element(element: ElementRef, base: &Base) -> Markdown {
+    let mut converter = Converter::new(base);
+    converter.element(element, &Context { in_section: true, ..Context::default() });
+    converter.out.finish()
 }
 
 /// What a node takes from the elements around it.
@@ -94,7 +100,11 @@ struct Converter<'a> {
     section_level: usize,
 }
 
-impl Converter<'_> {
+impl<'a> Converter<'a> {
+    fn new(base: &'a Base) -> Self {
+        Converter { base, out: Writer::default(), references: 0, list: None, section_level: 1 }
+    }
+
     fn node(&mut self, node: NodeRef<Node>, around: &Context) {
         if self.out.has_stopped() {
             return;

@@ -12,7 +12,7 @@ const VALUE_OVERHEAD: usize = 8;
 pub(super) const COLLECTION_OVERHEAD: usize = 32;
 
 #[derive(Debug)]
-pub(super) struct Budget {
+pub(crate) struct Budget {
     /// `None` once more was asked for than there was.
     left: Cell<Option<usize>>,
 }
@@ -26,6 +26,15 @@ impl Budget {
     pub fn spend(&self, amount: usize) -> bool {
         self.left.update(|left| left?.checked_sub(amount));
         !self.is_exceeded()
+    }
+
+    /// Spends the steps that reading `text` takes. Matches may nest, so it can be read many times.
+    pub fn spend_on_reading(&self, text: &str) -> bool {
+        self.spend(text.len() / BYTES_PER_STEP)
+    }
+
+    pub fn exhaust(&self) {
+        self.left.set(None);
     }
 
     /// Spends what `value` adds to the output. The JSON parser has limited its depth.

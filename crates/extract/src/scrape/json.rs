@@ -1,15 +1,15 @@
-//! Answers JSONPath queries (RFC 9535) from a JSON body.
+//! Parses JSON within a limit on memory, and the JSONPaths (RFC 9535) that are applied to it.
 
 use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json_path::JsonPath;
 
-use super::body::Body;
 use super::budget::Budget;
-use super::compile::Query;
+use super::problem::Problem;
 use crate::charset;
 use crate::limits::MAX_JSON_BYTES;
-use crate::links::Links;
-use crate::page::{Document, LinkKind};
+use crate::page::Document;
 use crate::resolve::Base;
 
 /// A value with its key and hash, in a collection that has room to grow.
@@ -19,10 +19,33 @@ const COLLECTION_BYTES: usize = 3 * VALUE_BYTES;
 /// A match in a list that has room to grow, and is copied once.
 const MATCH_BYTES: usize = 3 * size_of::<&Value>();
 
+#[derive(Debug)]
+pub(super) struct Path {
+    path: JsonPath,
+    /// As it was written, after its `$`.
+    pub segments: String,
+    /// How many of them are descendant segments (`..`).
+    pub descents: u32,
+}
+
+impl Path {
+    pub fn parse(text: &str) -> Result<Path, Problem> {
+        let text = text.trim();
+        let path = JsonPath::parse(text).map_err(|error| Problem::JsonPath(error.to_string()))?;
+        let descents = text.matches("..").map(|_| 1).sum();
+        Ok(Path { path, segments: text.trim_start_matches('$').to_owned(), descents })
+    }
+
+    pub fn select<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
+        self.path.query(root).all()
+    }
+}
+
+/// A JSON body.
 pub(crate) struct Json {
     /// `None` if the body is too large or not valid JSON, and then nothing matches.
-    root: Option<Value>,
-    base: Base,
+    pub(super) root: Option<Value>,
+    pub(super) base: Base,
     pub is_too_large: bool,
 }
 
@@ -32,46 +55,39 @@ impl Json {
         // JSON is UTF-8 whatever the header says, unless it plainly is not.
         let is_utf8 = str::from_utf8(document.body).is_ok();
         let text = charset::decode(document.body, charset.filter(|_| !is_utf8).unwrap_or(UTF_8));
-        let fits = fits_in_memory(&text, descents);
+        let fits = fits_in_memory(&text, descents, &Budget::new(MAX_JSON_BYTES));
         let root = if fits { serde_json::from_str(&text).ok() } else { None };
         Json { root, base: Base::new(document.url, UTF_8), is_too_large: !fits }
     }
 }
 
-impl<'a> Body for &'a Json {
-    type Node = &'a Value;
-
-    fn root(&self) -> &'a Value {
-        self.root.as_ref().unwrap_or(&Value::Null)
-    }
-
-    fn select(&self, query: &Query, scope: &'a Value) -> impl Iterator<Item = &'a Value> {
-        let matches = match query {
-            Query::Json { path, .. } if self.root.is_some() => path.query(scope).all(),
-            _ => Vec::new(),
-        };
-        matches.into_iter()
-    }
-
-    fn value(&self, _: &Query, node: &'a Value, output: &Budget) -> Option<Value> {
-        output.spend_on(node).then(|| node.clone())
-    }
-
-    /// A string is a link, and so is each string in an array. APIs end a list with `null` or `""`.
-    fn add_links(&self, _: &Query, node: &'a Value, kind: LinkKind, links: &mut Links) {
-        let values = node.as_array().map_or(std::slice::from_ref(node), Vec::as_slice);
-        for url in values.iter().filter_map(Value::as_str).filter(|url| !url.is_empty()) {
-            links.add(&self.base, url, kind);
+/// `text` if it is JSON, or else the objects and arrays that a script assigns or passes, as in
+/// `window.state = {…};` and `push({…})`.
+///
+/// This takes linear time. An attempt ends at the next `=` or `(` unless it is in a string there,
+/// and two attempts cannot both be.
+pub(super) fn embedded(text: &str) -> impl Iterator<Item = &str> {
+    let whole = serde_json::from_str::<&RawValue>(text).ok().map(RawValue::get);
+    let mut rest = if whole.is_some() { "" } else { text };
+    whole.into_iter().chain(std::iter::from_fn(move || {
+        loop {
+            rest = rest.split_once(['=', '('])?.1.trim_start();
+            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+            if rest.starts_with(['{', '['])
+                && let Some(Ok(value)) = values.next()
+            {
+                rest = &rest[values.byte_offset()..];
+                return Some(value.get());
+            }
         }
-    }
+    }))
 }
 
 /// Estimates, without parsing, whether `text` and the matches of its queries are within the limit.
 ///
 /// Parsed JSON can be a hundred times larger than its text. And with several descendant segments,
 /// as in `$..a..b`, a value is matched again through each of its ancestors.
-fn fits_in_memory(text: &str, descents: u32) -> bool {
-    let memory = Budget::new(MAX_JSON_BYTES);
+pub(super) fn fits_in_memory(text: &str, descents: u32, memory: &Budget) -> bool {
     let mut depth = 0_usize;
     let mut in_string = false;
     let mut bytes = text.bytes();

@@ -6,20 +6,23 @@
 
 use html5ever::Namespace;
 use scraper::ElementRef;
-use scraper::selector::{CssLocalName, CssString, NonTSPseudoClass, PseudoElement, Simple};
+use scraper::selector::{CssLocalName, CssString, PseudoElement};
 use selectors::attr::{AttrSelectorOperation, CaseSensitivity, NamespaceConstraint};
 use selectors::bloom::BloomFilter;
 use selectors::matching::{
     ElementSelectorFlags, MatchingContext, MatchingForInvalidation, MatchingMode,
-    NeedsSelectorFlags, QuirksMode, SelectorCaches, matches_selector_list,
+    NeedsSelectorFlags, QuirksMode, SelectorCaches, matches_selector,
 };
-use selectors::{Element, OpaqueElement, SelectorList};
+use selectors::parser::Selector;
+use selectors::{Element, OpaqueElement};
 
 use super::budget::{BYTES_PER_STEP, Budget};
+use super::css::{Contains, Dialect, single_spaced};
+use super::text;
 
 /// Whether `element` matches, with `scope` as `:scope`. Always false once `steps` is spent.
 pub(super) fn matches(
-    selectors: &SelectorList<Simple>,
+    selectors: &[Selector<Dialect>],
     element: ElementRef,
     scope: Option<ElementRef>,
     caches: &mut SelectorCaches,
@@ -34,8 +37,9 @@ pub(super) fn matches(
         MatchingForInvalidation::No,
     );
     context.scope_element = scope.map(|scope| scope.opaque());
+    let element = Metered { element, steps };
     // An answer that was reached while the tree seemed to end may be wrong.
-    matches_selector_list(selectors, &Metered { element, steps }, &mut context)
+    selectors.iter().any(|selector| matches_selector(selector, 0, None, &element, &mut context))
         && !steps.is_exceeded()
 }
 
@@ -59,7 +63,7 @@ impl<'a> Metered<'a> {
 }
 
 impl Element for Metered<'_> {
-    type Impl = Simple;
+    type Impl = Dialect;
 
     fn parent_element(&self) -> Option<Self> {
         self.step_to(self.element.parent_element())
@@ -92,6 +96,14 @@ impl Element for Metered<'_> {
         let mut classes = classes.into_iter().flat_map(|(_, value)| value.split_ascii_whitespace());
         self.pay_for_reading("class")
             && classes.any(|class| case.eq(class.as_bytes(), name.0.as_bytes()))
+    }
+
+    fn match_non_ts_pseudo_class(
+        &self,
+        wanted: &Contains,
+        _: &mut MatchingContext<Dialect>,
+    ) -> bool {
+        single_spaced(&text::visible(*self.element, self.steps)).contains(&wanted.0)
     }
 
     // The rest take constant time.
@@ -130,15 +142,7 @@ impl Element for Metered<'_> {
 
     // A parsed page has no state, pseudo-elements or shadow trees.
 
-    fn match_non_ts_pseudo_class(
-        &self,
-        _: &NonTSPseudoClass,
-        _: &mut MatchingContext<Simple>,
-    ) -> bool {
-        false
-    }
-
-    fn match_pseudo_element(&self, _: &PseudoElement, _: &mut MatchingContext<Simple>) -> bool {
+    fn match_pseudo_element(&self, _: &PseudoElement, _: &mut MatchingContext<Dialect>) -> bool {
         false
     }
 

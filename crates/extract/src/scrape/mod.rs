@@ -1,31 +1,42 @@
 //! Applies a job's selectors to a page: `--field`, `--each`, `--follow` and `--next`.
 //!
-//! This file holds what they mean for any body. [`html`] and [`json`] say how each kind of body
-//! answers a query.
+//! This file holds what those flags mean. A [`Query`] is one selector with its filters, and a
+//! [`Body`] answers it.
 
+mod apply;
 mod body;
 mod budget;
 mod compile;
+mod css;
+mod filter;
 mod html;
 mod json;
+mod json_ld;
 mod matching;
+mod number;
+mod pipeline;
+mod problem;
+mod query;
+mod rows;
+mod text;
+mod xpath;
 
 use std::collections::HashSet;
 
-use scraper::Html;
-use serde_json::{Map, Value};
 use url::Url;
 
 use self::body::Body;
-use self::budget::Budget;
+pub(crate) use self::body::Content;
 pub(crate) use self::compile::Scraper;
-pub use self::compile::SelectorError;
-use self::compile::{Field, Query};
+pub use self::compile::field_type;
+pub use self::css::is_standard_css;
 pub(crate) use self::json::Json;
-use crate::limits::{MAX_SCRAPED_BYTES, MAX_STEPS};
+pub use self::problem::SelectorError;
+pub use self::query::FieldType;
+use self::query::Query;
+use self::rows::Rows;
 use crate::links::Links;
-use crate::page::{Link, LinkKind, Page};
-use crate::resolve::Base;
+use crate::page::{Document, Link, LinkKind, Page};
 
 impl Scraper {
     pub fn reads_json(&self) -> bool {
@@ -33,14 +44,22 @@ impl Scraper {
     }
 
     /// Adds what the selectors find to a page that has been scanned.
-    pub fn scrape_html(&self, html: &Html, base: &Base, page: &mut Page) {
-        let steps = Budget::new(MAX_STEPS);
-        self.scrape(&html::HtmlBody { html, base, steps: &steps }, page);
-        page.scraped.truncated |= steps.is_exceeded();
-    }
-
-    pub fn scrape_json(&self, json: &Json, page: &mut Page) {
-        self.scrape(&json, page);
+    pub fn scrape(&self, document: &Document, content: Content, page: &mut Page) {
+        if matches!(content, Content::Other) && !self.queries().any(Query::is_header) {
+            return;
+        }
+        let body = Body::new(document, content, self.json_descents());
+        // Links go first: a page with too much to scrape should still lead to the next.
+        if self.follow.is_some() || self.next.is_some() {
+            self.choose_links(&body, page);
+        }
+        let mut rows = Rows::new(&body);
+        if let Some(each) = &self.each {
+            page.scraped.items = Some(rows.items(each, &self.fields));
+        } else if !self.fields.is_empty() {
+            page.scraped.fields = Some(rows.row(&self.fields, None));
+        }
+        rows.finish(&mut page.scraped);
     }
 
     fn queries(&self) -> impl Iterator<Item = &Query> {
@@ -55,45 +74,12 @@ impl Scraper {
         fields.chain(self.queries().map(Query::json_descents)).max().unwrap_or(0)
     }
 
-    fn scrape(&self, body: &impl Body, page: &mut Page) {
-        // Links go first: a page with too much to scrape should still lead to the next.
-        if self.follow.is_some() || self.next.is_some() {
-            self.choose_links(body, page);
-        }
-        let output = Budget::new(MAX_SCRAPED_BYTES);
-        if let Some(each) = &self.each {
-            let items = body.select(each, body.root()).map(|item| self.row(body, item, &output));
-            // The item that overran the limit has gaps, so it is left out.
-            page.scraped.items = Some(items.take_while(|_| !output.is_exceeded()).collect());
-        } else if !self.fields.is_empty() {
-            page.scraped.fields = Some(self.row(body, body.root(), &output));
-        }
-        page.scraped.truncated |= output.is_exceeded();
-    }
-
-    fn row<B: Body>(&self, body: &B, scope: B::Node, output: &Budget) -> Map<String, Value> {
-        output.spend(budget::COLLECTION_OVERHEAD);
-        let mut row = Map::with_capacity(self.fields.len());
-        for Field { name, takes_all, query } in &self.fields {
-            output.spend_on_text(name);
-            let mut values = body
-                .select(query, scope)
-                .take_while(|_| !output.is_exceeded())
-                .filter_map(|node| body.value(query, node, output));
-            let value = if *takes_all { values.collect() } else { values.next().into() };
-            row.insert(name.clone(), value);
-        }
-        row
-    }
-
     /// Puts the selected links first, so that no limit drops them, and marks the others unfollowed.
-    fn choose_links(&self, body: &impl Body, page: &mut Page) {
+    fn choose_links(&self, body: &Body, page: &mut Page) {
         let mut selected = Links::default();
         for (query, kind) in [(&self.next, LinkKind::Next), (&self.follow, LinkKind::Page)] {
             let Some(query) = query else { continue };
-            for node in body.select(query, body.root()) {
-                body.add_links(query, node, kind, &mut selected);
-            }
+            body.add_links(query, None, kind, &mut selected);
         }
         let selected = selected.into_page();
 

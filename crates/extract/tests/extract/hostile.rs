@@ -91,6 +91,48 @@ fn a_quadratic_selector_runs_out_of_steps_without_a_false_match() {
 }
 
 #[test]
+fn no_new_selector_or_filter_outlasts_its_steps() {
+    // Each node costs as much as thousands of small ones would, which keeps the test quick.
+    let text = "a".repeat(100_000);
+    let nested = format!("{}{}", "<div>".repeat(400), format!("<p>{text}</p>").repeat(30));
+    let wide = numbered(3000, |n| format!("<p>{n}{}</p>", &text[..800]));
+    let script = format!("<script>{}</script>", "A".repeat(1_000_000));
+    for (field, body) in [
+        ("all[]=xpath://div[contains(., 'b')]", &nested),
+        ("all[]=xpath://p[//p/text() = //p/@none or . = //p[last()]/../p[. = 'b']]", &wide),
+        ("all[]=xpath://p[//p = //p[position() > 5000] or translate(/, /, '')]", &wide),
+        ("all[]=div | html | re:b", &nested),
+        ("all[]=script | re:A", &script),
+    ] {
+        assert!(scrape(&fields(&[field]), "text/html", body).scraped.truncated, "{field}");
+    }
+    let blank = format!("{}{}", "<div>".repeat(400), " ".repeat(MAX_VALUE_BYTES).repeat(2));
+    assert!(scrape(&fields(&["a=:contains(b)"]), "text/html", blank).scraped.truncated);
+}
+
+#[test]
+fn a_long_table_is_read_by_next_siblings_in_linear_time() {
+    let body = format!("<table>{}", "<tr class=a><td>1<tr><td>2".repeat(8000));
+    let row = ["css=:scope + tr b", "xpath=xpath:following-sibling::tr[td][1]"];
+    let scraped = scrape(&each(".a", &row), "text/html", body).scraped;
+    assert_eq!((scraped.items.unwrap().len(), scraped.truncated), (8000, false));
+}
+
+#[test]
+fn filters_take_linear_time_on_text_that_is_nearly_what_they_read() {
+    for (filter, piece) in [
+        ("json:$.a", "=[\""),
+        ("json:$.a", "=[[1,"),
+        ("number", "1 a "),
+        ("number", "1,1"),
+        ("date", "1 - may 1.1 "),
+    ] {
+        let body = format!("<script>{} 2</script>", piece.repeat(20_000));
+        assert_eq!(value(&format!("=script | {filter}"), &body), json!(null), "{piece}");
+    }
+}
+
+#[test]
 fn nested_matches_stop_at_the_output_limit_and_still_lead_on() {
     let text = "a".repeat(100_000);
     let body = format!("<a href=/2></a>{}{text}", "<div>".repeat(400));

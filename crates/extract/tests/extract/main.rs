@@ -2,14 +2,18 @@
 
 mod assets;
 mod charsets;
+mod dates;
 mod differential;
+mod filters;
 mod hostile;
 mod images;
 mod links;
 mod markdown;
+mod numbers;
 mod preferences;
 mod public_data;
 mod robots;
 mod selectors;
 mod sitemaps;
 mod support;
+mod xpath;

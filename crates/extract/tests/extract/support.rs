@@ -53,6 +53,13 @@ pub fn scrape(selectors: &ExtractOptions, content_type: &str, body: impl AsRef<[
     read(&Reader::new(selectors).unwrap(), content_type, body)
 }
 
+/// What one field gives on an HTML page. It starts with `=`, or with `[]=` for all matches.
+pub fn value(field: &str, html: &str) -> serde_json::Value {
+    let page = scrape(&fields(&[&format!("it{field}")]), "text/html; charset=utf-8", html);
+    assert!(!page.scraped.truncated, "{field}");
+    page.scraped.fields.unwrap()["it"].take()
+}
+
 /// Reads a body that may be a sitemap, served with the least helpful type.
 pub fn read_sitemap(body: impl AsRef<[u8]>) -> Page {
     let (url, content_type) = (&url(PAGE_URL), Some("text/html"));

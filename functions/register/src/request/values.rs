@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::job::Tolerance;
-use honeybee_core::spec::ExtractOptions;
 use honeybee_core::{Hive, names};
-use honeybee_extract::Reader;
+use honeybee_extract::is_standard_css;
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
@@ -120,9 +119,10 @@ pub fn filename(template: String) -> Result<String, String> {
 }
 
 pub fn wait_for(selector: String) -> Result<String, String> {
-    let as_follow = ExtractOptions { follow: Some(selector.clone()), ..ExtractOptions::default() };
-    if selector.starts_with("json:") || Reader::new(&as_follow).is_err() {
-        return Err(format!("{selector:?} is not a CSS selector such as '.results li'"));
+    if !is_standard_css(&selector) {
+        return Err(format!(
+            "{selector:?} is not a CSS selector that a browser knows, such as '.results li'"
+        ));
     }
     Ok(selector)
 }
