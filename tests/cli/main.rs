@@ -28,6 +28,7 @@ mod limits;
 mod links;
 mod manual;
 mod markdown;
+mod paging;
 mod politeness;
 mod posting;
 mod public_data;

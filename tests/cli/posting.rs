@@ -96,6 +96,17 @@ fn a_crawl_posts_to_its_start_and_gets_the_links() {
 }
 
 #[test]
+fn head_gives_a_record_and_no_file() {
+    let head = "HTTP/1.1 200 OK\r\nContent-Length: 99\r\nContent-Encoding: gzip\r\n\r\n";
+    let (site, sandbox) = (Site::new(move |_| Reply::raw(head)), Sandbox::new());
+    let flags = "--method HEAD --field size=header:Content-Length -o out";
+    sandbox.run(&format!("get {} {flags}", site.url("/a")), 0);
+    let record = &rows(&sandbox, "results")[0];
+    assert_eq!((&record["status"], &record["fields"]["size"]), (&json!(200), &json!("99")));
+    assert_eq!((sent(&site), sandbox.files("out").len()), (vec!["HEAD /a ".to_owned()], 0));
+}
+
+#[test]
 fn a_request_that_cannot_be_what_was_meant_is_refused() {
     let (site, sandbox) = (echo(), Sandbox::new());
     sandbox.write("urls", site.url("/"));
@@ -249,6 +260,8 @@ fn only_a_job_that_the_first_release_could_not_run_is_stored_as_format_2() {
         ("--field a=h1 --each li --next 'a[rel=next]@href' --markdown --method GET", 1),
         ("--method POST", 2),
         ("--cursor c=json:$.c", 2),
+        ("--next header:Link", 2),
+        ("--field 'a=h1 | number'", 2),
     ] {
         let id = sandbox.run(&format!("crawl {} --detach {flags}", site.url("/")), 0).stdout;
         let spec = PathBuf::from_iter([".honeybee/work", id.trim(), "spec"]);

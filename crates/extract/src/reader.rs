@@ -52,6 +52,13 @@ impl Reader {
         page
     }
 
+    /// What the job's `header:` selectors find, for a response whose body is not read.
+    pub fn read_headers(&self, document: &Document) -> Page {
+        let mut page = Page::default();
+        self.add_fields(document, &Parsed::Nothing, &mut page);
+        page
+    }
+
     /// Finds the title and links. It builds a tree only if a later step needs one.
     fn parse(&self, document: &Document, may_be_sitemap: bool) -> (Page, Parsed) {
         let media_type = MediaType::parse(document.content_type);

@@ -75,7 +75,9 @@ impl Frontier {
             entry.progress = Progress { charged, last_failure, ..Progress::default() };
             self.failed.push_back(entry);
         } else if record.reason.is_some_and(Reason::is_limit) {
-            entry.progress = Progress { charged, attempts, ..Progress::default() };
+            // A POST that was answered with a redirect must not be sent again.
+            let hop = entry.progress.hop.take().filter(|_| !entry.request.is_plain_get());
+            entry.progress = Progress { charged, attempts, hop, ..Progress::default() };
             self.skipped.push_back(entry);
         }
     }

@@ -13,6 +13,7 @@ use super::budget::Budget;
 use super::html::Dom;
 use super::json::{Json, Path};
 use super::json_ld::JsonLd;
+use super::link_header;
 use super::query::{Query, Source};
 use super::text;
 use super::xpath::{Answer, DocumentOrder, XPath};
@@ -109,6 +110,9 @@ impl<'a> Body<'a> {
             let mut add = |reference: &str| to.add(&self.base, reference, kind);
             match value {
                 Ok(Match::Node(node)) => self.dom().links(node).for_each(add),
+                Ok(Match::Text(line)) if query.is_link_header() => {
+                    link_header::targets(line, "next").into_iter().for_each(add);
+                }
                 Ok(Match::Text(reference)) => add(reference),
                 // Each string in an array is a link too. APIs end a list with `null` or `""`.
                 Ok(Match::Json(value)) => {

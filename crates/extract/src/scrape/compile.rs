@@ -12,6 +12,7 @@ pub(crate) struct Scraper {
     pub(super) each: Option<Query>,
     pub(super) follow: Option<Query>,
     pub(super) next: Option<Query>,
+    pub(super) cursor: Option<Query>,
 }
 
 #[derive(Debug)]
@@ -34,8 +35,9 @@ impl Scraper {
         }
         let follow = compile_flag("--follow", &options.follow, compile_links)?;
         let next = compile_flag("--next", &options.next, compile_links)?;
-        let selects = has_fields || follow.is_some() || next.is_some();
-        Ok(selects.then_some(Scraper { fields, each, follow, next }))
+        let cursor = compile_flag("--cursor", &options.cursor, compile_cursor)?;
+        let selects = has_fields || follow.is_some() || next.is_some() || cursor.is_some();
+        Ok(selects.then_some(Scraper { fields, each, follow, next, cursor }))
     }
 }
 
@@ -55,6 +57,18 @@ fn compile_flag(
 
 fn compile_links(text: &str) -> Result<Query, Problem> {
     Query::for_page(text)?.of_links()
+}
+
+fn compile_cursor(text: &str) -> Result<Query, Problem> {
+    /// Each step of a dotted path may become a level of JSON.
+    const MAX_NAME_BYTES: usize = 200;
+    // `page[after]` is a name, but in `a[rel=next]` and `json:$[?@.a==1]` the `=` is the selector's.
+    let is_name = |name: &str| {
+        (1..=MAX_NAME_BYTES).contains(&name.len())
+            && name.matches('[').count() == name.matches(']').count()
+    };
+    let named = text.split_once('=').filter(|(name, _)| is_name(name.trim()));
+    Query::for_page(named.ok_or(Problem::UnnamedCursor)?.1)
 }
 
 fn compile_each(text: &str, has_fields: bool) -> Result<Query, Problem> {

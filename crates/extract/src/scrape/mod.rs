@@ -1,4 +1,4 @@
-//! Applies a job's selectors to a page: `--field`, `--each`, `--follow` and `--next`.
+//! Applies a job's selectors to a page: `--field`, `--each`, `--follow`, `--next` and `--cursor`.
 //!
 //! This file holds what those flags mean. A [`Query`] is one selector with its filters, and a
 //! [`Body`] answers it.
@@ -12,6 +12,7 @@ mod filter;
 mod html;
 mod json;
 mod json_ld;
+mod link_header;
 mod matching;
 mod number;
 mod pipeline;
@@ -50,10 +51,11 @@ impl Scraper {
         }
         let body = Body::new(document, content, self.json_descents());
         // Links go first: a page with too much to scrape should still lead to the next.
-        if self.follow.is_some() || self.next.is_some() {
+        if self.follow.is_some() || self.next.is_some() || self.cursor.is_some() {
             self.choose_links(&body, page);
         }
         let mut rows = Rows::new(&body);
+        page.cursor = self.cursor.as_ref().map(|query| rows.first("--cursor", query, None));
         if let Some(each) = &self.each {
             page.scraped.items = Some(rows.items(each, &self.fields));
         } else if !self.fields.is_empty() {
@@ -63,7 +65,7 @@ impl Scraper {
     }
 
     fn queries(&self) -> impl Iterator<Item = &Query> {
-        let others = [&self.each, &self.follow, &self.next].into_iter().flatten();
+        let others = [&self.each, &self.follow, &self.next, &self.cursor].into_iter().flatten();
         self.fields.iter().map(|field| &field.query).chain(others)
     }
 

@@ -18,6 +18,8 @@ pub struct SelectorError {
 pub(crate) enum Problem {
     #[error("the field has no name; write NAME=SELECTOR, as in 'title=h1'")]
     Unnamed,
+    #[error("it needs a name of up to 200 bytes; write NAME=SELECTOR, as in 'after=json:$.next'")]
+    UnnamedCursor,
     #[error("an earlier field has the same name; rename one, or join the selectors with a comma")]
     RepeatedName,
     #[error("the selector is empty; give CSS such as 'h1' or 'a@href', or 'json:' and a JSONPath")]

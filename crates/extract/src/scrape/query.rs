@@ -1,7 +1,7 @@
 //! One selector with its filters, compiled.
 
 use http::HeaderName;
-use http::header::SET_COOKIE;
+use http::header::{LINK, SET_COOKIE};
 
 use super::css::Css;
 use super::filter::Filter;
@@ -87,6 +87,11 @@ impl Query {
 
     pub fn is_header(&self) -> bool {
         matches!(self.source, Source::Header(_))
+    }
+
+    /// Whether it is `header:Link` alone, which as a link stands for the header's `next`.
+    pub fn is_link_header(&self) -> bool {
+        matches!(&self.source, Source::Header(name) if name == LINK) && self.filters.is_empty()
     }
 
     pub fn gives_elements(&self) -> bool {

@@ -8,7 +8,7 @@ use honeybee_core::record::BodyInfo;
 use honeybee_core::{Entry, Failure, Hop, Reason, Result, Role};
 use honeybee_extract::{Robots, read_usage_headers};
 use honeybee_net::{Request, Response, headers};
-use http::StatusCode;
+use http::{Method, StatusCode};
 use tokio::time::Instant;
 
 use super::body::{Body, drain};
@@ -52,6 +52,12 @@ impl Downloader {
             drain(response.body).await;
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, signals, ..Downloaded::default() })
+        } else if status.is_success() && hop.request.method() == Method::HEAD {
+            let page = self.extractor.read_headers(hop.url(), &response.headers);
+            let content_type = headers::content_type(&response.headers);
+            drain(response.body).await;
+            let body = BodyInfo { content_type, ..BodyInfo::default() };
+            End::Done(Downloaded { status, body, page, signals, ..Downloaded::default() })
         } else if status.is_success() || refused_range {
             let response = self.with_whole_range(entry, hop, response, partial.as_deref());
             let saved = save::save(self, entry, hop, response, signals, partial).await;

@@ -28,6 +28,11 @@ impl Extractor {
         self.reader.wants(content_type, start, may_be_sitemap)
     }
 
+    /// For a response whose body is not one to read.
+    pub fn read_headers(&self, url: &Url, headers: &HeaderMap) -> Page {
+        self.reader.read_headers(&Document { headers, ..Document::new(url, None, &[]) })
+    }
+
     pub async fn read(
         &self,
         url: &Url,

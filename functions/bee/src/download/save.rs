@@ -116,11 +116,12 @@ pub(super) async fn save(
         }
         download.read_first_tags();
     }
+    let page = downloader.extractor.read_headers(hop.url(), &download.headers);
     if download.is_refused() {
         if let Some(stale) = partial.take() {
             downloader.store.files.abandon(&stale).await?;
         }
-        return Ok(download.refused(Page::default(), false));
+        return Ok(download.refused(page, false));
     }
     let signals = download.signals.clone();
     let body = if let Some((digests, _)) = resumed {
@@ -133,7 +134,7 @@ pub(super) async fn save(
             && entry.progress.attempts == 0;
         download.stream(Digests::new(entry.checksum.as_ref()), partial, may_suspend).await?
     };
-    Ok(Downloaded { status, body, is_invariant, signals, ..Downloaded::default() })
+    Ok(Downloaded { status, body, page, is_invariant, signals, ..Downloaded::default() })
 }
 
 /// Leaves a compressed file as it is, unless the job is to read it or a browser would load it.
@@ -183,8 +184,8 @@ impl Download<'_> {
     /// What is left of a body that must not be kept: the way on to other pages.
     fn refused(self, page: Page, nofollow: bool) -> Downloaded {
         let Self { status, content_type, signals, .. } = self;
-        let Page { links, links_dropped, is_sitemap, .. } = page;
-        let page = Page { links, links_dropped, is_sitemap, ..Page::default() };
+        let Page { links, links_dropped, is_sitemap, cursor, .. } = page;
+        let page = Page { links, links_dropped, is_sitemap, cursor, ..Page::default() };
         let body = BodyInfo { content_type, ..BodyInfo::default() };
         Downloaded { status, body, page, nofollow, signals, ..Downloaded::default() }
     }
@@ -253,13 +254,14 @@ impl Download<'_> {
         let sha256 = digests.verify(entry.checksum.as_ref())?;
 
         let content_type = self.content_type.as_deref();
-        let mut page = Page::default();
-        if is_wanted {
-            page = downloader
+        let mut page = if is_wanted {
+            downloader
                 .extractor
                 .read(self.hop.url(), &self.headers, content_type, &body, may_be_sitemap)
-                .await;
-        }
+                .await
+        } else {
+            downloader.extractor.read_headers(self.hop.url(), &self.headers)
+        };
         if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
             if downloader.spec.delivery_of(&self.hop.request) == DeliveryMode::AtLeastOnce {
                 return Err(Halt::Deferred);
