@@ -110,6 +110,10 @@ pub async fn try_url(args: &BackendArgs, request: JobRequest) -> Result<Exit> {
     let tried = trial(backend.as_ref(), request, interrupts.next()).await?;
     let Some((outcome, page)) = tried else { return Ok(Exit::Interrupted) };
     writeln!(std::io::stdout(), "{page:#}")?;
+    let unreadable = serde_json::from_value(page["unreadable"].clone()).unwrap_or_default();
+    for unread in honeybee_core::caveat::unreadable(&unreadable) {
+        print::note(unread.message);
+    }
     if is_crawl && page["reason"] == Reason::Robots.to_string() {
         print::note("A crawl obeys robots.txt. To see what a download would do, add --get.");
     }

@@ -20,6 +20,7 @@ mod downloading;
 mod examples;
 mod export;
 mod faults;
+mod fields;
 mod generated;
 mod guard;
 mod hostile;

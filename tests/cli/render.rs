@@ -438,6 +438,9 @@ fn a_bad_selector_and_a_missing_or_broken_browser_are_named() {
 
     sandbox.write("broken", "#!/bin/sh\necho 'libnss3.so: no such file' >&2\n");
     fs::set_permissions(sandbox.path("broken"), fs::Permissions::from_mode(0o755)).unwrap();
+    get("--wait-for a:contains(b)", "HONEYBEE_CHROMIUM", "./broken")
+        .exits(2)
+        .says("a browser knows");
     get("--wait-for a[", "HONEYBEE_CHROMIUM", "./broken").exits(2).says("is not a CSS selector");
     assert!(site.hits().is_empty());
     get("--render", "HONEYBEE_CHROMIUM", "./broken").exits(1);

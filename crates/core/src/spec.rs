@@ -123,10 +123,13 @@ impl ExtractOptions {
         Some((name.trim(), selector))
     }
 
-    /// Whether the way to the next page is in a header, which can change while the body does not.
-    fn pages_by_header(&self) -> bool {
-        let cursor = self.cursor().map(|(_, selector)| selector);
-        self.next.as_deref().into_iter().chain(cursor).any(|it| it.trim().starts_with("header:"))
+    /// Whether a selector reads a header, which can change while the body does not.
+    pub fn reads_headers(&self) -> bool {
+        let named = self.fields.iter().chain(&self.cursor);
+        let named = named.filter_map(|option| Some(option.split_once('=')?.1));
+        let others =
+            [&self.each, &self.follow, &self.next].into_iter().filter_map(Option::as_deref);
+        named.chain(others).any(|selector| selector.trim().starts_with("header:"))
     }
 
     /// The options that select parts of a page, as the user would name them.
@@ -230,7 +233,7 @@ impl Spec {
     /// Whether `--since` may keep what the `earlier` job made of a page that has not been modified.
     pub fn can_reuse(&self, earlier: &Self) -> bool {
         // A rendered page can change while its own markup does not.
-        !self.render && !self.extract.pages_by_header() && self.reuse_key() == earlier.reuse_key()
+        !self.render && !self.extract.reads_headers() && self.reuse_key() == earlier.reuse_key()
     }
 
     /// The options that shape a page's result. The pattern has no `..`, so that a new option does

@@ -1,5 +1,6 @@
 //! The named and typed columns that CSV and Parquet need before their first row.
 
+use honeybee_extract::FieldType;
 use serde_json::Value;
 
 /// Beyond this, a double skips whole numbers.
@@ -25,6 +26,22 @@ pub enum Kind {
     Flag,
     /// A string in the form of RFC 3339.
     Time,
+    /// Strings in the form of ISO 8601: a day, and a day and time in no zone.
+    Date,
+    LocalTime,
+    /// A list of values that a filter made, which may be null.
+    List(&'static Kind),
+}
+
+/// The narrowest kind for what a filter makes.
+impl From<FieldType> for Kind {
+    fn from(field: FieldType) -> Self {
+        match field {
+            FieldType::Text => Self::Text,
+            FieldType::Number => Self::Number,
+            FieldType::Date => Self::Date,
+        }
+    }
 }
 
 impl Kind {
@@ -46,11 +63,42 @@ impl Kind {
         })
     }
 
-    /// A kind that holds the values of both without loss.
+    /// As [`Self::of`], for a value of a field that ends in a filter.
+    pub fn of_filtered(value: &Value, field: FieldType) -> Option<Self> {
+        match (value, field) {
+            (Value::Array(values), _) => {
+                let kinds = values.iter().filter_map(|value| Self::of_filtered(value, field));
+                Some(kinds.fold(field.into(), Self::or).list())
+            }
+            (Value::String(text), FieldType::Date) => Some(match text.split_once('T') {
+                None => Self::Date,
+                Some((_, time)) if time.contains(['Z', '+', '-']) => Self::Time,
+                Some(_) => Self::LocalTime,
+            }),
+            _ => Self::of(value),
+        }
+    }
+
+    fn list(self) -> Self {
+        Self::List(match self {
+            Self::Number => &Self::Number,
+            Self::Date => &Self::Date,
+            Self::LocalTime => &Self::LocalTime,
+            Self::Time => &Self::Time,
+            _ => &Self::Text,
+        })
+    }
+
+    /// A kind that holds the values of both. Among times, a day is its midnight, and a time without
+    /// a zone is in UTC if others have one.
     pub fn or(self, other: Self) -> Self {
         match (self, other) {
             _ if self == other => self,
             (Self::Texts | Self::Json, Self::Texts | Self::Json) => Self::Json,
+            (Self::List(one), Self::List(other)) => one.or(*other).list(),
+            (Self::Date | Self::LocalTime, Self::Date | Self::LocalTime) => Self::LocalTime,
+            (Self::Time, Self::Date | Self::LocalTime)
+            | (Self::Date | Self::LocalTime, Self::Time) => Self::Time,
             _ => Self::Text,
         }
     }

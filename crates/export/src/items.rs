@@ -5,6 +5,7 @@ use std::pin::pin;
 
 use futures::{Stream, TryStreamExt, future, stream};
 use honeybee_core::{Hive, Job, Record, Spec, spec};
+use honeybee_extract::{FieldType, field_type};
 use serde_json::{Map, Value};
 
 use crate::columns::{Column, Kind};
@@ -39,7 +40,9 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item
     };
     let blank =
         row("", spec.extract.fields.iter().map(|field| unmatched(field)).collect(), &Map::new());
-    Ok(Report::with_found_columns(columns(blank, rows()?), rows()?))
+    let typed = |field: &String| Some((unmatched(field).0, field_type(field)?));
+    let types = spec.extract.fields.iter().filter_map(typed).collect();
+    Ok(Report::with_found_columns(columns(blank, types, rows()?), rows()?))
 }
 
 /// The name of a `--field`, and its value on a page where it matches nothing.
@@ -54,7 +57,8 @@ fn unmatched(field: &str) -> (String, Value) {
 fn is_blank(record: &Record) -> bool {
     let is_unmatched =
         |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-    record.fields.as_ref().is_some_and(|fields| fields.values().all(is_unmatched))
+    record.unreadable.is_empty()
+        && record.fields.as_ref().is_some_and(|fields| fields.values().all(is_unmatched))
 }
 
 fn flatten(record: Record) -> impl Iterator<Item = Item> {
@@ -80,19 +84,26 @@ fn free_name(name: &str, prefix: &str, taken: &Item) -> String {
     name
 }
 
-/// Every key that any row has. `blank` gives a job without rows its header.
-async fn columns(blank: Item, rows: impl Stream<Item = Result<Item>>) -> Result<Vec<Column>> {
+/// Every key that any row has. `blank` gives a job without rows its header, and `types` gives a
+/// filtered field its kind even if it is always null.
+async fn columns(
+    blank: Item,
+    types: HashMap<String, FieldType>,
+    rows: impl Stream<Item = Result<Item>>,
+) -> Result<Vec<Column>> {
     let mut found: Vec<(String, Option<Kind>)> = Vec::new();
     let mut positions = HashMap::new();
     let (mut rows, mut next) = (pin!(rows), Some(blank));
     while let Some(row) = next {
         for (name, value) in row {
+            let own =
+                types.get(&name).map_or(Kind::of(&value), |&it| Kind::of_filtered(&value, it));
             let position = *positions.entry(name).or_insert_with_key(|name| {
                 found.push((name.clone(), None));
                 found.len() - 1
             });
             let kind = &mut found[position].1;
-            *kind = kind.iter().copied().chain(Kind::of(&value)).reduce(Kind::or);
+            *kind = kind.iter().copied().chain(own).reduce(Kind::or);
         }
         if found.len() > MAX_COLUMNS {
             return Err(Error::Refused(format!(
@@ -101,6 +112,9 @@ async fn columns(blank: Item, rows: impl Stream<Item = Result<Item>>) -> Result<
         }
         next = rows.try_next().await?;
     }
-    let column = |(name, kind): (_, Option<_>)| Column { name, kind: kind.unwrap_or(Kind::Text) };
+    let column = |(name, kind): (String, Option<Kind>)| {
+        let kind = kind.or(types.get(&name).map(|&it| it.into())).unwrap_or(Kind::Text);
+        Column { name, kind }
+    };
     Ok(found.into_iter().map(column).collect())
 }

@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DoubleType, Int32Type, Int64Type};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
@@ -22,6 +24,10 @@ const GROUP_BYTES: usize = 32 << 20;
 const NULL: i16 = 0;
 const PRESENT: i16 = 1;
 const ELEMENT: i16 = 2;
+/// In a list whose elements may be null.
+const ELEMENT_PRESENT: i16 = 3;
+
+const DAY_MILLISECONDS: i64 = 24 * 60 * 60 * 1000;
 
 pub struct Parquet<W: Write> {
     columns: Vec<Column>,
@@ -84,21 +90,32 @@ fn field(Column { name, kind }: &Column) -> Result<TypePtr> {
         let group = Type::group_type_builder(name).with_logical_type(logical);
         group.with_repetition(repetition).with_fields(vec![field]).build().map(Arc::new)
     };
-    let (physical, logical) = match kind {
+    let (physical, logical) = types(*kind);
+    let repetition = match kind {
+        Kind::Texts => Repetition::REQUIRED,
+        Kind::List(_) => Repetition::OPTIONAL,
+        _ => return leaf(name.as_str(), Repetition::OPTIONAL, physical, logical),
+    };
+    // The format prescribes these three levels for a list, and the names of the inner two.
+    let element = leaf("element", repetition, physical, logical)?;
+    let list = group("list", Repetition::REPEATED, None, element)?;
+    group(name.as_str(), Repetition::OPTIONAL, Some(LogicalType::List), list)
+}
+
+/// Those of a value, or of a list's elements.
+fn types(kind: Kind) -> (Physical, Option<LogicalType>) {
+    let timestamp = |is_utc| Some(LogicalType::timestamp(is_utc, TimeUnit::MILLIS));
+    match kind {
         Kind::Text | Kind::Texts => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         Kind::Json => (Physical::BYTE_ARRAY, Some(LogicalType::Json)),
         Kind::Integer => (Physical::INT64, None),
-        Kind::Time => (Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MILLIS))),
+        Kind::Time => (Physical::INT64, timestamp(true)),
+        Kind::LocalTime => (Physical::INT64, timestamp(false)),
+        Kind::Date => (Physical::INT32, Some(LogicalType::Date)),
         Kind::Number => (Physical::DOUBLE, None),
         Kind::Boolean | Kind::Flag => (Physical::BOOLEAN, None),
-    };
-    if *kind != Kind::Texts {
-        return leaf(name.as_str(), Repetition::OPTIONAL, physical, logical);
+        Kind::List(element) => types(*element),
     }
-    // The format prescribes these three levels for a list, and the names of the inner two.
-    let element = leaf("element", Repetition::REQUIRED, physical, logical)?;
-    let list = group("list", Repetition::REPEATED, None, element)?;
-    group(name.as_str(), Repetition::OPTIONAL, Some(LogicalType::List), list)
 }
 
 /// One column of a row group. Its kind decides which of the lists of values is used.
@@ -106,6 +123,7 @@ fn field(Column { name, kind }: &Column) -> Result<TypePtr> {
 struct Chunk {
     texts: Vec<ByteArray>,
     integers: Vec<i64>,
+    days: Vec<i32>,
     numbers: Vec<f64>,
     booleans: Vec<bool>,
     definitions: Vec<i16>,
@@ -117,28 +135,44 @@ struct Chunk {
 
 impl Chunk {
     fn push(&mut self, kind: Kind, value: Value) {
-        let is_present = match (kind, value) {
-            (Kind::Flag, value) => keep(&mut self.booleans, Some(value == true)),
-            (_, Value::Null) => false,
-            (Kind::Texts, Value::Array(values)) => return self.push_list(values),
-            (Kind::Texts, _) => false,
-            (Kind::Text, value) => self.keep_text(text(value)),
-            (Kind::Json, value) => self.keep_text(value.to_string()),
-            (Kind::Integer, value) => keep(&mut self.integers, value.as_i64()),
-            (Kind::Time, value) => keep(&mut self.integers, milliseconds(&value)),
-            (Kind::Number, value) => keep(&mut self.numbers, value.as_f64()),
-            (Kind::Boolean, value) => keep(&mut self.booleans, value.as_bool()),
-        };
-        self.push_levels(if is_present { PRESENT } else { NULL }, false);
+        match (kind, value) {
+            (Kind::Texts, Value::Array(values)) => self.push_list(Kind::Text, values, ELEMENT),
+            (Kind::List(kind), Value::Array(values)) => {
+                self.push_list(*kind, values, ELEMENT_PRESENT)
+            }
+            (_, value) => {
+                let is_present = self.keep(kind, value);
+                self.push_levels(if is_present { PRESENT } else { NULL }, false);
+            }
+        }
     }
 
-    fn push_list(&mut self, values: Vec<Value>) {
+    /// `present` is the level of an element that is not null.
+    fn push_list(&mut self, kind: Kind, values: Vec<Value>, present: i16) {
         if values.is_empty() {
             self.push_levels(PRESENT, false);
         }
         for (position, value) in values.into_iter().enumerate() {
-            self.keep_text(text(value));
-            self.push_levels(ELEMENT, position > 0);
+            let is_present = self.keep(kind, value);
+            self.push_levels(if is_present { present } else { ELEMENT }, position > 0);
+        }
+    }
+
+    /// Returns whether there was a value to keep.
+    fn keep(&mut self, kind: Kind, value: Value) -> bool {
+        match kind {
+            Kind::Flag => keep(&mut self.booleans, Some(value == true)),
+            _ if value.is_null() => false,
+            Kind::Texts | Kind::List(_) => false,
+            Kind::Text => self.keep_text(text(value)),
+            Kind::Json => self.keep_text(value.to_string()),
+            Kind::Integer => keep(&mut self.integers, value.as_i64()),
+            Kind::Time | Kind::LocalTime => keep(&mut self.integers, milliseconds(&value)),
+            Kind::Date => {
+                keep(&mut self.days, milliseconds(&value).map(|it| (it / DAY_MILLISECONDS) as i32))
+            }
+            Kind::Number => keep(&mut self.numbers, value.as_f64()),
+            Kind::Boolean => keep(&mut self.booleans, value.as_bool()),
         }
     }
 
@@ -155,19 +189,20 @@ impl Chunk {
 
     fn write(self, kind: Kind, mut writer: SerializedColumnWriter) -> Result<()> {
         let (definitions, repetitions) = (Some(&*self.definitions), Some(&*self.repetitions));
-        match kind {
-            Kind::Text | Kind::Texts | Kind::Json => {
-                writer.typed::<ByteArrayType>().write_batch(&self.texts, definitions, repetitions)
+        match types(kind).0 {
+            Physical::INT32 => {
+                writer.typed::<Int32Type>().write_batch(&self.days, definitions, repetitions)
             }
-            Kind::Integer | Kind::Time => {
-                writer.typed::<Int64Type>().write_batch(&self.integers, definitions, None)
+            Physical::INT64 => {
+                writer.typed::<Int64Type>().write_batch(&self.integers, definitions, repetitions)
             }
-            Kind::Number => {
-                writer.typed::<DoubleType>().write_batch(&self.numbers, definitions, None)
+            Physical::DOUBLE => {
+                writer.typed::<DoubleType>().write_batch(&self.numbers, definitions, repetitions)
             }
-            Kind::Boolean | Kind::Flag => {
-                writer.typed::<BoolType>().write_batch(&self.booleans, definitions, None)
+            Physical::BOOLEAN => {
+                writer.typed::<BoolType>().write_batch(&self.booleans, definitions, repetitions)
             }
+            _ => writer.typed::<ByteArrayType>().write_batch(&self.texts, definitions, repetitions),
         }?;
         writer.close()
     }
@@ -180,8 +215,11 @@ fn keep<T>(values: &mut Vec<T>, value: Option<T>) -> bool {
     is_present
 }
 
+/// Since 1970. A time without a zone counts as if it were in UTC.
 fn milliseconds(time: &Value) -> Option<i64> {
-    Some(time.as_str()?.parse::<jiff::Timestamp>().ok()?.as_millisecond())
+    let text = time.as_str()?;
+    let in_utc = |_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?);
+    Some(text.parse::<jiff::Timestamp>().or_else(in_utc).ok()?.as_millisecond())
 }
 
 /// The writer's own error, whose kind tells a closed pipe from a full disk.

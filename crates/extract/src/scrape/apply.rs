@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use ego_tree::NodeRef;
 use encoding_rs::UTF_8;
-use regex::Regex;
+use regex::{Captures, Regex};
 use scraper::{ElementRef, Node};
 use serde_json::Value;
 use url::Url;
@@ -128,18 +128,19 @@ impl Filtering<'_> {
     fn search(&self, pattern: &Regex, text: &str, next: &mut Next) -> Option<Flow> {
         // One search takes linear time, but each may read all the text that is left.
         const BYTES_PER_STEP: usize = 64;
-        let mut matches =
-            pattern.captures_iter(text).filter(|groups| !groups[0].is_empty()).peekable();
+        let pay = |groups: &Captures| {
+            self.dom.steps.spend(1 + (text.len() - groups.get_match().end()) / BYTES_PER_STEP)
+        };
+        let matches = pattern.captures_iter(text).take_while(pay);
+        let mut matches = matches.filter(|groups| !groups[0].is_empty()).peekable();
         matches.peek()?;
         Some(matches.try_for_each(|groups| {
-            let whole = groups.get_match();
-            next(Match::Text(groups.iter().skip(1).flatten().next().unwrap_or(whole).as_str()))?;
-            let is_paid = self.dom.steps.spend(1 + (text.len() - whole.end()) / BYTES_PER_STEP);
-            if is_paid { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            let group = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match());
+            next(Match::Text(group.as_str()))
         }))
     }
 
-    /// An element gives its `href` or `src`, or else the first link inside it, or else its text.
+    /// An element gives its `src` or `href`, or else the first link inside it, or else its text.
     fn url(&self, input: Match) -> Option<String> {
         let dom = self.dom;
         let linked = match input {

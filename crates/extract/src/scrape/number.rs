@@ -19,11 +19,12 @@ const MULTIPLIER_SIGNS: &str = "百千万萬億亿천만억";
 
 /// `None` unless `text` holds exactly one number, though it may hold that more than once.
 pub(super) fn parse(text: &str, locale: Locale) -> Option<Number> {
+    let text = text.trim();
     if text.contains(|next| matches!(next, '¼'..='¾' | '⅐'..='⅞')) {
         return None;
     }
     if text.contains(['e', 'E'])
-        && let Ok(scientific) = text.trim().parse::<f64>()
+        && let Ok(scientific) = text.parse::<f64>()
     {
         return Number::from_f64(scientific);
     }
@@ -114,7 +115,7 @@ impl Figure<'_> {
             '.' | ',' => true,
             // `100 200` may be two prices, unless it has a unit or its language writes it so.
             ' ' if is_lone && !tail.starts_with('0') && locale.decimal_mark() != Some(',') => {
-                let is_bare = self.before.trim().is_empty() && self.after.trim().is_empty();
+                let is_bare = self.before.is_empty() && self.after.is_empty();
                 (!is_bare).then_some(false)?
             }
             _ => false,
@@ -149,17 +150,26 @@ impl Figure<'_> {
 
     /// `-` or nothing. `None` where a dash or brackets may be a minus, or may not.
     fn sign(&self, before: &str, fraction: &str) -> Option<&'static str> {
-        let currency = |next: char| is_currency(next) || next.is_ascii_uppercase();
-        // A minus may come before the currency, as in `-$5` and `-CHF 5`.
-        let lead = match before.trim_end() {
-            lead if lead.ends_with(currency) => lead.trim_end_matches(currency),
-            _ => before,
+        const MAX_CURRENCY_CHARS: usize = 3;
+        // A minus may come before the currency, as in `-$5`, `-CHF 5` and `-Rs. 5`.
+        let named = before.trim_end().trim_end_matches('.');
+        let lead = named.trim_end_matches(|next: char| is_currency(next) || next.is_alphabetic());
+        let currency = &named[lead.len()..];
+        let lead = if (1..=MAX_CURRENCY_CHARS).contains(&currency.chars().count()) {
+            lead
+        } else {
+            before
         };
-        let after = self.after.trim_matches(|next: char| currency(next) || next.is_whitespace());
-        let is_amount = !fraction.is_empty() || before.len() > lead.len();
-        let is_bracketed = lead.trim() == "(" && after == ")" && is_amount;
-        let has_bullet = lead.trim().strip_prefix(MINUSES) == Some("") && lead.ends_with(' ');
-        let ends_in_minus = self.after.trim_end().strip_prefix(MINUSES) == Some("");
+        let is_unit = |next: char| is_currency(next) || next.is_whitespace();
+        let after = self.after.trim_start_matches(is_unit);
+        let is_money = fraction.len() == 2
+            || currency.contains(is_currency)
+            || self.after.trim_start().starts_with(is_currency);
+        let is_bracketed = lead.trim_end() == "(" && after == ")" && is_money;
+        let has_bullet =
+            lead.trim_end().strip_prefix(MINUSES) == Some("") && !lead.ends_with(MINUSES);
+        let ends_in_minus =
+            self.after.strip_prefix(MINUSES).is_some_and(|it| it.chars().all(is_unit));
         match lead.strip_suffix(MINUSES) {
             _ if lead.trim_end().ends_with('−') => Some("-"),
             // The hyphen of `SKU-123`.

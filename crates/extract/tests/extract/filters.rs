@@ -1,7 +1,11 @@
 //! Filters after a selector, but for what `number` and `date` can read.
 
 use honeybee_core::spec::ExtractOptions;
-use honeybee_extract::{FieldType, LinkKind, field_type};
+use honeybee_extract::{FieldType, LinkKind, Reader, field_type};
+use proptest::collection::vec;
+use proptest::proptest;
+use proptest::sample::select;
+use proptest::strategy::Strategy;
 use serde_json::json;
 
 use crate::support::*;
@@ -95,4 +99,35 @@ fn the_last_filter_gives_a_field_its_type() {
     assert_eq!(field_type("a[]=@title | date"), Some(FieldType::Date));
     assert_eq!(field_type("a=p | re:a|number"), Some(FieldType::Text));
     assert_eq!(field_type("a=json:$.number"), None);
+}
+
+const TEXTS: &str =
+    "1|12|207|2024|９|٣|.|,| |\u{A0}|-|−|+|:|/|'|$|€|(|)|é|März|T|Z|pm|m|e|年|99:99|9999";
+const SYNTAX: &str =
+    r#"xpath: json: re: header: // p $ . | | * [ ] ( ) ' " \ é @ own :contains( 1"#;
+
+fn some_of(pieces: &'static str, separator: char) -> impl Strategy<Value = Vec<&'static str>> {
+    vec(select(Vec::from_iter(pieces.split(separator))), 1..9)
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn what_a_filter_gives_reads_as_itself(pieces in some_of(TEXTS, '|')) {
+        for filter in ["=p | number:en", "=p | date:en-GB"] {
+            let read = value(filter, &format!("<p>{}", pieces.concat()));
+            let text = read.as_str().map_or_else(|| read.to_string(), str::to_owned);
+            let again = value(filter, &format!("<p>{text}"));
+            assert_eq!((again.as_f64(), again.as_str()), (read.as_f64(), read.as_str()));
+        }
+    }
+
+    #[test]
+    fn any_selector_is_refused_or_can_be_applied(pieces in some_of(SYNTAX, ' ')) {
+        match Reader::new(&fields(&[&format!("a={}", pieces.concat())])) {
+            Ok(reader) => assert!(read(&reader, "text/html", PRODUCT).scraped.fields.is_some()),
+            Err(refusal) => assert!(refusal.to_string().starts_with("--field 'a=")),
+        }
+    }
 }

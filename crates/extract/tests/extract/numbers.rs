@@ -40,6 +40,8 @@ fn what_has_one_meaning_is_read_in_any_language() {
         ("$-5", json!(-5)),
         ("− 5 °C", json!(-5)),
         ("Saving: –CHF 5", json!(-5)),
+        ("-Rs. 500", json!(-500)),
+        ("(4.5)", json!(4.5)),
         ("-20%", json!(-20)),
         ("SKU-123", json!(123)),
         ("Oak - $5", json!(5)),
@@ -98,7 +100,7 @@ fn what_might_be_wrong_is_null() {
         "2万",
         "($5.00)",
         "- 5",
-        "5.00-",
+        "5,00- €",
         "1e999",
         "123456789012345678901234567890",
     ] {

@@ -116,7 +116,7 @@ pub(super) async fn save(
         }
         download.read_first_tags();
     }
-    let page = downloader.extractor.read_headers(hop.url(), &download.headers);
+    let page = download.page_of_headers(resumed.is_some());
     if download.is_refused() {
         if let Some(stale) = partial.take() {
             downloader.store.files.abandon(&stale).await?;
@@ -205,6 +205,18 @@ impl Download<'_> {
         }
     }
 
+    /// What the selectors find if the body is not read. A part's length is not the body's.
+    fn page_of_headers(&self, is_part: bool) -> Page {
+        if self.entry.role != Role::Page || !self.downloader.spec.extract.reads_headers() {
+            return Page::default();
+        }
+        let mut headers = self.headers.clone();
+        if let Some(total) = self.total.filter(|_| is_part) {
+            headers.insert(http::header::CONTENT_LENGTH, total.into());
+        }
+        self.downloader.extractor.read_headers(self.hop.url(), &headers)
+    }
+
     /// Reads as much as is worth holding. Returns whether that is all.
     async fn hold(&mut self) -> Result<bool, Halt> {
         if self.body.fill(&mut self.buffer, SMALL_BYTES).await? {
@@ -260,7 +272,7 @@ impl Download<'_> {
                 .read(self.hop.url(), &self.headers, content_type, &body, may_be_sitemap)
                 .await
         } else {
-            downloader.extractor.read_headers(self.hop.url(), &self.headers)
+            self.page_of_headers(false)
         };
         if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
             if downloader.spec.delivery_of(&self.hop.request) == DeliveryMode::AtLeastOnce {

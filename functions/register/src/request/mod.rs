@@ -117,13 +117,15 @@ pub struct JobRequest {
     /// `{ext}` comes from the content type when the URL has none.
     #[arg(long, value_name = "TEMPLATE", help_heading = OUTPUT, hide_short_help = true)]
     pub filename: Option<String>,
-    /// Scrapes a field: SEL is CSS, CSS@attr, or json: and a JSONPath; NAME[] takes all matches
+    /// Scrapes a field, by a selector and any filters; NAME[] takes all matches
     ///
-    /// CSS alone gives the element's text.
+    /// SEL is CSS, `CSS@attr`, `xpath:PATH`, `json:PATH` or `header:NAME`. Filters may follow it:
+    /// `number`, `date`, `re:PATTERN`, `url`, `own`, `html`, `markdown` and `json:PATH`. See
+    /// docs/scraping.md.
     #[arg(long, value_name = "NAME=SEL", help_heading = OUTPUT)]
     #[serde(with = "lenient::Fields")]
     #[schemars(description = "NAME=SEL, a list of them, or a map from names to selectors.")]
-    #[schemars(extend("x-form" = Scrape.at(1, "Fields").example("heading=h1\nlinks[]=main a@href").hint("One NAME=SELECTOR a line: CSS, CSS@attribute, or json: and a JSONPath.")))]
+    #[schemars(extend("x-form" = Scrape.at(1, "Fields").example("heading=h1\nlinks[]=main a@href").hint("One NAME=SELECTOR a line: CSS, CSS@attribute, xpath:, json: or header:, then any filters, as in price=.price | number.")))]
     field: Vec<String>,
     /// Reads the fields once for each match, into items
     #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
