@@ -35,6 +35,7 @@ impl Exit {
             Some(pause) if pause.fault.is_some() => Self::Failed,
             Some(_) => Self::Interrupted,
             None if job.registration.is_none() && !job.cancelled => Self::Refused,
+            None if job.login.failure.is_some() => Self::Failed,
             None if job.stopped_by_default() => Self::DefaultLimit,
             None if job.failed_too_often() || !job.counts.untried.is_empty() => Self::Failed,
             None => Self::Done,

@@ -16,8 +16,9 @@ const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// One more byte than a list may have, so that an endless pipe is refused and not stored.
 const MAX_PIPED_BYTES: u64 = MAX_LIST_BYTES + 1;
 
-/// Takes the local lists out of a request, and puts the text of its other files into it.
+/// Takes the local lists out of a request, and puts its other files and its variables into it.
 pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
+    request.read_login_variables(|name| std::env::var_os(name))?;
     for path in [&mut request.cookies, &mut request.ca_cert].into_iter().flatten() {
         *path = text(Path::new(path))?;
     }

@@ -12,17 +12,17 @@ use crate::support::{Process, Reply, Sandbox, Site, eventually, sha256};
 
 const TOKEN: &str = "a-token-of-some-length";
 
-struct Bee {
+pub struct Bee {
     process: Process,
     url: String,
 }
 
 impl Bee {
-    fn start(sandbox: &Sandbox) -> Self {
+    pub fn start(sandbox: &Sandbox) -> Self {
         Self::start_with(sandbox, "--listen 127.0.0.1:0", "1")
     }
 
-    fn start_with(sandbox: &Sandbox, flags: &str, allow_private: &str) -> Self {
+    pub fn start_with(sandbox: &Sandbox, flags: &str, allow_private: &str) -> Self {
         let mut command = sandbox.command(&format!("bee {flags}"));
         command.env("HONEYBEE_BEE_TOKEN", TOKEN).env("HONEYBEE_ALLOW_PRIVATE", allow_private);
         let process = Process::start(&mut command);
@@ -31,7 +31,7 @@ impl Bee {
         Self { process, url }
     }
 
-    fn added_to(self, sandbox: &Sandbox) -> Self {
+    pub fn added_to(self, sandbox: &Sandbox) -> Self {
         add(sandbox, &self.url, TOKEN).exits(0);
         self
     }
@@ -54,7 +54,7 @@ fn add(sandbox: &Sandbox, arguments: &str, token: &str) -> Process {
 }
 
 /// The hive's Bees by their URLs.
-fn bees(sandbox: &Sandbox) -> BTreeMap<String, Value> {
+pub fn bees(sandbox: &Sandbox) -> BTreeMap<String, Value> {
     let bees: Vec<Value> =
         serde_json::from_str(&sandbox.run("bees list --json", 0).stdout).unwrap();
     let url = |bee: &Value| bee["url"].as_str().unwrap().trim_end_matches('/').to_owned();

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::login::login_reply;
 use crate::support::{Process, Reply, Sandbox, Site};
 use crate::tables::example;
 
@@ -14,6 +15,7 @@ const RECIPES: &str = include_str!("../../docs/recipes.md");
 /// Every page is a shop, a manual and a list of search results at once.
 fn everything(elsewhere: String) -> Site {
     Site::new(move |hit| match hit.path.as_str() {
+        _ if let Some(reply) = login_reply(hit) => reply,
         "/api/products" => {
             Reply::ok("application/json", json!({"results": [{"name": "Pen"}]}).to_string())
         }
@@ -32,6 +34,7 @@ fn run(sandbox: &Sandbox, site: &Site, lines: &str) {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-exc", &script.join("\n")]).current_dir(sandbox.path("")).env("PATH", folder);
     shell.env("HONEYBEE_WEBHOOK_SECRET", format!("whsec_{}", "A".repeat(32)));
+    shell.env("SHOP_PASSWORD", "secret");
     Process::start(&mut shell).exits(0);
 }
 

@@ -27,6 +27,8 @@ mod hostile;
 mod large;
 mod limits;
 mod links;
+mod login;
+mod login_django;
 mod manual;
 mod markdown;
 mod paging;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::api::OPENAPI;
-use crate::support::{Sandbox, Site};
+use crate::login::login_reply;
+use crate::support::{Process, Reply, Sandbox, Site};
 
 const REFERENCE: &str = include_str!("../../docs/reference.md");
 
@@ -44,7 +45,7 @@ fn a_records_fields_and_reasons_are_in_the_reference() {
 
 #[test]
 fn every_example_runs() {
-    let site = Site::tree(3);
+    let site = Site::new(|hit| login_reply(hit).unwrap_or_else(|| Reply::tree(hit, 3)));
     let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
     let files: Vec<_> =
         std::fs::read_dir(examples).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -59,7 +60,8 @@ fn every_example_runs() {
         files.iter().map(|file| name(file)).filter(|name| name.ends_with(".toml")).collect();
     assert!(!jobs.is_empty());
     for job in jobs {
-        sandbox.run(&format!("run examples/{job}"), 0);
+        let mut run = sandbox.command(&format!("run examples/{job}"));
+        Process::start(run.env("SHOP_PASSWORD", "secret")).exits(0);
         assert_ne!(sandbox.status()["counts"]["fetched"], 0, "{job}");
     }
 }

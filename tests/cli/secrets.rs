@@ -5,7 +5,7 @@ use std::io::Read;
 use crate::support::{Process, Reply, Sandbox, Site};
 
 /// The content of every zstd frame or gzip member in a file, and the file itself.
-fn unpacked(file: &[u8]) -> Vec<u8> {
+pub fn unpacked(file: &[u8]) -> Vec<u8> {
     let mut all = file.to_vec();
     let _ = flate2::read::MultiGzDecoder::new(file).read_to_end(&mut all);
     for (at, _) in file.windows(4).enumerate().filter(|(_, magic)| magic == b"\x28\xb5\x2f\xfd") {

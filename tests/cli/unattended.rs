@@ -71,16 +71,16 @@ impl Receiver {
     }
 }
 
-fn json_of(sandbox: &Sandbox, line: &str) -> Value {
+pub fn json_of(sandbox: &Sandbox, line: &str) -> Value {
     serde_json::from_str(&sandbox.run(line, 0).stdout).unwrap()
 }
 
 /// Oldest first.
-fn jobs(sandbox: &Sandbox) -> Vec<Value> {
+pub fn jobs(sandbox: &Sandbox) -> Vec<Value> {
     json_of(sandbox, "jobs --json").as_array().unwrap().iter().rev().cloned().collect()
 }
 
-fn serve(sandbox: &Sandbox) -> Process {
+pub fn serve(sandbox: &Sandbox) -> Process {
     sandbox.spawn("serve --listen 127.0.0.1:0")
 }
 
@@ -227,7 +227,7 @@ fn a_job_that_is_cancelled_or_refused_is_told_of_too() {
 }
 
 /// The status and the JSON of the server's reply.
-fn call(server: &Process, method: Method, path: &str, body: String) -> (u16, Value) {
+pub fn call(server: &Process, method: Method, path: &str, body: String) -> (u16, Value) {
     let address = || {
         let stderr = server.stderr();
         let line = stderr.split_inclusive('\n').find(|line| line.contains("http://"))?;

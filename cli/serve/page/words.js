@@ -17,6 +17,8 @@ const REASONS = {
   redirect: "The redirects lead nowhere",
   checksum: "Not the body that the list describes",
   file_name: "No name was free for the file",
+  login: "Not opened by the login",
+  logout: "Redirected to a URL that would log out",
   poison: "It killed every worker that fetched it",
   render: "The browser could not load it",
   robots_unavailable: "The host's rules for robots could not be read",
@@ -42,6 +44,7 @@ const LEFT_OUT = {
   not_included: ["Matches nothing in --include"],
   not_selected: ["Not selected by --follow or --next"],
   nofollow: ["On a page marked nofollow", "set --robots to ignore"],
+  logout: ["It would log out"],
   trap: ["A trap: a growing address, or a new session id"],
   too_many_links: ["Beyond the limit for one page"],
 };

@@ -33,6 +33,7 @@ pub enum Kind {
     Insecure,
     Repeated,
     Unread,
+    Unscheduled,
     // Only a report has these.
     NotTested,
     Unfinished,
@@ -101,6 +102,7 @@ impl Caveat {
             LeftOut::Nofollow => {
                 that("were on pages marked nofollow").cured_by_setting("robots", "ignore")
             }
+            LeftOut::Logout => that("would have logged out"),
             LeftOut::Trap => that("led into traps: growing addresses, or new session ids"),
             LeftOut::TooManyLinks => that("were beyond the limit for one page"),
         }
@@ -134,6 +136,8 @@ impl Caveat {
             Reason::Redirect => that("had redirects that lead nowhere"),
             Reason::Checksum => that("had another body than the list describes"),
             Reason::FileName => that("found no free name for the file"),
+            Reason::Login => that("were not opened by the login"),
+            Reason::Logout => that("were redirected to a URL that would log out"),
             Reason::Poison => that("killed every worker that tried"),
             Reason::RobotsUnavailable => {
                 that("had a host whose rules for robots could not be read")
@@ -179,6 +183,7 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.push(repeated(counts));
     caveats.extend(unread(job));
     caveats.retain(|caveat| caveat.count > 0);
+    caveats.extend(unscheduled(job));
     let message = "No site's certificate was checked, so anyone on the way could have read or \
                    changed what was sent.";
     caveats
@@ -254,6 +259,12 @@ fn untried(reason: Reason, urls: u64) -> Caveat {
     let predicate = format!("were not tried again, since {why}");
     let message = Caveat::counted(Kind::Stopped, urls, "failed URL", &predicate).message;
     Caveat { message, ..Caveat::of_reason(reason, urls) }
+}
+
+fn unscheduled(job: &Job) -> Option<Caveat> {
+    let message = "The schedule was stopped, so that its login is not tried again and again.";
+    (job.has_ended() && job.login_stops_schedule())
+        .then(|| Caveat::new(Kind::Unscheduled, 0, message).cured_by("login_field"))
 }
 
 fn not_compared(job: &Job) -> Option<Caveat> {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
+use crate::login::SentBack;
 use crate::outcome::Change;
 use crate::ports::Draft;
 use crate::urls::Scope;
@@ -149,6 +150,7 @@ pub struct Progress {
     /// Whether the last of them got no response in time.
     #[serde(skip_serializing_if = "is_default")]
     pub timed_out: bool,
+    pub sent_back: Option<SentBack>,
     /// The earliest time for the next try.
     pub due: Option<Timestamp>,
     /// The redirect that a step had no turn or time to follow.

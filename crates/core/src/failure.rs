@@ -24,6 +24,7 @@ impl Failure {
         use Reason::*;
         let is_transient = match reason {
             Timeout | Dns | Connect | Network | Truncated => true,
+            Login | Logout => false,
             HttpStatus | TooLarge | Certificate | Tls | Decoding | Redirect | Checksum
             | FileName | Poison | Render | Robots | RobotsUnavailable | Excluded
             | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | OptedOut

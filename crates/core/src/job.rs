@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::Counts;
+use crate::login::Login;
 use crate::outcome::Change;
 use crate::ports::{Key, Order};
 use crate::spec::Kind;
@@ -64,6 +65,8 @@ pub struct Job {
     pub registration: Option<Registration>,
     /// Set when a job with a webhook ends, and cleared by a new round.
     pub call: Option<Call>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub login: Login,
 
     /// The limits that the user set, and those that the hive sets in their absence.
     pub limits: Limits,
@@ -175,6 +178,7 @@ impl Job {
             active_lanes: 1,
             registration: None,
             call: None,
+            login: Login::default(),
             limits: Limits::default(),
             default_limits: Limits::default(),
             max_failures: Tolerance::Count(0),

@@ -45,11 +45,13 @@ pub enum Reason {
     Checksum,
     FileName,
     Poison,
+    Login,
     RobotsUnavailable,
     Render,
 
     Robots,
     Excluded,
+    Logout,
     PrivateAddress,
     Exists,
     MaxPages,
@@ -71,6 +73,8 @@ impl Reason {
             | RobotsUnavailable | Render => Outcome::Failed,
             Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
             | Cancelled | OptedOut => Outcome::Skipped,
+            Login => Outcome::Failed,
+            Logout => Outcome::Skipped,
             WorkerDied => Outcome::Lost,
         }
     }

@@ -41,6 +41,7 @@ impl Job {
     /// Begins a round for the failed and lost URLs. It has the whole of the time limit to itself.
     pub fn begin_retry(&mut self, now: Timestamp) {
         self.counts.forget_failures();
+        self.login.begin_retry();
         self.time_before_retry = self.run_time(now);
         self.begin_round(now);
         self.rounds_since_retry = 0;

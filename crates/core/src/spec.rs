@@ -179,6 +179,9 @@ pub struct Spec {
     /// Whether the user has said that any request is harmless to repeat.
     #[serde(default, skip_serializing_if = "is_default")]
     pub idempotent: bool,
+    /// The page with the login form. Its values are among the job's [`Secrets`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub login: Option<url::Url>,
     /// Where the job's [`Secrets`] are.
     pub secrets: Option<Section>,
     /// The name of a `--header` that holds credentials, and so may go to one origin only.
@@ -249,6 +252,7 @@ impl Spec {
             // How they are fetched. The Bee compares the headers that the two jobs send.
             host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
+            login: _,
             insecure: _, http1: _, payload: _, idempotent: _,
             // Where their bodies go.
             output: _, filename: _,
@@ -283,6 +287,9 @@ pub struct Secrets {
     pub cookies: Vec<Cookie>,
     pub proxy: Option<url::Url>,
     pub webhook: Option<crate::webhook::Endpoint>,
+    /// The names and values of `--login-field`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub login: Vec<(String, String)>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -43,7 +43,7 @@ pub struct Status {
     name: Option<String>,
     kind: Kind,
     state: State,
-    /// Why it was refused, or paused itself.
+    /// Why it was refused, paused itself, or could not log in.
     error: Option<String>,
     stopped_by: Option<Reason>,
     created_at: String,
@@ -166,11 +166,15 @@ impl Status {
         Self { first_url: None, caveats: caveats.collect(), ..status }
     }
 
-    /// Why a job was refused, or paused itself.
+    /// Why a job was refused, paused itself, or could not log in.
     pub fn error(job: &Job) -> Option<&str> {
         match &job.phase {
             Phase::Refused { error } => Some(error),
-            _ => job.pause.as_ref()?.fault.as_deref(),
+            _ => (job.pause.as_ref().and_then(|pause| pause.fault.as_deref())).or(job
+                .login
+                .failure
+                .as_ref()
+                .map(|failure| failure.error.as_str())),
         }
     }
 }

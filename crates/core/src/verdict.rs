@@ -27,6 +27,7 @@ impl Verdict {
             // The server sent the body, and it was the job that would not have it.
             TooLarge | Checksum | FileName => Self::Works,
             OptedOut if record.status.is_some() => Self::Works,
+            Login | Logout => Self::Unknown,
             Poison | RobotsUnavailable | Robots | Excluded | PrivateAddress | Exists | MaxPages
             | MaxTime | MaxCost | Cancelled | OptedOut | WorkerDied | Render => Self::Unknown,
         }

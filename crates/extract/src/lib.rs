@@ -14,6 +14,7 @@ mod css;
 mod date;
 mod directives;
 mod first_grammar;
+mod form;
 mod html;
 pub mod limits;
 mod links;
@@ -30,6 +31,7 @@ mod sitemap;
 
 pub use directives::{agent_name, header_forbids_following};
 pub use first_grammar::has_newer_selectors;
+pub use form::{Alert, Form, FormPage, Submission};
 pub use html::values::refresh_url;
 pub use markdown::markup;
 pub use page::{Document, Link, LinkKind, Page};

@@ -30,6 +30,11 @@ impl Base {
         Base { url, encoding: encoding.output_encoding() }
     }
 
+    /// The encoding in which the document's queries and forms are sent.
+    pub fn encoding(&self) -> &'static Encoding {
+        self.encoding
+    }
+
     /// The base after `<base href>` or `xml:base`. One that browsers refuse changes nothing.
     pub fn moved_to(&self, reference: &str) -> Base {
         match self.resolve(reference) {

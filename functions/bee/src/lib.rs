@@ -9,6 +9,7 @@ mod bee_lease;
 mod download;
 mod host_leases;
 mod inherit;
+mod login;
 mod memory;
 pub mod policy;
 mod recrawl;
@@ -29,6 +30,7 @@ use honeybee_net::{HttpClient, Transport};
 
 use crate::bee_lease::Fetcher;
 use crate::download::{Downloader, Resources, SuspendedDownloads};
+use crate::login::Access;
 use crate::memory::Memory;
 use crate::policy::poison::{self, Verdict};
 use crate::recrawl::Recrawl;
@@ -118,7 +120,15 @@ async fn crawl(
     allowance: u64,
 ) -> Result<Commit> {
     let is_on_trial = batch.is_on_trial(step);
-    let fetched = fetch(resources, step, spec, batch, allowance).await?;
+    let mut memory = Memory::load(step).await?;
+    match login::ensure(resources, step, &spec, &batch, &mut memory).await? {
+        Access::Open => {}
+        Access::Wait(until) => return Ok(Commit::Postponed { until }),
+        Access::Denied(failure) => {
+            return crawled(step, &fail_all(batch.entries, &failure), None).await;
+        }
+    }
+    let fetched = fetch(resources, step, spec, batch, memory, allowance).await?;
     // Handing the batch back untried would clear it, and its poison would kill for ever.
     if is_on_trial && fetched.manifest.turned_away {
         let Manifest { holds, wait, .. } = fetched.manifest;
@@ -142,12 +152,12 @@ async fn fetch(
     step: &Step,
     spec: Spec,
     batch: Batch,
+    mut memory: Memory,
     allowance: u64,
 ) -> Result<FetchedBatch> {
     if batch.entries.iter().any(|entry| poison::is_once(entry, &spec)) {
         step.sync_claim().await?;
     }
-    let mut memory = Memory::load(step).await?;
     let secrets = spec.read_secrets(&step.hive).await?;
     let recrawl = Recrawl::load(step, &spec, &secrets, &batch).await?;
     let downloader = Downloader::new(resources, step, spec, secrets, &batch, &memory).await?;

@@ -3,9 +3,12 @@
 
 use std::collections::BTreeMap;
 
+use honeybee_core::login::Login;
 use honeybee_core::{Host, Result, Section, Segment, Step, Timestamp, keys};
 use serde::{Deserialize, Serialize};
 
+use crate::policy::cookies;
+use crate::policy::login_page::LoginPage;
 use crate::policy::robots::RobotsState;
 use crate::policy::throttle::Health;
 
@@ -21,8 +24,22 @@ pub struct Memory {
     health: BTreeMap<Host, Health>,
     /// `None` until a server has changed the cookies that the job started with.
     cookies: Option<Vec<cookie_store::Cookie<'static>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session: Option<Session>,
+    /// The job's login, as this step found it.
+    #[serde(skip)]
+    pub login: Login,
     #[serde(skip)]
     changed: bool,
+}
+
+/// The login that the lane's cookies are from.
+#[derive(Serialize, Deserialize)]
+struct Session {
+    number: u32,
+    page: LoginPage,
+    /// Whether a URL has been sent back to that page since.
+    is_refused: bool,
 }
 
 impl Memory {
@@ -95,6 +112,36 @@ impl Memory {
             self.health.remove(host);
         } else {
             self.health.insert(host.clone(), health);
+        }
+    }
+
+    pub fn session_number(&self) -> Option<u32> {
+        self.session.as_ref().map(|session| session.number)
+    }
+
+    pub fn refused_session(&self) -> Option<u32> {
+        self.session.as_ref().filter(|session| session.is_refused).map(|session| session.number)
+    }
+
+    pub fn login_page(&self) -> Option<&LoginPage> {
+        self.session.as_ref().map(|session| &session.page)
+    }
+
+    pub fn begin_session(
+        &mut self,
+        number: u32,
+        page: LoginPage,
+        cookies: Vec<cookie_store::Cookie<'static>>,
+    ) {
+        self.session = Some(Session { number, page, is_refused: false });
+        let earlier = self.cookies.take().unwrap_or_default();
+        self.set_cookies(cookies::replace_sites(earlier, cookies));
+    }
+
+    pub fn refuse_session(&mut self) {
+        if let Some(session) = &mut self.session {
+            session.is_refused = true;
+            self.changed = true;
         }
     }
 

@@ -17,6 +17,9 @@ pub async fn finish(step: &Step) -> Result<Commit> {
         schedules::stop_if_refused(hive, &step.job).await?;
         remove_lists(step).await?;
     }
+    if let Some(schedule) = step.job.schedule.as_ref().filter(|_| step.job.login_stops_schedule()) {
+        schedules::stop(hive, schedule).await?;
+    }
     hive.store.sweep(id).await?;
     // A job that is being deleted may be so damaged that even its options cannot be read.
     match step.spec().await {

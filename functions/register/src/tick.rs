@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use honeybee_core::login::Login;
 use honeybee_core::{
     Hive, Job, JobId, LaneId, Result, ScheduleId, Spec, Task, Timestamp, Versioned, keys,
 };
@@ -74,6 +75,7 @@ async fn next_run(hive: &Hive, schedule: &Schedule) -> Result<Option<(Job, Task)
         return Ok(None);
     }
     let mut spec: Spec = schedule.spec.read(hive).await?;
+    let login = if spec.login.is_some() { Login::after(last.as_ref()) } else { Login::default() };
     spec.since = match last.filter(can_be_compared_with) {
         Some(last) => Some(last.id),
         // It was refused, or has been deleted.
@@ -90,6 +92,7 @@ async fn next_run(hive: &Hive, schedule: &Schedule) -> Result<Option<(Job, Task)
     let job = Job {
         schedule: Some(schedule.id.clone()),
         uses_bees: !hive.roster().await?.bees.is_empty(),
+        login,
         ..jobs::new_job(hive, id, &spec, schedule.settings.clone()).await?
     };
     Ok(Some((job, task)))

@@ -1,5 +1,6 @@
 //! Which links a crawl takes. Post-process and a Bee that follows on decide by the same rules.
 
+mod logout;
 mod traps;
 
 use regex::RegexSet;
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use url::Url;
 
+pub use self::logout::is_logout;
 use crate::entry::{Echo, Progress};
 use crate::spec::{Kind, ScopeMode, StoreMode};
 use crate::urls::{Fact, Scope};
@@ -26,6 +28,7 @@ pub enum LeftOut {
     Nofollow,
     Trap,
     TooManyLinks,
+    Logout,
 }
 serde_plain::derive_display_from_serialize!(LeftOut);
 
@@ -40,6 +43,7 @@ pub struct Rules {
     fetches_assets: bool,
     checks_links: bool,
     names_files: bool,
+    has_session: bool,
 }
 
 /// A page that links are taken from.
@@ -65,6 +69,7 @@ impl Rules {
             fetches_assets: spec.extract.assets,
             checks_links: spec.extract.check_links,
             names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
+            has_session: spec.login.is_some(),
         })
     }
 
@@ -89,6 +94,9 @@ impl Rules {
     /// The role in which a link is taken.
     pub fn check(&self, source: &Source, link: &Link) -> Result<Role, LeftOut> {
         use LeftOut::*;
+        if self.has_session && is_logout(link.url()) {
+            return Err(Logout);
+        }
         match self.follows(source, link) {
             Ok(()) => Ok(match link.1 {
                 LinkKind::Asset if self.fetches_assets => Role::Asset,

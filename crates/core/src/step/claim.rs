@@ -132,7 +132,7 @@ impl Step {
     }
 
     /// The job as it is now. It outlives its lanes, so if it is gone, so is our lease.
-    pub(super) async fn current_job(&self) -> Result<Versioned<Job>> {
+    pub async fn current_job(&self) -> Result<Versioned<Job>> {
         self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)
     }
 

@@ -5,6 +5,7 @@ mod charsets;
 mod dates;
 mod differential;
 mod filters;
+mod forms;
 mod hostile;
 mod images;
 mod links;

@@ -35,13 +35,18 @@ impl Greeting {
         Self {
             protocol: VERSION,
             renders,
-            options: ["insecure", "http1", "method"].map(Into::into).into(),
+            options: ["insecure", "http1", "method", "login"].map(Into::into).into(),
         }
     }
 
     /// An option that this Bee would ignore or refuse. `only_gets` is said of the batch in hand.
     pub fn lacks(&self, spec: &Spec, only_gets: bool) -> Option<&'static str> {
-        let wanted = [("insecure", spec.insecure), ("http1", spec.http1), ("method", !only_gets)];
+        let wanted = [
+            ("insecure", spec.insecure),
+            ("http1", spec.http1),
+            ("method", !only_gets),
+            ("login", spec.login.is_some()),
+        ];
         let mut wanted = wanted.into_iter().filter_map(|(option, is_on)| is_on.then_some(option));
         wanted.find(|option| self.options.iter().all(|known| known != option))
     }

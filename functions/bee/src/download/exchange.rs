@@ -64,6 +64,7 @@ impl Downloader {
             saved.map(End::Done).or_else(Halt::into_end)?
         } else {
             let next = redirect::next_hop(&response, hop, redirect::MAX_REDIRECTS);
+            let next = self.within_session(entry, hop, status, next);
             drain(response.body).await;
             next.map_or_else(End::Failed, End::Redirected)
         };
@@ -139,7 +140,11 @@ impl Downloader {
         ranges.complete(response, start, total)
     }
 
-    async fn send(&self, request: Request, attempts: u32) -> (Result<Response, Halt>, Signal) {
+    pub(super) async fn send(
+        &self,
+        request: Request,
+        attempts: u32,
+    ) -> (Result<Response, Halt>, Signal) {
         let (url, is_rendered) = (request.url.clone(), request.render.is_some());
         let started = Instant::now();
         let sent = tokio::time::timeout(self.spec.timeout, self.resources.transport.send(request));
@@ -165,6 +170,6 @@ fn no_response(timeout: Duration) -> Failure {
     Failure::new(Reason::Timeout, format!("no response in {timeout:?}"))
 }
 
-fn unanswered<T>(halt: Halt, signal: Signal) -> Result<Fetched<T>> {
+pub(super) fn unanswered<T>(halt: Halt, signal: Signal) -> Result<Fetched<T>> {
     Ok(Fetched { end: halt.into_end()?, signal, status: None, private: false })
 }

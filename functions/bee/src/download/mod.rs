@@ -6,6 +6,7 @@ mod exchange;
 mod extractor;
 mod gate;
 mod link_budget;
+mod login;
 mod request;
 mod resume;
 mod save;
@@ -33,6 +34,7 @@ pub use self::suspended::SuspendedDownloads;
 use crate::memory::Memory;
 use crate::policy::cookies::Jar;
 use crate::policy::credentials::Credentials;
+use crate::policy::login_page::LoginPage;
 use crate::policy::throttle::Signal;
 
 /// What the steps of one process share. Its connections outlive a step, and its budgets span all
@@ -92,6 +94,7 @@ pub struct Downloader {
     pub abort: CancellationToken,
     hive: Hive,
     route: Arc<Route>,
+    login_page: Option<LoginPage>,
     extractor: Extractor,
 }
 
@@ -118,6 +121,7 @@ impl Downloader {
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
             hive: step.hive.clone(),
+            login_page: memory.login_page().cloned(),
             route: Arc::new(Route {
                 proxy: secrets.proxy,
                 authorities: spec.authorities.clone(),

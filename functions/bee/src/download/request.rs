@@ -72,7 +72,7 @@ impl Downloader {
         honeybee_extract::agent_name(typed.as_ref().unwrap_or(&self.spec.user_agent)).to_owned()
     }
 
-    fn request(&self, entry: &Entry, hop: &Hop) -> Request {
+    pub(super) fn request(&self, entry: &Entry, hop: &Hop) -> Request {
         let mut headers = self.credentials.headers_for(entry, hop.url());
         let typed = headers.get_all(COOKIE).iter().map(|value| headers::text(value.as_bytes()));
         let cookies = self.cookies.header(hop.url(), &typed.collect::<Vec<_>>().join("; "));
@@ -110,7 +110,7 @@ impl Downloader {
 }
 
 /// A header that the user gave stands.
-fn set_default(headers: &mut HeaderMap, name: HeaderName, value: &str) {
+pub(super) fn set_default(headers: &mut HeaderMap, name: HeaderName, value: &str) {
     if let Ok(value) = HeaderValue::from_str(value) {
         headers.entry(name).or_insert(value);
     }

@@ -261,6 +261,8 @@ impl Download<'_> {
         let (is_wanted, may_be_sitemap) = (self.is_wanted(), self.may_be_sitemap());
         let held = self.buffer.take().await?;
         let body = held.bytes.clone();
+        let document = Document::new(self.hop.url(), self.content_type.as_deref(), &body);
+        downloader.check_session(entry, &document)?;
         let mut digests = Digests::new(entry.checksum.as_ref());
         digests.update(&body);
         let sha256 = digests.verify(entry.checksum.as_ref())?;

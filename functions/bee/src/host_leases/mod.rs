@@ -81,6 +81,11 @@ impl<'a> HostLeases<'a> {
         }
     }
 
+    /// For a caller that waits within its step, and so takes no ticket.
+    pub fn staying_awake(self) -> Self {
+        Self { may_sleep: false, ..self }
+    }
+
     /// Leases those of the hosts that are free, and joins the line for the others.
     pub async fn ask(&self, hosts: Vec<Host>) -> Result<Vec<(Host, Answer)>> {
         let shards = by_shard(hosts, |host| host).into_iter();

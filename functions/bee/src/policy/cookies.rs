@@ -200,12 +200,32 @@ impl Jar {
         }
     }
 
-    /// All the cookies, in an order that [`Jar::new`] restores, if a server has changed any.
-    pub fn changed(&self) -> Option<Vec<Stored>> {
-        let state = self.state.lock();
-        let cookies = state.sites.iter().rev().flat_map(|(_, cookies)| cookies);
-        state.changed.then(|| cookies.cloned().collect())
+    /// In an order that [`Jar::new`] restores.
+    pub fn all(&self) -> Vec<Stored> {
+        self.state.lock().sites.iter().rev().flat_map(|(_, cookies)| cookies).cloned().collect()
     }
+
+    /// The name and value of each, which tell whether a response has set anything new.
+    pub fn pairs(&self) -> String {
+        let mut pairs: Vec<_> = self.all().iter().map(|it| it.stripped().to_string()).collect();
+        pairs.sort();
+        pairs.join("; ")
+    }
+
+    /// All the cookies, if a server has changed any.
+    pub fn changed(&self) -> Option<Vec<Stored>> {
+        let is_changed = self.state.lock().changed;
+        is_changed.then(|| self.all())
+    }
+}
+
+/// A new session's cookies, and the `earlier` ones of the sites that it has none for.
+pub fn replace_sites(mut earlier: Vec<Stored>, session: Vec<Stored>) -> Vec<Stored> {
+    let site_of = |cookie: &Stored| site(&String::from(&cookie.domain)).to_owned();
+    let renewed: HashSet<String> = session.iter().map(site_of).collect();
+    earlier.retain(|cookie| !renewed.contains(&site_of(cookie)));
+    earlier.extend(session);
+    earlier
 }
 
 /// The library reads only a few spellings of `Expires`, and browsers read many.

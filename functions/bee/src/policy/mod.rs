@@ -4,6 +4,8 @@ pub mod accept;
 pub mod cookies;
 pub mod credentials;
 pub mod cursor;
+pub mod login;
+pub mod login_page;
 pub mod poison;
 pub(crate) mod purpose;
 pub mod redirect;

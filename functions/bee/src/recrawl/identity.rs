@@ -27,6 +27,7 @@ pub fn compare(
         })
     }
     if old_secrets.cookies != secrets.cookies
+        || (&old.login, &old_secrets.login) != (&new.login, &secrets.login)
         || !telling(old_secrets).eq(telling(secrets))
         || agent_name(&old.user_agent) != agent_name(&new.user_agent)
     {

@@ -58,10 +58,13 @@ impl Scheduler<'_> {
 
     async fn complete_page(
         &mut self,
-        mut pending: PendingRequest,
-        fetched: Fetched<Downloaded>,
+        pending: PendingRequest,
+        mut fetched: Fetched<Downloaded>,
         is_excused: bool,
     ) -> Result<()> {
+        let Some(mut pending) = self.mind_session(pending, &mut fetched).await? else {
+            return Ok(());
+        };
         let spec = &self.downloader.spec;
         let (delivery, may_repeat) =
             (spec.delivery_of(&pending.hop.request), spec.may_repeat(&pending.hop.request));
@@ -134,7 +137,7 @@ impl Scheduler<'_> {
 
     /// The next try starts from the entry's own URL, since a redirect may lead elsewhere by then.
     /// But a request that has been answered, and is not to be repeated, goes on from its redirect.
-    fn restart_later(&mut self, pending: PendingRequest, due: Option<Timestamp>) {
+    pub(super) fn restart_later(&mut self, pending: PendingRequest, due: Option<Timestamp>) {
         let may_repeat = self.downloader.spec.may_repeat(&pending.entry.request);
         let mut entry = if may_repeat { *pending.entry } else { pending.into_entry() };
         entry.progress.due = due;

@@ -8,6 +8,7 @@ mod deadlines;
 mod dispatch;
 mod known_pages;
 mod links;
+mod session;
 mod site_files;
 mod turns;
 
@@ -32,6 +33,7 @@ use url::{Position, Url};
 use self::deadlines::Deadlines;
 use self::known_pages::KnownPages;
 use self::links::{Follower, Links};
+use self::session::SendBacks;
 use crate::aliases::Alias;
 use crate::download::{Downloaded, Downloader, Fetched};
 use crate::host_leases::HostLeases;
@@ -67,6 +69,7 @@ pub struct Scheduler<'a> {
     known_pages: Option<KnownPages>,
     aliases: Vec<Alias>,
     links: Links,
+    send_backs: SendBacks,
     manifest: Manifest,
     manifest_bytes: usize,
 }
@@ -162,6 +165,7 @@ impl<'a> Scheduler<'a> {
             dispatched: 0,
             allowance,
             links: Links::default(),
+            send_backs: SendBacks::default(),
             manifest: Manifest::default(),
             manifest_bytes: 0,
         })
@@ -241,6 +245,7 @@ impl<'a> Scheduler<'a> {
     /// Whether new URLs may be started at `time`.
     fn is_open(&self, time: Timestamp) -> bool {
         self.manifest_bytes < MAX_MANIFEST_BYTES
+            && !self.send_backs.ends_step
             && !self.downloader.link_budget.is_spent()
             && self.deadlines.is_open(time, self.oldest_start())
     }

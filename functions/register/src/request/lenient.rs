@@ -8,6 +8,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::login::LoginField;
+
 /// Text, or a number that stands for it: `timeout = 30`.
 #[derive(JsonSchema)]
 #[schemars(inline, extend("type" = ["string", "number"]))]
@@ -59,6 +61,20 @@ impl Form {
             *value = value.to_string().into();
         }
         pairs(form, "=").ok_or_else(|| D::Error::custom("expected a list of \"NAME=VALUE\""))
+    }
+}
+
+/// Also `{ user = "me" }`.
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "array", "object"], "items" = {"type": "string"}))]
+pub struct LoginFields;
+
+impl LoginFields {
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<LoginField>, D::Error> {
+        let expected = "expected a list of \"NAME=VALUE\", or a table whose values are in quotes";
+        let fields =
+            pairs(Value::deserialize(from)?, "=").ok_or_else(|| D::Error::custom(expected));
+        Ok(fields?.into_iter().map(LoginField::from).collect())
     }
 }
 

@@ -8,6 +8,7 @@
 mod form;
 mod lenient;
 mod limits;
+mod login;
 mod payload;
 mod secrets;
 mod unattended;
@@ -31,6 +32,7 @@ pub use validate::Validated;
 pub use values::authorities;
 
 use self::form::Card::{Files, Links, Pace, Runs, Scrape};
+use self::login::LoginField;
 use self::vars::Var;
 use crate::Error;
 
@@ -335,6 +337,18 @@ pub struct JobRequest {
     #[arg(long, value_name = "FILE", help_heading = REQUESTS, hide_short_help = true)]
     #[schemars(description = "The text of a cookies.txt file.")]
     pub cookies: Option<String>,
+    /// Logs in with this page's form first, and again whenever the session ends
+    ///
+    /// All lanes share the session, and logout links are left alone; see docs/scraping.md.
+    #[arg(long, value_name = "URL", help_heading = REQUESTS, hide_short_help = true)]
+    login: Option<String>,
+    /// A field of that form; the value env:NAME is read from the command's environment
+    ///
+    /// It may be repeated. The values are secrets.
+    #[arg(long, value_name = "NAME=VALUE", help_heading = REQUESTS, hide_short_help = true)]
+    #[serde(with = "lenient::LoginFields")]
+    #[schemars(description = "NAME=VALUE, a list of them, or a map. The API refuses env:NAME.")]
+    login_field: Vec<LoginField>,
     /// The User-Agent header, which is also the name that robots.txt is read for
     ///
     /// The default is `Honeybee/VERSION`. Rules for robots are matched against the agent's name:

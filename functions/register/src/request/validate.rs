@@ -9,7 +9,7 @@ use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec};
 use honeybee_extract::Reader;
 
 use super::values::{self, about, duration, size, tolerance, within};
-use super::{JobRequest, NewLimits, secrets, unattended};
+use super::{JobRequest, NewLimits, login, secrets, unattended};
 use crate::Error;
 
 const CRAWL_MAX_SIZE: u64 = 32 << 20;
@@ -53,6 +53,7 @@ impl JobRequest {
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
             ca_cert, insecure, http1,
             method: _, body: _, form: _, idempotent, cursor,
+            login, login_field,
             name, since, every, keep_runs, webhook, webhook_secret, delivery, lanes,
         } = self.clone();
         let is_crawl = kind == Kind::Crawl;
@@ -66,6 +67,7 @@ impl JobRequest {
             cookies: cookies.unwrap_or_default(),
             proxy: optional("proxy", proxy.as_deref(), secrets::proxy)?,
             webhook: unattended::endpoint(webhook, webhook_secret)?,
+            login: login::fields(login.is_some(), &login_field)?,
         };
         let payload = self.payload(&mut secrets.headers)?;
         let for_start = secrets.headers.iter().filter(|header| header.host.is_none());
@@ -101,6 +103,7 @@ impl JobRequest {
             http1,
             payload,
             idempotent,
+            login: optional("login", login.as_deref(), login::url)?,
             secrets: None,
             credential_header: credential.cloned(),
             store: store.unwrap_or(self.default_store()),
