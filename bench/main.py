@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import documents
 import functions
 from hosting import MANUALS, manual, nginx, slow_sites, synthetic_web
 from measure import HONEYBEE, ROOT, Run, digests, honeybee, in_turn, status, table
@@ -150,6 +151,7 @@ def main() -> None:
         "chain": lambda rounds: synthetic("A chain", trees(20_000) | {"chain/2000": 2000}, rounds),
         "slow": slow_hosts,
         "one": one_page,
+        "documents": documents.compare,
         "start": functions.start_up,
         "cost": functions.cost,
         "scale": scale,

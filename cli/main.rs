@@ -34,6 +34,7 @@ use crate::exit::Exit;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    honeybee_documents::convert_if_asked();
     honeybee_lists::silence_parser_panics();
     let cli = Cli::parse();
     let filter = EnvFilter::try_from_env("HONEYBEE_LOG")

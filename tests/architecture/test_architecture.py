@@ -14,14 +14,15 @@ from modules import Crate
 # crates in tests/ may depend on any, and so may every crate's own tests.
 ARROWS = {
     "register": {"core", "lists", "extract", "aws?"},
-    "bee": {"core", "net", "bodies", "extract", "aws?"},
+    "bee": {"core", "net", "bodies", "extract", "documents", "aws?"},
     "post-process": {"core", "aws?"},
     "core": set(),
     "net": {"core"},
     "bodies": {"core", "net"},
     "extract": {"core"},
     "lists": set(),
-    "export": {"core", "bodies", "extract"},
+    "documents": {"core", "extract"},
+    "export": {"core", "bodies", "extract", "documents"},
     "aws": {"core"},
     "local": {"core"},
 }

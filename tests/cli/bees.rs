@@ -7,6 +7,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::documents::HONEST;
 use crate::list;
 use crate::support::{Process, Reply, Sandbox, Site, eventually, sha256};
 
@@ -357,4 +358,15 @@ fn a_post_whose_bee_dies_is_not_sent_through_another() {
     pair.iter().find(|bee| bee.url.starts_with(&busy)).unwrap().process.signal(Signal::KILL);
     get.exits(1).says("worker_died");
     assert_eq!(site.hits().len(), 1);
+}
+
+#[test]
+#[ignore = "needs Python's document libraries"]
+fn a_document_that_a_bee_fetches_is_converted() {
+    let site = Site::new(|_| Reply::ok("application/pdf", HONEST["guide.pdf"].clone()));
+    let (url, sandbox) = (site.url("/"), Sandbox::new());
+    let bee = Bee::start(&sandbox).added_to(&sandbox);
+    sandbox.run(&format!("get {url} --markdown"), 0);
+    assert_eq!(bees(&sandbox)[&bee.url]["requests"], site.all_hits().len());
+    assert!(sandbox.records()[&url]["markdown"].as_str().unwrap().starts_with("# Wintering\n"));
 }

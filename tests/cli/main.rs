@@ -16,6 +16,7 @@ mod corpus;
 mod crashes;
 mod crawling;
 mod depth;
+mod documents;
 mod downloading;
 mod examples;
 mod export;

@@ -4,7 +4,7 @@ use crate::support::{Reply, Sandbox, Site};
 
 const GUIDE: &str = "<title>A \"guide\": <b></title><nav><a href=/copy>Menu</a></nav>\
     <main><h1>Guide</h1><pre class=language-sh>ls</pre><a href=old>More</a></main>\
-    <a href=/notes.txt></a><a href=/empty></a><a href=/deep></a>";
+    <a href=/notes.json></a><a href=/empty></a><a href=/deep></a>";
 
 fn manual() -> Site {
     Site::new(|hit| match hit.path.as_str() {
@@ -13,7 +13,7 @@ fn manual() -> Site {
         "/new/" => Reply::ok("text/html; charset=latin1", &b"<img src=a.png alt=caf\xe9>"[..]),
         "/deep" => Reply::html(format!("Top{}", "<div><ul><li><dl><dd><h2>".repeat(200))),
         "/empty" => Reply::html("<nav>Menu</nav>"),
-        _ => Reply::text("<p>Not a page"),
+        _ => Reply::ok("application/json", r#""<p>Not a page""#),
     })
 }
 
@@ -27,7 +27,7 @@ fn a_record_has_its_pages_markdown_only_when_asked() {
     sandbox.run(&format!("crawl {} --rate 0 --markdown", site.url("/")), 0);
     let records = sandbox.records();
     assert_eq!(records[&site.url("/")]["markdown"], guide(&site));
-    assert_eq!(records[&site.url("/notes.txt")].get("markdown"), None);
+    assert_eq!(records[&site.url("/notes.json")].get("markdown"), None);
     assert_eq!(records[&site.url("/deep")]["scrape_truncated"], true);
 
     sandbox.run(&format!("crawl {} --rate 0", site.url("/")), 0);

@@ -8,7 +8,7 @@ import { facts } from "./parts.js";
 const SHOWN_ITEMS = 20;
 
 /** @param {UrlRecord} record */
-export function scraped({ meta, fields, items, markdown }) {
+export function scraped({ meta, fields, items, markdown, markdown_error }) {
   const parts = [];
   if (meta) parts.push(h("h3", {}, "From the list"), values(meta));
   if (fields) parts.push(h("h3", {}, "Fields"), values(fields));
@@ -17,6 +17,7 @@ export function scraped({ meta, fields, items, markdown }) {
     const rows = items.slice(0, SHOWN_ITEMS).map((item) => h("li", {}, values(item)));
     parts.push(h("h3", {}, counted(items.length, "item") + cut), h("ol", { class: "items" }, rows));
   }
+  if (markdown_error) parts.push(h("h3", {}, "Not converted"), h("p", {}, markdown_error));
   if (markdown) parts.push(h("h3", {}, "Markdown"), h("pre", { tabindex: 0 }, markdown));
   return parts;
 }

@@ -57,6 +57,7 @@
  * @property {string} [path]
  * @property {object} [warc]
  * @property {string} [markdown]
+ * @property {string} [markdown_error]
  * @property {Record<string, unknown>} [meta]
  * @property {Record<string, unknown>} [fields]
  * @property {Record<string, unknown>[]} [items]

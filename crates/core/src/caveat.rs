@@ -8,6 +8,7 @@ use thousands::Separable;
 
 use crate::counts::Counts;
 use crate::crawl::LeftOut;
+use crate::unconverted::MarkdownReason;
 use crate::unreadable::Unreadable;
 use crate::{Job, Outcome, Reason};
 
@@ -28,6 +29,7 @@ pub enum Kind {
     Unmatched,
     Unreadable,
     CutShort,
+    Unconverted,
     Invalid,
     Private,
     Insecure,
@@ -108,6 +110,15 @@ impl Caveat {
         }
     }
 
+    /// For documents whose records have this `markdown_reason`.
+    pub fn unconverted(why: MarkdownReason, documents: u64) -> Self {
+        let predicate = format!("{}; see markdown_error in the records", why.predicate());
+        Self {
+            reason: Some(why.to_string()),
+            ..Self::counted(Kind::Unconverted, documents, "document", &predicate)
+        }
+    }
+
     /// For URLs whose records have this reason.
     fn of_reason(reason: Reason, urls: u64) -> Self {
         let kind = match reason.outcome() {
@@ -177,6 +188,9 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.extend(unmatched(job));
     caveats.extend(unreadable(&counts.unreadable));
     caveats.push(cut_short(counts));
+    caveats.extend(
+        counts.unconverted.iter().map(|(&why, &documents)| Caveat::unconverted(why, documents)),
+    );
     caveats.push(invalid(counts));
     let predicate = "of the list led to a private address, such as one in your own network";
     caveats.push(Caveat::counted(Kind::Private, counts.private_listed, "URL", predicate));

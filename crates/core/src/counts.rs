@@ -10,6 +10,7 @@ use url::{Position, Url};
 use crate::commonest::Commonest;
 use crate::crawl::LeftOut;
 use crate::outcome::Change;
+use crate::unconverted::MarkdownReason;
 use crate::unreadable::Unreadable;
 use crate::{Failure, Outcome, Reason, Record, is_default};
 
@@ -37,6 +38,9 @@ pub struct Counts {
     pub bytes: u64,
     pub duplicates: u64,
     pub scrape_truncated: u64,
+    /// Documents that have no Markdown, or only some.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unconverted: BTreeMap<MarkdownReason, u64>,
     pub reasons: BTreeMap<Reason, u64>,
     /// Distinct links that were not admitted.
     pub left_out: BTreeMap<LeftOut, u64>,
@@ -69,6 +73,9 @@ impl Counts {
         }
         if let Some(change) = record.change {
             *self.changes.entry(change).or_default() += 1;
+        }
+        if let Some(reason) = record.markdown_reason {
+            *self.unconverted.entry(reason).or_default() += 1;
         }
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.scrape_truncated += u64::from(record.scrape_truncated);
@@ -199,6 +206,7 @@ impl AddAssign<&Self> for Counts {
         add_each(&mut self.reasons, &other.reasons);
         add_each(&mut self.untried, &other.untried);
         add_each(&mut self.changes, &other.changes);
+        add_each(&mut self.unconverted, &other.unconverted);
         add_each(&mut self.left_out, &other.left_out);
     }
 }

@@ -159,7 +159,8 @@ pub struct Progress {
     /// It outlasts a slice and cannot be resumed, so it waits until it holds nothing else up.
     #[serde(skip_serializing_if = "is_default")]
     pub long: bool,
-    /// Its links took more memory than a step had left, so it is asked for while nothing else is.
+    /// A step had no room left for its links or its Markdown, so it is asked for while nothing
+    /// else is.
     #[serde(skip_serializing_if = "is_default")]
     pub heavy: bool,
     /// The earlier job's copy of its body is gone, so it is to be asked for without conditions.

@@ -44,6 +44,7 @@ mod spec_format;
 pub mod status;
 pub mod step;
 pub mod time;
+pub mod unconverted;
 pub mod unreadable;
 pub mod upload;
 pub mod urls;

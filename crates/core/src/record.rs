@@ -12,6 +12,7 @@ use crate::entry::{LastFailure, weight};
 use crate::outcome::Change;
 use crate::preferences::{Preferences, Purpose, Signals};
 use crate::request::identity;
+use crate::unconverted::{MarkdownReason, Unconverted};
 use crate::unreadable::Unreadable;
 use crate::{Entry, Failure, Outcome, Payload, Reason, Request, Role, Timestamp, is_default};
 
@@ -58,6 +59,8 @@ pub struct Record {
     pub fields: Option<Map<String, Value>>,
     pub items: Option<Vec<Map<String, Value>>>,
     pub markdown: Option<String>,
+    pub markdown_reason: Option<MarkdownReason>,
+    pub markdown_error: Option<String>,
     pub scrape_truncated: bool,
     pub change: Option<Change>,
     pub rate_limited: bool,
@@ -112,13 +115,16 @@ pub struct Scraped {
     pub truncated: bool,
     /// The values that are null because a filter could not read them.
     pub unreadable: Unreadable,
+    /// Why a document has no Markdown, or only some.
+    pub unconverted: Option<Unconverted>,
 }
 
 impl Record {
     pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
         let Exchange { final_url, final_method, status, latency, ended_at } = exchange;
         let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
-        let Scraped { title, fields, items, markdown, anchors, truncated, unreadable } = scraped;
+        let Scraped { title, fields, items, markdown, anchors, truncated, unreadable, unconverted } =
+            scraped;
         Self {
             url: entry.url().to_string(),
             final_url: final_url.map(String::from),
@@ -146,6 +152,8 @@ impl Record {
             fields,
             items,
             markdown,
+            markdown_reason: unconverted.as_ref().map(|it| it.reason),
+            markdown_error: unconverted.map(|it| it.error),
             scrape_truncated: truncated,
             change: None,
             rate_limited: entry.progress.rate_limited,

@@ -58,6 +58,8 @@ pub struct Settings {
     /// How much memory a process spends on large bodies: half as they arrive, and half on those
     /// that it reads back from temporary files.
     pub buffer_bytes: usize,
+    /// The most memory that the processes which convert documents take together.
+    pub converter_bytes: usize,
     /// The memory that a step's time is billed for. On a laptop, that of a stack's Bee.
     pub billed_mb: u64,
     /// The limits of a job that sets none.
@@ -82,6 +84,7 @@ impl Settings {
             sockets: 880,
             bee_steps: 64,
             buffer_bytes: 128 << 20,
+            converter_bytes: 4 << 30,
             billed_mb: 512,
             default_limits: Limits::default(),
             private_addresses: PrivateAddresses::WhenGiven,
@@ -114,6 +117,7 @@ impl Settings {
         Self {
             billed_mb: megabytes,
             buffer_bytes: (megabytes as usize / 5) << 20,
+            converter_bytes: (megabytes as usize * 2 / 5) << 20,
             // A request may hold a small body without asking, and a copy of it.
             sockets: self.sockets.min(megabytes as usize),
             ..self

@@ -1,4 +1,5 @@
-//! Reads a job back out. It depends on `core`, on `bodies`, and on `extract` for Markdown.
+//! Reads a job back out. It depends on `core` and `bodies`, and for Markdown on `extract` and
+//! `documents`.
 //!
 //! [`bodies`] writes folders and archives, and [`corpus`] the text of the pages. The rest makes tables:
 //! a job's records, the items that it scraped, its links, those of them that are broken, and how it differs from another job.

@@ -44,6 +44,8 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("final_method", Kind::Text),
     ("anchors", Kind::Json),
     ("unreadable", Kind::Json),
+    ("markdown_reason", Kind::Text),
+    ("markdown_error", Kind::Text),
 ];
 
 /// Which records to take. The default is all.

@@ -28,6 +28,7 @@ mod resolve;
 mod robots;
 mod scrape;
 mod sitemap;
+mod text;
 
 pub use directives::{agent_name, header_forbids_following};
 pub use first_grammar::has_newer_selectors;
@@ -39,3 +40,4 @@ pub use preferences::{UsageTag, read_usage_headers};
 pub use reader::{Reader, VERSION};
 pub use robots::Robots;
 pub use scrape::{FieldType, SelectorError, field_type, is_standard_css};
+pub use text::decode_text;

@@ -1,5 +1,5 @@
 //! The Bee: fetches a batch, stores the bodies, and scrapes links and fields. It depends on `core`,
-//! `net`, `bodies` and `extract`.
+//! `net`, `bodies`, `extract` and `documents`.
 //!
 //! This file is the stage, which reads and writes the hive. The `scheduler` takes a batch and
 //! returns a manifest, `download` makes each of its requests, and [`policy`] has their decisions.

@@ -6,8 +6,13 @@ use honeybee_bee::Bee;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+fn main() -> Result<(), lambda::Error> {
+    honeybee_documents::convert_if_asked();
+    run()
+}
+
 #[tokio::main]
-async fn main() -> Result<(), lambda::Error> {
+async fn run() -> Result<(), lambda::Error> {
     let hive = lambda::start().await?;
     let (bee, _) = Bee::new(&hive.settings);
     lambda::run(&hive, &bee).await

@@ -4,9 +4,11 @@
 
 use futures::TryStreamExt;
 use honeybee_bodies::read::StoredBody;
-use honeybee_core::Record;
+use honeybee_core::record::Scraped;
 use honeybee_core::spec::ExtractOptions;
-use honeybee_extract::limits::MAX_TEXT_BYTES;
+use honeybee_core::unconverted::MarkdownReason;
+use honeybee_core::{Record, Settings};
+use honeybee_documents::{Converter, Kind, Limits, MAX_DOCUMENT_BYTES, may_be_document};
 use honeybee_extract::{Document, Reader};
 use rusqlite::{Connection, params};
 
@@ -34,10 +36,11 @@ impl Pages {
             scratch::open("CREATE TABLE pages (digest TEXT PRIMARY KEY, url TEXT, record TEXT)")?;
         let options = ExtractOptions { markdown: true, ..ExtractOptions::default() };
         let reader = Reader::new(&options).expect("there is no selector to refuse");
+        let converter = Converter::new(Limits::of(&Settings::local()));
         let mut records = export.records(needs_converting);
         while let Some(mut stored) = records.try_next().await? {
             if needs_converting(&stored.record) {
-                convert(export, &reader, &mut stored).await?;
+                convert(export, &reader, &converter, &mut stored).await?;
             }
             let mut page = stored.record;
             if links == Links::None {
@@ -83,32 +86,58 @@ fn read(db: &Connection, number: i64) -> rusqlite::Result<Record> {
     Ok(serde_json::from_str(&record).expect("it was written as a record"))
 }
 
-fn may_be_page(record: &Record) -> bool {
-    is_html(record) || record.content_type.is_none() || record.title.is_some()
-}
-
 fn is_too_large(record: &Record) -> bool {
-    record.bytes.is_none_or(|bytes| bytes > MAX_TEXT_BYTES as u64)
+    record.bytes.is_none_or(|bytes| bytes > MAX_DOCUMENT_BYTES)
 }
 
 fn needs_converting(record: &Record) -> bool {
-    record.markdown.is_none() && has_body(record) && may_be_page(record) && !is_too_large(record)
+    let is_judged = record.markdown.is_some() || record.markdown_reason.is_some();
+    !is_judged && has_body(record) && may_be_document(record.content_type.as_deref())
 }
 
-/// Fills in what the record would have, had its job run with `--markdown`.
-async fn convert(export: &Export<'_>, reader: &Reader, stored: &mut StoredBody) -> Result<()> {
-    let body = export.body(stored).await?.try_collect::<Vec<_>>().await?.concat();
+/// Fills in what the record would have, had its job run with `--markdown`. For a document that
+/// gives no Markdown, or only some, that includes its `markdown_reason`.
+async fn convert(
+    export: &Export<'_>,
+    reader: &Reader,
+    converter: &Converter,
+    stored: &mut StoredBody,
+) -> Result<()> {
+    let (url, bytes) = (&final_url(&stored.record)?, stored.record.bytes.unwrap_or(0));
+    let content_type = stored.record.content_type.as_deref();
+    let mut scraped = Scraped::default();
+    if bytes > MAX_DOCUMENT_BYTES {
+        let kind = Kind::labelled(&Document::new(url, content_type, &[]));
+        scraped.unconverted = kind.and_then(|kind| kind.refusal(bytes));
+    } else {
+        let body = export.body(stored).await?.try_collect::<Vec<_>>().await?.concat();
+        let document = Document::new(url, content_type, &body);
+        let kind = Kind::of(&document);
+        if !kind.is_some_and(Kind::is_binary) {
+            scraped = reader.read(&document, false).scraped;
+        }
+        if let Some(kind) = kind.filter(|_| scraped.markdown.is_none()) {
+            converter.convert(kind, &document).await?.add_to(&mut scraped);
+        }
+    }
     let record = &mut stored.record;
-    let (url, content_type) = (&final_url(record)?, record.content_type.as_deref());
-    let page = reader.read(&Document::new(url, content_type, &body), false);
-    (record.title, record.markdown) = (page.scraped.title, page.scraped.markdown);
-    record.anchors = page.scraped.anchors;
-    record.scrape_truncated = page.scraped.truncated;
+    (record.title, record.markdown) = (scraped.title, scraped.markdown);
+    record.anchors = scraped.anchors;
+    record.scrape_truncated = scraped.truncated;
+    (record.markdown_reason, record.markdown_error) =
+        scraped.unconverted.map(|it| (it.reason, it.error)).unzip();
     Ok(())
 }
 
 fn why_textless(record: &Record) -> String {
     let why = match record {
+        Record { markdown_reason: Some(reason), .. } => match reason {
+            MarkdownReason::Scanned => "scanned",
+            MarkdownReason::Encrypted => "encrypted",
+            MarkdownReason::Damaged => "damaged",
+            MarkdownReason::TooLarge => "too large to convert",
+            MarkdownReason::Timeout => "too slow to convert",
+        },
         Record { markdown: Some(_), .. } => "with no content",
         Record { sha256: None, .. } => return why_bodiless(record),
         _ if is_too_large(record) => "too large to convert",

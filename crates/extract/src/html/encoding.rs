@@ -61,7 +61,7 @@ fn prescan(body: &[u8]) -> Option<&'static Encoding> {
     })
 }
 
-fn detect(body: &[u8], url: &Url) -> &'static Encoding {
+pub(crate) fn detect(body: &[u8], url: &Url) -> &'static Encoding {
     let ascii_length = Encoding::ascii_valid_up_to(body);
     if ascii_length == body.len() {
         return WINDOWS_1252;

@@ -4,7 +4,7 @@
 //! Only those are decoded, once the pass has shown what the encoding and the base URL are.
 //! A [`tree`] is built only for selectors and Markdown.
 
-mod encoding;
+pub(crate) mod encoding;
 mod foreign;
 pub(crate) mod images;
 mod references;

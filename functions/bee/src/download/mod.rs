@@ -2,6 +2,7 @@
 
 mod body;
 mod buffer;
+mod documents;
 mod exchange;
 mod extractor;
 mod gate;
@@ -20,6 +21,7 @@ use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::{Batch, Error, Failure, Hive, Hop, Result, Secrets, Settings, Spec, Step};
+use honeybee_documents::{Converter, Limits};
 use honeybee_extract::Page;
 use honeybee_net::render::TABS;
 use honeybee_net::{Route, Transport};
@@ -28,6 +30,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::buffer::Budget;
+use self::documents::MarkdownBudget;
 use self::extractor::Extractor;
 use self::link_budget::LinkBudget;
 pub use self::suspended::SuspendedDownloads;
@@ -50,6 +53,7 @@ pub struct Resources {
     threads: Arc<Semaphore>,
     buffers: Arc<Budget>,
     link_bytes: Arc<Semaphore>,
+    converter: Arc<Converter>,
 }
 
 impl Resources {
@@ -65,6 +69,7 @@ impl Resources {
             threads: permits(std::thread::available_parallelism().map_or(1, usize::from)),
             buffers: Budget::new(settings.buffer_bytes),
             link_bytes: permits(settings.buffer_bytes / 4),
+            converter: Arc::new(Converter::new(Limits::of(settings))),
         }
     }
 
@@ -96,6 +101,7 @@ pub struct Downloader {
     route: Arc<Route>,
     login_page: Option<LoginPage>,
     extractor: Extractor,
+    markdown_budget: MarkdownBudget,
 }
 
 impl Downloader {
@@ -118,6 +124,7 @@ impl Downloader {
             store: BodyStore::open(step, &spec).await?,
             cookies: Jar::new(&secrets.cookies, &secrets.headers, memory.cookies()),
             link_budget: LinkBudget::new(resources.link_bytes.clone()),
+            markdown_budget: MarkdownBudget::default(),
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
             hive: step.hive.clone(),
@@ -158,7 +165,7 @@ pub enum End<T> {
     Failed(Failure),
     /// The step ended first.
     Stopped,
-    /// The step has no memory left for its links.
+    /// The step has no memory left for its links, or no time or memory to convert it.
     Deferred,
 }
 

@@ -15,6 +15,7 @@ use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::{Entry, Error, Failure, Hop, Reason, Role, names};
+use honeybee_documents::{self as documents, MAX_DOCUMENT_BYTES};
 use honeybee_extract::{Document, Link, LinkKind, Page, Reader, header_forbids_following};
 use honeybee_net::coding::{self, Coding};
 use honeybee_net::headers::{self, ContentRange};
@@ -30,6 +31,7 @@ use super::{Downloaded, Downloader, Halt, gate, resume};
 
 /// The largest body that is scraped or packed. A larger one is kept as a file.
 const MAX_HELD_BYTES: usize = gate::MAX_SITEMAP_BYTES as usize;
+const _: () = assert!(MAX_HELD_BYTES as u64 == MAX_DOCUMENT_BYTES);
 
 struct Download<'a> {
     downloader: &'a Downloader,
@@ -116,7 +118,7 @@ pub(super) async fn save(
         }
         download.read_first_tags();
     }
-    let page = download.page_of_headers(resumed.is_some());
+    let mut page = download.page_of_headers(resumed.is_some());
     if download.is_refused() {
         if let Some(stale) = partial.take() {
             downloader.store.files.abandon(&stale).await?;
@@ -124,6 +126,7 @@ pub(super) async fn save(
         return Ok(download.refused(page, false));
     }
     let signals = download.signals.clone();
+    let kind = download.document_kind();
     let body = if let Some((digests, _)) = resumed {
         download.stream(digests, partial, true).await?
     } else {
@@ -134,6 +137,7 @@ pub(super) async fn save(
             && entry.progress.attempts == 0;
         download.stream(Digests::new(entry.checksum.as_ref()), partial, may_suspend).await?
     };
+    page.scraped.unconverted = kind.and_then(|kind| kind.refusal(body.bytes?));
     Ok(Downloaded { status, body, page, is_invariant, signals, ..Downloaded::default() })
 }
 
@@ -217,6 +221,21 @@ impl Download<'_> {
         self.downloader.extractor.read_headers(self.hop.url(), &headers)
     }
 
+    /// What kind of document it is, if the job converts those.
+    fn document_kind(&self) -> Option<documents::Kind> {
+        let is_asked = self.downloader.spec.extract.markdown && self.entry.role != Role::Sitemap;
+        if !is_asked || self.is_refused() {
+            return None;
+        }
+        let start = self.buffer.start();
+        let document = Document::new(self.hop.url(), self.content_type.as_deref(), start);
+        if start.is_empty() && self.total.is_some_and(|total| total > 0) {
+            // Its start came in an earlier step.
+            return documents::Kind::labelled(&document);
+        }
+        documents::Kind::of(&document)
+    }
+
     /// Reads as much as is worth holding. Returns whether that is all.
     async fn hold(&mut self) -> Result<bool, Halt> {
         if self.body.fill(&mut self.buffer, SMALL_BYTES).await? {
@@ -225,7 +244,8 @@ impl Download<'_> {
         if self.is_refused() && !self.is_wanted() {
             return Ok(false);
         }
-        let most = if self.downloader.spec.store == StoreMode::Warc || self.is_wanted() {
+        let is_read = self.is_wanted() || self.document_kind().is_some();
+        let most = if self.downloader.spec.store == StoreMode::Warc || is_read {
             MAX_HELD_BYTES
         } else {
             // One part is one request if it is all, and three if it is sent as a part.
@@ -259,6 +279,7 @@ impl Download<'_> {
     async fn keep_whole(mut self, as_sent: Option<Vec<u8>>) -> Result<Downloaded, Halt> {
         let (downloader, entry) = (self.downloader, self.entry);
         let (is_wanted, may_be_sitemap) = (self.is_wanted(), self.may_be_sitemap());
+        let kind = self.document_kind();
         let held = self.buffer.take().await?;
         let body = held.bytes.clone();
         let document = Document::new(self.hop.url(), self.content_type.as_deref(), &body);
@@ -268,7 +289,7 @@ impl Download<'_> {
         let sha256 = digests.verify(entry.checksum.as_ref())?;
 
         let content_type = self.content_type.as_deref();
-        let mut page = if is_wanted {
+        let mut page = if is_wanted && !kind.is_some_and(documents::Kind::is_binary) {
             downloader
                 .extractor
                 .read(self.hop.url(), &self.headers, content_type, &body, may_be_sitemap)
@@ -276,6 +297,10 @@ impl Download<'_> {
         } else {
             self.page_of_headers(false)
         };
+        if let Some(kind) = kind.filter(|_| page.scraped.markdown.is_none()) {
+            let document = Document::new(self.hop.url(), content_type, &body);
+            downloader.convert(entry, self.hop, kind, &document).await?.add_to(&mut page.scraped);
+        }
         if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
             if downloader.spec.delivery_of(&self.hop.request) == DeliveryMode::AtLeastOnce {
                 return Err(Halt::Deferred);

@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::BodyStore;
 use honeybee_core::baseline::{Baselines, Mark};
 use honeybee_core::outcome::Change;
+use honeybee_core::unconverted::MarkdownReason;
 use honeybee_core::{
     Batch, Entry, Error, Hive, Hop, JobId, Layout, Link, LogEntry, Manifest, Outcome, Record,
     Result, Role, Secrets, Section, Spec, Step, Visit, pages,
@@ -244,6 +245,10 @@ fn is_current(spec: &Spec, entry: &LogEntry) -> bool {
 
 impl Condition {
     fn of(record: Record, manifest: &Section, shares_output: bool) -> Option<(String, Self)> {
+        // Another try at converting it could go differently.
+        if record.markdown_reason == Some(MarkdownReason::Timeout) {
+            return None;
+        }
         // Only a `GET` is answered with 304.
         record
             .etag

@@ -133,7 +133,7 @@ pub struct JobRequest {
     #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(2, "For each").example("article").hint("Reads the fields once for each match.")))]
     each: Option<String>,
-    /// Keeps each page's main content as Markdown, in its record
+    /// Keeps each page's main content, and each document's text, as Markdown in its record
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(4, "Keep the text as Markdown")))]
     markdown: bool,
