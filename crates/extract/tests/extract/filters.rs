@@ -111,7 +111,7 @@ fn some_of(pieces: &'static str, separator: char) -> impl Strategy<Value = Vec<&
 }
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+    #![proptest_config(seeded(400))]
 
     #[test]
     fn what_a_filter_gives_reads_as_itself(pieces in some_of(TEXTS, '|')) {

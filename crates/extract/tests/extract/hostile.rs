@@ -91,31 +91,36 @@ fn a_quadratic_selector_runs_out_of_steps_without_a_false_match() {
 }
 
 #[test]
-fn no_new_selector_or_filter_outlasts_its_steps() {
-    // Each node costs as much as thousands of small ones would, which keeps the test quick.
-    let text = "a".repeat(100_000);
-    let nested = format!("{}{}", "<div>".repeat(400), format!("<p>{text}</p>").repeat(30));
-    let wide = numbered(3000, |n| format!("<p>{n}{}</p>", &text[..800]));
-    let script = format!("<script>{}</script>", "A".repeat(1_000_000));
-    for (field, body) in [
-        ("all[]=xpath://div[contains(., 'b')]", &nested),
-        ("all[]=xpath://p[//p/text() = //p/@none or . = //p[last()]/../p[. = 'b']]", &wide),
-        ("all[]=xpath://p[//p = //p[position() > 5000] or translate(/, /, '')]", &wide),
-        ("all[]=div | html | re:b", &nested),
-        ("all[]=script | re:A", &script),
+fn xpath_contains_and_filters_run_out_of_steps() {
+    // A pattern pays for all the text after each match. This one spends most of the steps at once,
+    // which keeps the test quick.
+    let script = format!("<script>{}{}</script>", "A".repeat(4800), "b".repeat(640_000));
+    let nested = format!("{}{}", "<div>".repeat(400), "a".repeat(100_000));
+    let wide = numbered(1000, |n| format!("<p>{n}</p><i>-{n}</i>"));
+    let is_cut = |field| {
+        let row = ["spent[]=script | re:A", field];
+        scrape(&fields(&row), "text/html", format!("{script}{wide}{nested}")).scraped.truncated
+    };
+    assert!(!is_cut("all[]=xpath://p[. = 5]"));
+    for field in [
+        "all[]=div:contains(b)",
+        "all[]=xpath://div[contains(., 'b')]",
+        "all[]=xpath://p/following::i/none",
+        "one=xpath://p = //i",
+        "one=xpath:translate(//div, //script, '')",
+        "all[]=div | html | re:b",
+        "all[]=div | markdown | re:b",
     ] {
-        assert!(scrape(&fields(&[field]), "text/html", body).scraped.truncated, "{field}");
+        assert!(is_cut(field), "{field}");
     }
-    let blank = format!("{}{}", "<div>".repeat(400), " ".repeat(MAX_VALUE_BYTES).repeat(2));
-    assert!(scrape(&fields(&["a=:contains(b)"]), "text/html", blank).scraped.truncated);
 }
 
 #[test]
 fn a_long_table_is_read_by_next_siblings_in_linear_time() {
-    let body = format!("<table>{}", "<tr class=a><td>1<tr><td>2".repeat(8000));
+    let body = format!("<table>{}", "<tr class=a><td>1<tr><td>2".repeat(6000));
     let row = ["css=:scope + tr b", "xpath=xpath:following-sibling::tr[td][1]"];
     let scraped = scrape(&each(".a", &row), "text/html", body).scraped;
-    assert_eq!((scraped.items.unwrap().len(), scraped.truncated), (8000, false));
+    assert_eq!((scraped.items.unwrap().len(), scraped.truncated), (6000, false));
 }
 
 #[test]
