@@ -28,6 +28,10 @@ pub fn refuse(message: impl ToString) -> anyhow::Error {
     Refusal(message.to_string()).into()
 }
 
+pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
 impl Exit {
     /// For a job that has ended or is paused.
     pub fn of(job: &Job) -> Self {
@@ -45,8 +49,7 @@ impl Exit {
     pub fn report(error: anyhow::Error) -> Self {
         use honeybee_register::Error;
         // A reader that has seen enough, such as `head`, is no failure.
-        if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
-        {
+        if is_broken_pipe(&error) {
             return Self::Done;
         }
         print::note(format!("error: {error:#}"));

@@ -70,7 +70,7 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
         say("because", error.to_owned());
     }
     if let Some(location) =
-        files.or(job.location.as_deref()).filter(|_| counts.fetched + counts.unchanged > 0)
+        files.or(job.location.as_deref()).filter(|_| counts.succeeded() > counts.not_kept)
     {
         say("bodies", location.to_owned());
         if let Some(advice) = advice_on_output(job, location) {
@@ -88,6 +88,9 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     }
     if let Some(call) = &job.call {
         say("webhook", webhook_state(backend, job, call));
+    } else if job.news.is_some() {
+        let why = if job.since.is_some() { "nothing changed" } else { "this is the first run" };
+        say("webhook", format!("not called, since {why}"));
     }
     let output = output_flag(files);
     let now = backend.hive.now();

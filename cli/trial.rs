@@ -2,8 +2,10 @@
 
 use anyhow::{Context, Result};
 use honeybee_core::crawl::Rules;
+use honeybee_core::row::DETAIL_ERROR;
 use honeybee_core::spec::StoreMode;
-use honeybee_core::{Hive, Job, Manifest, Outcome};
+use honeybee_core::{Hive, Job, Manifest, Outcome, Reason, Spec};
+use honeybee_export::{Filter, Item};
 use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};
@@ -12,16 +14,20 @@ use crate::backend::Backend;
 use crate::exit::refuse;
 use crate::watch::{self, Watch, has_stopped};
 
-/// The job, cut down to its first page and to what has no lasting effect.
+/// How many items have their detail pages fetched.
+const DETAILS: usize = 3;
+
+/// The job, cut down to its first page, a few details, and what has no lasting effect.
 pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
     if request.urls.len() != 1 || !request.input.is_empty() {
         return Err(refuse("try takes one URL. For more, use get or crawl"));
     }
     request.store = Some(StoreMode::None);
-    request.max_pages = Some(1);
+    request.is_trial = request.detail.is_some();
+    request.max_pages = Some(if request.is_trial { 1 + DETAILS as u64 } else { 1 });
     (request.output, request.since, request.every) = (None, None, None);
     (request.filename, request.keep_runs) = (None, None);
-    (request.webhook, request.webhook_secret) = (None, None);
+    (request.webhook, request.webhook_secret, request.webhook_on) = (None, None, None);
     Ok(request)
 }
 
@@ -73,7 +79,8 @@ async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
     let visit =
         manifest.visits.iter().find(|visit| visit.entry.seq.is_some()).with_context(nothing)?;
 
-    let rules = Rules::new(&job.spec.read(hive).await?)?;
+    let spec = Spec { is_trial: false, ..job.spec.read(hive).await? };
+    let rules = Rules::new(&spec)?;
     let source = rules.source(visit);
     let (mut links, mut requests, mut left_out) = (Vec::new(), Vec::new(), Map::new());
     for link in visit.found.links.iter().map(|&position| &manifest.links[position as usize]) {
@@ -84,10 +91,27 @@ async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
         }
     }
     let mut page = json!(visit.record);
+    if spec.extract.detail.is_some() {
+        page["rows"] = json!(first_rows(hive, job).await?);
+    }
     page["links"] = json!(links);
     if !requests.is_empty() {
         page["requests"] = json!(requests);
     }
     page["left_out"] = left_out.into();
     Ok((visit.record.outcome, page))
+}
+
+/// The first rows of `results --items`, of those whose details the trial had room for.
+async fn first_rows(hive: &Hive, job: &Job) -> Result<Vec<Item>> {
+    let (mut items, _) = honeybee_export::items(hive, job, Filter::default()).await?;
+    let mut rows = Vec::new();
+    while rows.len() < DETAILS
+        && let Some(row) = items.next_row().await?
+    {
+        if row[DETAIL_ERROR] != Reason::MaxPages.to_string() {
+            rows.push(row);
+        }
+    }
+    Ok(rows)
 }

@@ -37,7 +37,11 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
         bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
     };
     let Some(mut body) = honeybee_bodies::read::read_body(&backend.hive, &record).await? else {
-        let why = record.error.as_deref().unwrap_or("the job ran with --store none");
+        let why = match &record.error {
+            Some(error) => error,
+            None if record.not_kept => "it matched no pattern of --keep",
+            None => "the job ran with --store none",
+        };
         bail!("job {id} has no body for {}: {why}", record.url);
     };
     let mut out = io::stdout();

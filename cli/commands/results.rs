@@ -40,8 +40,10 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let filter = Filter { unique: args.unique, changed: args.changed, failed: args.failed };
     let output = args.output.open()?;
     if args.items {
-        let items = honeybee_export::items(&hive, &job, filter).await.map_err(explain)?;
+        let (items, caveats) =
+            honeybee_export::items(&hive, &job, filter).await.map_err(explain)?;
         output.write(items, |item| vec![item.into()]).await?;
+        caveats.iter().for_each(|caveat| print::note(&caveat.message));
         if let Caveat { count: 1.., message, .. } = caveat::cut_short(&job.counts) {
             print::note(format!("Rows are missing: {message}"));
         }

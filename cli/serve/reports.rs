@@ -108,8 +108,9 @@ async fn make(
             caveat::of_report(job)
         }
         Subject::Items => {
-            report::items(hive, job, all).await?.write(format, out).await?;
-            caveat::of_report(job)
+            let (items, caveats) = report::items(hive, job, all).await?;
+            items.write(format, out).await?;
+            [caveats, caveat::of_report(job)].concat()
         }
         Subject::Broken => {
             let Findings { report, caveats, .. } = report::broken(hive, job).await?;

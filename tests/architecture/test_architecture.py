@@ -13,7 +13,7 @@ from modules import Crate
 # Names are without `honeybee-`. A `?` marks a dependency that must be optional. The command and the
 # crates in tests/ may depend on any, and so may every crate's own tests.
 ARROWS = {
-    "register": {"core", "lists", "extract", "aws?"},
+    "register": {"core", "lists", "extract", "export", "aws?"},
     "bee": {"core", "net", "bodies", "extract", "documents", "aws?"},
     "post-process": {"core", "aws?"},
     "core": set(),

@@ -300,3 +300,30 @@ fn the_api_sends_an_object_as_json_and_reads_no_file_for_a_body() {
     server.await_state(created["id"].as_str().unwrap(), "finished");
     assert_eq!(crate::posting::sent(&site), [r#"POST / {"q":null}"#]);
 }
+
+#[test]
+fn the_api_gives_the_rows_that_the_command_does() {
+    use crate::details::{list, product};
+
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::html(list(&["Pen /p/1", "Pen /p/2"])),
+        _ => product(hit.number()),
+    });
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox, "");
+    let job = json!({
+        "kind": "crawl", "urls": [site.url("/")], "depth": 0, "each": ".product", "key": "name",
+        "field": {"name": "h2"}, "detail": "h2 a", "detail_field": {"kg": "#kg"}, "keep": "/$",
+        "compare": "text",
+    });
+    let id = server.create(job.clone(), 201)["id"].as_str().unwrap().to_owned();
+    assert_eq!(server.await_state(&id, "finished")["counts"]["not_kept"], 2);
+    assert_eq!(server.all_records(&id).len(), 3);
+
+    let row: Value = serde_json::from_str(&sandbox.run("results --items", 0).stdout).unwrap();
+    assert_eq!((&row["name"], &row["kg"]), (&json!("Pen"), &json!("1")));
+    assert_eq!(server.send(&format!("GET /jobs/{id}/reports/items"), &[], "").2, row);
+    let headers = [("content-type", "application/json")];
+    assert_eq!(server.send("POST /try", &headers, &job.to_string()).2["rows"], json!([row]));
+    server.create(json!({"urls": [site.url("/")], "is_trial": true}), 400);
+}

@@ -370,3 +370,21 @@ fn a_document_that_a_bee_fetches_is_converted() {
     assert_eq!(bees(&sandbox)[&bee.url]["requests"], site.all_hits().len());
     assert!(sandbox.records()[&url]["markdown"].as_str().unwrap().starts_with("# Wintering\n"));
 }
+
+#[test]
+fn a_list_and_its_details_come_through_a_bee_also_in_try() {
+    use crate::details::{FLAGS, list, product, rows};
+
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/shop/" => Reply::html(list(&["Pen /p/1", "Ink /p/2"])),
+        _ => product(hit.number()),
+    });
+    let sandbox = Sandbox::new();
+    let bee = Bee::start(&sandbox).added_to(&sandbox);
+    let job = format!("{} {FLAGS} --key name --keep /shop/ --compare fields", site.url("/shop/"));
+    sandbox.run(&format!("crawl {job}"), 0);
+    assert_eq!(rows(&sandbox, ""), ["Ink 2 -", "Pen 1 -"]);
+    let tried: Value = serde_json::from_str(&sandbox.run(&format!("try {job}"), 0).stdout).unwrap();
+    assert_eq!(tried["rows"][1]["kg"], "2");
+    assert_eq!(bees(&sandbox)[bee.url.trim_end_matches('/')]["requests"], site.all_hits().len());
+}

@@ -4,6 +4,7 @@ The emulator enforces IAM. The functions run under their roles, and the user has
 policy, so any call that the template does not allow fails the test that makes it.
 """
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import project
 import sites
 import stacks
 from emulator import Emulator
+from receivers import Receiver
 from sites import Site
 from stacks import Stack
 from users import User
@@ -53,3 +55,11 @@ def user(stack: Stack, tmp_path: Path) -> User:
 def site() -> Iterator[Site]:
     with sites.serve() as served:
         yield served
+
+
+@pytest.fixture
+def receiver() -> Iterator[Receiver]:
+    with Receiver() as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()

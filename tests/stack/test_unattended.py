@@ -5,48 +5,12 @@ themselves, with the time filled in as Scheduler would.
 """
 
 import json
-import threading
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
+from receivers import SECRET, Receiver
 from sites import Site
 from stacks import Stack
 from users import Json, User, assert_one_true_record_a_page, eventually
-
-SECRET = "whsec_YSBzZWNyZXQgdGhhdCBvbmx5IHRoZSB0d28gZW5kcyBrbm93"
-
-
-class Receiver(ThreadingHTTPServer):
-    """Refuses the first call of all, and keeps the status that each of the others tells of."""
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Hook)
-        self.url = f"http://127.0.0.1:{self.server_port}/hunter2"
-        self.has_refused = False
-        self.statuses: list[Json] = []
-
-
-class Hook(BaseHTTPRequestHandler):
-    server: Receiver
-
-    def do_POST(self) -> None:
-        payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.server.has_refused:
-            self.server.statuses.append(payload["data"])
-        self.send_response_only(204 if self.server.has_refused else 503)
-        self.server.has_refused = True
-        self.end_headers()
-
-
-@pytest.fixture
-def receiver() -> Iterator[Receiver]:
-    with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def timers(stack: Stack) -> list[Json]:

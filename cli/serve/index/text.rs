@@ -21,8 +21,7 @@ pub fn searchable(record: &Record) -> String {
         }
     }
     add(&mut text, record.title.as_deref().unwrap_or_default());
-    let rows =
-        [&record.meta].into_iter().chain(&record.fields).chain(record.items.iter().flatten());
+    let rows = [&record.meta].into_iter().chain(record.rows()).chain(&record.detail);
     rows.flat_map(|row| row.values()).for_each(|value| add_value(&mut text, value));
     text
 }

@@ -8,10 +8,11 @@ import { facts } from "./parts.js";
 const SHOWN_ITEMS = 20;
 
 /** @param {UrlRecord} record */
-export function scraped({ meta, fields, items, markdown, markdown_error }) {
+export function scraped({ meta, fields, detail, items, markdown, markdown_error }) {
   const parts = [];
   if (meta) parts.push(h("h3", {}, "From the list"), values(meta));
   if (fields) parts.push(h("h3", {}, "Fields"), values(fields));
+  if (detail) parts.push(h("h3", {}, "Detail fields"), values(detail));
   if (items) {
     const cut = items.length > SHOWN_ITEMS ? `, of which the first ${SHOWN_ITEMS}` : "";
     const rows = items.slice(0, SHOWN_ITEMS).map((item) => h("li", {}, values(item)));

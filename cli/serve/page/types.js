@@ -60,6 +60,7 @@
  * @property {string} [markdown_error]
  * @property {Record<string, unknown>} [meta]
  * @property {Record<string, unknown>} [fields]
+ * @property {Record<string, unknown>} [detail]
  * @property {Record<string, unknown>[]} [items]
  */
 

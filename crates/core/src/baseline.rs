@@ -1,5 +1,5 @@
-//! What a lane knows of the job that `--since` names: which URLs had a body, a trace of that body,
-//! and where the rest is.
+//! What a lane knows of the job that `--since` names: which URLs had a body, a trace of what
+//! [`Compare`](crate::compare::Compare) goes by, and where the rest is.
 //!
 //! It is the later job's own, so `change` comes out right even if the earlier job is deleted.
 
@@ -11,6 +11,9 @@ use crate::index::{Index, prefix};
 use crate::urls::Fact;
 use crate::{Hive, LaneId, Layout, Result, Segment};
 
+/// How many runs back a job looks for the pages that the last one did not get to.
+pub const MAX_RUNS: usize = 8;
+
 /// The bits of a mark that number the log entry. The other forty are of the body.
 const ENTRY_BITS: u32 = 24;
 /// The last number is for a body that a still earlier job had, and no log reaches it.
@@ -19,13 +22,13 @@ pub const NO_LOG_ENTRY: u64 = (1 << ENTRY_BITS) - 1;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Baselines(BTreeMap<LaneId, Index>);
 
-/// One URL that had a body.
+/// One URL that had a body, and one of its digests.
 #[derive(Clone, Copy)]
 pub struct Mark(u128);
 
 impl Mark {
-    pub fn new(layout: &Layout, key: u64, sha256: &str, log_entry: u64) -> Self {
-        let rest = trace(layout, sha256) << ENTRY_BITS | log_entry;
+    pub fn new(layout: &Layout, key: u64, digest: &str, log_entry: u64) -> Self {
+        let rest = trace(layout, digest) << ENTRY_BITS | log_entry;
         Self(u128::from(key) << 64 | u128::from(rest))
     }
 
@@ -34,13 +37,13 @@ impl Mark {
         self.0 as u64 & NO_LOG_ENTRY
     }
 
-    pub fn had_body(self, layout: &Layout, sha256: &str) -> bool {
-        self.0 as u64 >> ENTRY_BITS == trace(layout, sha256)
+    pub fn had(self, layout: &Layout, digest: &str) -> bool {
+        self.0 as u64 >> ENTRY_BITS == trace(layout, digest)
     }
 }
 
-fn trace(layout: &Layout, sha256: &str) -> u64 {
-    layout.fact(Fact::Body, sha256) as u64 >> ENTRY_BITS
+fn trace(layout: &Layout, digest: &str) -> u64 {
+    layout.fact(Fact::Body, digest) as u64 >> ENTRY_BITS
 }
 
 impl Baselines {

@@ -6,8 +6,10 @@ use http::StatusCode;
 use serde::Serialize;
 use thousands::Separable;
 
+use crate::compare::Compare;
 use crate::counts::Counts;
 use crate::crawl::LeftOut;
+use crate::outcome::Change;
 use crate::unconverted::MarkdownReason;
 use crate::unreadable::Unreadable;
 use crate::{Job, Outcome, Reason};
@@ -36,9 +38,15 @@ pub enum Kind {
     Repeated,
     Unread,
     Unscheduled,
+    NotKept,
+    AllChanged,
     // Only a report has these.
     NotTested,
     Unfinished,
+    NoDetail,
+    OnDetailPage,
+    SameKey,
+    NoKey,
 }
 serde_plain::derive_display_from_serialize!(Kind);
 
@@ -185,6 +193,8 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.extend(counts.untried.iter().map(|(&reason, &urls)| untried(reason, urls)));
     caveats.extend(counts.left_out.iter().map(|(&why, &links)| Caveat::left_out(why, links)));
     caveats.extend(not_compared(job));
+    caveats.extend(all_changed(job));
+    caveats.push(not_kept(counts));
     caveats.extend(unmatched(job));
     caveats.extend(unreadable(&counts.unreadable));
     caveats.push(cut_short(counts));
@@ -286,6 +296,30 @@ fn not_compared(job: &Job) -> Option<Caveat> {
                      lost link kept this job away";
     let pages = job.has_ended().then(|| job.uncompared_pages())?;
     Some(Caveat::counted(Kind::NotCompared, pages, "page", predicate))
+}
+
+/// Nine pages in ten do not change in earnest, but by a token or a timestamp.
+fn all_changed(job: &Job) -> Option<Caveat> {
+    let changed = *job.counts.changes.get(&Change::Changed)?;
+    let compared = changed + job.counts.unchanged.saturating_sub(job.counts.not_kept);
+    let is_nearly_all = changed > 1 && changed * 10 >= compared * 9;
+    (is_nearly_all && job.compare == Compare::Body).then(|| {
+        let [some, all] = [changed, compared].map(|count| count.separate_with_commas());
+        let message = format!(
+            "{some} of {all} pages changed, perhaps only by a token or a timestamp. Their text or \
+             their fields can be compared instead."
+        );
+        Caveat::new(Kind::AllChanged, changed, message).cured_by("compare")
+    })
+}
+
+fn not_kept(counts: &Counts) -> Caveat {
+    let predicate = "were only searched for links, having matched no pattern to keep";
+    let mut caveat = Caveat::counted(Kind::NotKept, counts.not_kept, "URL", predicate);
+    if counts.not_kept == counts.succeeded() {
+        caveat.message = "No URL matched a pattern to keep, so nothing was stored.".to_owned();
+    }
+    caveat.cured_by("keep")
 }
 
 /// A job that has read no page yet has given its selectors no chance.

@@ -41,6 +41,9 @@ pub struct Counts {
     /// Documents that have no Markdown, or only some.
     #[serde(skip_serializing_if = "is_default")]
     pub unconverted: BTreeMap<MarkdownReason, u64>,
+    /// URLs that were fetched or unchanged, and matched no pattern of `--keep`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_kept: u64,
     pub reasons: BTreeMap<Reason, u64>,
     /// Distinct links that were not admitted.
     pub left_out: BTreeMap<LeftOut, u64>,
@@ -80,6 +83,7 @@ impl Counts {
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.scrape_truncated += u64::from(record.scrape_truncated);
         self.unreadable.add_page(&record.unreadable, &record.url);
+        self.not_kept += u64::from(record.not_kept && record.outcome.is_success());
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
         if record.reason == Some(Reason::HttpStatus) {
             self.count_status(record);
@@ -142,6 +146,10 @@ impl Counts {
         }
     }
 
+    pub fn succeeded(&self) -> u64 {
+        self.fetched + self.unchanged
+    }
+
     /// The URLs that `retry` would run again.
     pub fn failures(&self) -> u64 {
         self.of(Outcome::Failed) + self.of(Outcome::Lost)
@@ -199,6 +207,7 @@ impl AddAssign<&Self> for Counts {
         self.duplicates += other.duplicates;
         self.scrape_truncated += other.scrape_truncated;
         self.unreadable += &other.unreadable;
+        self.not_kept += other.not_kept;
         self.statuses += &other.statuses;
         self.transient_statuses += other.transient_statuses;
         self.redirects += &other.redirects;

@@ -39,6 +39,8 @@ pub struct Entry {
     pub may_be_private: bool,
     /// Whether an earlier URL has the file name that this one would take.
     pub name_taken: bool,
+    /// Under `--detail`: whether an ordinary link led here, so that an item may yet name it too.
+    pub may_be_detail: bool,
     /// Whether the page that led here says `noai` or `noimageai`, which covers its images.
     pub no_image_ai: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -63,6 +65,7 @@ impl Entry {
             home,
             may_be_private: true,
             name_taken: false,
+            may_be_detail: false,
             no_image_ai: false,
             progress: Progress::default(),
         }
@@ -102,6 +105,8 @@ pub enum Role {
     Page,
     Asset,
     Sitemap,
+    /// The page of one item, which is read for `--detail-field` and for no items of its own.
+    Detail,
     /// A link that is only tested: its body is neither read nor kept.
     Check,
 }

@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::compare::Compare;
 use crate::counts::Counts;
 use crate::login::Login;
 use crate::outcome::Change;
 use crate::ports::{Key, Order};
 use crate::spec::Kind;
 use crate::usage::Usage;
-use crate::webhook::Call;
+use crate::webhook::{Call, News};
 use crate::{
     Hive, JobId, Layout, Limits, Reason, Result, ScheduleId, Section, Timestamp, Versioned,
+    is_default,
 };
 
 const PARTITION: &str = "jobs";
@@ -29,6 +31,8 @@ pub struct Job {
     pub created_at: Timestamp,
     /// The job that it is compared with.
     pub since: Option<JobId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compare: Compare,
     /// Whether the hive had portable Bees when it began. It then fetches through no other.
     #[serde(default)]
     pub uses_bees: bool,
@@ -67,6 +71,9 @@ pub struct Job {
     pub call: Option<Call>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub login: Login,
+    /// Likewise, under `--webhook-on change`. If it is nothing, there is no call.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub news: Option<News>,
 
     /// The limits that the user set, and those that the hive sets in their absence.
     pub limits: Limits,
@@ -161,6 +168,7 @@ impl Job {
             location: None,
             created_at: now,
             since: None,
+            compare: Compare::Body,
             uses_bees: false,
             schedule: None,
             has_webhook: false,
@@ -179,6 +187,7 @@ impl Job {
             registration: None,
             call: None,
             login: Login::default(),
+            news: None,
             limits: Limits::default(),
             default_limits: Limits::default(),
             max_failures: Tolerance::Count(0),
@@ -301,6 +310,24 @@ impl Job {
         known.saturating_sub(
             self.counts.unchanged + changes(Change::Changed) + changes(Change::Gone),
         )
+    }
+
+    /// Whether a limit or a failure may have kept it from pages that the run before it knew.
+    pub fn has_gaps(&self) -> bool {
+        let statuses = self.counts.statuses.ranked().into_iter();
+        let gone = statuses.filter(|(status, _)| matches!(*status, "404" | "410"));
+        let gone: u64 = gone.map(|(_, tally)| tally.count).sum();
+        self.uncompared_pages() > 0 && (self.stopped_by.is_some() || self.counts.failures() > gone)
+    }
+
+    /// Whether it has fallen so far short that finding no change says nothing of the site.
+    pub fn has_failed(&self) -> bool {
+        !self.has_run()
+            || self.is_cancelled()
+            || self.login.failure.is_some()
+            || self.counts.succeeded() == 0
+            || self.failed_too_often()
+            || self.stopped_by_default()
     }
 
     /// Whether a limit that the user did not set cut the job short.

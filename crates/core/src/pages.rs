@@ -71,7 +71,7 @@ impl Traits {
 fn reach(role: Role) -> u8 {
     match role {
         Role::Check => 1,
-        Role::Asset => 2,
+        Role::Asset | Role::Detail => 2,
         Role::Page | Role::Sitemap => 3,
     }
 }

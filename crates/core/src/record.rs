@@ -71,6 +71,10 @@ pub struct Record {
     pub anchors: Vec<Option<String>>,
     #[serde(skip_serializing_if = "Unreadable::is_empty")]
     pub unreadable: Unreadable,
+    pub detail: Option<Map<String, Value>>,
+    pub not_kept: bool,
+    pub text: Option<String>,
+    pub digest: Option<String>,
 }
 
 /// The last request that was made for a URL.
@@ -107,6 +111,10 @@ pub struct Scraped {
     pub fields: Option<Map<String, Value>>,
     /// The `--field` values for every match of `--each`.
     pub items: Option<Vec<Map<String, Value>>>,
+    /// The `--detail-field` values, if it is or may be some item's detail page.
+    pub detail: Option<Map<String, Value>>,
+    /// The words of an HTML page, for `--compare text`.
+    pub text: Option<String>,
     /// The main content, if Markdown was asked for.
     pub markdown: Option<String>,
     /// For each heading of the Markdown, the fragment that leads to it.
@@ -123,8 +131,18 @@ impl Record {
     pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
         let Exchange { final_url, final_method, status, latency, ended_at } = exchange;
         let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
-        let Scraped { title, fields, items, markdown, anchors, truncated, unreadable, unconverted } =
-            scraped;
+        let Scraped {
+            title,
+            fields,
+            items,
+            detail,
+            text,
+            markdown,
+            anchors,
+            truncated,
+            unreadable,
+            unconverted,
+        } = scraped;
         Self {
             url: entry.url().to_string(),
             final_url: final_url.map(String::from),
@@ -162,6 +180,10 @@ impl Record {
             final_method,
             anchors,
             unreadable,
+            detail,
+            not_kept: false,
+            text,
+            digest: None,
         }
     }
 
@@ -295,15 +317,22 @@ impl Record {
             warc: original.warc.clone(),
             title: original.title.clone(),
             usage: original.usage,
+            not_kept: original.not_kept,
+            digest: original.digest.clone(),
             ..shared
         }
     }
 
+    /// Its fields, or each of its items.
+    pub fn rows(&self) -> impl Iterator<Item = &Map<String, Value>> {
+        self.items.iter().flatten().chain(&self.fields)
+    }
+
     /// Roughly the memory that what was scraped takes.
     pub fn scraped_weight(&self) -> usize {
-        let rows = self.fields.iter().chain(self.items.iter().flatten());
+        let rows = self.rows().chain(&self.detail);
         let values: usize = rows.flat_map(Map::values).map(weight).sum();
         let anchors: usize = self.anchors.iter().flatten().map(String::len).sum();
-        values + anchors + self.markdown.as_ref().map_or(0, String::len)
+        values + anchors + self.markdown.iter().chain(&self.text).map(String::len).sum::<usize>()
     }
 }

@@ -54,7 +54,7 @@ impl Job {
         self.round += 1;
         self.phase = Phase::Running;
         self.was_cancelled |= std::mem::take(&mut self.cancelled);
-        self.call = None;
+        (self.call, self.news) = (None, None);
         let reasons = &self.counts.reasons;
         let stands = |reason: &Reason| *reason == Reason::Cancelled || reasons.contains_key(reason);
         let other = reasons.keys().copied().find(|reason| reason.is_stop());

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::compare::Compare;
 use crate::ports::Store;
 use crate::preferences::Purpose;
-use crate::{Hive, JobId, Payload, Request, Result, Section, is_default};
+use crate::webhook::WebhookOn;
+use crate::{Hive, JobId, Payload, Request, Result, Section, is_default, row};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -108,6 +110,11 @@ pub struct ExtractOptions {
     pub fields: Vec<String>,
     /// The fields are read once inside each match, into items.
     pub each: Option<String>,
+    /// The link in each item to its detail page, and the fields that are read there.
+    #[serde(skip_serializing_if = "is_default")]
+    pub detail: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub detail_fields: Vec<String>,
     pub markdown: bool,
 }
 
@@ -125,24 +132,37 @@ impl ExtractOptions {
 
     /// Whether a selector reads a header, which can change while the body does not.
     pub fn reads_headers(&self) -> bool {
-        let named = self.fields.iter().chain(&self.cursor);
+        let named = self.fields.iter().chain(&self.detail_fields).chain(&self.cursor);
         let named = named.filter_map(|option| Some(option.split_once('=')?.1));
         let others =
             [&self.each, &self.follow, &self.next].into_iter().filter_map(Option::as_deref);
         named.chain(others).any(|selector| selector.trim().starts_with("header:"))
     }
 
+    /// Whether its pages can give rows.
+    pub fn makes_rows(&self) -> bool {
+        !self.fields.is_empty() || self.each.is_some()
+    }
+
+    /// The names of the fields, and then of the detail fields.
+    pub fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().chain(&self.detail_fields).map(|field| row::name_of(field))
+    }
+
     /// The options that select parts of a page, as the user would name them.
     pub fn selectors(&self) -> Vec<String> {
         let given = [
             ("--each", &self.each),
+            ("--detail", &self.detail),
             ("--follow", &self.follow),
             ("--next", &self.next),
             ("--cursor", &self.cursor),
         ];
         let flags = given.into_iter().filter(|(_, selector)| selector.is_some());
-        let names = self.fields.iter().filter_map(|field| field.split('=').next());
-        let fields = names.map(|name| format!("--field {}", name.trim().trim_end_matches("[]")));
+        let fields = [("--field", &self.fields), ("--detail-field", &self.detail_fields)];
+        let fields = fields.into_iter().flat_map(|(flag, fields)| {
+            fields.iter().map(move |field| format!("{flag} {}", row::name_of(field)))
+        });
         flags.map(|(flag, _)| flag.to_owned()).chain(fields).collect()
     }
 }
@@ -197,6 +217,11 @@ pub struct Spec {
     pub include: Vec<String>,
     pub exclude: Vec<String>,
     pub sitemaps: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep: Vec<String>,
+    /// Whether it is a job of `try`, which takes no link but those to detail pages.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_trial: bool,
 
     #[serde(flatten)]
     pub extract: ExtractOptions,
@@ -210,6 +235,13 @@ pub struct Spec {
 
     /// The job that this one is compared with.
     pub since: Option<JobId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compare: Compare,
+    /// The field that tells rows apart.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub webhook_on: WebhookOn,
 }
 
 impl Spec {
@@ -233,6 +265,11 @@ impl Spec {
         }
     }
 
+    /// The field by which `diff` matches rows, unless it compares pages.
+    pub fn diff_key(&self) -> Option<&str> {
+        self.key.as_deref().filter(|_| self.compare == Compare::Fields)
+    }
+
     /// Whether `--since` may keep what the `earlier` job made of a page that has not been modified.
     pub fn can_reuse(&self, earlier: &Self) -> bool {
         // A rendered page can change while its own markup does not.
@@ -245,7 +282,7 @@ impl Spec {
     fn reuse_key(&self) -> impl PartialEq {
         let Self {
             kind, robots, store, extract, render,
-            purpose,
+            purpose, keep, compare,
             // Which URLs are fetched.
             lists: _, url_column: _, checksum_column: _, skip_invalid: _, scope: _, depth: _,
             include: _, exclude: _, sitemaps: _, since: _, newer_selectors: _,
@@ -254,13 +291,15 @@ impl Spec {
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
             login: _,
             insecure: _, http1: _, payload: _, idempotent: _,
+            // What is made of their records.
+            key: _, webhook_on: _, is_trial: _,
             // Where their bodies go.
             output: _, filename: _,
         } = self;
         // `--assets` and `--check-links` find the same links.
         let assets = extract.finds_assets();
         let extract = ExtractOptions { assets, check_links: false, ..extract.clone() };
-        (kind, robots, purpose, store, extract, render)
+        (kind, robots, purpose, store, extract, render, keep, *compare == Compare::Text)
     }
 
     pub async fn read_secrets(&self, hive: &Hive) -> Result<Secrets> {

@@ -9,7 +9,7 @@ use crate::crawl::LeftOut;
 use crate::outcome::Change;
 use crate::spec::Kind;
 use crate::usage::{PRICES, Usage};
-use crate::webhook::{Call, Fate};
+use crate::webhook::{Call, Fate, News};
 use crate::{Job, JobId, Outcome, Phase, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -80,6 +80,8 @@ struct Counts {
     links_left_out: BTreeMap<LeftOut, u64>,
     /// The failed and lost URLs for which `retry` could go differently.
     transient: u64,
+    /// The URLs that `--keep` had only searched for links.
+    not_kept: u64,
 }
 
 #[derive(Serialize)]
@@ -96,18 +98,23 @@ struct Webhook {
     /// Why the last attempt did not deliver.
     error: Option<String>,
     next_at: Option<String>,
+    /// Under `--webhook-on change`, why it is called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<News>,
 }
 
 impl Webhook {
-    fn of(call: Option<&Call>) -> Self {
+    fn of(job: &Job) -> Self {
+        let (call, cause) = (job.call.as_ref(), job.news.filter(|&news| news != News::Nothing));
         let (state, error) = match call.map(|call| call.fate.clone()) {
+            None if job.news.is_some() => ("not_needed", None),
             None => ("waiting", None),
             Some(Fate::Pending { error, .. }) => ("pending", error),
             Some(Fate::Delivered) => ("delivered", None),
             Some(Fate::Failed { error }) => ("failed", Some(error)),
         };
         let next_at = call.and_then(Call::due).map(|due| due.to_string());
-        Self { state, attempts: call.map_or(0, |call| call.attempts), error, next_at }
+        Self { state, attempts: call.map_or(0, |call| call.attempts), error, next_at, cause }
     }
 }
 
@@ -130,7 +137,7 @@ impl Status {
             location: job.location.clone(),
             since: job.since.clone(),
             schedule: job.schedule.clone(),
-            webhook: job.has_webhook.then(|| Webhook::of(job.call.as_ref())),
+            webhook: job.has_webhook.then(|| Webhook::of(job)),
             unmatched: job.unmatched.clone(),
             counts: Counts {
                 fetched: counts.of(Outcome::Fetched),
@@ -147,6 +154,7 @@ impl Status {
                 invalid_lines: counts.invalid,
                 links_left_out: counts.left_out.clone(),
                 transient: counts.transient(),
+                not_kept: counts.not_kept,
             },
             cost: Cost {
                 estimated_usd: job.usage.usd(),

@@ -86,6 +86,8 @@ pub enum LinkKind {
     Next,
     /// The page's own request again, with the value of `--cursor`.
     Cursor,
+    /// Selected in an item by `--detail`.
+    Detail,
     /// An image, style sheet, script, font or media file. Reported only when asked for.
     Asset,
     /// An entry of a sitemap or feed.

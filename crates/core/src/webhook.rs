@@ -18,6 +18,25 @@ pub struct Endpoint {
     pub key: Vec<u8>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WebhookOn {
+    #[default]
+    End,
+    Change,
+}
+
+/// What a job that ends under [`WebhookOn::Change`] has to tell. The words are part of the interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    Nothing,
+    Change,
+    Failure,
+    /// It could not be compared with the run before.
+    Unknown,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     pub ended_at: Timestamp,

@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::pin::pin;
 
 use futures::{Stream, TryStreamExt, future, stream};
-use honeybee_core::{Hive, Job, Record, Spec, spec};
+use honeybee_core::caveat::Caveat;
+use honeybee_core::row::{DETAIL_ERROR, DETAIL_URL};
+use honeybee_core::{Hive, Job, Record, Spec};
 use honeybee_extract::{FieldType, field_type};
 use serde_json::{Map, Value};
 
 use crate::columns::{Column, Kind};
+use crate::rows::{Row, Rows, Values, has_rows};
 use crate::{Error, Filter, Report, Result, records};
 
 /// Each row of a JSON Lines list may bring keys of its own, and a table has a cell for all in each.
@@ -21,28 +24,58 @@ const MAX_COLUMNS: usize = 2048;
 pub type Item = Map<String, Value>;
 
 /// A row for each match of `--each`; or, for a job without that, for each page that was scraped.
-/// A crawl passes through indexes on its way, so its pages on which no field matched have none.
-pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Item>> {
+/// The caveats tell of the rows that were left out, and of those that lack their details.
+pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Item>, Vec<Caveat>)> {
     let spec: Spec = job.spec.read(hive).await?;
-    if spec.extract.fields.is_empty() {
+    if !spec.extract.makes_rows() {
         return Err(Error::Refused(format!(
             "job {} scraped no fields, so it has no items. Run it with --field, as in \
              --field 'title=h1'",
             job.id
         )));
     }
-    let keeps_blanks = spec.kind == spec::Kind::Get;
-    let rows = || -> Result<_> {
-        let is_kept = move |record: &Record| future::ready(keeps_blanks || !is_blank(record));
-        let records = records::filtered(hive, job, filter)?.try_filter(is_kept);
-        // An item at a time, since each has its own copy of its page's `meta`.
-        Ok(records.map_ok(|record| stream::iter(flatten(record).map(Ok))).try_flatten())
-    };
-    let blank =
-        row("", spec.extract.fields.iter().map(|field| unmatched(field)).collect(), &Map::new());
+    let options = &spec.extract;
+    let all_fields = || options.fields.iter().chain(&options.detail_fields);
     let typed = |field: &String| Some((unmatched(field).0, field_type(field)?));
-    let types = spec.extract.fields.iter().filter_map(typed).collect();
-    Ok(Report::with_found_columns(columns(blank, types, rows()?), rows()?))
+    let types = all_fields().filter_map(typed).collect();
+    let mut blank: Values = all_fields().map(|field| unmatched(field)).collect();
+    if options.detail.is_some() {
+        blank.extend([DETAIL_URL, DETAIL_ERROR].map(|name| (name.to_owned(), Value::Null)));
+    }
+    let blank = row("", blank, &Map::new());
+
+    if options.detail.is_none() && spec.key.is_none() {
+        let (kind, records) = (spec.kind, || records::filtered(hive, job, filter));
+        let rows = || -> Result<_> {
+            let records =
+                records()?.try_filter(move |record| future::ready(has_rows(record, kind)));
+            // An item at a time, since each has its own copy of its page's `meta`.
+            Ok(records.map_ok(|record| stream::iter(flatten(record).map(Ok))).try_flatten())
+        };
+        return Ok((
+            Report::with_found_columns(columns(blank, types, rows()?), rows()?),
+            Vec::new(),
+        ));
+    }
+    let joined = Rows::read(hive, job, &spec, spec.key.as_deref(), filter).await?;
+    let rows = || {
+        let names = options.detail_fields.iter().map(|field| (unmatched(field).0, Value::Null));
+        let no_detail: Option<Values> = options.detail.as_ref().map(|_| names.collect());
+        joined.stream().map_ok(move |row| with_detail(row, no_detail.as_ref()))
+    };
+    let report = Report::with_found_columns(columns(blank, types, rows()), rows());
+    Ok((report, joined.caveats))
+}
+
+/// `no_detail` is what a row has in the place of its details, if the job has any.
+fn with_detail(Row { url, meta, mut fields, detail, .. }: Row, no_detail: Option<&Values>) -> Item {
+    if let Some(no_detail) = no_detail {
+        let link = fields.shift_remove(DETAIL_URL).unwrap_or_default();
+        let error = detail.as_ref().err().cloned();
+        fields.extend(detail.unwrap_or_else(|_| no_detail.clone()));
+        fields.extend([(DETAIL_URL.to_owned(), link), (DETAIL_ERROR.to_owned(), error.into())]);
+    }
+    row(&url, fields, &meta)
 }
 
 /// The name of a `--field`, and its value on a page where it matches nothing.
@@ -52,13 +85,6 @@ fn unmatched(field: &str) -> (String, Value) {
         Some(name) => (name.to_owned(), Value::Array(Vec::new())),
         None => (name.to_owned(), Value::Null),
     }
-}
-
-fn is_blank(record: &Record) -> bool {
-    let is_unmatched =
-        |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-    record.unreadable.is_empty()
-        && record.fields.as_ref().is_some_and(|fields| fields.values().all(is_unmatched))
 }
 
 fn flatten(record: Record) -> impl Iterator<Item = Item> {

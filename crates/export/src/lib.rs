@@ -24,10 +24,11 @@ mod links;
 mod manifests;
 mod records;
 mod report;
+mod rows;
 mod scratch;
 
 pub use crate::broken::{BrokenLink, broken, has_read_nothing};
-pub use crate::diff::{Difference, diff};
+pub use crate::diff::{Difference, Versions, diff};
 pub use crate::error::{Error, Result};
 pub use crate::format::Format;
 pub use crate::items::{Item, items};

@@ -46,6 +46,10 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("unreadable", Kind::Json),
     ("markdown_reason", Kind::Text),
     ("markdown_error", Kind::Text),
+    ("detail", Kind::Json),
+    ("not_kept", Kind::Flag),
+    ("text", Kind::Text),
+    ("digest", Kind::Text),
 ];
 
 /// Which records to take. The default is all.
@@ -59,6 +63,19 @@ pub struct Filter {
     pub failed: bool,
 }
 
+impl Filter {
+    pub(crate) fn check(self, job: &Job) -> Result<()> {
+        if self.changed && job.since.is_none() {
+            return Err(Error::Refused(format!(
+                "job {} ran without --since, so its records do not say what changed. Compare it \
+                 with another job by `honeybee diff OLD NEW`",
+                job.id
+            )));
+        }
+        Ok(())
+    }
+}
+
 /// The records, in the order in which they were written.
 pub fn records(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Record>> {
     Ok(Report::new(COLUMNS, filtered(hive, job, filter)?))
@@ -69,19 +86,13 @@ pub(crate) fn filtered(
     job: &Job,
     filter: Filter,
 ) -> Result<impl Stream<Item = Result<Record>> + use<>> {
-    if filter.changed && job.since.is_none() {
-        return Err(Error::Refused(format!(
-            "job {} ran without --since, so its records do not say what changed. Compare it with \
-             another job by `honeybee diff OLD NEW`",
-            job.id
-        )));
-    }
+    filter.check(job)?;
     let bodies = filter.unique.then(LineSet::new).transpose()?;
     Ok(hive.all_records(job).err_into().try_filter_map(move |record| {
         let is_wanted = (!filter.changed || record.change.is_some())
             && (!filter.failed || record.outcome.is_failure());
         let is_kept = match (&bodies, &record.sha256) {
-            (Some(bodies), Some(sha256)) if is_wanted => bodies.insert(sha256),
+            (Some(bodies), Some(sha256)) if is_wanted && !record.not_kept => bodies.insert(sha256),
             (Some(_), _) => Ok(false),
             (None, _) => Ok(is_wanted),
         };

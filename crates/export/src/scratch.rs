@@ -4,6 +4,8 @@ use futures::{Stream, stream};
 use honeybee_core::urls::canonical;
 use honeybee_core::{Link, Record};
 use rusqlite::Connection;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::Result;
 
@@ -45,4 +47,13 @@ pub fn key(url: &str) -> String {
 /// As [`key`], for a record's own request.
 pub fn key_of(record: &Record) -> String {
     record.to_request().map_or_else(|_| record.url.clone(), |request| request.canonical())
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("rows have only string keys")
+}
+
+/// What [`json`] wrote.
+pub fn from_json<T: DeserializeOwned>(text: &str) -> T {
+    serde_json::from_str(text).expect("the table holds what `json` wrote")
 }

@@ -23,13 +23,33 @@ pub struct Document<'a> {
     pub body: &'a [u8],
     /// The response's headers. They are empty for a body that is read back from the store.
     pub headers: &'a HeaderMap,
+    pub parts: Parts,
+}
+
+/// What is read from one document beside its title and links, as far as the job asks for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Parts {
+    /// Its fields or items.
+    pub rows: bool,
+    /// Its `--detail-field` values.
+    pub detail: bool,
+    /// Its main content.
+    pub content: bool,
+    /// Its words, for `--compare text`.
+    pub text: bool,
+}
+
+impl Default for Parts {
+    fn default() -> Self {
+        Self { rows: true, detail: false, content: true, text: false }
+    }
 }
 
 impl<'a> Document<'a> {
     /// A document of whose headers only the type is known.
     pub fn new(url: &'a Url, content_type: Option<&'a str>, body: &'a [u8]) -> Self {
         static NO_HEADERS: LazyLock<HeaderMap> = LazyLock::new(HeaderMap::new);
-        Self { url, content_type, body, headers: &NO_HEADERS }
+        Self { url, content_type, body, headers: &NO_HEADERS, parts: Parts::default() }
     }
 
     /// Each line of a header, trimmed: as UTF-8 if it is that, and as Latin-1 otherwise.

@@ -5,9 +5,9 @@ use honeybee_core::spec::ExtractOptions;
 use scraper::Html;
 
 use crate::media_type::{Format, MediaType};
-use crate::page::{Document, Page};
+use crate::page::{Document, Page, Parts};
 use crate::resolve::Base;
-use crate::scrape::{Content, Json, Scraper, SelectorError};
+use crate::scrape::{Content, Json, Scraper, SelectorError, words};
 use crate::{css, html, markdown, sitemap};
 
 /// Raise this in each release that can make other Markdown, metadata or usage of the same body, so
@@ -47,7 +47,12 @@ impl Reader {
     /// Runs the steps in order. A body of no known format has only its headers read.
     pub fn read(&self, document: &Document, may_be_sitemap: bool) -> Page {
         let (mut page, parsed) = self.parse(document, may_be_sitemap);
-        self.add_main_content(&parsed, &mut page);
+        if document.parts.content {
+            self.add_main_content(&parsed, &mut page);
+        }
+        if let (true, Parsed::Html(html, _)) = (document.parts.text, &parsed) {
+            page.scraped.text = words(html);
+        }
         self.add_fields(document, &parsed, &mut page);
         page
     }
@@ -67,9 +72,9 @@ impl Reader {
             return (Page { is_sitemap: true, ..links.into_page() }, Parsed::Nothing);
         }
         match (self.format(&media_type, document.body), &self.scraper) {
-            (Some(Format::Html(syntax)), scraper) => {
+            (Some(Format::Html(syntax)), _) => {
                 let (mut page, source) = html::read(document, charset, syntax, self.assets);
-                if scraper.is_none() && !self.markdown {
+                if !self.needs_tree(document.parts) {
                     return (page, Parsed::Nothing);
                 }
                 let tree = html::tree::build(&source);
@@ -85,6 +90,12 @@ impl Reader {
             (Some(Format::Css), _) => (css::read(document, charset).into_page(), Parsed::Nothing),
             (Some(Format::Json), None) | (None, _) => (Page::default(), Parsed::Nothing),
         }
+    }
+
+    fn needs_tree(&self, parts: Parts) -> bool {
+        self.scraper.as_ref().is_some_and(|scraper| scraper.selects(parts))
+            || (self.markdown && parts.content)
+            || parts.text
     }
 
     fn add_main_content(&self, parsed: &Parsed, page: &mut Page) {

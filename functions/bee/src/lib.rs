@@ -16,6 +16,7 @@ mod recrawl;
 mod scheduler;
 mod webhook;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -173,10 +174,17 @@ async fn sync(step: &Step, fetched: FetchedBatch) -> Result<Commit> {
     if let Some(recrawl) = &recrawl {
         recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
     }
+    let compare = downloader.spec.compare;
+    for Visit { record, .. } in &mut manifest.visits {
+        record.digest = compare.digest(record).map(Cow::into_owned);
+    }
     aliases::resolve(step, &mut manifest, aliases).await?;
     if let Some(recrawl) = &recrawl {
         let layout = step.layout()?;
-        manifest.visits.iter_mut().for_each(|visit| recrawl.compare(&layout, visit));
+        manifest
+            .visits
+            .iter_mut()
+            .for_each(|visit| recrawl.compare(&layout, compare, &downloader.keep, visit));
     }
     if let Some(cookies) = downloader.cookies.changed() {
         memory.set_cookies(cookies);

@@ -25,7 +25,7 @@ impl NewBody {
 }
 
 fn digest(record: &Record) -> Option<&String> {
-    record.sha256.as_ref().filter(|_| record.outcome.is_success())
+    record.sha256.as_ref().filter(|_| record.outcome.is_success() && !record.not_kept)
 }
 
 /// Sets `duplicate_of` where it applies, and tells for each visit whether its body is new.
@@ -69,6 +69,8 @@ async fn originals(step: &Step, place: u64) -> Result<Vec<(String, String)>> {
         outcome: Outcome,
         sha256: Option<String>,
         duplicate_of: Option<String>,
+        #[serde(default)]
+        not_kept: bool,
     }
 
     let (hive, entry) = (&step.hive, step.own_log_entry(place >> 16).await?);
@@ -78,7 +80,7 @@ async fn originals(step: &Step, place: u64) -> Result<Vec<(String, String)>> {
     let mut originals = Vec::new();
     for line in serde_json::Deserializer::from_slice(&bytes).into_iter::<Line>() {
         let line = line.map_err(|cause| section.damaged(hive, cause))?;
-        if line.outcome.is_success() && line.duplicate_of.is_none() {
+        if line.outcome.is_success() && line.duplicate_of.is_none() && !line.not_kept {
             originals.extend(line.sha256.map(|sha256| (sha256, line.url)));
         }
     }

@@ -5,7 +5,7 @@ use honeybee_core::spec::ListSource;
 use honeybee_core::{Commit, JobId, Lane, LogEntry, Result, Step, keys};
 
 use crate::jobs::remove_objects;
-use crate::{retention, schedules};
+use crate::{news, retention, schedules};
 
 /// One step removes at most this many chunks of objects or items, and leaves the rest to the next.
 const CHUNKS_PER_STEP: usize = 50;
@@ -22,13 +22,18 @@ pub async fn finish(step: &Step) -> Result<Commit> {
     }
     hive.store.sweep(id).await?;
     // A job that is being deleted may be so damaged that even its options cannot be read.
-    match step.spec().await {
-        Ok(spec) if spec.output.is_some() => spec.open_files(hive, id).await?.0.sweep(id).await?,
-        Err(error) if !step.job.deleting => return Err(error),
-        _ => {}
-    }
+    let news = match step.spec().await {
+        Ok(spec) => {
+            if spec.output.is_some() {
+                spec.open_files(hive, id).await?.0.sweep(id).await?;
+            }
+            news::of(step, &spec).await?
+        }
+        Err(_) if step.job.deleting => None,
+        Err(error) => return Err(error),
+    };
     retention::delete_old_runs(hive, &step.job).await?;
-    Ok(Commit::Finished)
+    Ok(Commit::Finished(news))
 }
 
 /// A list can hold passwords, so it is kept no longer than it is needed.

@@ -28,6 +28,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
             StoreMode::None => None,
         },
         since: spec.since.clone(),
+        compare: spec.compare,
         has_webhook,
         insecure: spec.insecure,
         keep_runs,

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use honeybee_core::baseline::MAX_RUNS;
 use honeybee_core::{Hive, Job, JobId, Result};
 
-use crate::prepare::baseline::MAX_RUNS;
 use crate::service;
 
 pub async fn delete_old_runs(hive: &Hive, run: &Job) -> Result<()> {
@@ -42,16 +42,8 @@ pub async fn delete_old_runs(hive: &Hive, run: &Job) -> Result<()> {
 fn next_baselines<'a>(runs: &'a [&'a Job], ending: &Job) -> impl Iterator<Item = &'a Job> {
     let has_run = |job: &&Job| job.has_run() || (job.id == ending.id && job.registration.is_some());
     let earlier = |run: &&Job| {
-        let since = run.since.as_ref().filter(|_| has_gaps(run))?;
+        let since = run.since.as_ref().filter(|_| run.has_gaps())?;
         runs.iter().copied().find(|job| job.id == *since)
     };
     std::iter::successors(runs.iter().copied().find(has_run), earlier).take(MAX_RUNS)
-}
-
-/// Whether a limit or a failure may have kept a run from pages that the one before it knew.
-fn has_gaps(run: &Job) -> bool {
-    let statuses = run.counts.statuses.ranked().into_iter();
-    let gone = statuses.filter(|(status, _)| matches!(*status, "404" | "410"));
-    let gone: u64 = gone.map(|(_, tally)| tally.count).sum();
-    run.uncompared_pages() > 0 && (run.stopped_by.is_some() || run.counts.failures() > gone)
 }

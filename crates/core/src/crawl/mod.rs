@@ -1,5 +1,6 @@
 //! Which links a crawl takes. Post-process and a Bee that follows on decide by the same rules.
 
+mod keep;
 mod logout;
 mod traps;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use url::Url;
 
+pub use self::keep::Keep;
 pub use self::logout::is_logout;
 use crate::entry::{Echo, Progress};
 use crate::spec::{Kind, ScopeMode, StoreMode};
@@ -39,6 +41,8 @@ pub struct Rules {
     include: Option<RegexSet>,
     exclude: RegexSet,
     follows_links: bool,
+    is_trial: bool,
+    reads_details: bool,
     selects_pages: bool,
     fetches_assets: bool,
     checks_links: bool,
@@ -51,8 +55,9 @@ pub struct Source<'a> {
     visit: &'a Visit,
     scope: Scope,
     echo: Echo,
-    /// An asset from outside the scope leads to its own assets, and to no page.
+    /// An asset or a detail page from outside the scope leads to its own assets, and to no page.
     leads_to_pages: bool,
+    reads_details: bool,
 }
 
 impl Rules {
@@ -65,6 +70,8 @@ impl Rules {
                 .transpose()?,
             exclude: RegexSet::new(&spec.exclude)?,
             follows_links: spec.kind == Kind::Crawl,
+            is_trial: spec.is_trial,
+            reads_details: spec.extract.detail.is_some(),
             selects_pages: spec.extract.follow.is_some(),
             fetches_assets: spec.extract.assets,
             checks_links: spec.extract.check_links,
@@ -86,9 +93,10 @@ impl Rules {
             };
             Scope::around(&visit.last_request().url, mode)
         });
-        let leads_to_pages =
-            visit.entry.role != Role::Asset || scope.lacks(visit.entry.url()).is_none();
-        Some(Source { visit, scope, echo: traps::echo(visit), leads_to_pages })
+        let leads_to_pages = !matches!(visit.entry.role, Role::Asset | Role::Detail)
+            || scope.lacks(visit.entry.url()).is_none();
+        let (echo, reads_details) = (traps::echo(visit), self.reads_details);
+        Some(Source { visit, scope, echo, leads_to_pages, reads_details })
     }
 
     /// The role in which a link is taken.
@@ -102,6 +110,7 @@ impl Rules {
                 LinkKind::Asset if self.fetches_assets => Role::Asset,
                 LinkKind::Asset => Role::Check,
                 LinkKind::Sitemap => Role::Sitemap,
+                LinkKind::Detail => Role::Detail,
                 _ => Role::Page,
             }),
             Err(OutsidePath | OutsideHost | OutsideDomain | Depth) if self.checks_links => {
@@ -113,6 +122,17 @@ impl Rules {
 
     fn follows(&self, source: &Source, link: &Link) -> Result<(), LeftOut> {
         let (url, kind) = (link.url(), &link.1);
+        // A detail page is no list, so it has neither items nor a next page.
+        let is_of_a_list = matches!(kind, LinkKind::Detail | LinkKind::Next | LinkKind::Cursor);
+        if (is_of_a_list && source.visit.entry.role == Role::Detail)
+            || (self.is_trial && *kind != LinkKind::Detail)
+        {
+            return Err(LeftOut::NotSelected);
+        }
+        // Its row needs it wherever it is.
+        if *kind == LinkKind::Detail && source.leads_to_pages {
+            return if self.excludes(url) { Err(LeftOut::Excluded) } else { Ok(()) };
+        }
         // It asks again what was asked before, and any text may be a cursor.
         if *kind == LinkKind::Cursor {
             return Ok(());
@@ -190,7 +210,10 @@ impl Rules {
 impl Source<'_> {
     /// Paging and sitemaps cost no depth.
     pub fn depth_of(&self, link: &Link) -> u32 {
-        let costs = matches!(link.1, LinkKind::Page | LinkKind::Unfollowed | LinkKind::Asset);
+        let costs = matches!(
+            link.1,
+            LinkKind::Page | LinkKind::Unfollowed | LinkKind::Asset | LinkKind::Detail
+        );
         self.visit.entry.depth + u32::from(costs)
     }
 
@@ -213,6 +236,8 @@ impl Source<'_> {
             home: from.home.clone(),
             may_be_private: self.visit.found.private,
             name_taken: false,
+            may_be_detail: self.reads_details
+                && matches!(link.1, LinkKind::Page | LinkKind::Listed | LinkKind::Asset),
             no_image_ai: self.visit.record.usage.is_some_and(|it| it.ai_images == Some(false)),
             progress: Progress::default(),
         }

@@ -8,7 +8,7 @@ use crate::job::{Budget, Registration};
 use crate::lane::{Crawled, Parcel};
 use crate::ports::MAX_DELAY;
 use crate::usage::Usage;
-use crate::webhook::{Call, Fate};
+use crate::webhook::{Call, Fate, News};
 use crate::{
     Job, Lane, LogEntry, Outcome, Phase, Reason, Result, Section, Task, Timestamp, Versioned,
 };
@@ -44,7 +44,7 @@ pub enum Commit {
         until: Timestamp,
     },
     Processed(Box<Processed>),
-    Finished,
+    Finished(Option<News>),
     /// What came of an attempt at the webhook, if one was made.
     Notified(Option<Fate>),
     /// Some of the job is gone, and there is more.
@@ -124,7 +124,7 @@ impl Step {
                 return Ok((vec![lane.delete(), job.delete()], (Lane::default(), handled)));
             }
             apply(commit, &mut job, &mut lane, hive.now());
-            if let Commit::Finished = commit {
+            if let Commit::Finished(_) = commit {
                 job.clock_lead = hive.now().since(hive.wall());
             }
             let mut writes = Vec::new();
@@ -163,7 +163,7 @@ impl Step {
 
 fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
     job.usage += std::mem::take(&mut lane.usage);
-    if let Commit::Finished = commit {
+    if let Commit::Finished(_) = commit {
         job.time_before_retry = Duration::ZERO;
     }
     match commit {
@@ -198,18 +198,19 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             lane.step_state.due = Some(due(job, *until, now));
         }
         Commit::Processed(processed) => apply_processed(processed, job, lane, now),
-        Commit::Finished | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
-        Commit::Finished if job.may_go_on(now) => {
+        Commit::Finished(_) | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
+        Commit::Finished(_) if job.may_go_on(now) => {
             job.go_on(now);
             lane.advance(Task::Start);
         }
-        Commit::Finished => {
+        Commit::Finished(news) => {
             job.unpause(now);
             if !job.has_ended() {
                 job.phase = Phase::Ended { at: now };
             }
             job.active_lanes -= 1;
-            job.call = job.has_webhook.then(|| Call::new(now));
+            job.news = *news;
+            job.call = (job.has_webhook && *news != Some(News::Nothing)).then(|| Call::new(now));
             call_or_idle(job, lane);
         }
         Commit::Notified(fate) => {

@@ -10,6 +10,8 @@ use super::query::{FieldType, Query};
 pub(crate) struct Scraper {
     pub(super) fields: Vec<Field>,
     pub(super) each: Option<Query>,
+    pub(super) detail: Option<Query>,
+    pub(super) detail_fields: Vec<Field>,
     pub(super) follow: Option<Query>,
     pub(super) next: Option<Query>,
     pub(super) cursor: Option<Query>,
@@ -26,18 +28,18 @@ pub(super) struct Field {
 impl Scraper {
     /// `None` if there are no selectors.
     pub fn compile(options: &ExtractOptions) -> Result<Option<Scraper>, SelectorError> {
-        let has_fields = !options.fields.is_empty();
+        let has_fields = !options.fields.is_empty() || options.detail.is_some();
         let each = compile_flag("--each", &options.each, |text| compile_each(text, has_fields))?;
-        let mut fields = Vec::new();
-        for text in &options.fields {
-            let field = compile_field(text, each.as_ref(), &fields);
-            fields.push(field.map_err(|problem| problem.in_flag("--field", text))?);
-        }
+        let fields = compile_fields("--field", &options.fields, each.as_ref())?;
+        let detail = compile_flag("--detail", &options.detail, |text| {
+            compile_inside(text, each.as_ref())?.of_links()
+        })?;
+        let detail_fields = compile_fields("--detail-field", &options.detail_fields, None)?;
         let follow = compile_flag("--follow", &options.follow, compile_links)?;
         let next = compile_flag("--next", &options.next, compile_links)?;
         let cursor = compile_flag("--cursor", &options.cursor, compile_cursor)?;
         let selects = has_fields || follow.is_some() || next.is_some() || cursor.is_some();
-        Ok(selects.then_some(Scraper { fields, each, follow, next, cursor }))
+        Ok(selects.then_some(Scraper { fields, each, detail, detail_fields, follow, next, cursor }))
     }
 }
 
@@ -79,6 +81,19 @@ fn compile_each(text: &str, has_fields: bool) -> Result<Query, Problem> {
     }
 }
 
+fn compile_fields(
+    flag: &'static str,
+    texts: &[String],
+    each: Option<&Query>,
+) -> Result<Vec<Field>, SelectorError> {
+    let mut fields = Vec::new();
+    for text in texts {
+        let field = compile_field(text, each, &fields);
+        fields.push(field.map_err(|problem| problem.in_flag(flag, text))?);
+    }
+    Ok(fields)
+}
+
 fn compile_field(text: &str, each: Option<&Query>, earlier: &[Field]) -> Result<Field, Problem> {
     let (name, selector) = text.split_once('=').ok_or(Problem::Unnamed)?;
     let name = name.trim();
@@ -90,9 +105,13 @@ fn compile_field(text: &str, each: Option<&Query>, earlier: &[Field]) -> Result<
     if earlier.iter().any(|field| field.name == name) {
         return Err(Problem::RepeatedName);
     }
-    let query = match each {
-        Some(each) => Query::parse(selector)?.inside(each)?,
-        None => Query::for_page(selector)?,
-    };
-    Ok(Field { name: name.to_owned(), takes_all, query })
+    Ok(Field { name: name.to_owned(), takes_all, query: compile_inside(selector, each)? })
+}
+
+/// A query of each item, or of the whole page if there are none.
+fn compile_inside(text: &str, each: Option<&Query>) -> Result<Query, Problem> {
+    match each {
+        Some(each) => Query::parse(text)?.inside(each),
+        None => Query::for_page(text),
+    }
 }

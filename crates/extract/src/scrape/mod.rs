@@ -8,6 +8,7 @@ mod body;
 mod budget;
 mod compile;
 mod css;
+mod detail;
 mod filter;
 mod html;
 mod json;
@@ -20,6 +21,7 @@ mod problem;
 mod query;
 mod rows;
 mod text;
+mod words;
 mod xpath;
 
 use std::collections::HashSet;
@@ -36,12 +38,24 @@ pub use self::problem::SelectorError;
 pub use self::query::FieldType;
 use self::query::Query;
 use self::rows::Rows;
+pub(crate) use self::words::words;
 use crate::links::Links;
-use crate::page::{Document, Link, LinkKind, Page};
+use crate::page::{Document, Link, LinkKind, Page, Parts};
 
 impl Scraper {
     pub fn reads_json(&self) -> bool {
         self.queries().any(Query::is_json)
+    }
+
+    /// Whether any selector applies to a page of which these parts are read.
+    pub fn selects(&self, parts: Parts) -> bool {
+        self.chooses_links()
+            || (parts.rows && (self.each.is_some() || !self.fields.is_empty()))
+            || (parts.detail && self.detail.is_some())
+    }
+
+    fn chooses_links(&self) -> bool {
+        self.follow.is_some() || self.next.is_some() || self.cursor.is_some()
     }
 
     /// Adds what the selectors find to a page that has been scanned.
@@ -51,28 +65,37 @@ impl Scraper {
         }
         let body = Body::new(document, content, self.json_descents());
         // Links go first: a page with too much to scrape should still lead to the next.
-        if self.follow.is_some() || self.next.is_some() || self.cursor.is_some() {
+        if self.chooses_links() {
             self.choose_links(&body, page);
         }
         let mut rows = Rows::new(&body);
         page.cursor = self.cursor.as_ref().map(|query| rows.first("--cursor", query, None));
-        if let Some(each) = &self.each {
-            page.scraped.items = Some(rows.items(each, &self.fields));
-        } else if !self.fields.is_empty() {
+        if document.parts.detail && self.detail.is_some() {
+            page.scraped.detail = Some(rows.row(&self.detail_fields, None));
+        }
+        if let Some(each) = self.each.as_ref().filter(|_| document.parts.rows) {
+            page.scraped.items = Some(rows.items(each, &self.fields, self.detail.as_ref()));
+            if self.detail.is_some() {
+                detail::add_links(page);
+            }
+        } else if document.parts.rows && !self.fields.is_empty() {
             page.scraped.fields = Some(rows.row(&self.fields, None));
         }
         rows.finish(&mut page.scraped);
     }
 
     fn queries(&self) -> impl Iterator<Item = &Query> {
-        let others = [&self.each, &self.follow, &self.next, &self.cursor].into_iter().flatten();
-        self.fields.iter().map(|field| &field.query).chain(others)
+        let others = [&self.each, &self.detail, &self.follow, &self.next, &self.cursor]
+            .into_iter()
+            .flatten();
+        self.fields.iter().chain(&self.detail_fields).map(|field| &field.query).chain(others)
     }
 
     /// The most descendant segments (`..`) that a JSON value can be reached through.
     pub fn json_descents(&self) -> u32 {
         let per_item = self.each.as_ref().map_or(0, Query::json_descents);
-        let fields = self.fields.iter().map(|field| per_item + field.query.json_descents());
+        let in_items = self.fields.iter().map(|field| &field.query).chain(&self.detail);
+        let fields = in_items.map(|query| per_item + query.json_descents());
         fields.chain(self.queries().map(Query::json_descents)).max().unwrap_or(0)
     }
 

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use honeybee_core::record::Scraped;
+use honeybee_core::row::DETAIL_URL;
 use honeybee_core::unreadable::Unreadable;
 use serde_json::{Map, Value};
 
@@ -11,7 +12,7 @@ use super::body::Body;
 use super::budget::{Budget, COLLECTION_OVERHEAD};
 use super::compile::Field;
 use super::query::Query;
-use super::text;
+use super::{detail, text};
 use crate::limits::MAX_SCRAPED_BYTES;
 
 pub(super) type Row = Map<String, Value>;
@@ -27,13 +28,18 @@ impl<'a> Rows<'a> {
         Rows { body, output: Budget::new(MAX_SCRAPED_BYTES), unreadable: Unreadable::default() }
     }
 
-    /// A row for each match of `each`.
-    pub fn items(&mut self, each: &Query, fields: &[Field]) -> Vec<Row> {
+    /// A row for each match of `each`, with the link that `detail` selects in it.
+    pub fn items(&mut self, each: &Query, fields: &[Field], detail: Option<&Query>) -> Vec<Row> {
         let (mut items, mut unread) = (Vec::new(), None);
         self.body.for_each(each, None, |item| {
             match item {
                 Ok(item) => {
-                    let row = self.row(fields, Some(item));
+                    let mut row = self.row(fields, Some(item));
+                    if let Some(query) = detail {
+                        let link = detail::link(self.body, query, item).map(String::from).into();
+                        self.output.spend_on(&link);
+                        row.insert(DETAIL_URL.to_owned(), link);
+                    }
                     // The item that overran a limit has gaps, so it is left out.
                     if self.is_cut_short() {
                         return Break(());

@@ -104,7 +104,7 @@ pub(super) fn is_script(node: NodeRef<Node>) -> bool {
 }
 
 #[rustfmt::skip]
-fn breaks_line(element: &Element) -> bool {
+pub(super) fn breaks_line(element: &Element) -> bool {
     matches!(
         element.name(),
         "address" | "article" | "aside" | "blockquote" | "br" | "caption" | "dd" | "details" | "div"

@@ -193,8 +193,10 @@ fn a_header_is_read_whatever_the_body_is() {
         Reader::new(&ExtractOptions { next: Some("header:X-Next".into()), ..row }).unwrap();
     for content_type in ["text/html", "application/json", "image/png"] {
         let (url, content_type) = (&url(PAGE_URL), Some(content_type));
-        let page =
-            reader.read(&Document { url, content_type, body: b"{}", headers: &headers }, false);
+        let page = reader.read(
+            &Document { headers: &headers, ..Document::new(url, content_type, b"{}") },
+            false,
+        );
         let expected = json!({"total": 1207, "tags": ["café", "b"], "no": null});
         assert_eq!(json!(page.scraped.fields), expected);
         assert_eq!(links(&page, LinkKind::Next), ["/dir/page?p=2"]);

@@ -53,7 +53,8 @@ impl Downloader {
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, signals, ..Downloaded::default() })
         } else if status.is_success() && hop.request.method() == Method::HEAD {
-            let page = self.extractor.read_headers(hop.url(), &response.headers);
+            let page =
+                self.extractor.read_headers(hop.url(), &response.headers, self.parts(entry, hop));
             let content_type = headers::content_type(&response.headers);
             drain(response.body).await;
             let body = BodyInfo { content_type, ..BodyInfo::default() };

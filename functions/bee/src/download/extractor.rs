@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use honeybee_core::{BoxError, Spec};
-use honeybee_extract::{Document, Page, Reader};
+use honeybee_extract::{Document, Page, Parts, Reader};
 use http::HeaderMap;
 use tokio::sync::Semaphore;
 use url::Url;
@@ -29,8 +29,8 @@ impl Extractor {
     }
 
     /// For a response whose body is not one to read.
-    pub fn read_headers(&self, url: &Url, headers: &HeaderMap) -> Page {
-        self.reader.read_headers(&Document { headers, ..Document::new(url, None, &[]) })
+    pub fn read_headers(&self, url: &Url, headers: &HeaderMap, parts: Parts) -> Page {
+        self.reader.read_headers(&Document { headers, parts, ..Document::new(url, None, &[]) })
     }
 
     pub async fn read(
@@ -40,9 +40,10 @@ impl Extractor {
         content_type: Option<&str>,
         body: &Bytes,
         may_be_sitemap: bool,
+        parts: Parts,
     ) -> Page {
         if body.len() <= INLINE_BYTES {
-            let document = Document { url, content_type, body, headers };
+            let document = Document { url, content_type, body, headers, parts };
             return self.reader.read(&document, may_be_sitemap);
         }
         let thread = self.threads.clone().acquire_owned().await;
@@ -51,7 +52,8 @@ impl Extractor {
         let page = tokio::task::spawn_blocking(move || {
             let _thread = thread;
             let content_type = content_type.as_deref();
-            let document = Document { url: &url, content_type, body: &body, headers: &headers };
+            let document =
+                Document { url: &url, content_type, body: &body, headers: &headers, parts };
             reader.read(&document, may_be_sitemap)
         });
         match page.await.map_err(tokio::task::JoinError::try_into_panic) {

@@ -17,12 +17,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use honeybee_bodies::BodyStore;
+use honeybee_core::compare::Compare;
+use honeybee_core::crawl::Keep;
 use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::settings::PrivateAddresses;
-use honeybee_core::{Batch, Error, Failure, Hive, Hop, Result, Secrets, Settings, Spec, Step};
+use honeybee_core::{
+    Batch, Entry, Error, Failure, Hive, Hop, Result, Role, Secrets, Settings, Spec, Step,
+};
 use honeybee_documents::{Converter, Limits};
-use honeybee_extract::Page;
+use honeybee_extract::{Page, Parts};
 use honeybee_net::render::TABS;
 use honeybee_net::{Route, Transport};
 use http::StatusCode;
@@ -88,6 +92,7 @@ impl Resources {
 /// Makes the requests of one step.
 pub struct Downloader {
     pub spec: Spec,
+    pub keep: Keep,
     pub resources: Resources,
     pub store: BodyStore,
     pub credentials: Credentials,
@@ -121,6 +126,7 @@ impl Downloader {
         }
         Ok(Self {
             resources: resources.clone(),
+            keep: Keep::new(&spec).map_err(|cause| step.damaged(cause))?,
             store: BodyStore::open(step, &spec).await?,
             cookies: Jar::new(&secrets.cookies, &secrets.headers, memory.cookies()),
             link_budget: LinkBudget::new(resources.link_bytes.clone()),
@@ -140,6 +146,18 @@ impl Downloader {
                 .map_err(|cause| step.damaged(cause))?,
             spec,
         })
+    }
+
+    /// What is to be read from the answer to `hop`.
+    fn parts(&self, entry: &Entry, hop: &Hop) -> Parts {
+        let (is_kept, is_detail) =
+            (self.keep.covers(entry.url(), hop.url()), entry.role == Role::Detail);
+        Parts {
+            rows: is_kept && !is_detail,
+            detail: is_detail || entry.may_be_detail,
+            content: is_kept,
+            text: is_kept && self.spec.compare == Compare::Text,
+        }
     }
 }
 

@@ -62,7 +62,10 @@ impl Downloader {
                 }
             }
         }
-        Request { render: self.render().filter(|_| entry.role == Role::Page), ..request }
+        Request {
+            render: self.render().filter(|_| matches!(entry.role, Role::Page | Role::Detail)),
+            ..request
+        }
     }
 
     /// The name by which rules for robots know the agent that we send to `url`.

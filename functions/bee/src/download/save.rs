@@ -16,7 +16,7 @@ use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::{Entry, Error, Failure, Hop, Reason, Role, names};
 use honeybee_documents::{self as documents, MAX_DOCUMENT_BYTES};
-use honeybee_extract::{Document, Link, LinkKind, Page, Reader, header_forbids_following};
+use honeybee_extract::{Document, Link, LinkKind, Page, Parts, Reader, header_forbids_following};
 use honeybee_net::coding::{self, Coding};
 use honeybee_net::headers::{self, ContentRange};
 use honeybee_net::{Pieces, Response, packed};
@@ -181,6 +181,14 @@ impl Download<'_> {
         )
     }
 
+    fn is_kept(&self) -> bool {
+        self.downloader.keep.covers(self.entry.url(), self.hop.url())
+    }
+
+    fn parts(&self) -> Parts {
+        self.downloader.parts(self.entry, self.hop)
+    }
+
     fn is_refused(&self) -> bool {
         self.signals.refusal(self.downloader.spec.purpose, self.content_type.as_deref()).is_some()
     }
@@ -211,20 +219,21 @@ impl Download<'_> {
 
     /// What the selectors find if the body is not read. A part's length is not the body's.
     fn page_of_headers(&self, is_part: bool) -> Page {
-        if self.entry.role != Role::Page || !self.downloader.spec.extract.reads_headers() {
+        let is_page = matches!(self.entry.role, Role::Page | Role::Detail);
+        if !is_page || !self.downloader.spec.extract.reads_headers() {
             return Page::default();
         }
         let mut headers = self.headers.clone();
         if let Some(total) = self.total.filter(|_| is_part) {
             headers.insert(http::header::CONTENT_LENGTH, total.into());
         }
-        self.downloader.extractor.read_headers(self.hop.url(), &headers)
+        self.downloader.extractor.read_headers(self.hop.url(), &headers, self.parts())
     }
 
     /// What kind of document it is, if the job converts those.
     fn document_kind(&self) -> Option<documents::Kind> {
         let is_asked = self.downloader.spec.extract.markdown && self.entry.role != Role::Sitemap;
-        if !is_asked || self.is_refused() {
+        if !is_asked || self.is_refused() || !self.is_kept() {
             return None;
         }
         let start = self.buffer.start();
@@ -241,7 +250,7 @@ impl Download<'_> {
         if self.body.fill(&mut self.buffer, SMALL_BYTES).await? {
             return Ok(true);
         }
-        if self.is_refused() && !self.is_wanted() {
+        if (self.is_refused() || !self.is_kept()) && !self.is_wanted() {
             return Ok(false);
         }
         let is_read = self.is_wanted() || self.document_kind().is_some();
@@ -292,7 +301,14 @@ impl Download<'_> {
         let mut page = if is_wanted && !kind.is_some_and(documents::Kind::is_binary) {
             downloader
                 .extractor
-                .read(self.hop.url(), &self.headers, content_type, &body, may_be_sitemap)
+                .read(
+                    self.hop.url(),
+                    &self.headers,
+                    content_type,
+                    &body,
+                    may_be_sitemap,
+                    self.parts(),
+                )
                 .await
         } else {
             self.page_of_headers(false)
@@ -318,6 +334,7 @@ impl Download<'_> {
         }
 
         let info = match downloader.spec.store {
+            _ if !self.is_kept() => self.info(self.body.size, &sha256),
             StoreMode::None => self.info(self.body.size, &sha256),
             StoreMode::Files => {
                 let (name, content_type) = (self.name(), self.content_type.as_deref());
@@ -352,6 +369,13 @@ impl Download<'_> {
         partial: &mut Option<Box<Partial>>,
         may_suspend: bool,
     ) -> Result<BodyInfo, Halt> {
+        if !self.is_kept() {
+            // It has no links to give, so the rest of it is left unread.
+            if let Some(stale) = partial.take() {
+                self.downloader.store.files.abandon(&stale).await?;
+            }
+            return Ok(BodyInfo { content_type: self.content_type, ..BodyInfo::default() });
+        }
         if self.downloader.spec.store == StoreMode::None {
             return self.discard(digests).await;
         }

@@ -24,7 +24,8 @@ pub fn of(url: &Url, role: Role, extract: &ExtractOptions) -> &'static str {
         }
         (_, Role::Asset) => IMAGE,
         (_, Role::Page) if reads_json(extract) => JSON,
-        (_, Role::Page | Role::Check) => PAGE,
+        (_, Role::Detail) if details_are_json(extract) => JSON,
+        (_, Role::Page | Role::Detail | Role::Check) => PAGE,
     }
 }
 
@@ -32,6 +33,16 @@ fn reads_json(ExtractOptions { fields, each, follow, next, cursor, .. }: &Extrac
     let fields = fields.iter().chain(cursor).filter_map(|field| Some(field.split_once('=')?.1));
     let others = [each, follow, next].into_iter().filter_map(Option::as_deref);
     fields.chain(others).any(|selector| selector.trim_start().starts_with("json:"))
+}
+
+/// A detail page with no fields to read is taken to be of its list's kind.
+fn details_are_json(extract: &ExtractOptions) -> bool {
+    let fields = extract.detail_fields.clone();
+    if fields.is_empty() {
+        reads_json(extract)
+    } else {
+        reads_json(&ExtractOptions { fields, ..ExtractOptions::default() })
+    }
 }
 
 #[cfg(test)]

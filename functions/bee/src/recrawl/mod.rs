@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::BodyStore;
 use honeybee_core::baseline::{Baselines, Mark};
+use honeybee_core::compare::{BLANK, Compare};
+use honeybee_core::crawl::Keep;
 use honeybee_core::outcome::Change;
 use honeybee_core::unconverted::MarkdownReason;
 use honeybee_core::{
@@ -203,7 +205,7 @@ impl Recrawl {
         Ok(())
     }
 
-    /// Whether this visit would have been sent the body that the earlier one was.
+    /// Whether this visit would have been sent the body that the earlier one was, and read it alike.
     async fn is_for_us(
         &self,
         hive: &Hive,
@@ -212,24 +214,32 @@ impl Recrawl {
         logins: &mut Logins,
     ) -> Result<bool> {
         let pair = [earlier, visit].map(|visit| visit.entry.home.login.as_ref());
+        let [then, now] =
+            [earlier, visit].map(|it| (it.entry.role == Role::Detail, it.entry.may_be_detail));
         Ok((self.likeness == Likeness::Same || earlier.found.is_invariant)
+            && then == now
             && logins.are_equal(hive, pair).await?)
     }
 
     /// Sets the record's `change`, or marks it as unchanged.
-    pub fn compare(&self, layout: &Layout, Visit { entry, record, .. }: &mut Visit) {
-        match (self.marks.get(&pages::key(layout, &entry.request)), &record.sha256) {
-            (None, Some(_)) => record.change = Some(Change::Added),
-            (Some(marks), Some(sha256))
-                if marks.iter().any(|mark| mark.had_body(layout, sha256)) =>
-            {
-                record.outcome = Outcome::Unchanged;
-            }
-            (Some(_), Some(_)) => record.change = Some(Change::Changed),
-            (Some(_), None) if matches!(record.status, Some(404 | 410)) => {
-                record.change = Some(Change::Gone)
-            }
-            (_, None) => {}
+    pub fn compare(&self, layout: &Layout, by: Compare, keep: &Keep, visit: &mut Visit) {
+        let Visit { entry, record, .. } = visit;
+        let Some(marks) = self.marks.get(&pages::key(layout, &entry.request)) else {
+            let is_added = record.sha256.is_some() && by.watches(record);
+            record.change = is_added.then_some(Change::Added);
+            return;
+        };
+        let had = |digest: &str| marks.iter().any(|mark| mark.had(layout, digest));
+        if record.sha256.is_none() {
+            let was_watched =
+                if by == Compare::Fields { !had(BLANK) } else { keep.matches(entry.url()) };
+            let is_gone = was_watched && matches!(record.status, Some(404 | 410));
+            record.change = is_gone.then_some(Change::Gone);
+        } else if by.digests(record).any(|it| had(&it)) || (record.not_kept && !by.watches(record))
+        {
+            record.outcome = Outcome::Unchanged;
+        } else {
+            record.change = Some(Change::Changed);
         }
     }
 }

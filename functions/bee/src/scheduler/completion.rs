@@ -189,6 +189,8 @@ impl Scheduler<'_> {
         let scraped = std::mem::take(&mut page.scraped);
         let exchange = self.exchange(&pending, Some(status));
         let mut record = Record::fetched(&pending.entry, exchange, body, scraped);
+        record.not_kept =
+            !record.checked && !self.downloader.keep.covers(pending.entry.url(), pending.hop.url());
         // `--since` judges a page that was not modified, once it has the earlier signals too.
         if status != StatusCode::NOT_MODIFIED && !record.checked {
             record = record.heeding(&signals, self.downloader.spec.purpose);

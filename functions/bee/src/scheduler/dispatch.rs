@@ -144,7 +144,15 @@ impl Scheduler<'_> {
     fn clear_allowed_page(&mut self, index: usize) -> Option<Next> {
         let pages = &mut self.hosts[index].pages;
         let pending = pages.front()?;
-        match self.known_pages.as_ref().map_or(Knowledge::None, |known| known.of(pending)) {
+        // What another URL fetched from there may have been neither stored nor scraped.
+        let keep = &self.downloader.keep;
+        let may_share = !keep.matches(pending.entry.url()) || keep.matches(pending.hop.url());
+        match self
+            .known_pages
+            .as_ref()
+            .filter(|_| may_share)
+            .map_or(Knowledge::None, |known| known.of(pending))
+        {
             Knowledge::None => {
                 return (pending.entry.progress.heavy && !self.tasks.is_empty())
                     .then_some(Next::Nothing);

@@ -7,7 +7,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::baseline::{Baselines, Mark, NO_LOG_ENTRY};
+use honeybee_core::baseline::{Baselines, MAX_RUNS, Mark, NO_LOG_ENTRY};
+use honeybee_core::compare::Compare;
 use honeybee_core::verdict::Verdict;
 use honeybee_core::{Hive, Job, JobId, LaneId, Layout, Reason, Record, Section, Segment, pages};
 
@@ -15,7 +16,6 @@ use crate::Error;
 
 /// One step holds some thirty bytes for each.
 const MAX_PAGES: u64 = 10_000_000;
-pub const MAX_RUNS: usize = 8;
 const PARALLEL_READS: usize = 8;
 
 pub fn check_size(job: &Job) -> Result<(), Error> {
@@ -36,13 +36,14 @@ fn pages(job: &Job) -> u64 {
 pub async fn write(
     hive: &Hive,
     since: &JobId,
+    compare: Compare,
     layout: &Layout,
     segment: &mut Segment,
 ) -> Result<(Section, u64), Error> {
     let deleted = || Error::Invalid(format!("--since: job {since} has been deleted"));
     let job = hive.job(since).await?.ok_or_else(deleted)?;
     check_size(&job)?;
-    let mut history = History::new(layout);
+    let mut history = History::new(layout, compare);
     let has_gaps = history.read(hive, &job).await;
     // Only a job that is whole after it has been read was whole while it was.
     hive.job(since).await?.filter(|job| !job.deleting).ok_or_else(deleted)?;
@@ -50,17 +51,18 @@ pub async fn write(
         history.fill_gaps(hive, job.value).await?;
     }
 
-    let pages = history.marks.values().map(|marks| marks.len() as u64).sum();
     let mut baselines = Baselines::default();
     for (lane, marks) in history.marks {
         baselines.add(hive, segment, lane, marks).await?;
     }
-    Ok((segment.add(&baselines).await?, pages))
+    Ok((segment.add(&baselines).await?, history.pages))
 }
 
 /// The last that is known of each page.
 struct History<'a> {
     layout: &'a Layout,
+    compare: Compare,
+    pages: u64,
     marks: BTreeMap<LaneId, Vec<Mark>>,
     /// The keys of the pages that had a body or were gone: in the run being read, and in later ones.
     judged_now: Vec<u64>,
@@ -68,8 +70,15 @@ struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    fn new(layout: &'a Layout) -> Self {
-        Self { layout, marks: BTreeMap::new(), judged_now: Vec::new(), judged_later: None }
+    fn new(layout: &'a Layout, compare: Compare) -> Self {
+        Self {
+            layout,
+            compare,
+            pages: 0,
+            marks: BTreeMap::new(),
+            judged_now: Vec::new(),
+            judged_later: None,
+        }
     }
 
     async fn fill_gaps(&mut self, hive: &Hive, mut run: Job) -> honeybee_core::Result<()> {
@@ -125,8 +134,9 @@ impl<'a> History<'a> {
             Some(judged) if judged.contains(&key) => return,
             Some(_) => NO_LOG_ENTRY,
         };
-        if let Some(sha256) = &record.sha256 {
-            let mark = Mark::new(self.layout, key, sha256, log_entry);
+        self.pages += u64::from(record.sha256.is_some());
+        for digest in self.compare.digests(record) {
+            let mark = Mark::new(self.layout, key, &digest, log_entry);
             self.marks.entry(self.layout.lane(&request.url)).or_default().push(mark);
         }
         if record.sha256.is_some() || Verdict::of(record) == Verdict::Gone {

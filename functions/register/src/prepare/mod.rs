@@ -89,7 +89,9 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     let (listed, invalid) = checker.finish()?;
     let (Sharding { layout, lanes_on_a_stack }, seeds, mut segment) = writer.finish(false).await?;
     let (baselines, baseline_pages) = match &spec.since {
-        Some(since) => Some(baseline::write(hive, since, &layout, &mut segment).await?),
+        Some(since) => {
+            Some(baseline::write(hive, since, spec.compare, &layout, &mut segment).await?)
+        }
         None => None,
     }
     .unzip();

@@ -10,6 +10,7 @@ mod lenient;
 mod limits;
 mod login;
 mod payload;
+mod rows;
 mod secrets;
 mod unattended;
 mod validate;
@@ -20,8 +21,10 @@ use std::sync::LazyLock;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use honeybee_core::compare::Compare;
 use honeybee_core::preferences::Purpose;
 use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
+use honeybee_core::webhook::WebhookOn;
 pub use limits::NewLimits;
 pub use payload::Body;
 use schemars::JsonSchema;
@@ -133,6 +136,27 @@ pub struct JobRequest {
     #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(2, "For each").example("article").hint("Reads the fields once for each match.")))]
     each: Option<String>,
+    /// Selects the link in each item to its own page, which is fetched too
+    ///
+    /// That page may be on any host and at any depth; see docs/scraping.md.
+    #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
+    pub detail: Option<String>,
+    /// Scrapes a field from that page, and adds it to the item's row
+    #[arg(long, value_name = "NAME=SEL", help_heading = OUTPUT, hide_short_help = true)]
+    #[serde(with = "lenient::Fields")]
+    #[schemars(description = "NAME=SEL, a list of them, or a map from names to selectors.")]
+    detail_field: Vec<String>,
+    /// Keeps one row for each value of this field
+    ///
+    /// Under `--compare fields`, `diff` matches rows by it.
+    #[arg(long, value_name = "FIELD", help_heading = OUTPUT, hide_short_help = true)]
+    key: Option<String>,
+    /// Stores and scrapes only the URLs that match, and searches the others for links
+    ///
+    /// It is written as `--include` is.
+    #[arg(long, value_name = "RE", help_heading = OUTPUT, hide_short_help = true)]
+    #[serde(with = "lenient::Texts")]
+    keep: Vec<String>,
     /// Keeps each page's main content, and each document's text, as Markdown in its record
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(4, "Keep the text as Markdown")))]
@@ -390,6 +414,12 @@ pub struct JobRequest {
     #[arg(long, value_name = "JOB", help_heading = JOB, hide_short_help = true)]
     #[schemars(extend("x-form" = Runs.at(1, "Since").hint("An earlier job. Fetches only what has changed.")))]
     pub since: Option<String>,
+    /// What counts as a change, for --since and diff [default: body]
+    ///
+    /// See docs/scraping.md.
+    #[arg(long, value_parser = word::<Compare>(&["body", "text", "fields"]), help_heading = JOB, hide_short_help = true)]
+    #[schemars(with = "String")]
+    compare: Option<Compare>,
     /// Repeats the job, each run --since the last: an interval such as 1h, or a cron expression
     ///
     /// See docs/output.md.
@@ -411,6 +441,10 @@ pub struct JobRequest {
     /// The key that signs that call [default: HONEYBEE_WEBHOOK_SECRET]
     #[arg(long, value_name = "whsec_…", help_heading = JOB, hide_short_help = true)]
     pub webhook_secret: Option<String>,
+    /// Whether that call is made at every end, or only if the run changed or failed [default: end]
+    #[arg(long, value_parser = word::<WebhookOn>(&["end", "change"]), help_heading = JOB, hide_short_help = true)]
+    #[schemars(with = "String")]
+    pub webhook_on: Option<WebhookOn>,
     /// Whether a dead worker's URLs are fetched again, or recorded as lost [default: at-least-once]
     ///
     /// Add `--retries 0` if no URL may ever be requested twice.
@@ -422,6 +456,11 @@ pub struct JobRequest {
     /// The most is 1,024.
     #[arg(long, value_name = "N", help_heading = JOB, hide_short_help = true)]
     lanes: Option<u16>,
+
+    /// Set by `try`, and no option.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub is_trial: bool,
 }
 
 impl JobRequest {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use honeybee_core::job::Tolerance;
 use honeybee_core::lane::MAX_LANES;
 use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, RobotsMode, ScopeMode, StoreMode};
-use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec};
+use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec, row};
 use honeybee_extract::Reader;
 
 use super::values::{self, about, duration, size, tolerance, within};
-use super::{JobRequest, NewLimits, login, secrets, unattended};
+use super::{JobRequest, NewLimits, login, rows, secrets, unattended};
 use crate::Error;
 
 const CRAWL_MAX_SIZE: u64 = 32 << 20;
@@ -48,6 +48,7 @@ impl JobRequest {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
             output, store, filename, field, each, markdown,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
+            detail, detail_field, key, keep, compare, webhook_on, is_trial,
             per_host, rate, robots, purpose,
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
@@ -114,6 +115,8 @@ impl JobRequest {
             include: about("include", values::patterns(&include))?,
             exclude: about("exclude", values::patterns(&exclude))?,
             sitemaps,
+            keep: about("keep", values::patterns(&keep))?,
+            is_trial,
             extract: ExtractOptions {
                 follow,
                 next,
@@ -122,18 +125,26 @@ impl JobRequest {
                 check_links,
                 fields: field,
                 each,
+                detail,
+                detail_fields: detail_field,
                 markdown,
             },
             newer_selectors: false,
             render: render || wait_for.is_some(),
             wait_for: optional("wait_for", wait_for, values::wait_for)?,
             since: None,
+            compare: compare.unwrap_or_default(),
+            key: key.map(|name| row::name_of(&name).to_owned()),
+            webhook_on: webhook_on.unwrap_or_default(),
         };
         let stored = serde_json::to_vec(&(&spec, &secrets.headers)).expect("a spec is plain data");
         if stored.len() > MAX_OPTION_BYTES {
             return Err(Error::Invalid("the job's options come to over 1 MiB; use fewer".into()));
         }
+        rows::check_details(&spec)?;
         Reader::new(&spec.extract).map_err(|error| Error::Invalid(error.to_string()))?;
+        rows::check_key(&spec)?;
+        rows::check_watching(self, &spec)?;
         spec.newer_selectors = honeybee_extract::has_newer_selectors(&spec.extract);
 
         let limits = NewLimits { max_pages, max_time, max_cost }.validate()?;
@@ -156,6 +167,8 @@ impl JobRequest {
             ("exclude", !self.exclude.is_empty()),
             ("follow", self.follow.is_some()),
             ("next", self.next.is_some()),
+            ("detail", self.detail.is_some()),
+            ("keep", !self.keep.is_empty()),
             ("cursor", self.cursor.is_some()),
             ("assets", self.assets),
             ("sitemaps", self.sitemaps),

@@ -6,28 +6,24 @@
 //! is in doubt or that the new job could not read. Only the absent pages beyond doubt are gone.
 
 use futures::TryStreamExt;
-use honeybee_core::caveat::{self, Caveat};
-use honeybee_core::outcome::Change;
+use honeybee_core::compare::Compare;
 use honeybee_core::verdict::Verdict;
-use honeybee_core::{Hive, Job, LinkKind, Manifest, Payload, Record, Spec, spec};
+use honeybee_core::{Hive, Job, LinkKind, Manifest, Record, Spec, spec};
 use rusqlite::Connection;
-use serde::Serialize;
 
-use crate::columns::Kind;
-use crate::{Findings, Report, Result, manifests, scratch};
+use crate::{Result, manifests, scratch};
 
-const COLUMNS: &[(&str, Kind)] =
-    &[("url", Kind::Text), ("change", Kind::Text), ("request", Kind::Json)];
-
-/// The shape of the tables `old` and `new`.
+/// The shape of the tables `old` and `new`. Two records are the same if either digest is.
 const RECORDS: &str = "(
-    key TEXT, url TEXT, sha256 TEXT, state TEXT, change TEXT, final_key TEXT, is_given INT,
-    request TEXT, PRIMARY KEY (key, url)
+    key TEXT, url TEXT, digest TEXT, other_digest TEXT, state TEXT, change TEXT, final_key TEXT,
+    is_given INT, is_watched INT, is_kept INT, is_cut INT, request TEXT,
+    PRIMARY KEY (key, url)
 ) WITHOUT ROWID";
 
 const SCHEMA: &str = "
     CREATE TABLE absent (key TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE doubts (key TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE unjudged (key TEXT PRIMARY KEY) WITHOUT ROWID;
     -- The old job's links to absent pages.
     CREATE TABLE ways (page TEXT, target TEXT, PRIMARY KEY (page, target)) WITHOUT ROWID";
 
@@ -36,7 +32,7 @@ const FIND_ABSENT: &str = "
     SELECT key FROM old WHERE state = 'read' AND key NOT IN (SELECT key FROM new)";
 
 /// The old job cannot tell where a page leads that it never met, so that might be anywhere.
-const NEW_PAGES_THAT_FAILED: &str =
+pub const NEW_PAGES_THAT_FAILED: &str =
     "new WHERE state = 'failed' AND key NOT IN (SELECT key FROM old)";
 
 /// A page that now redirects, as to a login, does not show what it links to.
@@ -58,99 +54,105 @@ const SPREAD_DOUBT: &str = "
 
 /// A list may hold two spellings of one key, so a record's own spelling is looked for first.
 const VIEWS: &str = "
-    CREATE VIEW earlier AS SELECT url, request, sha256, coalesce(
-        (SELECT sha256 FROM old WHERE old.key = new.key AND old.url = new.url),
-        (SELECT min(sha256) FROM old WHERE old.key = new.key)
-    ) AS old_sha256 FROM new WHERE state = 'read';
+    CREATE VIEW earlier AS SELECT key, url, request, is_watched, is_kept, coalesce(
+        (SELECT digest = new.digest OR other_digest = new.other_digest FROM old
+            WHERE old.key = new.key AND old.url = new.url),
+        (SELECT max(digest = new.digest OR other_digest = new.other_digest) FROM old
+            WHERE old.key = new.key)
+    ) AS is_same FROM new WHERE state = 'read';
 
-    CREATE VIEW later AS SELECT url, request, coalesce(
+    CREATE VIEW later AS SELECT key, url, request, is_watched, coalesce(
         (SELECT state FROM new WHERE new.key = old.key AND new.url = old.url),
         (SELECT max(state) FROM new WHERE new.key = old.key),
         iif(key IN doubts, 'unread', 'gone')
     ) AS new_state FROM old WHERE state = 'read'";
 
 const CONCLUDE: &str = "
-    CREATE TABLE differences AS
-    SELECT url, iif(old_sha256 IS NULL, 'added', 'changed') AS change, request FROM earlier
-        WHERE sha256 IS NOT old_sha256
-    UNION ALL SELECT url, 'gone', request FROM later WHERE new_state = 'gone'
+    INSERT INTO differences (url, change, request, page)
+    SELECT url, iif(is_same IS NULL, 'added', 'changed'), request, key FROM earlier
+        WHERE iif(is_same IS NULL, is_watched, NOT is_same AND (is_watched OR is_kept))
+    UNION ALL SELECT url, 'gone', request, key FROM later WHERE new_state = 'gone' AND is_watched
     ORDER BY url, request";
 
 /// A job that ran since the old one has compared its pages already, and where the old one had
 /// gaps, it knew what the runs before that had seen.
 const CONCLUDE_SINCE: &str = "
-    CREATE TABLE differences AS
-    SELECT url, change, request FROM new WHERE change IS NOT NULL
+    INSERT INTO differences (url, change, request, page)
+    SELECT url, change, request, key FROM new WHERE change IS NOT NULL
         AND (change != 'gone' OR key NOT IN (SELECT key FROM old WHERE state = 'read'))
-    UNION ALL SELECT url, 'gone', request FROM later WHERE new_state = 'gone'
+    UNION ALL SELECT url, 'gone', request, key FROM later WHERE new_state = 'gone' AND is_watched
     ORDER BY url, request";
 
 const UNJUDGED: &str = "later WHERE new_state NOT IN ('read', 'gone')";
 
-#[derive(Debug, Serialize)]
-pub struct Difference {
-    pub url: String,
-    pub change: Change,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub request: Option<Payload>,
+const CARRY: &str = "
+    DELETE FROM old WHERE key NOT IN unjudged;
+    INSERT INTO old SELECT * FROM new WHERE key NOT IN unjudged;
+    DELETE FROM new;
+    DELETE FROM absent;
+    DELETE FROM doubts;
+    DELETE FROM unjudged;
+    DELETE FROM ways";
+
+pub fn create(db: &Connection) -> Result<()> {
+    db.execute_batch(&format!("CREATE TABLE old {RECORDS}; CREATE TABLE new {RECORDS}"))?;
+    db.execute_batch(SCHEMA)?;
+    Ok(db.execute_batch(VIEWS)?)
 }
 
-/// The pages that `new` has added, changed or lost since `old`, sorted by URL. A page of `old` that
-/// a limit or a passing failure kept from `new` is not gone but unjudged.
-pub async fn diff(hive: &Hive, old: &Job, new: &Job) -> Result<Findings<Difference>> {
-    let mut db = scratch::open(SCHEMA)?;
-    for (table, job) in [("old", old), ("new", new)] {
-        db.execute_batch(&format!("CREATE TABLE {table} {RECORDS}"))?;
-        let mut pages = hive.record_pages(job);
-        while let Some(page) = pages.try_next().await? {
-            add_records(&db, table, &page)?;
-        }
+pub async fn add(
+    db: &mut Connection,
+    table: &str,
+    hive: &Hive,
+    job: &Job,
+    compare: Compare,
+) -> Result<()> {
+    let mut pages = hive.record_pages(job);
+    while let Some(page) = pages.try_next().await? {
+        add_records(db, table, &page, compare)?;
     }
+    Ok(())
+}
+
+/// Finds the pages that `new` leaves unjudged. `olds` are the runs whose pages are in `old`.
+pub async fn judge(db: &mut Connection, hive: &Hive, olds: &[Job], new: &Job) -> Result<()> {
     if db.execute(FIND_ABSENT, [])? > 0 {
-        find_doubts(&mut db, hive, old, new).await?;
+        find_doubts(db, hive, olds, new).await?;
     }
-    db.execute_batch(VIEWS)?;
-    db.execute_batch(if new.since.as_ref() == Some(&old.id) { CONCLUDE_SINCE } else { CONCLUDE })?;
-    let (count, unjudged) = (scratch::count(&db, "differences")?, scratch::count(&db, UNJUDGED)?);
-    let report = Report::new(COLUMNS, scratch::rows(db, count, read));
-    let caveats = caveats(old, new, unjudged.unsigned_abs());
-    Ok(Findings { report, found: count.unsigned_abs(), caveats })
+    Ok(db.execute_batch(&format!("INSERT OR IGNORE INTO unjudged SELECT key FROM {UNJUDGED}"))?)
 }
 
-fn caveats(old: &Job, new: &Job, unjudged: u64) -> Vec<Caveat> {
-    let kind = caveat::Kind::NotCompared;
-    let mut caveats = Vec::new();
-    if unjudged > 0 {
-        let predicate = format!(
-            "of job {} could not be compared: a limit or a failure may have kept job {} away",
-            old.id, new.id
-        );
-        caveats.push(Caveat::counted(kind, unjudged, "page", &predicate));
-    }
-    if old.stopped_by.is_some() || old.counts.transient() > 0 {
-        let message = format!(
-            "A limit or a failure kept job {} from some pages, which may only seem to be added.",
-            old.id
-        );
-        caveats.push(Caveat::new(kind, 0, message));
-    }
-    caveats.extend(caveat::unfinished(old));
-    caveats.extend(caveat::of_report(new));
-    caveats
+/// Makes the new side the old one, with all that it left unjudged.
+pub fn carry(db: &Connection) -> Result<()> {
+    Ok(db.execute_batch(CARRY)?)
 }
 
-fn add_records(db: &Connection, table: &str, records: &[Record]) -> Result<()> {
-    let sql = format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+/// Adds the differences, sorted by URL. Returns how many pages are unjudged.
+pub fn conclude(db: &Connection, ran_since: bool) -> Result<u64> {
+    db.execute_batch(if ran_since { CONCLUDE_SINCE } else { CONCLUDE })?;
+    Ok(scratch::count(db, &format!("{UNJUDGED} AND is_watched"))?.unsigned_abs())
+}
+
+fn add_records(db: &Connection, table: &str, records: &[Record], compare: Compare) -> Result<()> {
+    let sql = format!("INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     let mut add = db.prepare(&sql)?;
     for record in records {
-        let sha256 = record.sha256.as_ref().filter(|_| record.outcome.is_success());
-        let state = if sha256.is_some() { "read" } else { state_without_body(record) };
-        let (key, final_key) =
-            (scratch::key_of(record), record.final_url.as_deref().map(scratch::key));
-        let change = record.change.map(|change| change.to_string());
-        let request = record.request.as_ref().map(|payload| serde_json::json!(payload).to_string());
-        let is_given = record.seq.is_some();
-        add.execute((key, &record.url, sha256, state, change, final_key, is_given, request))?;
+        let digests: Vec<_> =
+            compare.digests(record).filter(|_| record.outcome.is_success()).collect();
+        add.execute((
+            scratch::key_of(record),
+            &record.url,
+            digests.first(),
+            digests.last(),
+            if digests.is_empty() { state_without_body(record) } else { "read" },
+            record.change.map(|change| change.to_string()),
+            record.final_url.as_deref().map(scratch::key),
+            record.seq.is_some(),
+            compare.watches(record),
+            !record.not_kept,
+            record.scrape_truncated,
+            record.request.as_ref().map(scratch::json),
+        ))?;
     }
     Ok(())
 }
@@ -167,16 +169,21 @@ fn state_without_body(record: &Record) -> &'static str {
     }
 }
 
-async fn find_doubts(db: &mut Connection, hive: &Hive, old: &Job, new: &Job) -> Result<()> {
-    let ran_out_of_links = new.has_run() && new.stopped_by.is_none() && !new.cancelled;
-    if !ran_out_of_links || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0 {
+pub fn ran_out_of_links(job: &Job) -> bool {
+    job.has_run() && job.stopped_by.is_none() && !job.cancelled
+}
+
+async fn find_doubts(db: &mut Connection, hive: &Hive, olds: &[Job], new: &Job) -> Result<()> {
+    if !ran_out_of_links(new) || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0 {
         return Ok(db.execute_batch("INSERT INTO doubts SELECT key FROM absent")?);
     }
     manifests::add_each(hive, new, db, doubt_what_is_still_seen).await?;
     let spec: Spec = new.spec.read(hive).await?;
-    manifests::add_each(hive, old, db, |db, manifest| add_ways(db, manifest, &spec)).await?;
+    for old in olds {
+        manifests::add_each(hive, old, db, |db, manifest| add_ways(db, manifest, &spec)).await?;
+    }
     db.execute_batch(DOUBT_REDIRECTED)?;
-    if old.kind == spec::Kind::Crawl {
+    if olds.iter().any(|old| old.kind == spec::Kind::Crawl) {
         db.execute_batch(DOUBT_STARTS)?;
     }
     Ok(db.execute_batch(SPREAD_DOUBT)?)
@@ -225,6 +232,7 @@ fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
         LinkKind::Page | LinkKind::Unfollowed | LinkKind::Listed => true,
         LinkKind::Next => spec.extract.next.is_some(),
         LinkKind::Cursor => spec.extract.cursor.is_some(),
+        LinkKind::Detail => spec.extract.detail.is_some(),
         LinkKind::Asset => spec.extract.finds_assets(),
         LinkKind::Sitemap => spec.sitemaps,
     }
@@ -233,14 +241,4 @@ fn looks_for(spec: &Spec, kind: LinkKind) -> bool {
 fn doubt(db: &Connection, key: &str) -> Result<()> {
     db.prepare_cached("INSERT OR IGNORE INTO doubts VALUES (?)")?.execute([key])?;
     Ok(())
-}
-
-fn read(db: &Connection, number: i64) -> rusqlite::Result<Difference> {
-    let mut difference =
-        db.prepare_cached("SELECT url, change, request FROM differences WHERE rowid = ?")?;
-    let (url, word, request): (String, String, Option<String>) =
-        difference.query_one([number], |row| row.try_into())?;
-    let change = serde_json::from_value(word.into()).expect("`CONCLUDE` has the words of `Change`");
-    let request = request.map(|json| serde_json::from_str(&json).expect("`add_records` wrote it"));
-    Ok(Difference { url, change, request })
 }
