@@ -251,7 +251,9 @@ async fn refusal(name: &str, limits: Limits) -> Unconverted {
 async fn a_conversion_ends_at_each_of_its_limits() {
     let usual = Limits::of(&Settings::stack().with_memory(512));
     let memory = "converting it took too much memory; it gets 204 MiB";
-    assert_eq!(refusal("bomb.pdf", usual).await, MarkdownReason::TooLarge.because(memory));
+    // An unoptimised build is slow to get that far.
+    let patient = Limits { cpu_seconds: 240, ..usual };
+    assert_eq!(refusal("bomb.pdf", patient).await, MarkdownReason::TooLarge.because(memory));
     for (limits, error) in [
         (Limits { cpu_seconds: 1, ..usual }, "converting it took over 1 s of CPU time"),
         (Limits { wall_time: Duration::from_secs(1), ..usual }, "converting it took over 1 s"),
