@@ -231,6 +231,24 @@ fn a_crash_or_a_stop_loses_a_post_rather_than_send_it_twice() {
 }
 
 #[test]
+fn a_crash_loses_only_the_posts_of_its_batch() {
+    let site = Site::new(|hit| match (hit.path.as_str(), hit.nth) {
+        ("/", 1) => Reply::links(["/item"]).with("X-Next", 2),
+        ("/item", 2) => Reply::text(""),
+        _ => Reply::silence(),
+    });
+    let sandbox = Sandbox::new();
+    let flags = "--form q=1 --cursor p=header:X-Next --follow a --rate 0 --timeout 10m";
+    let crawl = sandbox.spawn(&format!("crawl {} {flags}", site.url("/")));
+    eventually("the second batch is in flight", || site.hits().len() == 3);
+    crawl.signal(Signal::KILL);
+    sandbox.spawn("resume").wait();
+    assert_eq!(sent(&site), ["GET /item ", "GET /item ", "POST / q=1", "POST / q=1&p=2"]);
+    let failed = rows(&sandbox, "results --failed");
+    assert_eq!((failed.len(), &failed[0]["request"]["body"]), (1, &json!("q=1&p=2")));
+}
+
+#[test]
 fn since_and_diff_compare_each_body_with_its_own_earlier_answer() {
     let site = Site::new(|hit| {
         let answer = if hit.body == b"q=b" { hit.nth } else { 0 };

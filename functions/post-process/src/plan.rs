@@ -107,8 +107,10 @@ async fn next_batch(
         });
     }
 
+    // What a crash would lose is committed as soon as it can be.
+    let may_be_lost = |entry: &Entry| spec.delivery_of(&entry.request) == DeliveryMode::AtMostOnce;
     let follows_on = spec.kind == Kind::Crawl
-        && spec.delivery == DeliveryMode::AtLeastOnce
+        && !batch.entries.iter().any(may_be_lost)
         && !batch.suspect
         && spec.since.is_none()
         && !batch.holds_others_up
