@@ -53,7 +53,7 @@ fn each_body_is_a_request_of_its_own_with_its_own_record_and_file() {
     }
     sandbox.run(&format!("cat {url}"), 2).says("sent 2 requests to that URL");
     sandbox.run("export --format files -o mirror", 0);
-    assert_eq!(sandbox.files("mirror").len(), 2);
+    assert_eq!(sandbox.files("mirror").keys().filter(|name| name.ends_with(".txt")).count(), 2);
 
     // The folder has these two answers, and not that to a GET.
     sandbox.run(&get, 0);

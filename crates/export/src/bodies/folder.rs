@@ -9,6 +9,7 @@ use honeybee_bodies::files::{Files, Original, marked_digest};
 use honeybee_bodies::read::Body;
 use honeybee_core::ports::Store;
 use honeybee_core::upload::download;
+use honeybee_core::urls::stable_hash;
 use honeybee_core::{Entry, JobId, names};
 
 use super::ledger::{Ledger, Line};
@@ -86,9 +87,14 @@ impl Folder {
         name: &str,
         body: Body,
     ) -> Result<()> {
-        let (url, sha256) = (original.url, original.sha256.expect("the caller knows it"));
+        let sha256 = original.sha256.expect("the caller knows it");
         let name_taken = !self.names.insert(&name.to_lowercase())?;
         let entry = Entry { name_taken, ..original.entry()? };
+        // The answers to different requests are not versions of one file.
+        let url = &match original.payload {
+            Some(_) => format!("{} {:016x}", original.url, stable_hash(&entry.request.exact())),
+            None => original.url.to_owned(),
+        };
         let no_name =
             |why| Error::Failed(format!("could not save {name}: {why}. Use an empty folder"));
         for (position, name) in names::candidates(name, &entry).enumerate() {
