@@ -37,10 +37,13 @@ fn a_record_has_its_pages_markdown_only_when_asked() {
 #[test]
 fn each_distinct_page_gets_the_same_file_however_the_job_kept_it() {
     let site = manual();
-    let front = |path, more| format!("---\nurl: \"{}\"\n{more}---\n\n", site.url(path));
+    let titles =
+        ["title", "headline"].map(|key| format!("{key}: \"A \\\"guide\\\": \\u003cb>\"\n"));
+    let titles = titles.concat();
+    let front = |path, more: &str| format!("---\nurl: \"{}\"\n{more}---\n\n", site.url(path));
     let expected = [
         ("deep.md", front("/deep", "truncated: true\n") + "Top\n"),
-        ("index.md", front("/", "title: \"A \\\"guide\\\": \\u003cb>\"\n") + &guide(&site)),
+        ("index.md", front("/", &titles) + &guide(&site)),
         ("new/index.md", front("/new/", "") + &format!("![café]({})\n", site.url("/new/a.png"))),
     ];
     for options in ["--markdown --store none", "--store warc", "-o mirror"] {
@@ -52,4 +55,38 @@ fn each_distinct_page_gets_the_same_file_however_the_job_kept_it() {
             files.iter().map(|(name, text)| (&**name, str::from_utf8(text).unwrap().into()));
         assert_eq!(files.collect::<Vec<(_, String)>>(), expected, "{options}");
     }
+}
+
+#[test]
+fn metadata_is_in_the_record_and_the_front_matter_and_outlives_a_304() {
+    let site = Site::new(|hit| match hit.header("if-none-match") {
+        Some(_) => Reply::status(304),
+        None => Reply::html(
+            "<meta name=description content='Why: \"the moon\"'>\
+             <h1>Tides</h1><p>By Ann Lee, 03/05/2024",
+        )
+        .with("Content-Language", "en-gb")
+        .with("Link", "</tides>; rel=canonical")
+        .with("ETag", "1"),
+    });
+    let expected = [
+        ("headline", "Tides"),
+        ("author", "Ann Lee"),
+        ("date", "2024-05-03"),
+        ("language", "en-GB"),
+        ("description", "Why: \"the moon\""),
+        ("canonical", &site.url("/tides")),
+    ];
+    let sandbox = Sandbox::new();
+    for status in [200, 304] {
+        sandbox
+            .run(&format!("get {} --store none --markdown --name n --since n", site.url("/")), 0);
+        let record = &sandbox.records()[&site.url("/")];
+        assert_eq!(record["status"], status);
+        assert_eq!(expected.map(|(name, _)| (name, record[name].as_str().unwrap())), expected);
+    }
+    sandbox.run("export --format markdown -o out", 0);
+    let file = String::from_utf8(sandbox.files("out").into_values().last().unwrap()).unwrap();
+    let lines = expected.map(|(name, value)| format!("{name}: {value:?}\n")).concat();
+    assert!(file.contains(&format!("\n{lines}---\n")), "{file}");
 }

@@ -127,6 +127,17 @@ fn try_shows_a_refusal_and_none_of_the_page() {
 }
 
 #[test]
+fn not_even_a_field_of_a_header_is_kept() {
+    let site = site();
+    for method in ["GET", "HEAD"] {
+        let sandbox = Sandbox::new();
+        let flags = format!("--store none --method {method} --field type=header:content-type");
+        sandbox.run(&format!("get {} {flags} --purpose ai-train", site.url("/signal")), 0);
+        assert_eq!(opted_out(&sandbox, &site), ["/signal"]);
+    }
+}
+
+#[test]
 fn a_crawl_passes_through_refused_pages_and_leaves_their_images() {
     let site = Site::bare(|hit| match hit.path.as_str() {
         "/robots.txt" => Reply::text("User-agent: *\nContent-Usage: /$ train-ai=n"),

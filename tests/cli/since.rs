@@ -188,3 +188,40 @@ fn apache_knows_its_tag_without_the_coding_that_it_added() {
         assert_eq!(story(&sandbox, &site)["/"], expected);
     }
 }
+
+/// Makes the hive's logs what the first release wrote, which named no extractor.
+fn forget_extractors(sandbox: &Sandbox) {
+    let db = rusqlite::Connection::open(sandbox.path(".honeybee/hive.db")).unwrap();
+    let forget = r#"UPDATE items SET body = replace(body, '"extractor":', '"unknown":')
+                    WHERE body LIKE '%"extractor":%'"#;
+    assert_ne!(db.execute(forget, []).unwrap(), 0);
+}
+
+#[test]
+fn an_older_extractors_markdown_is_made_anew_and_is_no_change() {
+    for (flags, after_upgrade) in [("--markdown", "unchanged 200"), ("", "unchanged 304")] {
+        let ((site, _), sandbox) = (site(), Sandbox::new());
+        let crawl = format!("crawl {} --rate 0 --name n --since n {flags}", site.url("/"));
+        sandbox.run(&crawl, 0);
+        forget_extractors(&sandbox);
+        for expected in [after_upgrade, "unchanged 304"] {
+            let asked = site.hits().len();
+            sandbox.run(&crawl, 0);
+            assert_eq!(story(&sandbox, &site)["/same"], expected, "{flags}");
+            assert_eq!(site.hits()[asked..].iter().filter(|hit| hit.path == "/same").count(), 1);
+            assert_eq!(sandbox.run("diff n~1 n", 0).stdout, "");
+        }
+    }
+}
+
+#[test]
+fn a_page_that_the_first_run_after_an_upgrade_missed_is_still_read_anew() {
+    let ((site, _), sandbox) = (site(), Sandbox::new());
+    let crawl = format!("crawl {} --rate 0 --name n --since n --markdown", site.url("/"));
+    sandbox.run(&crawl, 0);
+    forget_extractors(&sandbox);
+    sandbox.run(&format!("{crawl} --max-pages 1"), 0);
+    sandbox.run(&crawl, 0);
+    let story = story(&sandbox, &site);
+    assert_eq!([&story["/"], &story["/same"]], ["unchanged 304", "unchanged 200"]);
+}

@@ -65,6 +65,12 @@ pub struct Record {
     pub change: Option<Change>,
     pub rate_limited: bool,
     pub usage: Option<Preferences>,
+    pub headline: Option<String>,
+    pub author: Option<String>,
+    pub date: Option<String>,
+    pub language: Option<String>,
+    pub description: Option<String>,
+    pub canonical: Option<String>,
     pub request: Option<Arc<Payload>>,
     pub final_method: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -119,12 +125,25 @@ pub struct Scraped {
     pub markdown: Option<String>,
     /// For each heading of the Markdown, the fragment that leads to it.
     pub anchors: Vec<Option<String>>,
+    /// What a page says of itself, if Markdown was asked for.
+    pub metadata: Metadata,
     /// A limit on scraping was reached, so matches or Markdown may be missing.
     pub truncated: bool,
     /// The values that are null because a filter could not read them.
     pub unreadable: Unreadable,
     /// Why a document has no Markdown, or only some.
     pub unconverted: Option<Unconverted>,
+}
+
+/// `docs/corpus.md` says where each comes from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Metadata {
+    pub headline: Option<String>,
+    pub author: Option<String>,
+    pub date: Option<String>,
+    pub language: Option<String>,
+    pub description: Option<String>,
+    pub canonical: Option<String>,
 }
 
 impl Record {
@@ -139,10 +158,12 @@ impl Record {
             text,
             markdown,
             anchors,
+            metadata,
             truncated,
             unreadable,
             unconverted,
         } = scraped;
+        let Metadata { headline, author, date, language, description, canonical } = metadata;
         Self {
             url: entry.url().to_string(),
             final_url: final_url.map(String::from),
@@ -176,6 +197,12 @@ impl Record {
             change: None,
             rate_limited: entry.progress.rate_limited,
             usage: None,
+            headline,
+            author,
+            date,
+            language,
+            description,
+            canonical,
             request: entry.request.payload.clone(),
             final_method,
             anchors,
@@ -328,11 +355,37 @@ impl Record {
         self.items.iter().flatten().chain(&self.fields)
     }
 
+    pub fn set_metadata(&mut self, metadata: Metadata) {
+        Metadata {
+            headline: self.headline,
+            author: self.author,
+            date: self.date,
+            language: self.language,
+            description: self.description,
+            canonical: self.canonical,
+        } = metadata;
+    }
+
+    /// The names and values of the [`Metadata`] that it has.
+    pub fn metadata(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let fields = [
+            ("headline", &self.headline),
+            ("author", &self.author),
+            ("date", &self.date),
+            ("language", &self.language),
+            ("description", &self.description),
+            ("canonical", &self.canonical),
+        ];
+        fields.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)))
+    }
+
     /// Roughly the memory that what was scraped takes.
     pub fn scraped_weight(&self) -> usize {
         let rows = self.rows().chain(&self.detail);
         let values: usize = rows.flat_map(Map::values).map(weight).sum();
         let anchors: usize = self.anchors.iter().flatten().map(String::len).sum();
-        values + anchors + self.markdown.iter().chain(&self.text).map(String::len).sum::<usize>()
+        let metadata: usize = self.metadata().map(|(_, value)| value.len()).sum();
+        let texts: usize = self.markdown.iter().chain(&self.text).map(String::len).sum();
+        values + anchors + metadata + texts
     }
 }

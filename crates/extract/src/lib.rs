@@ -21,6 +21,7 @@ mod links;
 mod locale;
 mod markdown;
 mod media_type;
+mod metadata;
 mod page;
 mod preferences;
 mod reader;

@@ -79,6 +79,13 @@ pub struct Page {
 }
 
 impl Page {
+    /// What is left of a page whose content must not be kept: the way on to other pages.
+    #[must_use]
+    pub fn without_content(self) -> Self {
+        let Self { links, links_dropped, is_sitemap, cursor, .. } = self;
+        Self { links, links_dropped, is_sitemap, cursor, ..Self::default() }
+    }
+
     /// Whether a meta tag asks the [agent of this name](crate::agent_name) to follow no link.
     pub fn forbids_following(&self, agent: &str) -> bool {
         self.nofollow_for.iter().any(|name| addresses(name, agent))

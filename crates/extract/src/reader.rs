@@ -8,7 +8,7 @@ use crate::media_type::{Format, MediaType};
 use crate::page::{Document, Page, Parts};
 use crate::resolve::Base;
 use crate::scrape::{Content, Json, Scraper, SelectorError, words};
-use crate::{css, html, markdown, sitemap};
+use crate::{css, html, markdown, metadata, sitemap};
 
 /// Raise this in each release that can make other Markdown, metadata or usage of the same body, so
 /// that `--since` reads pages again. The first release counts as 0.
@@ -49,6 +49,7 @@ impl Reader {
         let (mut page, parsed) = self.parse(document, may_be_sitemap);
         if document.parts.content {
             self.add_main_content(&parsed, &mut page);
+            self.add_metadata(document, &parsed, &mut page);
         }
         if let (true, Parsed::Html(html, _)) = (document.parts.text, &parsed) {
             page.scraped.text = words(html);
@@ -106,6 +107,15 @@ impl Reader {
             page.scraped.markdown = Some(markdown.text);
             page.scraped.anchors = markdown.anchors;
             page.scraped.truncated |= markdown.truncated;
+        }
+    }
+
+    fn add_metadata(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
+        if self.markdown
+            && let Parsed::Html(html, base) = parsed
+        {
+            let title = page.scraped.title.as_deref();
+            page.scraped.metadata = metadata::read(html, base, document, title);
         }
     }
 

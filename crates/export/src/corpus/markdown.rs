@@ -31,6 +31,7 @@ pub async fn write(pages: &Pages, folder: &mut Folder) -> Result<()> {
 fn document(page: &Record) -> Bytes {
     let mut front = format!("{START}{}\n", quoted(source(page)));
     front.extend(page.title.as_ref().map(|title| format!("title: {}\n", quoted(title))));
+    front.extend(page.metadata().map(|(name, value)| format!("{name}: {}\n", quoted(value))));
     front.extend(page.scrape_truncated.then_some("truncated: true\n"));
     format!("{front}---\n\n{}", text(page)).into()
 }

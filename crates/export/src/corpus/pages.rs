@@ -123,6 +123,7 @@ async fn convert(
     let record = &mut stored.record;
     (record.title, record.markdown) = (scraped.title, scraped.markdown);
     record.anchors = scraped.anchors;
+    record.set_metadata(scraped.metadata);
     record.scrape_truncated = scraped.truncated;
     (record.markdown_reason, record.markdown_error) =
         scraped.unconverted.map(|it| (it.reason, it.error)).unzip();

@@ -22,7 +22,8 @@ mod writer;
 use ego_tree::NodeRef;
 use scraper::{ElementRef, Html, Node};
 
-use self::content::{has_class, is_block};
+use self::content::has_class;
+pub(crate) use self::content::is_block;
 use self::grid::Grid;
 use self::inline::{Mark, Style};
 use self::lists::{List, is_declaration};

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::budget::Budget;
 use super::html::Dom;
 use super::json::{Path, fits_in_memory};
-use crate::limits::MAX_JSON_BYTES;
+use crate::limits::{MAX_JSON_BYTES, MAX_STEPS};
+use crate::resolve::Base;
 
 const GRAPH: &str = "@graph";
 
@@ -52,6 +53,14 @@ impl JsonLd {
             None if !segments.is_empty() => path.select(list),
             _ => list.as_array().into_iter().flatten().flat_map(|it| path.select(it)).collect(),
         }
+    }
+}
+
+/// The things that a page describes, as far as the limits allow.
+pub(crate) fn json_ld_things(html: &Html, base: &Base) -> Vec<Value> {
+    match JsonLd::of(html, Dom { base, steps: &Budget::new(MAX_STEPS) }, 0).root[GRAPH].take() {
+        Value::Array(things) => things,
+        _ => Vec::new(),
     }
 }
 

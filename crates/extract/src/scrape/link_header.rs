@@ -2,7 +2,7 @@
 
 /// The targets in one line of the header that have `relation`. A link with an `anchor` is said of
 /// another resource, and is left out.
-pub(super) fn targets<'a>(mut line: &'a str, relation: &str) -> Vec<&'a str> {
+pub(crate) fn targets<'a>(mut line: &'a str, relation: &str) -> Vec<&'a str> {
     let mut targets = Vec::new();
     while let Some((target, rest)) = line.split_once('<').and_then(|(_, it)| it.split_once('>')) {
         let parameters;

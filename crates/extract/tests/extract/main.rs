@@ -10,6 +10,7 @@ mod hostile;
 mod images;
 mod links;
 mod markdown;
+mod metadata;
 mod numbers;
 mod preferences;
 mod public_data;

@@ -53,9 +53,12 @@ impl Downloader {
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, signals, ..Downloaded::default() })
         } else if status.is_success() && hop.request.method() == Method::HEAD {
-            let page =
+            let mut page =
                 self.extractor.read_headers(hop.url(), &response.headers, self.parts(entry, hop));
             let content_type = headers::content_type(&response.headers);
+            if signals.refusal(self.spec.purpose, content_type.as_deref()).is_some() {
+                page = page.without_content();
+            }
             drain(response.body).await;
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, page, signals, ..Downloaded::default() })

@@ -193,12 +193,10 @@ impl Download<'_> {
         self.signals.refusal(self.downloader.spec.purpose, self.content_type.as_deref()).is_some()
     }
 
-    /// What is left of a body that must not be kept: the way on to other pages.
     fn refused(self, page: Page, nofollow: bool) -> Downloaded {
         let Self { status, content_type, signals, .. } = self;
-        let Page { links, links_dropped, is_sitemap, cursor, .. } = page;
-        let page = Page { links, links_dropped, is_sitemap, cursor, ..Page::default() };
         let body = BodyInfo { content_type, ..BodyInfo::default() };
+        let page = page.without_content();
         Downloaded { status, body, page, nofollow, signals, ..Downloaded::default() }
     }
 
@@ -313,7 +311,7 @@ impl Download<'_> {
         } else {
             self.page_of_headers(false)
         };
-        if let Some(kind) = kind.filter(|_| page.scraped.markdown.is_none()) {
+        if let Some(kind) = kind.filter(|_| page.scraped.markdown.is_none() && !self.is_refused()) {
             let document = Document::new(self.hop.url(), content_type, &body);
             downloader.convert(entry, self.hop, kind, &document).await?.add_to(&mut page.scraped);
         }
