@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Sandbox, Site};
-use crate::tables::{json_lines, python, run_example};
+use crate::support::{Reply, Sandbox, Site, json_lines};
+use crate::tables::{python, run_example};
 
 /// The URL, status and pages of each broken link.
 fn found(stdout: &str) -> Vec<Value> {

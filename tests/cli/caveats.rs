@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::list;
-use crate::support::{Reply, Sandbox, Site};
-use crate::tables::json_lines;
+use crate::support::{Reply, Sandbox, Site, json_lines};
 
 /// The count and URL of each caveat of one kind that the newest job has.
 fn caveats(sandbox: &Sandbox, kind: &str) -> Vec<Value> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::support::{Reply, Sandbox, Site};
-use crate::tables::{json_lines, run_example};
+use crate::support::{Reply, Sandbox, Site, json_lines};
+use crate::tables::run_example;
 
 /// A site whose route is told whether it has been edited.
 struct Edited {

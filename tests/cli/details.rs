@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::support::{Hit, Reply, Sandbox, Site};
-use crate::tables::json_lines;
+use crate::support::{Hit, Reply, Sandbox, Site, json_lines};
 
 /// The flags that scrape [`list`] and [`product`].
 pub const FLAGS: &str = "--rate 0 --retries 0 --each .product --field name=h2 --detail 'h2 a' \

@@ -4,8 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::support::{Reply, Sandbox, Site};
-use crate::tables::json_lines;
+use crate::support::{Reply, Sandbox, Site, json_lines};
 
 /// The paths of the rows that the command prints, sorted.
 fn paths(sandbox: &Sandbox, site: &Site, command: &str) -> Vec<String> {

@@ -4,8 +4,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Process, Reply, Sandbox, Site};
-use crate::tables::json_lines;
+use crate::support::{Process, Reply, Sandbox, Site, json_lines};
 
 #[test]
 fn offsite_links_are_distinct_counted_and_pipe_into_get() {

@@ -49,7 +49,10 @@ fn each_distinct_page_gets_the_same_file_however_the_job_kept_it() {
     for options in ["--markdown --store none", "--store warc", "-o mirror"] {
         let sandbox = Sandbox::new();
         sandbox.run(&format!("crawl {} --rate 0 {options}", site.url("/")), 0);
-        sandbox.run("export --format markdown -o out", 0).says("Exported 3 pages to out");
+        sandbox
+            .run("export --format markdown -o out", 0)
+            .says("Exported 3 pages to out")
+            .says("Text is missing from 1 page");
         let files = sandbox.files(&format!("out/{}", site.host().replace(':', "_")));
         let files =
             files.iter().map(|(name, text)| (&**name, str::from_utf8(text).unwrap().into()));

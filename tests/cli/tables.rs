@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::api::OPENAPI;
-use crate::support::{Process, Reply, Sandbox, Site};
+use crate::support::{Process, Reply, Sandbox, Site, json_lines};
 
 const PRELUDE: &str = "
 import csv, json, os, pty, subprocess, sys
@@ -30,10 +30,6 @@ pub fn python(sandbox: &Sandbox, expression: &str) -> Value {
     let mut command = Command::new(python);
     command.args(["-c", &script, env!("CARGO_BIN_EXE_honeybee")]).current_dir(sandbox.path(""));
     serde_json::from_str(&Process::start(&mut command).exits(0).stdout).unwrap()
-}
-
-pub fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 pub fn example(name: &str) -> String {

@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Sandbox, Site, eventually, sha256};
-use crate::tables::json_lines;
+use crate::support::{Reply, Sandbox, Site, eventually, json_lines, sha256};
 
 const BY_KEY: &str =
     "--next a.next --each li --field sku=b --field price=i --key sku --compare fields";

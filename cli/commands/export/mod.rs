@@ -30,6 +30,8 @@ use crate::worker::Interrupts;
 struct Written {
     /// Bodies, or pages.
     count: u64,
+    /// Pages that lack some of their text.
+    partial: u64,
     chunks: Option<u64>,
     changes: Changes,
 }
@@ -88,7 +90,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn report(plan: &Plan, Written { count: total, chunks, changes }: &Written) {
+fn report(plan: &Plan, Written { count: total, partial, chunks, changes }: &Written) {
     let what = match total {
         _ if plan.format.is_text() => counted(*total, "page"),
         1 => "1 body".to_owned(),
@@ -100,6 +102,10 @@ fn report(plan: &Plan, Written { count: total, chunks, changes }: &Written) {
         path => path,
     };
     print::note(format!("Exported {what} to {place}{cut}"));
+    if *partial > 0 {
+        let pages = counted(*partial, "page");
+        print::note(format!("Text is missing from {pages}: too large, damaged or partly scanned."));
+    }
     let Changes { written, unchanged, displaced, removed, stale, edited } = *changes;
     if plan.sync {
         let [written, unchanged, removed] = [written, unchanged, removed].map(count);
@@ -136,11 +142,13 @@ async fn write_folder(export: &Export<'_>, plan: &Plan) -> honeybee_export::Resu
     let (path, store) = (plan.output.clone(), honeybee_local::folder(&plan.output)?);
     let target = Target { path, store, format: plan.format.name(), sync: plan.sync };
     let mut folder = Folder::open(&export.job.id, target).await?;
+    let mut partial = 0;
     let writing = async {
         if plan.format == Format::Files {
             return files::write(export, &mut folder).await;
         }
         let pages = Pages::collect(export, plan.links).await?;
+        partial = pages.partial;
         match plan.format {
             Format::Llms => llms::write(&pages, &mut folder).await?,
             _ => markdown::write(&pages, &mut folder).await?,
@@ -149,14 +157,14 @@ async fn write_folder(export: &Export<'_>, plan: &Plan) -> honeybee_export::Resu
     };
     let count = writing.await;
     let changes = folder.finish(count.is_ok()).await;
-    Ok(Written { count: count?, chunks: None, changes: changes? })
+    Ok(Written { count: count?, partial, chunks: None, changes: changes? })
 }
 
 /// A job with no pages leaves an earlier file as it is.
 async fn write_chunks(export: &Export<'_>, plan: &Plan) -> Result<Written> {
     let output = OutputArgs::json_lines(plan.output.clone()).open()?;
     let pages = Pages::collect(export, plan.links).await?;
-    let (count, chunks) = (pages.count(), Cell::new(0));
+    let (count, partial, chunks) = (pages.count(), pages.partial, Cell::new(0));
     let line = |chunk| {
         chunks.update(|chunks| chunks + 1);
         serde_json::to_string(&chunk).expect("a chunk has only string keys")
@@ -164,7 +172,7 @@ async fn write_chunks(export: &Export<'_>, plan: &Plan) -> Result<Written> {
     if count > 0 {
         output.write_lines(chunks::report(pages, plan.chunk_size), line).await?;
     }
-    Ok(Written { count, chunks: Some(chunks.get()), ..Written::default() })
+    Ok(Written { count, partial, chunks: Some(chunks.get()), ..Written::default() })
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> String {

@@ -2,25 +2,15 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::Record;
 use crate::row::{self, DETAIL_URL};
+pub use crate::spec::Compare;
 
 /// Under [`Compare::Fields`], what stands for a page on which no field has a value.
 pub const BLANK: &str = "blank";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Compare {
-    #[default]
-    Body,
-    Text,
-    Fields,
-}
-serde_plain::derive_display_from_serialize!(Compare);
 
 impl Compare {
     /// Two records of a page are the same if they share one of these. One with no body has none.

@@ -79,6 +79,9 @@ pub use visit::{Link, LinkKind, Visit};
 /// The version of every message, item and section that this build writes, but for some specs.
 pub const FORMAT: u8 = 1;
 
+/// The newest format of a section that this build reads. Only a spec is ever written in it.
+const SPEC_FORMAT: u8 = 2;
+
 /// How Honeybee names itself to others, such as in `User-Agent`.
 pub const PRODUCT: &str = concat!("Honeybee/", env!("CARGO_PKG_VERSION"));
 

@@ -11,7 +11,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use url::Url;
 
 use crate::media_type;
-use crate::urls::canonical;
 
 /// A body travels in its URL's entry, and stays in its record.
 pub const MAX_BODY_BYTES: usize = 256 << 10;
@@ -68,11 +67,6 @@ impl Request {
 
     pub fn body(&self) -> &str {
         self.payload.as_ref().map_or("", |payload| &payload.body)
-    }
-
-    /// Equal for two requests that a crawl takes for one.
-    pub fn canonical(&self) -> String {
-        identity(canonical(&self.url).into(), self.payload.as_deref()).into_owned()
     }
 
     /// Equal for two requests that are the same to the letter.

@@ -9,9 +9,8 @@ use std::io::Read;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::spec_format::SPEC_FORMAT;
 use crate::upload::Upload;
-use crate::{Error, FORMAT, Hive, JobId, Result};
+use crate::{Error, FORMAT, Hive, JobId, Result, SPEC_FORMAT};
 
 /// More than any section holds, so that a damaged one cannot exhaust memory.
 const MAX_SECTION_BYTES: u64 = 512 << 20;

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compare::Compare;
 use crate::ports::Store;
 use crate::preferences::Purpose;
 use crate::webhook::WebhookOn;
@@ -51,6 +50,16 @@ pub enum DeliveryMode {
     AtLeastOnce,
     AtMostOnce,
 }
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compare {
+    #[default]
+    Body,
+    Text,
+    Fields,
+}
+serde_plain::derive_display_from_serialize!(Compare);
 
 /// What one host is allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

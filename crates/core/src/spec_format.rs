@@ -4,10 +4,7 @@
 //! spec that has any key beyond the first release's is stored as format 2, which that release
 //! refuses. An option that has its default is left out of the JSON, and so changes nothing.
 
-use crate::{FORMAT, Hive, JobId, Result, Section, Segment, Spec};
-
-/// The newest format of a section that this build reads. Only a spec is ever written in it.
-pub const SPEC_FORMAT: u8 = 2;
+use crate::{FORMAT, Hive, JobId, Result, SPEC_FORMAT, Section, Segment, Spec};
 
 /// What the first release reads of a spec. This list never changes.
 #[rustfmt::skip]

@@ -7,6 +7,7 @@ use std::fmt::Write;
 use url::{Position, Url};
 
 use super::Host;
+use crate::request::{Request, identity};
 
 /// Parameters that name a visitor or a campaign, not a page.
 pub(crate) fn is_noise(parameter: &str) -> bool {
@@ -59,6 +60,13 @@ pub fn canonical(url: &Url) -> String {
         push_normalised(&mut key, parameter);
     }
     key
+}
+
+impl Request {
+    /// Equal for two requests that a crawl takes for one.
+    pub fn canonical(&self) -> String {
+        identity(canonical(&self.url).into(), self.payload.as_deref()).into_owned()
+    }
 }
 
 pub(super) fn push_normalised(key: &mut String, text: &str) {

@@ -27,6 +27,8 @@ pub enum Links {
 pub struct Pages {
     db: Connection,
     count: i64,
+    /// How many of them lack some of their text.
+    pub partial: u64,
 }
 
 impl Pages {
@@ -37,7 +39,7 @@ impl Pages {
         let options = ExtractOptions { markdown: true, ..ExtractOptions::default() };
         let reader = Reader::new(&options).expect("there is no selector to refuse");
         let converter = Converter::new(Limits::of(&Settings::local()));
-        let mut records = export.records(needs_converting);
+        let (mut records, mut partial) = (export.records(needs_converting), 0);
         while let Some(mut stored) = records.try_next().await? {
             if needs_converting(&stored.record) {
                 convert(export, &reader, &converter, &mut stored).await?;
@@ -50,10 +52,12 @@ impl Pages {
                 export.leave_out(why_textless(&page));
             } else if !insert(&db, &page)? {
                 export.leave_out(REPEATED);
+            } else if page.scrape_truncated || page.markdown_reason.is_some() {
+                partial += 1;
             }
         }
         db.execute_batch("CREATE TABLE sorted AS SELECT digest FROM pages ORDER BY url, digest")?;
-        Ok(Self { count: scratch::count(&db, "sorted")?, db })
+        Ok(Self { count: scratch::count(&db, "sorted")?, db, partial })
     }
 
     pub fn count(&self) -> u64 {
