@@ -12,6 +12,7 @@ from typing import Any
 
 import documents
 import functions
+import shop
 from hosting import MANUALS, manual, nginx, slow_sites, synthetic_web
 from measure import HONEYBEE, ROOT, Run, digests, honeybee, in_turn, status, table
 from web import HOSTS
@@ -146,6 +147,7 @@ def main() -> None:
     benchmarks = {
         "crawl": crawl,
         "list": lists,
+        "script": shop.script,
         "growth": lambda rounds: synthetic("Ten times the pages", trees(20_000, 200_000), rounds),
         "huge": lambda _: synthetic("A hundred times the pages", trees(20_000, 2_000_000), 1),
         "chain": lambda rounds: synthetic("A chain", trees(20_000) | {"chain/2000": 2000}, rounds),

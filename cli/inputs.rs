@@ -19,7 +19,9 @@ const MAX_PIPED_BYTES: u64 = MAX_LIST_BYTES + 1;
 /// Takes the local lists out of a request, and puts its other files and its variables into it.
 pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
     request.read_login_variables(|name| std::env::var_os(name))?;
-    for path in [&mut request.cookies, &mut request.ca_cert].into_iter().flatten() {
+    for path in
+        [&mut request.cookies, &mut request.ca_cert, &mut request.script].into_iter().flatten()
+    {
         *path = text(Path::new(path))?;
     }
     for var in &mut request.var {
@@ -103,6 +105,7 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let files = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);
     let files = files.chain(request.body.as_mut().and_then(Body::file));
+    let files = files.chain(&mut request.script);
     for file in files.chain(request.var.iter_mut().filter_map(|var| var.file())) {
         expand_home(file);
         if let Some(beside) = folder.join(&file).to_str().filter(|path| Path::new(path).exists()) {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use honeybee_core::crawl::Rules;
 use honeybee_core::row::DETAIL_ERROR;
 use honeybee_core::spec::StoreMode;
-use honeybee_core::{Hive, Job, Manifest, Outcome, Reason, Spec};
+use honeybee_core::{Hive, Job, Link, LinkKind, Manifest, Outcome, Reason, Spec};
 use honeybee_export::{Filter, Item};
 use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Status};
@@ -99,6 +99,11 @@ async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
         page["requests"] = json!(requests);
     }
     page["left_out"] = left_out.into();
+    if spec.extract.script.is_some() {
+        let links = visit.found.own_links(&manifest.links);
+        page["followed"] = links.filter(|link| link.1 == LinkKind::Page).map(followed).collect();
+        page["log"] = json!(visit.found.log);
+    }
     Ok((visit.record.outcome, page))
 }
 
@@ -114,4 +119,16 @@ async fn first_rows(hive: &Hive, job: &Job) -> Result<Vec<Item>> {
         }
     }
     Ok(rows)
+}
+
+/// A link as a script's `follow` would be given it.
+fn followed(Link(request, _, meta): &Link) -> Value {
+    let mut link = json!({ "url": request.url, "method": request.method().as_str() });
+    if !request.body().is_empty() {
+        link["body"] = request.body().into();
+    }
+    if let Some(meta) = meta {
+        link["meta"] = json!(meta);
+    }
+    link
 }

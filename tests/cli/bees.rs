@@ -388,3 +388,11 @@ fn a_list_and_its_details_come_through_a_bee_also_in_try() {
     assert_eq!(tried["rows"][1]["kg"], "2");
     assert_eq!(bees(&sandbox)[bee.url.trim_end_matches('/')]["requests"], site.all_hits().len());
 }
+
+#[test]
+fn a_scripts_requests_go_through_the_bee() {
+    let (site, sandbox) = (crate::scripts::shop(), Sandbox::new());
+    let bee = Bee::start(&sandbox).added_to(&sandbox);
+    crate::scripts::scrape_the_shop(&sandbox, &site);
+    assert_eq!(bees(&sandbox)[&bee.url]["requests"], site.all_hits().len());
+}

@@ -19,6 +19,7 @@ fn everything(elsewhere: String) -> Site {
         "/api/products" => {
             Reply::ok("application/json", json!({"results": [{"name": "Pen"}]}).to_string())
         }
+        "/api/stock" => Reply::ok("application/json", r#"{"stores": []}"#),
         _ => Reply::html(format!("<div class=product><h2><a href={elsewhere}>Pen</a></h2></div>")),
     })
 }
@@ -50,6 +51,7 @@ fn every_recipe_runs_and_names_its_job_file() {
     let (elsewhere, sandbox) = (Site::tree(1), Sandbox::new());
     let site = everything(elsewhere.url("/0"));
     sandbox.write("queries.txt", "bees\n");
+    sandbox.write("examples/stock.js", example("stock.js"));
     for recipe in RECIPES.split("\n## ").skip(1) {
         let name = recipe.split("(../examples/").nth(1).unwrap().split(')').next().unwrap();
         assert!(example(name).contains("https://example.com"), "{name}");

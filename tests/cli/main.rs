@@ -44,6 +44,7 @@ mod redirects;
 mod render;
 mod requests;
 mod runs;
+mod scripts;
 mod secrets;
 mod since;
 mod steering;

@@ -58,3 +58,38 @@ def test_a_shop_is_scraped_checked_compared_and_exported(user: User, site: Site)
         [packed] = (package.read(name) for name in package.namelist() if "archive/" in name)
     for archive in (packed, (user.folder / "warc").read_bytes()):
         assert all(body in gzip.decompress(archive) for body in site.pages.values())
+
+
+SCRIPT = """export function page(page) {
+  if (page.meta.name) return page.item({ stock: page.json().stock });
+  for (const a of page.select("li a")) {
+    page.follow("/stock", { body: a.text, meta: { name: a.text } });
+    page.follow(a.attr("href"));
+  }
+  if (page.url.endsWith("ink.html")) for (;;) {}
+}
+"""
+
+
+def test_a_script_runs_in_the_bee_and_the_api_takes_its_text(user: User, site: Site) -> None:
+    site.pages |= {"/0.html": shop_page({"pen": "2", "ink": "3"}), "/pen.html": b"<h1>Pen</h1>"}
+    site.pages |= {"/ink.html": b"<h1>Ink</h1>"}
+    site.pages |= {"/stock pen": b'{"stock": 4}', "/stock ink": b'{"stock": 0}'}
+    job = {"kind": "crawl", "urls": [site.url()], "rate": 0}
+
+    status, problem = user.call("POST", "/jobs", job | {"script": "\nlet = ;"})
+    assert (status, "line 2: SyntaxError" in problem["detail"]) == (400, True), problem
+    status, made = user.call("POST", "/jobs", job | {"script": SCRIPT})
+    assert status == 201, made
+    user.wait(made["id"])
+
+    items = rows(user, "results", made["id"], "--items")
+    assert {item["name"]: item["stock"] for item in items} == {"pen": 4, "ink": 0}
+    [failed] = rows(user, "results", made["id"], "--failed")
+    assert (failed["url"], failed["reason"]) == (site.url("/ink.html"), "script")
+    assert failed["error"].startswith("line 7: it ran for over 2s")
+    assert site.hits() == dict.fromkeys(site.pages, 1)
+
+    (user.folder / "shop.js").write_text(SCRIPT)
+    tried = json.loads(user.run("try", site.url(), "--script", "shop.js").stdout)
+    assert tried["followed"][0]["meta"] == {"name": "pen"}

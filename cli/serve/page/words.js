@@ -21,6 +21,7 @@ const REASONS = {
   logout: "Redirected to a URL that would log out",
   poison: "It killed every worker that fetched it",
   render: "The browser could not load it",
+  script: "The job's script failed on it",
   robots_unavailable: "The host's rules for robots could not be read",
   robots: "Forbidden by robots.txt",
   excluded: "Redirected to an excluded URL",
@@ -47,6 +48,7 @@ const LEFT_OUT = {
   logout: ["It would log out"],
   trap: ["A trap: a growing address, or a new session id"],
   too_many_links: ["Beyond the limit for one page"],
+  not_a_crawl: ["Chosen by the script, in a job that follows no links"],
 };
 
 /** @param {string} word */

@@ -11,7 +11,7 @@ use crate::counts::Counts;
 use crate::crawl::LeftOut;
 use crate::outcome::Change;
 use crate::unconverted::MarkdownReason;
-use crate::unreadable::Unreadable;
+use crate::unreadable::{SCRIPT, Unreadable};
 use crate::{Job, Outcome, Reason};
 
 /// So many redirects to one page are worth a word, and so are a tenth of a smaller job's URLs.
@@ -115,6 +115,7 @@ impl Caveat {
             LeftOut::Logout => that("would have logged out"),
             LeftOut::Trap => that("led into traps: growing addresses, or new session ids"),
             LeftOut::TooManyLinks => that("were beyond the limit for one page"),
+            LeftOut::NotACrawl => that("were chosen by the script, but only a crawl follows links"),
         }
     }
 
@@ -162,6 +163,7 @@ impl Caveat {
                 that("had a host whose rules for robots could not be read")
             }
             Reason::Render => that("could not be loaded in the browser"),
+            Reason::Script => that("made the script fail"),
             Reason::Excluded => that("were redirected to an excluded URL").cured_by("exclude"),
             Reason::Robots => {
                 that("were forbidden by robots.txt").cured_by_setting("robots", "ignore")
@@ -187,6 +189,7 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     for (&reason, &urls) in &counts.reasons {
         match reason {
             Reason::HttpStatus => caveats.extend(statuses(counts, urls)),
+            Reason::Script => caveats.extend(script_errors(counts, urls)),
             _ => caveats.push(Caveat::of_reason(reason, urls)),
         }
     }
@@ -272,6 +275,19 @@ fn statuses(counts: &Counts, mut urls: u64) -> Vec<Caveat> {
     caveats
 }
 
+/// The commonest errors of the script among the `urls` that it failed, and then the rest together.
+fn script_errors(counts: &Counts, mut urls: u64) -> Vec<Caveat> {
+    let mut caveats = Vec::new();
+    for (error, tally) in counts.script_errors.ranked() {
+        let caveat = Caveat::of_reason(Reason::Script, tally.count);
+        let message = format!("{} ({error}).", caveat.message.trim_end_matches('.'));
+        caveats.push(Caveat { message, url: tally.example.clone(), ..caveat });
+        urls = urls.saturating_sub(tally.count);
+    }
+    caveats.push(Caveat::of_reason(Reason::Script, urls));
+    caveats
+}
+
 /// For failed URLs that a `retry` did not get to.
 fn untried(reason: Reason, urls: u64) -> Caveat {
     let why = match reason {
@@ -334,10 +350,13 @@ fn unmatched(job: &Job) -> Option<Caveat> {
 pub fn unreadable(fields: &Unreadable) -> impl Iterator<Item = Caveat> {
     fields.0.iter().map(|(field, values)| {
         let field = if field.is_empty() { "other fields".to_owned() } else { format!("{field:?}") };
-        let predicate = format!(
-            "of {field} became null: the {} filter could not read {:?}",
-            values.filter, values.example
-        );
+        let predicate = match values.filter.as_str() {
+            SCRIPT => format!("of {field} became null: the script gave NaN or an infinity"),
+            filter => format!(
+                "of {field} became null: the {filter} filter could not read {:?}",
+                values.example
+            ),
+        };
         let caveat = Caveat::counted(Kind::Unreadable, values.count, "value", &predicate);
         Caveat { url: values.url.clone(), ..caveat }
     })

@@ -55,6 +55,9 @@ pub struct Counts {
     pub statuses: Commonest,
     #[serde(skip_serializing_if = "is_default")]
     pub transient_statuses: u64,
+    /// The errors with which the job's script failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub script_errors: Commonest,
     /// Where redirects ended, and the page at which those of the list's first URL did.
     #[serde(skip_serializing_if = "is_default")]
     pub redirects: Commonest,
@@ -87,6 +90,8 @@ impl Counts {
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
         if record.reason == Some(Reason::HttpStatus) {
             self.count_status(record);
+        } else if let (Some(Reason::Script), Some(error)) = (record.reason, &record.error) {
+            self.script_errors.count(error, Some(&record.url));
         } else if !record.outcome.is_failure() {
             self.count_redirect(record);
         }
@@ -172,7 +177,7 @@ impl Counts {
         self.reasons.retain(|reason, _| !reason.outcome().is_failure());
         self.given_failures = 0;
         self.untried.clear();
-        (self.statuses, self.transient_statuses) = Default::default();
+        (self.statuses, self.transient_statuses, self.script_errors) = Default::default();
         self.changes.remove(&Change::Gone);
     }
 }
@@ -210,6 +215,7 @@ impl AddAssign<&Self> for Counts {
         self.not_kept += other.not_kept;
         self.statuses += &other.statuses;
         self.transient_statuses += other.transient_statuses;
+        self.script_errors += &other.script_errors;
         self.redirects += &other.redirects;
         self.first_redirect = self.first_redirect.take().or_else(|| other.first_redirect.clone());
         add_each(&mut self.reasons, &other.reasons);

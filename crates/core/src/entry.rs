@@ -82,9 +82,12 @@ impl Entry {
 
     /// Roughly the memory that it takes, for the limits on what a step holds.
     pub fn weight(&self) -> usize {
-        let meta = self.meta.iter().map(|(name, value)| name.len() + weight(value));
-        size_of::<Self>() + 3 * self.request.size() + meta.sum::<usize>()
+        size_of::<Self>() + 3 * self.request.size() + meta_weight(&self.meta)
     }
+}
+
+pub fn meta_weight(meta: &Map<String, Value>) -> usize {
+    meta.iter().map(|(name, value)| name.len() + weight(value)).sum()
 }
 
 /// Roughly the memory that a JSON value takes.
@@ -92,7 +95,7 @@ pub fn weight(value: &Value) -> usize {
     let inner = match value {
         Value::String(text) => text.len(),
         Value::Array(values) => values.iter().map(weight).sum(),
-        Value::Object(map) => map.iter().map(|(name, value)| name.len() + weight(value)).sum(),
+        Value::Object(map) => meta_weight(map),
         Value::Null | Value::Bool(_) | Value::Number(_) => 0,
     };
     2 * size_of::<Value>() + inner

@@ -26,7 +26,7 @@ impl Failure {
             Timeout | Dns | Connect | Network | Truncated => true,
             Login | Logout => false,
             HttpStatus | TooLarge | Certificate | Tls | Decoding | Redirect | Checksum
-            | FileName | Poison | Render | Robots | RobotsUnavailable | Excluded
+            | FileName | Poison | Render | Script | Robots | RobotsUnavailable | Excluded
             | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | OptedOut
             | WorkerDied => false,
         };

@@ -48,6 +48,7 @@ pub enum Reason {
     Login,
     RobotsUnavailable,
     Render,
+    Script,
 
     Robots,
     Excluded,
@@ -70,7 +71,7 @@ impl Reason {
         match self {
             HttpStatus | Timeout | TooLarge | Dns | Connect | Certificate | Tls | Network
             | Truncated | Decoding | Redirect | Checksum | FileName | Poison
-            | RobotsUnavailable | Render => Outcome::Failed,
+            | RobotsUnavailable | Render | Script => Outcome::Failed,
             Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
             | Cancelled | OptedOut => Outcome::Skipped,
             Login => Outcome::Failed,

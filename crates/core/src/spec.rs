@@ -125,6 +125,9 @@ pub struct ExtractOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub detail_fields: Vec<String>,
     pub markdown: bool,
+    /// The text of a JavaScript module, which makes each page's items and chooses its links.
+    #[serde(skip_serializing_if = "is_default")]
+    pub script: Option<Arc<str>>,
 }
 
 impl ExtractOptions {
@@ -139,18 +142,19 @@ impl ExtractOptions {
         Some((name.trim(), selector))
     }
 
-    /// Whether a selector reads a header, which can change while the body does not.
+    /// Whether a selector or the script may read a header, which can change while the body stays.
     pub fn reads_headers(&self) -> bool {
         let named = self.fields.iter().chain(&self.detail_fields).chain(&self.cursor);
         let named = named.filter_map(|option| Some(option.split_once('=')?.1));
         let others =
             [&self.each, &self.follow, &self.next].into_iter().filter_map(Option::as_deref);
         named.chain(others).any(|selector| selector.trim().starts_with("header:"))
+            || self.script.as_ref().is_some_and(|script| script.contains("headers"))
     }
 
     /// Whether its pages can give rows.
     pub fn makes_rows(&self) -> bool {
-        !self.fields.is_empty() || self.each.is_some()
+        !self.fields.is_empty() || self.each.is_some() || self.script.is_some()
     }
 
     /// The names of the fields, and then of the detail fields.
@@ -172,7 +176,8 @@ impl ExtractOptions {
         let fields = fields.into_iter().flat_map(|(flag, fields)| {
             fields.iter().map(move |field| format!("{flag} {}", row::name_of(field)))
         });
-        flags.map(|(flag, _)| flag.to_owned()).chain(fields).collect()
+        let script = self.script.as_ref().map(|_| "--script".to_owned());
+        flags.map(|(flag, _)| flag.to_owned()).chain(fields).chain(script).collect()
     }
 }
 
@@ -407,6 +412,7 @@ mod tests {
             (json!({"assets": false}), false),
             (json!({"fields": ["name=h3"]}), false),
             (json!({"markdown": false}), false),
+            (json!({"script": "export function page() {}"}), false),
             (json!({"kind": "get"}), false),
             (json!({"robots": "ignore"}), false),
             (json!({"purpose": "search"}), false),
@@ -418,5 +424,7 @@ mod tests {
         }
         let rendered = spec(&json!({"render": true}));
         assert!(!rendered.can_reuse(&rendered));
+        let by_header = spec(&json!({"script": "page.follow(page.headers.next)"}));
+        assert!(!by_header.can_reuse(&by_header));
     }
 }

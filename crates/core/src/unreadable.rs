@@ -10,6 +10,9 @@ const MAX_FIELDS: usize = 20;
 const MAX_EXAMPLE_CHARS: usize = 80;
 const MAX_URL_BYTES: usize = 300;
 
+/// In place of a filter's name, for a number of a script that JSON cannot hold.
+pub const SCRIPT: &str = "script";
+
 /// By the field's name. A job counts the fields beyond the first few together, under no name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unreadable(pub BTreeMap<String, Values>);

@@ -1,10 +1,13 @@
 //! A URL that has its record, and the links of its page.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use url::Url;
 
+use crate::entry::meta_weight;
 use crate::preferences::Signals;
 use crate::{Entry, Record, Request, is_default};
 
@@ -46,6 +49,9 @@ pub struct Found {
     /// What its owner says about reuse, of which the record has the sum.
     #[serde(skip_serializing_if = "is_default")]
     pub signals: Signals,
+    /// What the job's script logged. Only the first URL keeps it, for `try` to show.
+    #[serde(skip_serializing_if = "is_default")]
+    pub log: Vec<String>,
 }
 
 impl Found {
@@ -66,11 +72,23 @@ impl Found {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Link(pub Request, pub LinkKind);
+pub struct Link(
+    pub Request,
+    pub LinkKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Meta>,
+);
+
+/// What a link hands on to the page that it leads to, and so to that page's record.
+pub type Meta = Arc<Map<String, Value>>;
 
 impl Link {
     pub fn url(&self) -> &Url {
         &self.0.url
+    }
+
+    /// The bytes of its URL, body and `meta`.
+    pub fn size(&self) -> usize {
+        self.0.size() + self.2.as_deref().map_or(0, meta_weight)
     }
 }
 
@@ -78,7 +96,7 @@ impl Link {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LinkKind {
-    /// From `a`, `area`, `frame`, `iframe` or a meta refresh, or selected by `--follow`.
+    /// From `a`, `area`, `frame`, `iframe` or a meta refresh, or selected by `--follow` or a script.
     Page,
     /// A `Page` link that `--follow`, or a lone `--next`, did not select.
     Unfollowed,

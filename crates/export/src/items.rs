@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures::{Stream, TryStreamExt, future, stream};
 use honeybee_core::caveat::Caveat;
@@ -23,7 +24,7 @@ const MAX_COLUMNS: usize = 2048;
 /// `meta` gets `meta_` before it.
 pub type Item = Map<String, Value>;
 
-/// A row for each match of `--each`; or, for a job without that, for each page that was scraped.
+/// A row for each match of `--each` or item of a script; or else for each page that was scraped.
 /// The caveats tell of the rows that were left out, and of those that lack their details.
 pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Item>, Vec<Caveat>)> {
     let spec: Spec = job.spec.read(hive).await?;
@@ -42,7 +43,11 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Ite
     if options.detail.is_some() {
         blank.extend([DETAIL_URL, DETAIL_ERROR].map(|name| (name.to_owned(), Value::Null)));
     }
-    let blank = row("", blank, &Map::new());
+    if options.script.is_some() {
+        blank = scripted_fields(records::filtered(hive, job, filter)?).await?;
+    }
+    let names = Arc::new(blank.clone());
+    let blank = row("", blank, &Map::new(), &names);
 
     if options.detail.is_none() && spec.key.is_none() {
         let (kind, records) = (spec.kind, || records::filtered(hive, job, filter));
@@ -50,7 +55,9 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Ite
             let records =
                 records()?.try_filter(move |record| future::ready(has_rows(record, kind)));
             // An item at a time, since each has its own copy of its page's `meta`.
-            Ok(records.map_ok(|record| stream::iter(flatten(record).map(Ok))).try_flatten())
+            let names = names.clone();
+            let rows = move |record| stream::iter(flatten(record, names.clone()).map(Ok));
+            Ok(records.map_ok(rows).try_flatten())
         };
         return Ok((
             Report::with_found_columns(columns(blank, types, rows()?), rows()?),
@@ -59,23 +66,40 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Ite
     }
     let joined = Rows::read(hive, job, &spec, spec.key.as_deref(), filter).await?;
     let rows = || {
+        let all_fields = names.clone();
         let names = options.detail_fields.iter().map(|field| (unmatched(field).0, Value::Null));
         let no_detail: Option<Values> = options.detail.as_ref().map(|_| names.collect());
-        joined.stream().map_ok(move |row| with_detail(row, no_detail.as_ref()))
+        joined.stream().map_ok(move |row| with_detail(row, no_detail.as_ref(), &all_fields))
     };
     let report = Report::with_found_columns(columns(blank, types, rows()), rows());
     Ok((report, joined.caveats))
 }
 
 /// `no_detail` is what a row has in the place of its details, if the job has any.
-fn with_detail(Row { url, meta, mut fields, detail, .. }: Row, no_detail: Option<&Values>) -> Item {
+fn with_detail(
+    Row { url, meta, mut fields, detail, .. }: Row,
+    no_detail: Option<&Values>,
+    all_fields: &Item,
+) -> Item {
     if let Some(no_detail) = no_detail {
         let link = fields.shift_remove(DETAIL_URL).unwrap_or_default();
         let error = detail.as_ref().err().cloned();
         fields.extend(detail.unwrap_or_else(|_| no_detail.clone()));
         fields.extend([(DETAIL_URL.to_owned(), link), (DETAIL_ERROR.to_owned(), error.into())]);
     }
-    row(&url, fields, &meta)
+    row(&url, fields, &meta, all_fields)
+}
+
+/// The fields that a script gave to any item, up to the most that a table can have.
+async fn scripted_fields(records: impl Stream<Item = Result<Record>>) -> Result<Item> {
+    let (mut records, mut fields) = (pin!(records), Item::new());
+    while fields.len() <= MAX_COLUMNS
+        && let Some(record) = records.try_next().await?
+    {
+        let names = record.items.into_iter().flatten().flatten();
+        fields.extend(names.map(|(name, _)| (name, Value::Null)));
+    }
+    Ok(fields)
 }
 
 /// The name of a `--field`, and its value on a page where it matches nothing.
@@ -87,24 +111,34 @@ fn unmatched(field: &str) -> (String, Value) {
     }
 }
 
-fn flatten(record: Record) -> impl Iterator<Item = Item> {
+fn flatten(record: Record, all_fields: Arc<Item>) -> impl Iterator<Item = Item> {
     let Record { url, meta, fields, items, .. } = record;
-    items.into_iter().flatten().chain(fields).map(move |fields| row(&url, fields, &meta))
+    items
+        .into_iter()
+        .flatten()
+        .chain(fields)
+        .map(move |fields| row(&url, fields, &meta, &all_fields))
 }
 
-fn row(url: &str, fields: Map<String, Value>, meta: &Map<String, Value>) -> Item {
+/// A script's items may differ in their fields, so the names in `all_fields` are taken in each row.
+fn row(
+    url: &str,
+    fields: Map<String, Value>,
+    meta: &Map<String, Value>,
+    all_fields: &Item,
+) -> Item {
     let mut row = Item::new();
-    row.insert(free_name("url", "page_", &fields), url.into());
+    row.insert(free_name("url", "page_", [&fields, all_fields]), url.into());
     row.extend(fields);
     for (name, value) in meta {
-        row.insert(free_name(name, "meta_", &row), value.clone());
+        row.insert(free_name(name, "meta_", [&row, all_fields]), value.clone());
     }
     row
 }
 
-fn free_name(name: &str, prefix: &str, taken: &Item) -> String {
+fn free_name(name: &str, prefix: &str, taken: [&Item; 2]) -> String {
     let mut name = name.to_owned();
-    while taken.contains_key(&name) {
+    while taken.iter().any(|taken| taken.contains_key(&name)) {
         name.insert_str(0, prefix);
     }
     name

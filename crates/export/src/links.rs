@@ -56,7 +56,7 @@ fn add(db: &Connection, manifest: &Manifest, offsite: bool) -> Result<()> {
         let host = Host::of(&visit.last_request().url);
         let own_site = offsite.then(|| host.site());
         for position in held(visit, links) {
-            let (Link(url, kind), key) = (&links[position], keys[position].as_str());
+            let (Link(url, kind, _), key) = (&links[position], keys[position].as_str());
             if *kind == LinkKind::Asset || own_site == Some(sites[position]) {
                 continue;
             }

@@ -3,8 +3,9 @@
 //! A [`Reader`], built once for a job, turns each [`Document`] into a [`Page`]: its title, links,
 //! scraped fields and Markdown. [`Robots`] answers for a host's robots.txt.
 //!
-//! Everything here is pure and synchronous. No body is an error: a broken one yields what could
-//! be read, and a hostile one costs time and memory within [`limits`].
+//! Everything here is synchronous, and pure but for the clock that times a user's script. No body
+//! is an error: a broken one yields what could be read, and a hostile one costs time and memory
+//! within [`limits`].
 //!
 //! Of Honeybee's crates it may depend on `honeybee-core` alone, for a job's options and the
 //! rules for URLs.
@@ -28,6 +29,7 @@ mod reader;
 mod resolve;
 mod robots;
 mod scrape;
+mod script;
 mod sitemap;
 mod text;
 
@@ -41,4 +43,5 @@ pub use preferences::{UsageTag, read_usage_headers};
 pub use reader::{Reader, VERSION};
 pub use robots::Robots;
 pub use scrape::{FieldType, SelectorError, field_type, is_standard_css};
+pub use script::{Call, ScriptError, check_script};
 pub use text::decode_text;

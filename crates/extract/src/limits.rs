@@ -41,6 +41,21 @@ pub const MAX_STEPS: usize = 50_000_000;
 /// The estimated memory of a parsed JSON body and its matches. A larger one is not scraped.
 pub const MAX_JSON_BYTES: usize = 128 * MIB;
 
+/// The text of a user's script.
+pub const MAX_SCRIPT_BYTES: usize = 256 * KIB;
+/// The processor time that a script may take on one page.
+pub const MAX_SCRIPT_TIME: Duration = Duration::from_secs(2);
+/// A script's heap. The page's tree is outside it.
+pub const MAX_SCRIPT_MEMORY: usize = 64 * MIB;
+/// A script's stack, which the thread that runs it must have to spare.
+pub const MAX_SCRIPT_STACK: usize = MIB;
+/// Arrays and objects inside one another, in an item or a link's `meta`.
+pub const MAX_SCRIPT_VALUE_DEPTH: usize = 32;
+/// What is kept of one page's `console.log`.
+pub const MAX_SCRIPT_LOG_BYTES: usize = 64 * KIB;
+/// The `meta` of one link, roughly as JSON. It counts towards [`MAX_LINK_BYTES`] too.
+pub const MAX_META_BYTES: usize = 16 * KIB;
+
 /// The Markdown of one page. Any one block may take half of what is left.
 pub const MAX_MARKDOWN_BYTES: usize = 4 * MIB;
 /// The anchor of one heading, and those of one page. A heading beyond either limit has none.

@@ -53,6 +53,11 @@ impl Links {
         }
     }
 
+    /// The URLs of the links that a plain `GET` fetches.
+    pub fn plain_gets(&self) -> impl Iterator<Item = &Url> {
+        self.kept.iter().filter(|link| link.payload.is_none()).map(|link| &link.url)
+    }
+
     pub fn count_dropped(&mut self, links: u64) {
         self.dropped += links;
     }

@@ -85,6 +85,20 @@ impl MediaType {
             _ => None,
         }
     }
+
+    /// Whether a body that starts with `head` is text of any kind, by its type or else by its look.
+    pub fn is_text(&self, head: &[u8]) -> bool {
+        let head = &head[..head.len().min(SNIFF_BYTES)];
+        let kinds = ["json", "jsonl", "xml", "javascript", "yaml", "csv", "urlencoded"];
+        match self.essence.as_str() {
+            "" | "unknown/unknown" | "application/unknown" => !head.contains(&0),
+            essence => {
+                essence.starts_with("text/")
+                    || kinds.iter().any(|kind| essence.ends_with(kind))
+                    || starts_like_json(&sniffable(head))
+            }
+        }
+    }
 }
 
 /// The head in lower case, without a byte-order mark or leading whitespace.

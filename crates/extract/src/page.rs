@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
+use honeybee_core::entry::meta_weight;
 use honeybee_core::record::Scraped;
 pub use honeybee_core::visit::LinkKind;
+use honeybee_core::visit::Meta;
 use honeybee_core::{Payload, Request};
 use http::HeaderMap;
 use url::Url;
@@ -76,13 +78,19 @@ pub struct Page {
     /// What `--cursor` selected.
     pub cursor: Option<serde_json::Value>,
     pub scraped: Scraped,
+    /// Why the job's script failed here. The page then has no links, and nothing scraped.
+    pub script_error: Option<String>,
+    /// What the script gave to `console.log`, if that was to be kept.
+    pub log: Vec<String>,
 }
 
 impl Page {
     /// What is left of a page whose content must not be kept: the way on to other pages.
     #[must_use]
     pub fn without_content(self) -> Self {
-        let Self { links, links_dropped, is_sitemap, cursor, .. } = self;
+        let Self { mut links, links_dropped, is_sitemap, cursor, .. } = self;
+        // It would carry the page's content into another's record.
+        links.iter_mut().for_each(|link| link.meta = None);
         Self { links, links_dropped, is_sitemap, cursor, ..Self::default() }
     }
 
@@ -101,25 +109,27 @@ pub struct Link {
     pub kind: LinkKind,
     /// `None` for a plain `GET`.
     pub payload: Option<Arc<Payload>>,
+    pub meta: Option<Meta>,
 }
 
 impl Link {
     pub fn get(url: Url, kind: LinkKind) -> Self {
-        Self { url, kind, payload: None }
+        Self { url, kind, payload: None, meta: None }
     }
 
     pub fn new(Request { url, payload }: Request, kind: LinkKind) -> Self {
-        Self { url, kind, payload }
+        Self { url, kind, payload, meta: None }
     }
 
-    /// The bytes of its URL and body.
+    /// The bytes of its URL, body and `meta`.
     pub fn size(&self) -> usize {
-        self.url.as_str().len() + self.payload.as_ref().map_or(0, |payload| payload.body.len())
+        let body = self.payload.as_ref().map_or(0, |payload| payload.body.len());
+        self.url.as_str().len() + body + self.meta.as_deref().map_or(0, meta_weight)
     }
 }
 
 impl From<Link> for honeybee_core::Link {
-    fn from(Link { url, kind, payload }: Link) -> Self {
-        Self(Request { url, payload }, kind)
+    fn from(Link { url, kind, payload, meta }: Link) -> Self {
+        Self(Request { url, payload }, kind, meta)
     }
 }

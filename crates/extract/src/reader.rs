@@ -1,13 +1,15 @@
 //! The pipeline that turns a document into a page: parse it, then find its main content, then
-//! its fields. Each step adds to the page, and does nothing unless the job asks for it.
+//! its fields, then run the user's script. Each step adds to the page, and does nothing unless the
+//! job asks for it.
 
 use honeybee_core::spec::ExtractOptions;
 use scraper::Html;
 
+use crate::html::tree::Source;
 use crate::media_type::{Format, MediaType};
 use crate::page::{Document, Page, Parts};
-use crate::resolve::Base;
 use crate::scrape::{Content, Json, Scraper, SelectorError, words};
+use crate::script::{Call, Script, Text};
 use crate::{css, html, markdown, metadata, sitemap};
 
 /// Raise this in each release that can make other Markdown, metadata or usage of the same body, so
@@ -18,34 +20,61 @@ pub const VERSION: u32 = 1;
 #[derive(Debug, Default)]
 pub struct Reader {
     scraper: Option<Scraper>,
+    script: Option<Script>,
     assets: bool,
     markdown: bool,
 }
 
 /// What parsing leaves for the later steps.
-enum Parsed {
-    Html(Html, Base),
+enum Parsed<'a> {
+    Html(Html, Source<'a>),
     Json(Json),
     Nothing,
+}
+
+impl Parsed<'_> {
+    /// `None` if the body is not text.
+    fn into_text(self, document: &Document) -> Option<Text> {
+        if let Self::Html(html, source) = self {
+            return Some(Text { text: source.text(), html: Some(html), base: source.base });
+        }
+        let media_type = MediaType::parse(document.content_type);
+        media_type.is_text(document.body).then(|| Text::plain(document, media_type.charset))
+    }
 }
 
 impl Reader {
     /// Compiles the job's selectors, or says which one is wrong.
     pub fn new(options: &ExtractOptions) -> Result<Reader, SelectorError> {
         let scraper = Scraper::compile(options)?;
-        Ok(Reader { scraper, assets: options.finds_assets(), markdown: options.markdown })
+        let keeps_chosen_links = options.follow.is_some();
+        let script = options.script.clone().map(|source| Script { source, keeps_chosen_links });
+        Ok(Reader { scraper, script, assets: options.finds_assets(), markdown: options.markdown })
     }
 
     /// Whether a body that starts with `head` is worth keeping in memory for [`read`](Self::read).
     ///
     /// `head` must hold the first KiB, or all of a shorter body.
     pub fn wants(&self, content_type: Option<&str>, head: &[u8], may_be_sitemap: bool) -> bool {
-        self.format(&MediaType::parse(content_type), head).is_some()
+        let media_type = MediaType::parse(content_type);
+        self.format(&media_type, head).is_some()
+            || (self.script.is_some() && media_type.is_text(head))
             || (may_be_sitemap && sitemap::may_start_with(head))
     }
 
     /// Runs the steps in order. A body of no known format has only its headers read.
     pub fn read(&self, document: &Document, may_be_sitemap: bool) -> Page {
+        self.read_and_call(document, may_be_sitemap, None)
+    }
+
+    /// As [`read`](Self::read), and with a `call` it runs the job's script too. That can take
+    /// seconds, and it keeps an engine on the calling thread for the next page.
+    pub fn read_and_call(
+        &self,
+        document: &Document,
+        may_be_sitemap: bool,
+        call: Option<Call>,
+    ) -> Page {
         let (mut page, parsed) = self.parse(document, may_be_sitemap);
         if document.parts.content {
             self.add_main_content(&parsed, &mut page);
@@ -55,6 +84,11 @@ impl Reader {
             page.scraped.text = words(html);
         }
         self.add_fields(document, &parsed, &mut page);
+        if let (Some(script), Some(call), false) = (&self.script, call, page.is_sitemap)
+            && let Some(text) = parsed.into_text(document)
+        {
+            script.run(document, text, call, &mut page);
+        }
         page
     }
 
@@ -66,7 +100,7 @@ impl Reader {
     }
 
     /// Finds the title and links. It builds a tree only if a later step needs one.
-    fn parse(&self, document: &Document, may_be_sitemap: bool) -> (Page, Parsed) {
+    fn parse<'a>(&self, document: &Document<'a>, may_be_sitemap: bool) -> (Page, Parsed<'a>) {
         let media_type = MediaType::parse(document.content_type);
         let charset = media_type.charset;
         if may_be_sitemap && let Some(links) = sitemap::read(document, charset) {
@@ -80,7 +114,7 @@ impl Reader {
                 }
                 let tree = html::tree::build(&source);
                 page.scraped.truncated = tree.truncated;
-                (page, Parsed::Html(tree.html, source.base))
+                (page, Parsed::Html(tree.html, source))
             }
             (Some(Format::Json), Some(scraper)) => {
                 let json = Json::parse(document, charset, scraper.json_descents());
@@ -97,11 +131,12 @@ impl Reader {
         self.scraper.as_ref().is_some_and(|scraper| scraper.selects(parts))
             || (self.markdown && parts.content)
             || parts.text
+            || self.script.is_some()
     }
 
     fn add_main_content(&self, parsed: &Parsed, page: &mut Page) {
         if self.markdown
-            && let Parsed::Html(html, base) = parsed
+            && let Parsed::Html(html, Source { base, .. }) = parsed
         {
             let markdown = markdown::convert(html, base);
             page.scraped.markdown = Some(markdown.text);
@@ -112,7 +147,7 @@ impl Reader {
 
     fn add_metadata(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
         if self.markdown
-            && let Parsed::Html(html, base) = parsed
+            && let Parsed::Html(html, Source { base, .. }) = parsed
         {
             let title = page.scraped.title.as_deref();
             page.scraped.metadata = metadata::read(html, base, document, title);
@@ -123,7 +158,7 @@ impl Reader {
     fn add_fields(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
         let Some(scraper) = &self.scraper else { return };
         let content = match parsed {
-            Parsed::Html(html, base) => Content::Html(html, base),
+            Parsed::Html(html, Source { base, .. }) => Content::Html(html, base),
             Parsed::Json(json) => Content::Json(json),
             Parsed::Nothing => Content::Other,
         };

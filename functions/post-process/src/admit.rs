@@ -10,7 +10,7 @@ use honeybee_core::index::{Index, prefix};
 use honeybee_core::spec::Kind;
 use honeybee_core::urls::{Fact, Scope};
 use honeybee_core::{
-    Entry, LaneId, Layout, Link, Manifest, Request, Result, Role, Spec, Step, Visit,
+    Entry, LaneId, Layout, Link, LinkKind, Manifest, Request, Result, Role, Spec, Step, Visit,
 };
 use tokio::task::coop::consume_budget;
 use url::Url;
@@ -118,6 +118,9 @@ pub async fn admit(
     if spec.kind == Kind::Crawl {
         let dropped = manifest.visits.iter().map(|visit| visit.found.dropped).sum();
         ledger.admitted.counts.leave_out(LeftOut::TooManyLinks, dropped);
+    } else if spec.extract.script.is_some() {
+        let followed = manifest.links.iter().filter(|link| link.1 == LinkKind::Page).count();
+        ledger.admitted.counts.leave_out(LeftOut::NotACrawl, followed as u64);
     }
     ledger.admitted.entries.sort_by_key(|entry| entry.depth);
     Ok(ledger.admitted)
@@ -216,7 +219,7 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    fn ask_about_link(&mut self, Link(request, _): &Link, fate: Fate) -> Facts {
+    fn ask_about_link(&mut self, Link(request, ..): &Link, fate: Fate) -> Facts {
         let url = &request.url;
         let (left_out, role) = match fate {
             Fate::LeftOut(_) => {

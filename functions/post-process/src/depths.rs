@@ -92,7 +92,7 @@ impl Depths {
                 for position in &mut visit.found.links {
                     *position = *moved.entry(*position).or_insert_with(|| {
                         let link = earlier.links[*position as usize].clone();
-                        bytes += size_of_val(&link) + link.url().as_str().len();
+                        bytes += size_of_val(&link) + link.size();
                         manifest.links.push(link);
                         manifest.links.len() as u32 - 1
                     });

@@ -6,13 +6,15 @@ use honeybee_core::{LinkKind, Manifest, row};
 pub fn matched(selectors: &[String], manifest: &Manifest) -> Vec<String> {
     let records = || manifest.visits.iter().map(|visit| &visit.record);
     let has_link = |kind| manifest.links.iter().any(|link| link.1 == kind);
+    let has_item = || records().any(|record| record.items.iter().flatten().next().is_some());
     let has_field = |name: &str| {
         let rows = records().flat_map(|record| record.rows().chain(&record.detail));
         rows.filter_map(|row| row.get(name)).any(|value| !row::is_unmatched(value))
             || records().any(|record| record.unreadable.0.contains_key(name))
     };
     let has_matched = |selector: &&String| match selector.as_str() {
-        "--each" => records().any(|record| record.items.iter().flatten().next().is_some()),
+        "--each" => has_item(),
+        "--script" => has_item() || has_link(LinkKind::Page),
         "--detail" => has_link(LinkKind::Detail),
         "--follow" => has_link(LinkKind::Page),
         "--next" => has_link(LinkKind::Next),

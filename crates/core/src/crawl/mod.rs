@@ -6,7 +6,6 @@ mod traps;
 
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
-use serde_json::Map;
 use url::Url;
 
 pub use self::keep::Keep;
@@ -31,6 +30,8 @@ pub enum LeftOut {
     Trap,
     TooManyLinks,
     Logout,
+    /// A script followed it, in a `get`.
+    NotACrawl,
 }
 serde_plain::derive_display_from_serialize!(LeftOut);
 
@@ -72,7 +73,7 @@ impl Rules {
             follows_links: spec.kind == Kind::Crawl,
             is_trial: spec.is_trial,
             reads_details: spec.extract.detail.is_some(),
-            selects_pages: spec.extract.follow.is_some(),
+            selects_pages: spec.extract.follow.is_some() || spec.extract.script.is_some(),
             fetches_assets: spec.extract.assets,
             checks_links: spec.extract.check_links,
             names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
@@ -224,8 +225,11 @@ impl Source<'_> {
             request: link.0.clone(),
             seq: None,
             in_list: false,
-            // The pages of a POST have one URL, so only this tells whose rows they hold.
-            meta: if link.1 == LinkKind::Cursor { from.meta.clone() } else { Map::new() },
+            meta: match link.1 {
+                // The pages of a POST have one URL, so only this tells whose rows they hold.
+                LinkKind::Cursor => from.meta.clone(),
+                _ => link.2.as_deref().cloned().unwrap_or_default(),
+            },
             checksum: None,
             depth: self.depth_of(link),
             parent: Some(from.url().to_string()),

@@ -20,6 +20,7 @@ use scraper::{Html, HtmlTreeSink, Node};
 use super::foreign::is_void;
 use super::text::{self, Place};
 use super::tokenizer::{Tag, Token, Tokenizer};
+use crate::charset;
 use crate::limits::{MAX_ATTRIBUTES, MAX_NAMES, MAX_STEPS, MAX_TREE_BYTES, MAX_TREE_DEPTH};
 use crate::media_type::Syntax;
 use crate::resolve::Base;
@@ -37,6 +38,12 @@ pub(crate) struct Source<'a> {
     pub(super) encoding: &'static Encoding,
     pub(super) syntax: Syntax,
     pub base: Base,
+}
+
+impl Source<'_> {
+    pub fn text(&self) -> String {
+        charset::decode(&self.markup, self.encoding).into_owned()
+    }
 }
 
 pub(crate) struct Tree {

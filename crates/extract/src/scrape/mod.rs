@@ -30,9 +30,12 @@ use url::Url;
 
 use self::body::Body;
 pub(crate) use self::body::Content;
+pub(crate) use self::budget::Budget;
 pub(crate) use self::compile::Scraper;
 pub use self::compile::field_type;
+pub(crate) use self::css::Css;
 pub use self::css::is_standard_css;
+pub(crate) use self::html::Dom;
 pub(crate) use self::json::Json;
 pub(crate) use self::json_ld::json_ld_things;
 pub use self::problem::SelectorError;

@@ -15,6 +15,7 @@ mod numbers;
 mod preferences;
 mod public_data;
 mod robots;
+mod scripts;
 mod selectors;
 mod sitemaps;
 mod support;

@@ -11,6 +11,7 @@ mod login;
 mod request;
 mod resume;
 mod save;
+mod script_threads;
 mod suspended;
 
 use std::collections::BTreeMap;
@@ -37,6 +38,7 @@ use self::buffer::Budget;
 use self::documents::MarkdownBudget;
 use self::extractor::Extractor;
 use self::link_budget::LinkBudget;
+use self::script_threads::ScriptThreads;
 pub use self::suspended::SuspendedDownloads;
 use crate::memory::Memory;
 use crate::policy::cookies::Jar;
@@ -55,6 +57,7 @@ pub struct Resources {
     pub tabs: Arc<Semaphore>,
     /// One permit for each processor, since a page's tree takes many times the page's memory.
     threads: Arc<Semaphore>,
+    scripts: Arc<ScriptThreads>,
     buffers: Arc<Budget>,
     link_bytes: Arc<Semaphore>,
     converter: Arc<Converter>,
@@ -63,6 +66,7 @@ pub struct Resources {
 impl Resources {
     pub fn new(settings: &Settings, transport: Arc<dyn Transport>) -> Self {
         let permits = |count| Arc::new(Semaphore::new(count));
+        let threads = permits(std::thread::available_parallelism().map_or(1, usize::from));
         Self {
             transport,
             private_addresses: settings.private_addresses,
@@ -70,7 +74,8 @@ impl Resources {
             // The other half is for connections that are kept alive.
             sockets: permits(settings.sockets / 2),
             tabs: permits(TABS),
-            threads: permits(std::thread::available_parallelism().map_or(1, usize::from)),
+            scripts: Arc::new(ScriptThreads::new(threads.clone())),
+            threads,
             buffers: Budget::new(settings.buffer_bytes),
             link_bytes: permits(settings.buffer_bytes / 4),
             converter: Arc::new(Converter::new(Limits::of(settings))),
@@ -142,7 +147,7 @@ impl Downloader {
                 http1: spec.http1,
             }),
             credentials: Credentials { layout: step.layout()?, headers: secrets.headers, logins },
-            extractor: Extractor::new(&spec, resources.threads.clone())
+            extractor: Extractor::new(&spec, resources.threads.clone(), resources.scripts.clone())
                 .map_err(|cause| step.damaged(cause))?,
             spec,
         })

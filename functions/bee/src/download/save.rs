@@ -16,7 +16,10 @@ use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
 use honeybee_core::{Entry, Error, Failure, Hop, Reason, Role, names};
 use honeybee_documents::{self as documents, MAX_DOCUMENT_BYTES};
-use honeybee_extract::{Document, Link, LinkKind, Page, Parts, Reader, header_forbids_following};
+use honeybee_extract::limits::MAX_SCRIPT_TIME;
+use honeybee_extract::{
+    Call, Document, Link, LinkKind, Page, Parts, Reader, header_forbids_following,
+};
 use honeybee_net::coding::{self, Coding};
 use honeybee_net::headers::{self, ContentRange};
 use honeybee_net::{Pieces, Response, packed};
@@ -173,6 +176,17 @@ impl Download<'_> {
             || (self.downloader.spec.kind == Kind::Crawl && self.entry.seq.is_some())
     }
 
+    /// `None` unless the job has a script, and this is a page for it.
+    fn script_call(&self) -> Option<Call> {
+        let Entry { role, meta, seq, .. } = self.entry;
+        (self.downloader.spec.extract.script.is_some() && *role == Role::Page).then(|| Call {
+            status: self.status.as_u16(),
+            meta: meta.clone(),
+            keeps_log: *seq == Some(0),
+            time_limit: MAX_SCRIPT_TIME,
+        })
+    }
+
     fn is_wanted(&self) -> bool {
         self.downloader.extractor.wants(
             self.content_type.as_deref(),
@@ -297,17 +311,15 @@ impl Download<'_> {
 
         let content_type = self.content_type.as_deref();
         let mut page = if is_wanted && !kind.is_some_and(documents::Kind::is_binary) {
-            downloader
-                .extractor
-                .read(
-                    self.hop.url(),
-                    &self.headers,
-                    content_type,
-                    &body,
-                    may_be_sitemap,
-                    self.parts(),
-                )
-                .await
+            let document = Document { headers: &self.headers, parts: self.parts(), ..document };
+            let call = self.script_call();
+            let is_stoppable = call.is_some();
+            tokio::select! {
+                biased;
+                page = downloader.extractor.read(&document, &body, may_be_sitemap, call) => page,
+                // Many pages may be waiting for a script that takes seconds over each.
+                () = downloader.abort.cancelled(), if is_stoppable => return Err(Halt::Stopped),
+            }
         } else {
             self.page_of_headers(false)
         };
@@ -324,11 +336,17 @@ impl Download<'_> {
         let refresh = self.headers.get(REFRESH).map(|value| headers::text(value.as_bytes()));
         let refresh = refresh.as_deref().and_then(honeybee_extract::refresh_url);
         let refresh = refresh.and_then(|url| headers::resolve(url.as_bytes(), self.hop.url()).ok());
-        page.links.extend(refresh.map(|url| Link::get(url, LinkKind::Page)));
+        let has_script = downloader.spec.extract.script.is_some();
+        let kind = if has_script { LinkKind::Unfollowed } else { LinkKind::Page };
+        page.links.extend(refresh.map(|url| Link::get(url, kind)));
         let nofollow = self.forbids_following(&page);
         self.add_usage_tags(&page);
         if self.is_refused() {
             return Ok(self.refused(page, nofollow));
+        }
+        if page.script_error.is_some() {
+            let Self { status, signals, .. } = self;
+            return Ok(Downloaded { status, page, signals, ..Downloaded::default() });
         }
 
         let info = match downloader.spec.store {

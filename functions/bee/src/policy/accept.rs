@@ -23,7 +23,7 @@ pub fn of(url: &Url, role: Role, extract: &ExtractOptions) -> &'static str {
             ANYTHING
         }
         (_, Role::Asset) => IMAGE,
-        (_, Role::Page) if reads_json(extract) => JSON,
+        (_, Role::Page) if reads_json(extract) || scripts_an_api(extract) => JSON,
         (_, Role::Detail) if details_are_json(extract) => JSON,
         (_, Role::Page | Role::Detail | Role::Check) => PAGE,
     }
@@ -43,6 +43,10 @@ fn details_are_json(extract: &ExtractOptions) -> bool {
     } else {
         reads_json(&ExtractOptions { fields, ..ExtractOptions::default() })
     }
+}
+
+fn scripts_an_api(ExtractOptions { script, .. }: &ExtractOptions) -> bool {
+    script.as_ref().is_some_and(|text| !text.contains("select(") && text.contains("json()"))
 }
 
 #[cfg(test)]

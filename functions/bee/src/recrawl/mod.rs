@@ -180,7 +180,8 @@ impl Recrawl {
             for mut visit in visits {
                 match earlier.remove(&visit.record.url) {
                     Some(earlier)
-                        if self.is_for_us(hive, &earlier, &visit, &mut logins).await? =>
+                        if has_same_input(spec, &earlier.entry, &visit.entry)
+                            && self.is_for_us(hive, &earlier, &visit, &mut logins).await? =>
                     {
                         inherit(&mut visit, earlier, &old.links, &mut links);
                         visit.record = visit.record.heeding(&visit.found.signals, spec.purpose);
@@ -271,6 +272,11 @@ impl Condition {
         let (validators, manifest) = (Validators { etag, last_modified }, manifest.clone());
         Some((url.clone(), Self { url: final_url.unwrap_or(url), validators, weight, manifest }))
     }
+}
+
+/// A script reads a page's `meta` as well as its body.
+fn has_same_input(spec: &Spec, earlier: &Entry, entry: &Entry) -> bool {
+    spec.extract.script.is_none() || earlier.meta == entry.meta
 }
 
 /// Gives a visit all that an earlier one read from the same body.

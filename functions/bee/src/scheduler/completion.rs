@@ -188,7 +188,12 @@ impl Scheduler<'_> {
         }
         let scraped = std::mem::take(&mut page.scraped);
         let exchange = self.exchange(&pending, Some(status));
-        let mut record = Record::fetched(&pending.entry, exchange, body, scraped);
+        let mut record = match page.script_error.take() {
+            Some(error) => {
+                Record::failed(&pending.entry, exchange, Failure::new(Reason::Script, error))
+            }
+            None => Record::fetched(&pending.entry, exchange, body, scraped),
+        };
         record.not_kept =
             !record.checked && !self.downloader.keep.covers(pending.entry.url(), pending.hop.url());
         // `--since` judges a page that was not modified, once it has the earlier signals too.
@@ -224,6 +229,7 @@ impl Scheduler<'_> {
             links: self.links.number(links, &mut self.manifest_bytes),
             dropped: page.links_dropped,
             is_sitemap: page.is_sitemap,
+            log: page.log,
             private: private && pending.hop.may_be_private,
             ..Found::default()
         }

@@ -68,7 +68,7 @@ impl Links {
     /// The positions of the links in the table. The memory that new ones take is added to `bytes`.
     pub fn number(&mut self, links: impl Iterator<Item = Link>, bytes: &mut usize) -> Vec<u32> {
         let number = |link: Link| {
-            let size = size_of::<Link>() + link.0.size();
+            let size = size_of::<Link>() + link.size();
             let slot = self.table.entry(link);
             let position = slot.index();
             slot.or_insert_with(|| {

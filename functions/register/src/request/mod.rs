@@ -157,12 +157,18 @@ pub struct JobRequest {
     #[arg(long, value_name = "RE", help_heading = OUTPUT, hide_short_help = true)]
     #[serde(with = "lenient::Texts")]
     keep: Vec<String>,
+    /// Runs this JavaScript on each page, to make its items and choose its links
+    ///
+    /// See docs/scripts.md.
+    #[arg(long, value_name = "FILE", help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(description = "The text of a JavaScript module that exports page(page).")]
+    pub script: Option<String>,
     /// Keeps each page's main content, and each document's text, as Markdown in its record
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(4, "Keep the text as Markdown")))]
     markdown: bool,
 
-    /// How far from the start URL to go [default: path; host with --follow or --next]
+    /// How far from the start URL to go [default: path; host with --follow, --next or --script]
     ///
     /// It is measured from the start URL after its redirects, and `path` is that URL's folder. The
     /// summary counts the links left out.

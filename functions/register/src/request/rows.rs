@@ -37,7 +37,10 @@ pub fn check_details(spec: &Spec) -> Result<(), Error> {
 }
 
 pub fn check_key(spec: &Spec) -> Result<(), Error> {
-    let Some(key) = &spec.key else { return Ok(()) };
+    // A script's fields are not known in advance.
+    let Some(key) = spec.key.as_ref().filter(|_| spec.extract.script.is_none()) else {
+        return Ok(());
+    };
     let link = spec.extract.detail.as_ref().map(|_| DETAIL_URL);
     let names: Vec<&str> = spec.extract.field_names().chain(link).collect();
     let complaint = match names[..] {

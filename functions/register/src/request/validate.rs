@@ -46,7 +46,7 @@ impl JobRequest {
         #[rustfmt::skip]
         let Self {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
-            output, store, filename, field, each, markdown,
+            output, store, filename, field, each, script, markdown,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
             detail, detail_field, key, keep, compare, webhook_on, is_trial,
             per_host, rate, robots, purpose,
@@ -74,7 +74,8 @@ impl JobRequest {
         let for_start = secrets.headers.iter().filter(|header| header.host.is_none());
         let credential =
             for_start.map(|header| &header.name).find(|name| secrets::is_credential(name));
-        let selects_links = follow.is_some() || next.is_some() || cursor.is_some();
+        let selects_links =
+            follow.is_some() || next.is_some() || cursor.is_some() || script.is_some();
         // A template is most often aimed at a search page, which is dear to serve.
         let rate = rate.unwrap_or(if var.is_empty() { 10.0 } else { 1.0 });
         let mut spec = Spec {
@@ -127,6 +128,7 @@ impl JobRequest {
                 each,
                 detail,
                 detail_fields: detail_field,
+                script: optional("script", script, values::script)?,
                 markdown,
             },
             newer_selectors: false,
@@ -160,6 +162,8 @@ impl JobRequest {
     fn check_combinations(&self) -> Result<(), Error> {
         let is_crawl = self.kind == Kind::Crawl;
         let keeps_files = self.store_mode() == StoreMode::Files;
+        let has_selectors_of_rows =
+            !self.field.is_empty() || self.each.is_some() || self.detail.is_some();
         let for_crawls = [
             ("scope", self.scope.is_some()),
             ("depth", self.depth.is_some()),
@@ -176,6 +180,10 @@ impl JobRequest {
         ];
         let (key, complaint) = match for_crawls.iter().find(|(_, given)| *given && !is_crawl) {
             Some((key, _)) => (*key, "get follows no links; use crawl"),
+            None if self.script.is_some() && has_selectors_of_rows => (
+                "script",
+                "it makes the items, so --field, --each and --detail have no use. Call page.item()",
+            ),
             None if self.filename.is_some() && is_crawl => {
                 ("filename", "it names a list's files; a crawl's go to host/path")
             }

@@ -1,5 +1,6 @@
 //! Checks single values, such as times, sizes and names, as people type them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -140,6 +141,11 @@ pub fn name(name: String) -> Result<String, String> {
         return Err(format!("a name is one line of up to {MAX_NAME_BYTES} bytes, without ~"));
     }
     Ok(name)
+}
+
+pub fn script(text: String) -> Result<Arc<str>, String> {
+    honeybee_extract::check_script(&text).map_err(|error| error.to_string())?;
+    Ok(text.into())
 }
 
 #[cfg(test)]
