@@ -20,6 +20,14 @@ pub(super) enum Place {
 
 pub(super) fn decode<'a>(raw: &'a [u8], encoding: &'static Encoding, place: Place) -> Cow<'a, str> {
     let raw = &raw[..raw.len().min(MAX_VALUE_BYTES)];
+    // Most pieces are short and plain, and one look at them costs less than the calls below.
+    let is_special = |&byte: &u8| !byte.is_ascii() | matches!(byte, b'&' | b'\r' | b'\0');
+    if encoding.is_ascii_compatible()
+        && !raw.iter().fold(false, |found, byte| found | is_special(byte))
+        && let Ok(plain) = str::from_utf8(raw)
+    {
+        return Cow::Borrowed(plain);
+    }
     let (mut text, _) = encoding.decode_without_bom_handling(raw);
     if memchr2(b'\r', b'\0', text.as_bytes()).is_some() {
         text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{FFFD}").into();

@@ -6,10 +6,10 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::collections::HashSet;
 
 use ego_tree::NodeId;
 use encoding_rs::Encoding;
+use foldhash::HashMap;
 use html5ever::tendril::StrTendril;
 use html5ever::tokenizer::states::RawKind;
 use html5ever::tokenizer::{self as tokens, TagKind, TokenSink, TokenSinkResult};
@@ -86,8 +86,9 @@ struct Cost {
     bytes: usize,
     depth: usize,
     steps: usize,
-    /// Names are interned in a table of fixed size, which slows down as it fills.
-    names: HashSet<LocalName, foldhash::fast::RandomState>,
+    /// Each name by how it is written. They are interned in a table of fixed size, which slows
+    /// down as it fills.
+    names: HashMap<Box<[u8]>, LocalName>,
     /// The most attributes that a formatting element has had.
     formatting_attributes: usize,
 }
@@ -221,9 +222,12 @@ impl Feeder<'_> {
     }
 
     fn name(&mut self, raw: &[u8]) -> LocalName {
+        if let Some(name) = self.cost.names.get(raw) {
+            return name.clone();
+        }
         let name = text::decode(raw, self.source.encoding, Place::Raw).to_ascii_lowercase();
         let name = LocalName::from(name);
-        self.cost.names.insert(name.clone());
+        self.cost.names.insert(raw.into(), name.clone());
         name
     }
 
@@ -240,11 +244,15 @@ impl Feeder<'_> {
         let nodes = html.tree.values();
         let added = nodes.len() - self.cost.nodes;
         self.cost.nodes += added;
-        self.cost.bytes += nodes.rev().take(added).map(estimated_bytes).sum::<usize>();
+        let mut added = nodes.rev().take(added);
+        self.cost.bytes += added.clone().map(estimated_bytes).sum::<usize>();
 
-        let held = Counter::default();
-        self.builder.trace_handles(&held);
-        self.cost.depth = held.0.get();
+        // Only a new element makes it deeper, so until then the last count is enough.
+        if added.any(Node::is_element) {
+            let held = Counter::default();
+            self.builder.trace_handles(&held);
+            self.cost.depth = held.0.get();
+        }
         // The builder may search all open elements for any token.
         self.cost.steps += self.cost.depth;
         result

@@ -1,5 +1,7 @@
 //! Walks an HTML tree and reads its text, and pays for each step.
 
+use std::iter;
+
 use ego_tree::NodeRef;
 use ego_tree::iter::Edge;
 use scraper::Node;
@@ -36,10 +38,15 @@ pub(super) fn descendants<'a>(
     scope: NodeRef<'a, Node>,
     steps: &Budget,
 ) -> impl Iterator<Item = NodeRef<'a, Node>> {
-    walk(scope, Node::is_fragment, steps).filter_map(|edge| match edge {
-        Edge::Open(node) => Some(node),
-        Edge::Close(_) => None,
-    })
+    // Every selector comes this way, and going from node to node is quicker than by their edges.
+    let after = move |node: &NodeRef<'a, Node>| {
+        node.first_child().filter(|_| !node.value().is_fragment()).or_else(|| {
+            let upwards = iter::successors(Some(*node), NodeRef::parent);
+            upwards.take_while(|it| it.id() != scope.id()).find_map(|it| it.next_sibling())
+        })
+    };
+    let nodes = iter::successors(scope.first_child(), after);
+    nodes.take_while(|_| steps.spend(2)).filter(|node| !node.value().is_fragment())
 }
 
 /// The text as a reader sees it: without scripts and styles, and with a space between lines.
