@@ -1,5 +1,6 @@
 """Each way of failing to reach a stack has a message with its cure."""
 
+import hashlib
 import json
 from dataclasses import replace
 
@@ -61,6 +62,50 @@ sso_start_url = {AWS_ENDPOINT_URL}/start
 """.format_map(user.environment)
     message = refusal(with_config(user, profile), "--profile", "work")
     assert "Run `aws sso login --profile work`" in message
+
+
+def test_a_profile_that_assumes_a_role(stack: Stack, user: User) -> None:
+    iam = stack.aws.client("iam")
+    trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "*"}}
+    document = json.dumps({"Version": "2012-10-17", "Statement": [trust]})
+    role = iam.create_role(RoleName="crawler", AssumeRolePolicyDocument=document)["Role"]["Arn"]
+    iam.attach_role_policy(RoleName="crawler", PolicyArn=stack.outputs["CallerPolicy"])
+    profiles = """[profile source]
+aws_access_key_id = {AWS_ACCESS_KEY_ID}
+aws_secret_access_key = {AWS_SECRET_ACCESS_KEY}
+[profile nowhere]
+source_profile = source
+role_arn = {role}
+[profile work]
+source_profile = source
+role_arn = {role}
+region = {AWS_REGION}
+""".format(role=role, **stack.aws.environment)
+    region = user.environment["AWS_REGION"]
+    user = with_config(user, profiles).but(**NO_KEYS, **NO_REGION)
+    user.run("jobs", "--profile", "work")
+    user.run("jobs", "--profile", "nowhere", "--region", region)
+    assert "no AWS region is set" in refusal(user, "--profile", "nowhere")
+
+
+def test_a_profile_made_by_aws_login(stack: Stack, user: User) -> None:
+    session = "arn:aws:iam::000000000000:user/me"
+    user = with_config(user, f"[profile work]\nlogin_session = {session}\n").but(**NO_KEYS)
+    assert "Run `aws login --profile work`" in refusal(user, "--profile", "work")
+
+    issued = stack.aws.client("sts").get_session_token()["Credentials"]
+    token = {
+        "accessKeyId": issued["AccessKeyId"],
+        "secretAccessKey": issued["SecretAccessKey"],
+        "sessionToken": issued["SessionToken"],
+        "accountId": "000000000000",
+        "expiresAt": "2099-01-01T00:00:00Z",
+    }
+    cached = {"accessToken": token, "refreshToken": "-", "clientId": "-", "dpopKey": "-"}
+    cache = user.folder / ".aws/login/cache"
+    cache.mkdir(parents=True)
+    (cache / f"{hashlib.sha256(session.encode()).hexdigest()}.json").write_text(json.dumps(cached))
+    user.run("jobs", "--profile", "work")
 
 
 def test_no_region(user: User) -> None:

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use aws_config::default_provider::region::DefaultRegionChain;
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
 use aws_config::{Region, SdkConfig};
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
@@ -27,6 +30,8 @@ pub enum ConnectError {
     EmptyProfile { profile: String },
     #[error("your AWS SSO session has expired or was never started. Run `{login}`")]
     SsoSession { login: String },
+    #[error("your AWS session has expired or was never started: {cause}. Run `{login}`")]
+    LoginSession { login: String, cause: String },
     #[error(
         "could not use your AWS credentials: {cause}. Renew them with `aws sso login` or \
          `aws configure`, or choose others with --profile"
@@ -62,19 +67,7 @@ pub async fn connect(
     profile: Option<&str>,
     region: Option<&str>,
 ) -> Result<Hive, ConnectError> {
-    let mut loader = sdk::loader();
-    if let Some(profile) = profile {
-        // As with the AWS CLI, a profile that is asked for outranks keys in the environment.
-        let credentials = aws_config::profile::ProfileFileCredentialsProvider::builder();
-        loader = loader.profile_name(profile);
-        loader = loader.credentials_provider(credentials.profile_name(profile).build());
-    }
-    if let Some(region) = region {
-        loader = loader.region(Region::new(region.to_owned()));
-    }
-    let config = loader.load().await;
-    check_credentials(&config, profile).await?;
-
+    let config = configure(profile, region).await?;
     let found = describe(&config, stack).await?;
     let outputs: HashMap<_, _> = (found.outputs().iter())
         .filter_map(|output| output.output_key().zip(output.output_value()))
@@ -86,28 +79,59 @@ pub async fn connect(
     })
 }
 
+/// The SDK's settings, with credentials that have been seen to load.
+pub async fn configure(
+    profile: Option<&str>,
+    region: Option<&str>,
+) -> Result<SdkConfig, ConnectError> {
+    let mut region = region.map(|name| Region::new(name.to_owned()));
+    let mut loader = sdk::loader();
+    if let Some(profile) = profile {
+        // A profile that assumes a role calls STS, and so needs the region before the loader has it.
+        if region.is_none() {
+            region = DefaultRegionChain::builder().profile_name(profile).build().region().await;
+        }
+        // As with the AWS CLI, a profile that is asked for outranks keys in the environment.
+        let credentials = ProfileFileCredentialsProvider::builder()
+            .configure(&ProviderConfig::without_region().with_region(region.clone()))
+            .profile_name(profile);
+        loader = loader.profile_name(profile).credentials_provider(credentials.build());
+    }
+    if let Some(region) = region {
+        loader = loader.region(region);
+    }
+    let config = loader.load().await;
+    check_credentials(&config, profile).await?;
+    Ok(config)
+}
+
 /// Asked for apart from any call, in whose error the reason would lie buried.
 async fn check_credentials(config: &SdkConfig, profile: Option<&str>) -> Result<(), ConnectError> {
     let provider = config.credentials_provider().ok_or(ConnectError::NoCredentials)?;
     let Err(error) = provider.provide_credentials().await else { return Ok(()) };
     let profile = profile.map(str::to_owned).or_else(|| std::env::var("AWS_PROFILE").ok());
+    let option = profile.as_ref().map(|name| format!(" --profile {name}")).unwrap_or_default();
     let cause = explain(&error);
     Err(match (error, profile) {
         (CredentialsError::CredentialsNotLoaded(_), None) => ConnectError::NoCredentials,
         (CredentialsError::CredentialsNotLoaded(_), Some(profile)) => {
             ConnectError::EmptyProfile { profile }
         }
-        (_, profile) if is_about_sso(&cause) => {
-            let option = profile.map(|name| format!(" --profile {name}")).unwrap_or_default();
+        _ if mentions(&cause, "sso") => {
             ConnectError::SsoSession { login: format!("aws sso login{option}") }
         }
+        _ if mentions(&cause, "login") => {
+            ConnectError::LoginSession { login: format!("aws login{option}"), cause }
+        }
+        // Without one, a profile cannot assume its role.
+        _ if config.region().is_none() => ConnectError::NoRegion,
         _ => ConnectError::BadCredentials { cause },
     })
 }
 
-/// The SDK keeps the types of its SSO errors private.
-fn is_about_sso(cause: &str) -> bool {
-    cause.split(|letter: char| !letter.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("sso"))
+/// The SDK keeps the types of its SSO and login errors private.
+fn mentions(cause: &str, topic: &str) -> bool {
+    cause.split(|letter: char| !letter.is_alphabetic()).any(|word| word.eq_ignore_ascii_case(topic))
 }
 
 async fn describe(config: &SdkConfig, stack: &str) -> Result<Stack, ConnectError> {

@@ -49,6 +49,11 @@ impl<E: StdError + ProvideErrorMetadata + 'static> From<SdkError<E>> for Fault {
 }
 
 impl Fault {
+    /// A failure that is not an SDK call's.
+    pub fn of(kind: Kind, error: &(dyn StdError + 'static)) -> Self {
+        Self { kind, status: None, code: None, cause: explain(error) }
+    }
+
     /// The failure of one member of a batch whose call succeeded.
     pub fn of_member(code: Option<&str>, message: Option<&str>) -> Self {
         let cause = message.or(code).unwrap_or("AWS gave no reason").to_owned();
@@ -64,7 +69,7 @@ impl Fault {
         let cure = match self.kind {
             Kind::Passing => return Error::unavailable(action, self.cause),
             Kind::BadCredentials => {
-                "Renew your AWS credentials, with `aws sso login` or `aws configure`"
+                "Renew your AWS credentials, with `aws login`, `aws sso login` or `aws configure`"
             }
             Kind::Denied => {
                 "Attach the stack's CallerPolicy to your user or role (WorkerPolicy for `work`). A \

@@ -10,6 +10,7 @@ mod fault;
 pub mod lambda;
 mod queue;
 mod sdk;
+mod signed;
 mod store;
 mod table;
 #[cfg(test)]
@@ -17,5 +18,6 @@ mod tests;
 mod timers;
 
 pub use connect::{ConnectError, connect};
+pub use signed::Signed;
 pub use store::open_s3;
 pub use timers::Tick;
