@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::api::Server;
-use crate::support::{Process, Reply, Sandbox, Site};
-use crate::tables::{example, json_lines, python, run_example};
+use crate::support::{Process, Reply, Sandbox, Site, json_lines};
+use crate::tables::{example, python, run_example};
 
 pub const SCRIPT: &str = r#"export function page(page) {      // url, status, headers, meta, text, json(), select(css)
   for (const row of page.select("li.product"))     // text, html, attr(name), select(css)
