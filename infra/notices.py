@@ -1,4 +1,4 @@
-"""Prints the licences of the crates that the released binaries are built from."""
+"""Prints the licences of the crates and the data that the released binaries are built from."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 
 LICENCE_FILE = re.compile(r"(licen[cs]e|copying|copyright|notice)(?!.*\.rs$)", re.IGNORECASE)
 RULE = "=" * 100
+MODEL_NOTICE = Path(__file__).parent.parent / "crates/extract/src/content/NOTICE"
 
 
 def cargo(*arguments: str) -> str:
@@ -36,6 +37,7 @@ def main() -> None:
                 crates_by_text[text].append(f"{name} {version}")
     for text, crates in crates_by_text.items():
         lines += ["", RULE, ", ".join(crates), RULE, "", text]
+    lines += ["", RULE, "WCXB", RULE, "", MODEL_NOTICE.read_text(encoding="utf-8").strip()]
     sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
 
 

@@ -93,3 +93,28 @@ fn metadata_is_in_the_record_and_the_front_matter_and_outlives_a_304() {
     let lines = expected.map(|(name, value)| format!("{name}: {value:?}\n")).concat();
     assert!(file.contains(&format!("\n{lines}---\n")), "{file}");
 }
+
+#[test]
+fn content_and_remove_shape_the_markdown_and_say_what_they_missed() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::html("<a href=/other>On</a><div id=text>a<p class=ad>b</p>c</div>"),
+        _ => Reply::html("<p>d<p class=ad>e"),
+    });
+    let sandbox = Sandbox::new();
+    let options = "--rate 0 --content div#text --remove .ad --remove .typo";
+    sandbox
+        .run(&format!("crawl {} {options}", site.url("/")), 0)
+        .says("1 selector matched nothing: --remove .typo.")
+        .says("1 page had no match for the content's selector");
+    let records = sandbox.records();
+    assert_eq!(records[&site.url("/")]["markdown"], "a\n\nc\n");
+    assert_eq!(records[&site.url("/other")]["markdown"], "d\n");
+    assert_eq!(records[&site.url("/other")]["matches"]["content"], 0);
+
+    sandbox.run("export --format markdown -o out", 0);
+    let files = sandbox.files(&format!("out/{}", site.host().replace(':', "_")));
+    assert!(files["index.md"].ends_with(b"---\n\na\n\nc\n"));
+
+    sandbox.run(&format!("get {} --content table", site.url("/")), 0).says("nothing: --content.");
+    sandbox.run(&format!("get {} --remove a@href", site.url("/")), 2).says("must select elements");
+}

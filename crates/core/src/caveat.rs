@@ -199,6 +199,7 @@ pub fn of(job: &Job) -> Vec<Caveat> {
     caveats.extend(all_changed(job));
     caveats.push(not_kept(counts));
     caveats.extend(unmatched(job));
+    caveats.push(without_content(counts));
     caveats.extend(unreadable(&counts.unreadable));
     caveats.push(cut_short(counts));
     caveats.extend(
@@ -336,6 +337,11 @@ fn not_kept(counts: &Counts) -> Caveat {
         caveat.message = "No URL matched a pattern to keep, so nothing was stored.".to_owned();
     }
     caveat.cured_by("keep")
+}
+
+fn without_content(counts: &Counts) -> Caveat {
+    let predicate = "had no match for the content's selector, so Honeybee chose the content itself";
+    Caveat::counted(Kind::Unmatched, counts.without_content, "page", predicate).cured_by("content")
 }
 
 /// A job that has read no page yet has given its selectors no chance.

@@ -65,6 +65,9 @@ pub struct Counts {
     pub first_redirect: Option<String>,
     #[serde(skip_serializing_if = "Unreadable::is_empty")]
     pub unreadable: Unreadable,
+    /// Pages in which `--content` matched nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub without_content: u64,
 }
 
 impl Counts {
@@ -85,6 +88,8 @@ impl Counts {
         }
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.scrape_truncated += u64::from(record.scrape_truncated);
+        let content = record.matches.as_ref().and_then(|matches| matches.content);
+        self.without_content += u64::from(content == Some(0));
         self.unreadable.add_page(&record.unreadable, &record.url);
         self.not_kept += u64::from(record.not_kept && record.outcome.is_success());
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
@@ -211,6 +216,7 @@ impl AddAssign<&Self> for Counts {
         self.bytes += other.bytes;
         self.duplicates += other.duplicates;
         self.scrape_truncated += other.scrape_truncated;
+        self.without_content += other.without_content;
         self.unreadable += &other.unreadable;
         self.not_kept += other.not_kept;
         self.statuses += &other.statuses;

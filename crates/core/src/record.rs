@@ -1,6 +1,7 @@
 //! What users get for each URL, and the one place where it is put together.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -81,6 +82,17 @@ pub struct Record {
     pub not_kept: bool,
     pub text: Option<String>,
     pub digest: Option<String>,
+    pub matches: Option<Matches>,
+}
+
+/// How many elements of a page `--content` matched, and each selector of `--remove`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Matches {
+    #[serde(skip_serializing_if = "is_default")]
+    pub content: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub remove: BTreeMap<String, u32>,
 }
 
 /// The last request that was made for a URL.
@@ -133,6 +145,7 @@ pub struct Scraped {
     pub unreadable: Unreadable,
     /// Why a document has no Markdown, or only some.
     pub unconverted: Option<Unconverted>,
+    pub matches: Option<Matches>,
 }
 
 /// `docs/corpus.md` says where each comes from.
@@ -162,6 +175,7 @@ impl Record {
             truncated,
             unreadable,
             unconverted,
+            matches,
         } = scraped;
         let Metadata { headline, author, date, language, description, canonical } = metadata;
         Self {
@@ -211,6 +225,7 @@ impl Record {
             not_kept: false,
             text,
             digest: None,
+            matches,
         }
     }
 

@@ -128,6 +128,11 @@ pub struct ExtractOptions {
     /// The text of a JavaScript module, which makes each page's items and chooses its links.
     #[serde(skip_serializing_if = "is_default")]
     pub script: Option<Arc<str>>,
+    /// The elements that the Markdown is made of, and those that are left out of it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub content: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub remove: Vec<String>,
 }
 
 impl ExtractOptions {
@@ -170,14 +175,16 @@ impl ExtractOptions {
             ("--follow", &self.follow),
             ("--next", &self.next),
             ("--cursor", &self.cursor),
+            ("--content", &self.content),
         ];
         let flags = given.into_iter().filter(|(_, selector)| selector.is_some());
         let fields = [("--field", &self.fields), ("--detail-field", &self.detail_fields)];
         let fields = fields.into_iter().flat_map(|(flag, fields)| {
             fields.iter().map(move |field| format!("{flag} {}", row::name_of(field)))
         });
+        let removed = self.remove.iter().map(|selector| format!("--remove {selector}"));
         let script = self.script.as_ref().map(|_| "--script".to_owned());
-        flags.map(|(flag, _)| flag.to_owned()).chain(fields).chain(script).collect()
+        flags.map(|(flag, _)| flag.to_owned()).chain(removed).chain(fields).chain(script).collect()
     }
 }
 

@@ -56,6 +56,7 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("not_kept", Kind::Flag),
     ("text", Kind::Text),
     ("digest", Kind::Text),
+    ("matches", Kind::Json),
 ];
 
 /// Which records to take. The default is all.

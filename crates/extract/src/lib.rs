@@ -11,6 +11,7 @@
 //! rules for URLs.
 
 mod charset;
+mod content;
 mod css;
 mod date;
 mod directives;
@@ -32,6 +33,8 @@ mod scrape;
 mod script;
 mod sitemap;
 mod text;
+#[doc(hidden)]
+pub mod training;
 
 pub use directives::{agent_name, header_forbids_following};
 pub use first_grammar::has_newer_selectors;

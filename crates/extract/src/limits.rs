@@ -56,6 +56,8 @@ pub const MAX_SCRIPT_LOG_BYTES: usize = 64 * KIB;
 /// The `meta` of one link, roughly as JSON. It counts towards [`MAX_LINK_BYTES`] too.
 pub const MAX_META_BYTES: usize = 16 * KIB;
 
+/// The blocks of text that the model weighs. A page with more is judged by its markup alone.
+pub const MAX_SCORED_BLOCKS: usize = 20_000;
 /// The Markdown of one page. Any one block may take half of what is left.
 pub const MAX_MARKDOWN_BYTES: usize = 4 * MIB;
 /// The anchor of one heading, and those of one page. A heading beyond either limit has none.

@@ -8,9 +8,9 @@ use scraper::Html;
 use crate::html::tree::Source;
 use crate::media_type::{Format, MediaType};
 use crate::page::{Document, Page, Parts};
-use crate::scrape::{Content, Json, Scraper, SelectorError, words};
+use crate::scrape::{Content, ContentSelectors, Json, Scraper, Selection, SelectorError, words};
 use crate::script::{Call, Script, Text};
-use crate::{css, html, markdown, metadata, sitemap};
+use crate::{content, css, html, markdown, metadata, sitemap};
 
 /// Raise this in each release that can make other Markdown, metadata or usage of the same body, so
 /// that `--since` reads pages again. The first release counts as 0.
@@ -23,6 +23,7 @@ pub struct Reader {
     script: Option<Script>,
     assets: bool,
     markdown: bool,
+    content_selectors: Option<ContentSelectors>,
 }
 
 /// What parsing leaves for the later steps.
@@ -47,9 +48,16 @@ impl Reader {
     /// Compiles the job's selectors, or says which one is wrong.
     pub fn new(options: &ExtractOptions) -> Result<Reader, SelectorError> {
         let scraper = Scraper::compile(options)?;
+        let content_selectors = ContentSelectors::compile(options)?;
         let keeps_chosen_links = options.follow.is_some();
         let script = options.script.clone().map(|source| Script { source, keeps_chosen_links });
-        Ok(Reader { scraper, script, assets: options.finds_assets(), markdown: options.markdown })
+        Ok(Reader {
+            content_selectors,
+            scraper,
+            script,
+            assets: options.finds_assets(),
+            markdown: options.markdown,
+        })
     }
 
     /// Whether a body that starts with `head` is worth keeping in memory for [`read`](Self::read).
@@ -77,7 +85,7 @@ impl Reader {
     ) -> Page {
         let (mut page, parsed) = self.parse(document, may_be_sitemap);
         if document.parts.content {
-            self.add_main_content(&parsed, &mut page);
+            self.add_main_content(document, &parsed, &mut page);
             self.add_metadata(document, &parsed, &mut page);
         }
         if let (true, Parsed::Html(html, _)) = (document.parts.text, &parsed) {
@@ -134,11 +142,17 @@ impl Reader {
             || self.script.is_some()
     }
 
-    fn add_main_content(&self, parsed: &Parsed, page: &mut Page) {
+    fn add_main_content(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
         if self.markdown
             && let Parsed::Html(html, Source { base, .. }) = parsed
         {
-            let markdown = markdown::convert(html, base);
+            let html = content::settle(html);
+            let select =
+                |it: &ContentSelectors| it.select(document, &html, base, &mut page.scraped);
+            let Selection { content, removed } =
+                self.content_selectors.as_ref().map(select).unwrap_or_default();
+            let markdown =
+                markdown::convert(&content::Content::of(&html, &content, &removed), base);
             page.scraped.markdown = Some(markdown.text);
             page.scraped.anchors = markdown.anchors;
             page.scraped.truncated |= markdown.truncated;

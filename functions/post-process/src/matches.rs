@@ -12,6 +12,7 @@ pub fn matched(selectors: &[String], manifest: &Manifest) -> Vec<String> {
         rows.filter_map(|row| row.get(name)).any(|value| !row::is_unmatched(value))
             || records().any(|record| record.unreadable.0.contains_key(name))
     };
+    let matches = || records().filter_map(|record| record.matches.as_ref());
     let has_matched = |selector: &&String| match selector.as_str() {
         "--each" => has_item(),
         "--script" => has_item() || has_link(LinkKind::Page),
@@ -19,6 +20,10 @@ pub fn matched(selectors: &[String], manifest: &Manifest) -> Vec<String> {
         "--follow" => has_link(LinkKind::Page),
         "--next" => has_link(LinkKind::Next),
         "--cursor" => has_link(LinkKind::Cursor),
+        "--content" => matches().any(|matches| matches.content > Some(0)),
+        flag if let Some(selector) = flag.strip_prefix("--remove ") => {
+            matches().any(|matches| matches.remove.get(selector) > Some(&0))
+        }
         field => field.split_once(' ').is_some_and(|(_flag, name)| has_field(name)),
     };
     selectors.iter().filter(has_matched).cloned().collect()

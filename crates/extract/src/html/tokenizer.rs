@@ -18,7 +18,8 @@ pub(super) enum Token<'a> {
     Cdata(&'a [u8]),
     /// What stands between `<!DOCTYPE` and `>`.
     Doctype(&'a [u8]),
-    Comment,
+    /// What stands between `<!--` and `>`.
+    Comment(&'a [u8]),
 }
 
 pub(super) struct Tag<'a> {
@@ -173,7 +174,7 @@ impl<'a> Tokenizer<'a> {
                 matches!(&comment[..at], [] | [b'-'] | [.., b'-', b'-'] | [.., b'-', b'-', b'!'])
             });
             self.rest = end.map_or(&[], |at| &comment[at + 1..]);
-            return Token::Comment;
+            return Token::Comment(&comment[..end.unwrap_or(comment.len())]);
         }
         if allow_cdata && let Some(section) = self.rest.strip_prefix(b"<![CDATA[") {
             let end = memmem::find(section, b"]]>");
@@ -182,7 +183,8 @@ impl<'a> Tokenizer<'a> {
         }
         let declaration;
         (declaration, self.rest) = split_around(self.rest, b'>');
-        strip_prefix_in_any_case(declaration, b"<!doctype").map_or(Token::Comment, Token::Doctype)
+        strip_prefix_in_any_case(declaration, b"<!doctype")
+            .map_or(Token::Comment(&[]), Token::Doctype)
     }
 
     fn take(&mut self, length: usize) -> &'a [u8] {

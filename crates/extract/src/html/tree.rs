@@ -112,7 +112,7 @@ impl Feeder<'_> {
                 Token::Text(text) => self.flow(text, Place::Text),
                 Token::Cdata(text) => self.flow(text, Place::Raw),
                 Token::Doctype(text) => self.doctype(text),
-                Token::Comment => {}
+                Token::Comment(text) => self.comment(text),
             }
             if self.cost.is_over_limit() {
                 return false;
@@ -177,6 +177,13 @@ impl Feeder<'_> {
             // In a table, the builder queues the tokens themselves.
             self.cost.bytes += size_of::<tokens::Token>() + text.len();
             let _ = self.send(tokens::CharacterTokens(text));
+        }
+    }
+
+    /// Only React's marks are kept, which bound the stand-ins for what it streams.
+    fn comment(&mut self, raw: &[u8]) {
+        if let Some(mark @ (b"$" | b"$?" | b"$!" | b"/$")) = raw.strip_suffix(b"--") {
+            let _ = self.send(tokens::CommentToken(self.decode(mark, Place::Raw)));
         }
     }
 

@@ -2,9 +2,9 @@
 
 use scraper::{ElementRef, Node};
 
-use super::content::{self, classes, is_block};
 use super::line_numbers::is_line_number;
 use super::{Context, Converter, inline};
+use crate::content::markup::{classes, is_block};
 use crate::limits::MAX_TREE_DEPTH;
 
 impl Converter<'_> {
@@ -77,7 +77,7 @@ impl Converter<'_> {
             }
             let Some(child) = ElementRef::wrap(child) else { continue };
             self.out.truncated |= depth > MAX_TREE_DEPTH;
-            if self.out.truncated || content::is_left_out(child, true) || is_line_number(child) {
+            if self.out.truncated || self.content.leaves_out(*child) || is_line_number(child) {
                 continue;
             }
             self.add_code(child, depth + 1, code);

@@ -2,7 +2,8 @@
 
 use scraper::ElementRef;
 
-use super::content::{has_class, is_heading, is_left_out};
+use crate::content::Content;
+use crate::content::markup::{has_class, is_heading};
 use crate::limits::MAX_TABLE_COLUMNS;
 
 #[derive(Default)]
@@ -17,27 +18,27 @@ pub struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     /// `None` for a table that only lays a page out.
-    pub fn of_table(table: ElementRef<'a>) -> Option<Self> {
+    pub fn of_table(table: ElementRef<'a>, content: &Content) -> Option<Self> {
         let inside = || table.descendent_elements().skip(1);
         if table.attr("role") == Some("presentation") || inside().any(|e| is(e, &["table"])) {
             return None;
         }
-        let groups = shown(table).filter(|&group| is(group, &["thead", "tbody", "tfoot"]));
+        let groups = shown(table, content).filter(|&group| is(group, &["thead", "tbody", "tfoot"]));
         let mut grid = Self::default();
-        groups.for_each(|group| grid.add_rows(group));
+        groups.for_each(|group| grid.add_rows(group, content));
         let first = grid.rows.first()?;
         grid.has_header = first.iter().all(|&(_, cell)| is(cell, &["th"]))
-            || shown(table).any(|group| is(group, &["thead"]));
+            || shown(table, content).any(|group| is(group, &["thead"]));
         let is_block = |element| is_heading(element) || is(element, &["pre", "ul", "ol", "dl"]);
         let is_data =
             grid.has_header || (grid.rows.len() > 1 && grid.columns > 1 && !inside().any(is_block));
         (is_data && grid.columns > 0).then_some(grid)
     }
 
-    fn add_rows(&mut self, group: ElementRef<'a>) {
+    fn add_rows(&mut self, group: ElementRef<'a>, content: &Content) {
         // For each column, the first row that no cell above reaches into.
         let mut free_from = [0; MAX_TABLE_COLUMNS];
-        for (number, row) in shown(group).enumerate() {
+        for (number, row) in shown(group, content).enumerate() {
             let (mut cells, mut column) = (Vec::new(), 0);
             for cell in row.child_elements().filter(|&cell| is(cell, &["td", "th"])) {
                 column += free_from[column..].iter().take_while(|&&free| free > number).count();
@@ -73,8 +74,8 @@ fn is(element: ElementRef, names: &[&str]) -> bool {
     names.contains(&element.value().name())
 }
 
-fn shown(parent: ElementRef<'_>) -> impl Iterator<Item = ElementRef<'_>> {
-    parent.child_elements().filter(|&child| !is_left_out(child, true))
+fn shown<'a>(parent: ElementRef<'a>, content: &Content) -> impl Iterator<Item = ElementRef<'a>> {
+    parent.child_elements().filter(|&child| !content.leaves_out(*child))
 }
 
 fn span(cell: ElementRef, name: &str) -> usize {

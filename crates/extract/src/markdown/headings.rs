@@ -3,8 +3,8 @@
 use ego_tree::NodeRef;
 use scraper::{ElementRef, Node};
 
-use super::content::is_heading;
 use super::{Context, Converter};
+use crate::content::markup::is_heading;
 
 /// How far an anchor is looked for: inside a heading, before it, and above it.
 const NODES_INSIDE: usize = 16;

@@ -4,7 +4,7 @@
 
 use scraper::ElementRef;
 
-use super::content::classes;
+use crate::content::markup::classes;
 
 /// Whole classes, and parts of classes once their hyphens are gone.
 const NAMES: [&str; 6] = ["ln", "lnt", "lnr", "lno", "gl", "nums"];

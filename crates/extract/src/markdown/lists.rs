@@ -3,8 +3,8 @@
 use ego_tree::NodeRef;
 use scraper::{ElementRef, Node};
 
-use super::content::{classes, has_class, is_heading};
 use super::{Context, Converter};
+use crate::content::markup::{classes, has_class, is_heading};
 
 /// The list whose items may come next.
 ///

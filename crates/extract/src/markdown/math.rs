@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use ego_tree::NodeRef;
 use scraper::{ElementRef, Node};
 
-use super::content::{classes, has_class, sole_text};
 use super::{Context, Converter};
+use crate::content::markup::{classes, has_class, sole_text};
 use crate::limits::MAX_TREE_DEPTH;
 
 /// A formula's wrapper holds this many nodes at most before its MathML or its TeX.

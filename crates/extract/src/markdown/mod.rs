@@ -7,7 +7,6 @@
 
 mod blocks;
 mod code;
-mod content;
 mod grid;
 mod headings;
 mod inline;
@@ -20,14 +19,14 @@ mod table;
 mod writer;
 
 use ego_tree::NodeRef;
-use scraper::{ElementRef, Html, Node};
+use scraper::{ElementRef, Node};
 
-use self::content::has_class;
-pub(crate) use self::content::is_block;
 use self::grid::Grid;
 use self::inline::{Mark, Style};
 use self::lists::{List, is_declaration};
 use self::writer::{Markdown, Writer};
+use crate::content::Content;
+use crate::content::markup::{has_class, is_block};
 use crate::limits::MAX_TREE_DEPTH;
 use crate::resolve::Base;
 
@@ -39,26 +38,20 @@ const TITLES: [&str; 3] = ["admonition-title", "rubric", "topic-title"];
 const ITALIC: Mark = Mark::Emphasis("*");
 const STRONG: Mark = Mark::Emphasis("**");
 
-pub(crate) fn convert(html: &Html, base: &Base) -> Markdown {
-    let main = content::main(html);
-    let convert = |title: Option<ElementRef>, context: Context| {
-        let mut converter = Converter::new(base);
-        title.into_iter().chain([main]).for_each(|part| converter.node(*part, &context));
-        converter.out.finish()
-    };
-    let markdown = convert(content::title_in_header(main), Context::default());
-    if !markdown.text.trim().is_empty() {
-        return markdown;
+pub(crate) fn convert(content: &Content, base: &Base) -> Markdown {
+    let out = Writer::default();
+    let mut converter =
+        Converter { content, base, out, references: 0, list: None, section_level: 1 };
+    for root in &content.roots {
+        converter.node(**root, &Context::default());
+        converter.out.end_block();
     }
-    // What was taken for a menu was around the page, as in `<div class="wrapper sidebar">`.
-    convert(None, Context { in_section: true, ..Context::default() })
+    converter.out.finish()
 }
 
 /// All of one element, wherever in the page it stands.
 pub(crate) fn convert_element(element: ElementRef, base: &Base) -> Markdown {
-    let mut converter = Converter::new(base);
-    converter.element(element, &Context { in_section: true, ..Context::default() });
-    converter.out.finish()
+    convert(&Content::named(vec![element]), base)
 }
 
 /// What a node takes from the elements around it.
@@ -66,7 +59,6 @@ pub(crate) fn convert_element(element: ElementRef, base: &Base) -> Markdown {
 struct Context {
     style: Style,
     depth: usize,
-    in_section: bool,
     in_heading: bool,
     /// The level of the heading of the declaration that it is in.
     definition_level: Option<usize>,
@@ -92,6 +84,7 @@ impl Context {
 }
 
 struct Converter<'a> {
+    content: &'a Content<'a>,
     base: &'a Base,
     out: Writer,
     /// How many links and images have been resolved.
@@ -101,13 +94,16 @@ struct Converter<'a> {
     section_level: usize,
 }
 
-impl<'a> Converter<'a> {
-    fn new(base: &'a Base) -> Self {
-        Converter { base, out: Writer::default(), references: 0, list: None, section_level: 1 }
-    }
-
+impl Converter<'_> {
     fn node(&mut self, node: NodeRef<Node>, around: &Context) {
         if self.out.has_stopped() {
+            return;
+        }
+        if self.content.leaves_out(node) {
+            // It still parts the text before it from the text after it.
+            if node.value().as_element().is_some_and(|element| is_block(element.name())) {
+                self.out.end_block();
+            }
             return;
         }
         if let Node::Text(text) = node.value() {
@@ -118,10 +114,8 @@ impl<'a> Converter<'a> {
             self.out.truncated = true;
         } else if let Some(tex) = math::formula(element) {
             self.formula(element, &tex, around);
-        } else if !content::is_left_out(element, around.in_section) && !math::is_rendering(element)
-        {
-            let in_section = around.in_section || content::is_section(element);
-            let context = Context { depth: around.depth + 1, in_section, ..around.clone() };
+        } else if !math::is_rendering(element) {
+            let context = Context { depth: around.depth + 1, ..around.clone() };
             self.element(element, &context);
         }
     }

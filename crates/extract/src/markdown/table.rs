@@ -9,7 +9,7 @@ impl Converter<'_> {
     pub(super) fn table(&mut self, table: ElementRef, context: &Context) {
         if let Some(cells) = line_numbers::code_cells(table) {
             self.numbered_code(table, &cells, context);
-        } else if let Some(grid) = Grid::of_table(table) {
+        } else if let Some(grid) = Grid::of_table(table, self.content) {
             self.within(None, |this| this.grid(table, &grid, context));
         } else {
             self.children(table, context);

@@ -10,7 +10,7 @@ use scraper::node::Element;
 use scraper::{Html, Node};
 
 use super::cues::{Cue, Cues};
-use crate::markdown::is_block;
+use crate::content::markup::is_block;
 
 /// A teaser is a heading that links to another page, with up to this much text around it.
 const MAX_TEASER_BYTES: usize = 700;

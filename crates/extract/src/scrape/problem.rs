@@ -4,6 +4,8 @@
 pub(super) const MAX_SELECTOR_BYTES: usize = 2048;
 pub(super) const MAX_SELECTOR_NESTING: usize = 8;
 pub(super) const MAX_FILTERS: usize = 8;
+/// Each is named in every record.
+pub(super) const MAX_REMOVALS: usize = 32;
 
 /// A selector that cannot be used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -61,6 +63,10 @@ pub(crate) enum Problem {
          as in 'url=@href'"
     )]
     EachOfText,
+    #[error("it must select elements; give CSS or XPath with no '@' part and no filter")]
+    NotElements,
+    #[error("it may be given {MAX_REMOVALS} times at most; join some selectors with commas")]
+    TooManyRemovals,
     #[error("there is nothing to read from each match; add a --field, as in 'title=h2'")]
     EachWithoutFields,
     #[error(

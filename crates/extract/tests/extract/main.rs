@@ -2,6 +2,7 @@
 
 mod assets;
 mod charsets;
+mod content;
 mod dates;
 mod differential;
 mod filters;

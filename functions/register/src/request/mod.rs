@@ -167,6 +167,17 @@ pub struct JobRequest {
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(4, "Keep the text as Markdown")))]
     markdown: bool,
+    /// Makes the Markdown of these elements, instead of choosing the content; implies --markdown
+    ///
+    /// SEL is CSS or XPath. In a page with no match, the content is chosen as usual.
+    #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
+    content: Option<String>,
+    /// Leaves these elements out of the Markdown; implies --markdown
+    ///
+    /// It may be repeated. Fields and links are still read from the whole page.
+    #[arg(long, value_name = "SEL", help_heading = OUTPUT, hide_short_help = true)]
+    #[serde(with = "lenient::Texts")]
+    remove: Vec<String>,
 
     /// How far from the start URL to go [default: path; host with --follow, --next or --script]
     ///

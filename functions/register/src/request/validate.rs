@@ -46,7 +46,7 @@ impl JobRequest {
         #[rustfmt::skip]
         let Self {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
-            output, store, filename, field, each, script, markdown,
+            output, store, filename, field, each, script, markdown, content, remove,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
             detail, detail_field, key, keep, compare, webhook_on, is_trial,
             per_host, rate, robots, purpose,
@@ -129,7 +129,9 @@ impl JobRequest {
                 detail,
                 detail_fields: detail_field,
                 script: optional("script", script, values::script)?,
-                markdown,
+                markdown: markdown || content.is_some() || !remove.is_empty(),
+                content,
+                remove,
             },
             newer_selectors: false,
             render: render || wait_for.is_some(),
