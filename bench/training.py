@@ -127,7 +127,9 @@ def train(examples: Sequence[Example]) -> bytes:
 
 def encode(root: dict[str, Any]) -> bytes:
     """As a complete tree: a leaf above the last level is copied to all the places below it."""
-    level, splits = [root], [{}]
+    level = [root]
+    # The root is at place 1.
+    splits: list[dict[str, Any]] = [{}]
     for _ in range(DEPTH):
         splits += level
         level = [node.get(side, node) for node in level for side in ("left_child", "right_child")]

@@ -60,7 +60,8 @@ pub fn settle(html: &Html) -> Cow<'_, Html> {
 fn segments(html: &Html) -> Vec<(ElementRef<'_>, Place<'_>)> {
     let root = html.root_element();
     let (mut segments, mut templates, mut main) = (Vec::new(), HashMap::default(), None);
-    for element in root.descendent_elements() {
+    let bodies = root.child_elements().filter(|child| child.value().name() == "body");
+    for element in bodies.flat_map(|body| body.descendent_elements()) {
         let name = element.value().name();
         if name == "main" {
             main.get_or_insert(element);

@@ -166,6 +166,7 @@ fn what_react_streams_takes_its_place() {
             ),
             "a\n\nb\n\nc",
         ),
+        ("<head><template id=P:0></template></head><div hidden id=S:0>a", "a"),
         // Neither can go inside the other.
         (
             "<div hidden id=S:0>a<template id=P:1></template></div>\
