@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use honeybee_core::caveat::{self, Caveat, Kind};
+use honeybee_core::compare::Compare;
 use honeybee_core::webhook::{Call, Fate};
 use honeybee_core::{Job, Outcome, Phase, Reason};
 use honeybee_register::{State, Status};
@@ -58,7 +59,16 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
             Some(1) => format!("results {id} --changed"),
             _ => format!("diff {since} {id}"),
         };
-        say("changes", format!("{}see honeybee {command}{flags}", changes.collect::<String>()));
+        // `diff` may go by key, and find far fewer.
+        let unit = if job.compare == Compare::Fields && !counts.changes.is_empty() {
+            "by page: "
+        } else {
+            ""
+        };
+        say(
+            "changes",
+            format!("{unit}{}see honeybee {command}{flags}", changes.collect::<String>()),
+        );
     }
     if counts.duplicates > 0 {
         say("duplicates", format!("{} with the body of an earlier URL", count(counts.duplicates)));

@@ -283,6 +283,21 @@ fn try_joins_the_first_items_and_goes_nowhere_else() {
 }
 
 #[test]
+fn an_items_link_is_the_first_that_leads_to_a_page() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/shop/" => {
+            let links = "<a href=javascript:buy()></a><a href=/p/1>Pen</a><a href=/p/2></a>";
+            Reply::html(format!("<div class=product><h2>{links}</h2></div>"))
+        }
+        _ => product(hit.number()),
+    });
+    let sandbox = Sandbox::new();
+    crawl(&sandbox, &site, "--depth 0");
+    assert_eq!(rows(&sandbox, ""), ["Pen 1 -"]);
+    assert_eq!(site.paths(), ["/p/1", "/shop/"]);
+}
+
+#[test]
 fn a_detail_selector_that_matches_nothing_is_named() {
     let site = Site::new(|_| Reply::html(list(&["Pen /p/1"])));
     let sandbox = Sandbox::new();

@@ -482,3 +482,17 @@ fn the_answer_to_a_post_is_rendered() {
     assert_eq!(serde_json::from_str::<Value>(&tried.stdout).unwrap()["title"], "POST / q=oak");
     assert_eq!(site.hits().len(), 1);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_detail_page_is_rendered_too() {
+    use crate::details::{FLAGS, list, rows};
+
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/shop/" => Reply::html(list(&["Pen /p/1"])),
+        _ => script("document.write('<p id=kg>' + 2 * 3)"),
+    });
+    let desk = Desk::new();
+    desk.spawn(&format!("crawl {} {FLAGS} --render {PATIENT}", site.url("/shop/"))).exits(0);
+    assert_eq!(rows(&desk.0, ""), ["Pen 6 -"]);
+}

@@ -154,6 +154,15 @@ fn a_diff_of_text_has_the_lines_that_differ() {
 }
 
 #[test]
+fn the_text_has_a_line_for_each_block_and_none_for_menus() {
+    let page = "<title>Pens</title><nav>Cart (3)</nav><style>p {}</style><div hidden>Tab</div>\
+                <article><table><tr><th>Pen<td>2</table><footer>By post</footer></article>";
+    let shop = Shop::new(&[("/", page)]);
+    shop.crawl("--compare text");
+    assert_eq!(shop.sandbox.records()[&shop.site.url("/")]["text"], "Pens\nTab\nPen 2\nBy post");
+}
+
+#[test]
 fn without_a_key_a_page_has_changed_if_its_rows_have() {
     let shop = Shop::new(&[
         ("/", &list("pen=2 ink=3 /2")),

@@ -5,7 +5,7 @@ import { action } from "./actions.js";
 import { get, head, jobPath, save } from "./api.js";
 import { caveatList } from "./caveats.js";
 import { h, patch } from "./dom.js";
-import { count, counted, moment } from "./format.js";
+import { count, counted, moment, text } from "./format.js";
 import { poll, restartable } from "./live.js";
 import { badge, empty, field, notice, select, table } from "./parts.js";
 import { urlButton } from "./record.js";
@@ -86,13 +86,22 @@ function compare({ root, job, signal }, earlier) {
   const since = select(last ? choices : [["", "Choose a job"], ...choices], last?.id);
   const result = h("div", { class: "stack" });
 
-  /** @param {{url: string, change: string}[]} changes */
-  const draw = (changes) =>
-    table(
+  /** @param {{url: string, change: string, key?: unknown, old?: unknown, new?: unknown}[]} changes */
+  const draw = (changes) => {
+    const hasValues = changes.some((row) => "old" in row);
+    /** @type {[string, "wide"?][]} */
+    const more = hasValues ? [["Key"], ["Old", "wide"], ["New", "wide"]] : [];
+    return table(
       "Changes",
-      [["URL", "wide"], ["Change"]],
-      changes.map(({ url, change }) => [url, urlButton(job(), url), badge(change)]),
+      [["URL", "wide"], ["Change"], ...more],
+      changes.map((row) => [
+        row.url,
+        urlButton(job(), row.url),
+        badge(row.change),
+        ...(hasValues ? [row.key, row.old, row.new].map((value) => text(value ?? "")) : []),
+      ]),
     );
+  };
   const nothing = (/** @type {boolean} */ isSure) =>
     isSure
       ? empty("Nothing has changed", "Both runs have the same pages.")
@@ -157,7 +166,7 @@ function showReport({ root, job, signal }, { name, since = "", draw, nothing }) 
     const lines = (await blob.text()).split("\n").slice(0, -1);
     const rows = lines.slice(0, SHOWN_ROWS).map((line) => JSON.parse(line));
     const isAll = !isCut && lines.length === rows.length;
-    const urls = counted(rows.length, "URL");
+    const urls = counted(rows.length, rows[0]?.key == null ? "URL" : "row");
     const total = h("small", {}, isAll ? `${urls}.` : `The first ${urls}. A download has all.`);
     const isEmpty = isAll && !rows.length;
     patch(above, caveatList(job(), caveats));

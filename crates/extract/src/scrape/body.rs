@@ -7,6 +7,7 @@ use ego_tree::NodeRef;
 use encoding_rs::UTF_8;
 use scraper::{Html, Node};
 use serde_json::Value;
+use url::Url;
 
 use super::apply::{Filtering, Flow, Match, Unread};
 use super::budget::Budget;
@@ -19,9 +20,12 @@ use super::text;
 use super::xpath::{Answer, DocumentOrder, XPath};
 use crate::html::text::Collapsed;
 use crate::limits::MAX_STEPS;
-use crate::links::Links;
+use crate::links::{Links, resolve_link};
 use crate::page::{Document, LinkKind};
 use crate::resolve::Base;
+
+/// Resolving a reference takes about as long as this many moves to another node.
+const STEPS_PER_LINK: usize = 50;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Content<'a> {
@@ -106,22 +110,45 @@ impl<'a> Body<'a> {
 
     /// Adds the links that the values of `query` stand for.
     pub fn add_links(&self, query: &Query, scope: Option<Match>, kind: LinkKind, to: &mut Links) {
-        self.for_each(query, scope, |value| {
-            let mut add = |reference: &str| to.add(&self.base, reference, kind);
-            match value {
-                Ok(Match::Node(node)) => self.dom().links(node).for_each(add),
-                Ok(Match::Text(line)) if query.is_link_header() => {
-                    link_header::targets(line, "next").into_iter().for_each(add);
-                }
-                Ok(Match::Text(reference)) => add(reference),
-                // Each string in an array is a link too. APIs end a list with `null` or `""`.
-                Ok(Match::Json(value)) => {
-                    let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                    all.iter().filter_map(Value::as_str).filter(|it| !it.is_empty()).for_each(add);
-                }
-                Err(_) => {}
-            }
+        self.for_each_link(query, scope, |reference| {
+            to.add(&self.base, reference, kind);
             ControlFlow::Continue(())
+        });
+    }
+
+    /// The first of them that is an http(s) URL.
+    pub fn first_link(&self, query: &Query, scope: Option<Match>) -> Option<Url> {
+        let mut first = None;
+        self.for_each_link(query, scope, |reference| {
+            first = resolve_link(&self.base, reference).ok();
+            // Items may nest, and each hold all the links of the page.
+            let may_go_on = first.is_none() && self.steps.spend(STEPS_PER_LINK);
+            if may_go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        first
+    }
+
+    fn for_each_link(
+        &self,
+        query: &Query,
+        scope: Option<Match>,
+        mut visit: impl FnMut(&str) -> Flow,
+    ) {
+        self.for_each(query, scope, |value| match value {
+            Ok(Match::Node(node)) => self.dom().links(node).try_for_each(&mut visit),
+            Ok(Match::Text(line)) if query.is_link_header() => {
+                link_header::targets(line, "next").into_iter().try_for_each(&mut visit)
+            }
+            Ok(Match::Text(reference)) => visit(reference),
+            // Each string in an array is a link too. APIs end a list with `null` or `""`.
+            Ok(Match::Json(value)) => {
+                let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                all.iter()
+                    .filter_map(Value::as_str)
+                    .filter(|it| !it.is_empty())
+                    .try_for_each(&mut visit)
+            }
+            Err(_) => ControlFlow::Continue(()),
         });
     }
 

@@ -5,18 +5,8 @@ use std::collections::HashSet;
 use honeybee_core::row::DETAIL_URL;
 use url::Url;
 
-use super::apply::Match;
-use super::body::Body;
-use super::query::Query;
 use crate::links::Links;
 use crate::page::{Link, LinkKind, Page};
-
-/// The first link that `query` selects in the item.
-pub(super) fn link(body: &Body, query: &Query, item: Match) -> Option<Url> {
-    let mut links = Links::default();
-    body.add_links(query, Some(item), LinkKind::Detail, &mut links);
-    links.into_page().links.into_iter().next().map(|link| link.url)
-}
 
 /// Puts the links of the page's items after those to its next pages, so that no limit drops them,
 /// and in the place of any ordinary link to the same URL.

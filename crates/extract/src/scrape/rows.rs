@@ -12,7 +12,7 @@ use super::body::Body;
 use super::budget::{Budget, COLLECTION_OVERHEAD};
 use super::compile::Field;
 use super::query::Query;
-use super::{detail, text};
+use super::text;
 use crate::limits::MAX_SCRAPED_BYTES;
 
 pub(super) type Row = Map<String, Value>;
@@ -36,7 +36,7 @@ impl<'a> Rows<'a> {
                 Ok(item) => {
                     let mut row = self.row(fields, Some(item));
                     if let Some(query) = detail {
-                        let link = detail::link(self.body, query, item).map(String::from).into();
+                        let link = self.body.first_link(query, Some(item)).map(String::from).into();
                         self.output.spend_on(&link);
                         row.insert(DETAIL_URL.to_owned(), link);
                     }

@@ -45,13 +45,12 @@ pub(crate) fn words(html: &Html) -> Option<String> {
     Some(text)
 }
 
-/// A footer inside a section is that section's, and only the page's own is left out.
+/// A footer inside a section is that section's, and only the page's own is left out. What is
+/// `hidden` counts, since tabs and streamed pages keep their content there.
 fn is_left_out(node: NodeRef<Node>, in_section: bool) -> bool {
     node.value().as_element().is_some_and(|element| match element.name() {
         "script" | "style" | "template" | "nav" => true,
-        "footer" if !in_section => true,
-        // Some pages hide all of themselves until their scripts have run.
-        "html" | "body" => false,
-        _ => element.attr("hidden").is_some(),
+        "footer" => !in_section,
+        _ => false,
     })
 }
