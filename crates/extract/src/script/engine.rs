@@ -54,8 +54,9 @@ impl Engine {
         Ok(Self { run, rejections, promising_line, host, context })
     }
 
-    /// Runs the script on one page. The engine comes back if it is fit for another.
-    pub fn run(self, input: Input) -> (Output, Option<Self>) {
+    /// Runs the script, whose text is `source`, on one page. The engine comes back if it is fit for
+    /// another.
+    pub fn run(self, source: &str, input: Input) -> (Output, Option<Self>) {
         let limit = input.call.time_limit;
         self.host.begin(input);
         self.promising_line.set(None);
@@ -66,7 +67,8 @@ impl Engine {
 
         if self.host.clock.has_expired() {
             let message = format!("it ran for over {limit:?}, as an endless loop would");
-            let line = error.and_then(|error| error.line).or(self.promising_line.get());
+            let line = self.line_of_loop(source, limit).or(error.and_then(|error| error.line));
+            let line = line.or(self.promising_line.get());
             error = Some(ScriptError { line, message });
         } else if let Some(error) = error.as_mut().filter(|error| self.ran_out_of_memory(error)) {
             error.message = format!("it needed over {} MiB of memory", MAX_SCRIPT_MEMORY >> 20);
@@ -106,6 +108,13 @@ impl Engine {
             Some(reason) => Err(ctx.throw(reason.restore(ctx)?)),
             None => Ok(has_ended),
         }
+    }
+
+    /// Hands the page to a copy of the script in which an interrupted loop has its own line.
+    fn line_of_loop(&self, source: &str, limit: Duration) -> Option<u32> {
+        let marked = Self::new(&module::with_loops_marked(source)?).ok()?;
+        marked.host.begin(self.host.end()?);
+        marked.attempt(limit / 4, None).err().filter(|_| marked.host.clock.has_expired())?.line
     }
 
     /// With a full heap, the engine may not even manage to pass an exception on.

@@ -96,9 +96,9 @@ impl Host {
         self.output.take()
     }
 
-    pub fn end(&self) {
-        self.page.take();
+    pub fn end(&self) -> Option<Input> {
         self.output.take();
+        self.page.take().map(|page| page.input)
     }
 
     /// The object through which `page.js` calls the methods below.

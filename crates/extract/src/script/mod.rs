@@ -92,7 +92,7 @@ impl Script {
                 Some((_, engine)) => engine,
                 None => Engine::new(&self.source)?,
             };
-            let (output, engine) = engine.run(input);
+            let (output, engine) = engine.run(&self.source, input);
             if let Some(engine) = engine {
                 engines.push_front((self.source.clone(), engine));
                 engines.truncate(ENGINES_PER_THREAD);

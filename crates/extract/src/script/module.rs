@@ -60,6 +60,27 @@ pub(super) fn as_function(source: &str) -> Result<String, ScriptError> {
     Ok(format!("(async function () {{ {comment}{body}\n;return {name}; }})"))
 }
 
+/// The script with an idle statement before each loop that starts a line; `None` if it has none.
+///
+/// When the engine interrupts a loop, it names the last line before the loop that did anything.
+/// This goes by the look of a line and may be wrong, so the result serves only to find a line.
+pub(super) fn with_loops_marked(source: &str) -> Option<String> {
+    fn first_word(line: &str) -> &str {
+        line.trim_start().split(|next: char| !next.is_alphanumeric()).next().unwrap_or_default()
+    }
+    let (mut marked, mut is_a_body) = (String::new(), false);
+    for line in source.split_inclusive('\n') {
+        let word = first_word(line);
+        if matches!(word, "for" | "while" | "do") && !is_a_body {
+            marked.push_str("Math;");
+        }
+        marked.push_str(line);
+        is_a_body = matches!(word, "for" | "while" | "if" | "else")
+            && !line.trim_end().ends_with(['{', '}', ';']);
+    }
+    (marked.len() > source.len()).then_some(marked)
+}
+
 /// Where `export` is the keyword, and no part of a string, comment, pattern or name. The engine
 /// tells them apart: a letter may be written as an escape anywhere but in a keyword.
 fn export_keywords(source: &str) -> Result<Vec<usize>, ScriptError> {

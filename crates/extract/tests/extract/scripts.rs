@@ -276,6 +276,17 @@ fn an_endless_loop_ends_however_it_is_hidden() {
 }
 
 #[test]
+fn an_endless_loop_is_named_by_its_own_line() {
+    for endless in
+        ["while (true) {\n}", "for (;;) {}", "do {} while (true)", "for (let i = 0; ; ) {}"]
+    {
+        let script = script(&format!("for (const a of [1]) page.item({{ a }});\n\n  {endless}"));
+        let hurried = Call { time_limit: Duration::from_millis(80), ..call() };
+        assert_fails(read(&options(&script), "text/html", b"", hurried), "line 4: it ran for over");
+    }
+}
+
+#[test]
 fn memory_is_limited() {
     for statements in [
         "const all = []; for (;;) all.push('a'.repeat(1e6))",
