@@ -11,7 +11,7 @@ pub(super) fn split(text: &str) -> Result<Vec<&str>, Problem> {
     let (mut parts, mut rest) = (Vec::new(), text.trim());
     loop {
         let bar = if rest.starts_with("re:") && !parts.is_empty() {
-            end_of_pattern(rest)
+            end_of_pattern(rest)?
         } else if rest.starts_with("xpath:") {
             end_of_xpath(rest)?
         } else {
@@ -74,7 +74,7 @@ fn end_of_xpath(text: &str) -> Result<Option<usize>, Problem> {
 }
 
 /// Outside groups and classes, a bar with a space before it ends the pattern. `a|b` is a choice.
-fn end_of_pattern(text: &str) -> Option<usize> {
+fn end_of_pattern(text: &str) -> Result<Option<usize>, Problem> {
     let (mut groups, mut in_class, mut after_space) = (0_usize, false, false);
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
@@ -85,12 +85,16 @@ fn end_of_pattern(text: &str) -> Option<usize> {
             _ if in_class => {}
             '(' => groups += 1,
             ')' => groups = groups.saturating_sub(1),
-            '|' if groups == 0 && after_space => return Some(at),
+            '|' if groups == 0 && after_space => return Ok(Some(at)),
+            // As a choice, `re:(\d+)|number` would give text and no complaint.
+            '|' if groups == 0 && starts_with_filter(&text[at + 1..]) => {
+                return Err(Problem::ChoiceOrFilter);
+            }
             _ => {}
         }
         after_space = character.is_whitespace();
     }
-    None
+    Ok(None)
 }
 
 fn starts_with_filter(text: &str) -> bool {

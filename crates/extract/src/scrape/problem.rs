@@ -48,6 +48,11 @@ pub(crate) enum Problem {
     UnknownFilter(String),
     #[error("'{0}' is not a filter; if it is an element in a union, write './{0}'")]
     UnionOrFilter(String),
+    #[error(
+        "a filter's name follows a '|' in the pattern; for the filter, put a space before that \
+         '|', and for a choice, use a group as in 're:(?:pdf|html)'"
+    )]
+    ChoiceOrFilter,
     #[error("this is not a valid regular expression ({0}); write it as in 're:(\\d+) kg'")]
     Regex(String),
     #[error("'{0}' does not say how to read it; name a language as in 'number:de' or 'date:en-GB'")]

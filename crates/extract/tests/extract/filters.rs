@@ -97,7 +97,7 @@ fn items_and_links_can_come_through_filters() {
 fn the_last_filter_gives_a_field_its_type() {
     assert_eq!(field_type("a=p | date | re:^.... | number"), Some(FieldType::Number));
     assert_eq!(field_type("a[]=@title | date"), Some(FieldType::Date));
-    assert_eq!(field_type("a=p | re:a|number"), Some(FieldType::Text));
+    assert_eq!(field_type("a=p | re:(?:a|number)"), Some(FieldType::Text));
     assert_eq!(field_type("a=json:$.number"), None);
 }
 

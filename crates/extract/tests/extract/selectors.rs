@@ -258,6 +258,8 @@ fn a_refusal_names_the_flag_the_selector_and_the_cure() {
         (fields(&["a=json:b"]), "--field 'a=json:b'", "'json:$.items[*].name'"),
         (fields(&["a=b | trim"]), "--field 'a=b | trim'", "'trim' is not a filter; there are"),
         (fields(&["a=b | re:c | trim"]), "--field 'a=b", "'trim' is not a filter"),
+        (fields(&["a=b|re:(c)|number"]), "--field 'a=b", "put a space before that"),
+        (fields(&["a=b | re:c| date:de | re:d"]), "--field 'a=b", "put a space before that"),
         (fields(&["a=b |"]), "--field 'a=b |'", "not a filter"),
         (fields(&["a=b | re:(c"]), "--field 'a=b", "(unclosed group)"),
         (fields(&["a=b | date:en"]), "--field 'a=b", "'date:en-GB'"),
