@@ -43,12 +43,16 @@ pub fn shell_word(text: &str) -> String {
 /// A URL, and the method and body that it was asked with. Of a long body it shows the end, where a
 /// GraphQL request has its variables.
 pub fn request(url: &str, payload: Option<&Payload>) -> String {
+    payload.map_or_else(|| url.to_owned(), |sent| format!("{url} {}", self::payload(sent)))
+}
+
+/// The method, and the end of the body on one line.
+pub fn payload(Payload { method, body, .. }: &Payload) -> String {
     const BODY_BYTES: usize = 60;
-    let Some(Payload { method, body, .. }) = payload else { return url.to_owned() };
     let body = body.split_whitespace().collect::<Vec<_>>().join(" ");
     let start = body.ceil_char_boundary(body.len().saturating_sub(BODY_BYTES));
     let cut = if start > 0 { "…" } else { "" };
-    format!("{url} {method} {cut}{}", &body[start..]).trim_end().to_owned()
+    format!("{method} {cut}{}", &body[start..]).trim_end().to_owned()
 }
 
 /// `12,345`.

@@ -21,6 +21,7 @@ use crate::exit::refuse;
 #[serde(deny_unknown_fields)]
 pub struct Address {
     url: String,
+    request_id: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -59,8 +60,9 @@ pub async fn lookup(
     Named(job): Named,
     asked: QueryResult<Address>,
 ) -> Result<Json<Lookup>> {
-    let (url, hive) = (address(&server, &job, &asked?.url).await?, server.hive());
-    let state = if let Some(record) = record(&server, &job, &url).await? {
+    let Address { url, request_id } = asked?.0;
+    let (url, hive) = (address(&server, &job, &url).await?, server.hive());
+    let state = if let Some(record) = record(&server, &job, &url, request_id).await? {
         UrlState::Recorded { record: Box::new(record) }
     } else if !job.has_ended() && is_admitted(hive, &job, &url).await? {
         UrlState::Queued
@@ -77,8 +79,9 @@ pub async fn body(
     asked: QueryResult<Address>,
 ) -> Result<impl IntoResponse> {
     let missing = |why: &str| Error::new(StatusCode::NOT_FOUND, format!("job {} {why}", job.id));
-    let url = address(&server, &job, &asked?.url).await?;
-    let record = record(&server, &job, &url).await?;
+    let Address { url, request_id } = asked?.0;
+    let url = address(&server, &job, &url).await?;
+    let record = record(&server, &job, &url, request_id).await?;
     let record = record.ok_or_else(|| missing("has no record of that URL"))?;
     let body = read_body(server.hive(), &record).await?;
     let body = body.ok_or_else(|| missing("kept no body for that URL"))?;
@@ -111,23 +114,28 @@ async fn address(server: &Server, job: &Job, typed: &str) -> Result<Url> {
 /// Where the job's first URL led.
 async fn first_page(server: &Server, job: &Job) -> Result<Option<Url>> {
     let Some(Ok(first)) = job.first_url().map(Url::parse) else { return Ok(None) };
-    let redirected = record(server, job, &first).await?.and_then(|record| record.final_url);
+    let redirected = record(server, job, &first, None).await?.and_then(|record| record.final_url);
     Ok(redirected.and_then(|url| url.parse().ok()).or(Some(first)))
 }
 
-async fn record(server: &Server, job: &Job, url: &Url) -> Result<Option<Record>> {
+async fn record(
+    server: &Server,
+    job: &Job,
+    url: &Url,
+    request_id: Option<String>,
+) -> Result<Option<Record>> {
     let (index, url) = (server.indexes.of(job).await?, url.clone());
     index.refresh(server.hive(), job).await?;
-    let locate = move |db: &_| records::locate(db, &url);
+    let locate = move |db: &_| records::locate(db, &url, request_id.as_deref());
     // What a list has shown is in the index already, and need not wait for the rest.
     let mut found = index.transact(locate.clone()).await?;
     if found.is_none() {
         index.complete(server.hive(), job).await?;
         found = index.transact(locate).await?;
     }
-    let Some((url, mut cursor)) = found else { return Ok(None) };
-    let page = server.hive().records(job, &mut cursor).await?;
-    Ok(page.into_iter().find(|record| record.url == url))
+    let Some(mut place) = found else { return Ok(None) };
+    let page = server.hive().records(job, &mut place.page).await?;
+    Ok(page.into_iter().find(|record| place.holds(record)))
 }
 
 /// Judges the links to a URL that the job has not taken on. Only the manifests know of them.

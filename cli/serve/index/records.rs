@@ -3,6 +3,7 @@
 //! A search reads the table in order and stops when its page is full. The rows are narrow, so even
 //! one that matches nothing is quick, and no index of words has to be built first.
 
+use honeybee_core::request::identity;
 use honeybee_core::urls::{canonical, stable_hash};
 use honeybee_core::{Cursor, Host, Outcome, Reason, Record};
 use http::StatusCode;
@@ -13,22 +14,25 @@ use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use super::{hosts, text};
+use crate::print;
 
 const PAGE: usize = 100;
 /// How much of a title is listed.
 const MAX_TITLE_BYTES: usize = 300;
 
-/// `page` is where the log has the whole record. A key is the hash of a canonical URL.
+/// `page` is where the log has the whole record. A key is the hash of a canonical URL. The
+/// `request` and `request_id` of a plain `GET` are null.
 pub const SCHEMA: &str = "
     CREATE TABLE records (
         id INTEGER PRIMARY KEY, key INTEGER, final_key INTEGER, outcome TEXT, reason TEXT,
         status INTEGER, host TEXT, text TEXT, url TEXT, title TEXT, bytes INTEGER,
-        response_ms INTEGER, attempts INTEGER, rate_limited INTEGER, page TEXT
+        response_ms INTEGER, attempts INTEGER, rate_limited INTEGER, page TEXT, request TEXT,
+        request_id TEXT
     )";
 
 pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Result<()> {
     let mut insert = db.prepare_cached(
-        "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     let page = page.to_string();
     for record in records {
@@ -50,6 +54,8 @@ pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Resul
             record.attempts,
             record.rate_limited,
             page,
+            record.request.as_deref().map(print::payload),
+            request_id(record),
         ])?;
     }
     Ok(())
@@ -59,18 +65,42 @@ fn key(url: &Url) -> i64 {
     stable_hash(&canonical(url)).cast_signed()
 }
 
-/// The URL of the record that stands for `url`, and where the log has it: its own, or else that of
-/// the same page spelt otherwise, or of one which redirected to it.
-pub fn locate(db: &Connection, url: &Url) -> rusqlite::Result<Option<(String, Cursor)>> {
+/// Tells a record from the others of its URL. A body can be too long for a query.
+fn request_id(record: &Record) -> Option<String> {
+    let request = identity(record.url.as_str().into(), Some(record.request.as_deref()?));
+    Some(format!("{:016x}", stable_hash(&request)))
+}
+
+/// Where the log has a record.
+pub struct Place {
+    pub page: Cursor,
+    url: String,
+    request_id: Option<String>,
+}
+
+impl Place {
+    pub fn holds(&self, record: &Record) -> bool {
+        record.url == self.url && request_id(record) == self.request_id
+    }
+}
+
+/// The record that stands for `url`: its own, or else that of the same page spelt otherwise, or of
+/// one which redirected to it. Without a `request_id`, that of a `GET` comes first.
+pub fn locate(
+    db: &Connection,
+    url: &Url,
+    request_id: Option<&str>,
+) -> rusqlite::Result<Option<Place>> {
     let mut select = db.prepare_cached(
-        "SELECT url, page FROM records WHERE key = ?1 OR final_key = ?1
-         ORDER BY url = ?2 DESC, key = ?1 DESC LIMIT 1",
+        "SELECT url, page, request_id FROM records
+         WHERE (key = ?1 OR final_key = ?1) AND (?3 IS NULL OR request_id = ?3)
+         ORDER BY url = ?2 DESC, key = ?1 DESC, request_id IS NULL DESC, id LIMIT 1",
     )?;
     let found = |row: &Row| {
         let page = row.get::<_, String>(1)?.parse().expect("a cursor reads back");
-        Ok((row.get(0)?, page))
+        Ok(Place { page, url: row.get(0)?, request_id: row.get(2)? })
     };
-    select.query_map(params![key(url), url.as_str()], found)?.next().transpose()
+    select.query_map(params![key(url), url.as_str(), request_id], found)?.next().transpose()
 }
 
 #[derive(Deserialize)]
@@ -106,6 +136,8 @@ pub struct Listed {
     title: Option<String>,
     bytes: Option<i64>,
     response_ms: Option<u32>,
+    request: Option<String>,
+    request_id: Option<String>,
 }
 
 pub struct Page {
@@ -156,5 +188,7 @@ fn listed(row: &Row) -> rusqlite::Result<Listed> {
         title: row.get("title")?,
         bytes: row.get("bytes")?,
         response_ms: row.get("response_ms")?,
+        request: row.get("request")?,
+        request_id: row.get("request_id")?,
     })
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 const MAX_TEXT_BYTES: usize = 4096;
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 
-/// The record's URLs, title and values, each on a line so that no phrase spans two.
+/// The record's URLs, title, values and sent body, each on a line so that no phrase spans two.
 pub fn searchable(record: &Record) -> String {
     let mut text = String::new();
     for url in [&record.url].into_iter().chain(&record.final_url) {
@@ -23,6 +23,7 @@ pub fn searchable(record: &Record) -> String {
     add(&mut text, record.title.as_deref().unwrap_or_default());
     let rows = [&record.meta].into_iter().chain(record.rows()).chain(&record.detail);
     rows.flat_map(|row| row.values()).for_each(|value| add_value(&mut text, value));
+    add(&mut text, record.request.as_ref().map_or("", |request| &request.body));
     text
 }
 

@@ -3,7 +3,7 @@
 
 /** @import { UrlRecord } from "./types.js" */
 import { action } from "./actions.js";
-import { head, jobPath, save } from "./api.js";
+import { head, save } from "./api.js";
 import { h } from "./dom.js";
 import { size } from "./format.js";
 import { failure } from "./parts.js";
@@ -13,9 +13,8 @@ const PICTURE_BYTES = 16 * 1024 * 1024;
 /** SVG is not among them: it can hold scripts. */
 const PICTURES = /^image\/(png|jpeg|gif|webp|avif)\b/;
 
-/** @param {string} job @param {UrlRecord} record @param {AbortSignal} signal */
-export function showBody(job, record, signal) {
-  const path = jobPath(job, "/body", { url: record.url });
+/** @param {string} path @param {UrlRecord} record @param {AbortSignal} signal */
+export function showBody(path, record, signal) {
   const name = new URL(record.url).pathname.split("/").at(-1) || "index.html";
   const errors = h("div");
   const download = action("Download the body", errors, () => save(path, name));

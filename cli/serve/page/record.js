@@ -13,13 +13,17 @@ import { badge, facts, notice, prose } from "./parts.js";
 import { scraped } from "./scraped.js";
 import { reason } from "./words.js";
 
-/** A crawled URL is never a link: it opens its details. @param {Job} job @param {string} url */
-export function urlButton(job, url) {
-  return h("button", { class: "link", type: "button", onclick: () => openUrl(job, url) }, url);
+/**
+ * A crawled URL is never a link: it opens its details.
+ * @param {Job} job @param {string} url @param {string} [requestId] Picks among several POSTs to it.
+ */
+export function urlButton(job, url, requestId) {
+  const onclick = () => openUrl(job, url, requestId);
+  return h("button", { class: "link", type: "button", onclick }, url);
 }
 
 /** @param {Job} job @param {string} url */
-export async function openUrl(job, url) {
+export async function openUrl(job, url, request_id = "") {
   const closed = new AbortController();
   const content = h("div", { class: "stack" }, notice("busy", "Looking through the job…"));
   const [heading, errors] = [h("h2", {}, url), h("div")];
@@ -36,14 +40,16 @@ export async function openUrl(job, url) {
   );
   dialog.addEventListener("close", () => closed.abort());
   await attempt(errors, async () => {
+    const path = jobPath(job.id, "/lookup", { url, request_id });
     /** @type {Lookup} */
-    const lookup = await get(jobPath(job.id, "/lookup", { url }), closed.signal).finally(() =>
-      patch(content),
-    );
+    const lookup = await get(path, closed.signal).finally(() => patch(content));
     const { record } = lookup;
     patch(heading, lookup.url);
     patch(content, record ? details(job, record) : absence(job, lookup));
-    if (record?.path || record?.warc) content.append(showBody(job.id, record, closed.signal));
+    if (record?.path || record?.warc) {
+      const body = jobPath(job.id, "/body", { url: record.url, request_id });
+      content.append(showBody(body, record, closed.signal));
+    }
   });
 }
 
@@ -54,6 +60,8 @@ function details(job, record) {
     h("p", { class: "row" }, badge(record.outcome), record.reason && reason(record.reason)),
     facts([
       ["Error", record.error && withLabels(record.error)],
+      ["Method", record.request?.method],
+      ["Sent", record.request?.body],
       ["Title", record.title],
       ["Redirected to", record.final_url],
       ["Status", record.status?.toString()],

@@ -1,6 +1,6 @@
 // A job's records, searched and filtered.
 
-/** @import { Job, Tab, UrlRecord } from "./types.js" */
+/** @import { Job, Listed, Tab } from "./types.js" */
 import { get, jobPath } from "./api.js";
 import { form, h, patch } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
@@ -40,7 +40,7 @@ export function showRecords({ root, job, query, signal }) {
       complain(controls.status, "Status takes three digits, such as 404.");
       return patch(list);
     }
-    /** @type {UrlRecord[]} */
+    /** @type {Listed[]} */
     let records = [];
     /** @type {string | null} Null when there is no more to read. */
     let next = trail.at(-1) ?? "";
@@ -128,20 +128,25 @@ function choices(words) {
   return [...new Set(["", ...words])].map((word) => [word, word || "Any"]);
 }
 
-/** @param {Job} job @param {UrlRecord[]} records */
+/** @param {Job} job @param {Listed[]} records */
 function recordTable(job, records) {
   return table(
     "Records",
     [["URL", "wide"], ["Outcome"], ["Status", "number"], ["Size", "number"], ["Time", "number"]],
     records.map((record) => [
-      record.url,
-      twoLines(urlButton(job, record.url), record.reason ? reason(record.reason) : record.title),
+      record.request_id ?? record.url,
+      twoLines(urlButton(job, record.url, record.request_id), subtitle(record)),
       badge(record.outcome),
       record.status?.toString(),
       record.bytes !== undefined && size(record.bytes),
       record.response_ms !== undefined && duration(record.response_ms),
     ]),
   );
+}
+
+/** @param {Listed} record */
+function subtitle({ request, reason: word, title }) {
+  return [request, word ? reason(word) : title].filter(Boolean).join(" · ");
 }
 
 /** @param {number} left */

@@ -56,6 +56,7 @@
  * @property {string} [duplicate_of]
  * @property {string} [path]
  * @property {object} [warc]
+ * @property {{method: string, body?: string}} [request]
  * @property {string} [markdown]
  * @property {string} [markdown_error]
  * @property {Record<string, unknown>} [meta]
@@ -63,6 +64,8 @@
  * @property {Record<string, unknown>} [detail]
  * @property {Record<string, unknown>[]} [items]
  */
+
+/** @typedef {Omit<UrlRecord, "request"> & {request?: string, request_id?: string}} Listed */
 
 /**
  * @typedef {object} Lookup
