@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use honeybee_core::Payload;
 use honeybee_core::request::{FORM, JSON, Syntax, parse_method};
 use honeybee_core::spec::{DeliveryMode, Header};
+use honeybee_core::{Payload, media_type};
 use http::Method;
 use schemars::JsonSchema;
 use serde::de::{Error as _, IgnoredAny};
@@ -97,6 +97,12 @@ impl JobRequest {
         if payload.syntax() == Syntax::Form {
             // An editor ends a file with a line break, which is no part of the last value.
             payload.body.truncate(payload.body.trim_end_matches(['\r', '\n']).len());
+        }
+        let essence = payload.content_type.as_deref().and_then(media_type::essence);
+        if essence.is_some_and(|it| it.starts_with("multipart/")) && !payload.body.contains("\r\n")
+        {
+            // Its lines must end in CRLF, and those of a file are read as LF however it was saved.
+            payload.body = payload.body.replace('\n', "\r\n");
         }
         about("body", check_size(&payload))?;
         Ok(payload.unless_plain())
