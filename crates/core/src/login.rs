@@ -16,11 +16,15 @@ pub struct Login {
     pub sessions: u32,
     /// The step that is logging in. Its turn ends with its lease, so it needs no heartbeat.
     pub holder: Option<(LaneId, Token)>,
-    /// The earliest time for the next login.
+    /// When the last login was accepted, and the earliest time for the next.
+    pub accepted_at: Timestamp,
     pub not_before: Timestamp,
     /// The last session that opened a URL which had been sent back, and so proved that the one
     /// before it had ended.
     pub proven: u32,
+    /// Whether a session has done that since the job or its `retry` began. Until then, a wrong
+    /// password that the site seems to accept cannot be told from a right one.
+    pub has_proof: bool,
     /// Since the last login that was accepted: how often the site was down, and how often the
     /// password was sent.
     pub outages: u32,

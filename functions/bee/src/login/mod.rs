@@ -44,7 +44,8 @@ pub async fn ensure(
 ) -> Result<Access> {
     let Some(url) = &spec.login else { return Ok(Access::Open) };
     let (hive, mut login) = (&step.hive, step.job.login.clone());
-    let mut next = policy::next(&login, memory.refused_session(), false, hive.now());
+    let mut next =
+        policy::next(&login, memory.refused_session(), step.job.has_no_page(), hive.now());
     loop {
         match next {
             Next::Use(section) => {

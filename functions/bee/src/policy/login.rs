@@ -11,8 +11,12 @@ use super::retry::backoff;
 const MAX_SENDS: u32 = 3;
 /// A URL fails once [`send_back`] has counted this many.
 pub const MAX_SEND_BACKS: u8 = 3;
-/// A job that has no page after this many logins was never let in, whatever they looked like.
-const MAX_LOGINS_FOR_NO_PAGE: u32 = 5;
+/// A job that has no page after this many logins was never let in, whatever they looked like. One
+/// that has pages may have got only public ones, so its further logins are [withheld](is_withheld).
+const QUICK_LOGINS: u32 = 5;
+const MAX_LOGINS_WITHOUT_PROOF: u32 = 10;
+/// Few sites end a session sooner.
+const SHORTEST_SESSION: Duration = Duration::from_mins(15);
 /// A site that has let us in before may be restarting, and gets about two minutes in all.
 const EXTRA_TRIES_IF_KNOWN: u32 = 4;
 
@@ -27,7 +31,7 @@ pub enum Next {
 /// What a lane does before its batch, unless another is logging in. `refused` is the number of the
 /// session under which one of its URLs was sent back.
 pub fn next(login: &Login, refused: Option<u32>, has_no_page: bool, now: Timestamp) -> Next {
-    let is_time = now >= login.not_before;
+    let is_time = now >= login.not_before && (has_no_page || !is_withheld(login, now));
     match (&login.failure, &login.session) {
         (Some(failure), _) => Next::Fail(failure.clone()),
         (_, Some(session)) if refused != Some(login.sessions) || !is_time => {
@@ -36,14 +40,23 @@ pub fn next(login: &Login, refused: Option<u32>, has_no_page: bool, now: Timesta
         _ if login.sent >= MAX_SENDS => Next::Fail(down(&format!(
             "its workers stopped before an answer came, after sending the password {MAX_SENDS} times"
         ))),
-        _ if has_no_page && login.unproven() + 1 >= MAX_LOGINS_FOR_NO_PAGE => {
-            Next::Fail(failed(&format!(
-                "after {MAX_LOGINS_FOR_NO_PAGE} logins, every URL still leads back to the login \
+        _ if has_no_page && login.unproven() + 1 >= QUICK_LOGINS => Next::Fail(failed(&format!(
+            "after {QUICK_LOGINS} logins, every URL still leads back to the login \
                  page. Check the values of --login-field, and what this user may see"
-            )))
-        }
-        _ if is_time => Next::LogIn,
+        ))),
+        _ if now >= login.not_before => Next::LogIn,
         _ => Next::Wait(login.not_before),
+    }
+}
+
+/// Whether a URL that is sent back gets no new login, since so many have opened nothing that the
+/// password may be wrong. A few are kept for a session that is old enough to have ended.
+pub fn is_withheld(login: &Login, now: Timestamp) -> bool {
+    match login.unproven() + 1 {
+        _ if login.has_proof => false,
+        ..QUICK_LOGINS => false,
+        QUICK_LOGINS..MAX_LOGINS_WITHOUT_PROOF => now < login.accepted_at + SHORTEST_SESSION,
+        MAX_LOGINS_WITHOUT_PROOF.. => true,
     }
 }
 
@@ -52,7 +65,7 @@ pub fn next(login: &Login, refused: Option<u32>, has_no_page: bool, now: Timesta
 pub fn accept(login: &mut Login, session: Section, now: Timestamp) {
     (login.sessions, login.outages, login.sent) = (login.sessions + 1, 0, 0);
     let pause = if login.unproven() == 0 { Duration::ZERO } else { backoff(login.unproven()) };
-    (login.session, login.not_before) = (Some(session), now + pause);
+    (login.session, login.accepted_at, login.not_before) = (Some(session), now, now + pause);
 }
 
 /// Counts one more send-back against a URL. The count begins anew if a later session than its first
@@ -66,7 +79,7 @@ pub fn send_back(login: &Login, before: Option<SentBack>) -> SentBack {
 
 /// Lets the next login come at once, since the session of this number has been proven.
 pub fn prove(login: &mut Login, session: u32) {
-    login.proven = login.proven.max(session);
+    (login.proven, login.has_proof) = (login.proven.max(session), true);
     if login.session.is_some() && login.unproven() == 0 {
         login.not_before = Timestamp::EPOCH;
     }
@@ -124,8 +137,26 @@ mod tests {
         assert_eq!(next(&login, Some(4), false, NOW), Next::Use(session()));
 
         accept(&mut login, session(), NOW);
-        assert_eq!(next(&login, Some(5), false, login.not_before), Next::LogIn);
         assert!(matches!(next(&login, Some(5), true, login.not_before), Next::Fail(_)));
+    }
+
+    #[test]
+    fn a_password_that_opens_nothing_is_sent_ten_times_in_a_day_unless_it_has_been_proven() {
+        let minutes_of_logins = |mut login: Login| {
+            let mut minutes = Vec::new();
+            for minute in 0..24 * 60 {
+                let now = NOW + Duration::from_mins(minute);
+                if next(&login, Some(login.sessions), false, now) == Next::LogIn {
+                    accept(&mut login, session(), now);
+                    minutes.push(minute);
+                }
+            }
+            minutes
+        };
+        assert_eq!(minutes_of_logins(Login::default()), [0, 1, 2, 3, 4, 19, 34, 49, 64, 79]);
+        let mut proven = Login { sessions: 2, ..Login::default() };
+        prove(&mut proven, 2);
+        assert!(minutes_of_logins(proven).len() > 700);
     }
 
     #[test]

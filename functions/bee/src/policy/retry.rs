@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use honeybee_core::spec::DeliveryMode;
-use honeybee_core::{Failure, Reason};
+use honeybee_core::{Failure, Reason, Request};
 use http::StatusCode;
 
 /// A host that asks for a longer wait than this has refused.
@@ -38,6 +38,10 @@ impl Attempt {
 /// Whether the server can have got a request that failed so.
 pub fn may_have_arrived(failure: &Failure) -> bool {
     !matches!(failure.reason, Reason::Dns | Reason::Connect)
+}
+
+pub fn say_not_repeated(failure: &mut Failure, request: &Request) {
+    failure.error += &format!("; a {} is sent again only under --idempotent", request.method());
 }
 
 /// The wait before the try that follows `attempts` failed ones, before jitter.

@@ -125,8 +125,7 @@ impl Scheduler<'_> {
             failure.rate_limited = true;
         }
         if is_withheld {
-            let method = pending.hop.request.method();
-            failure.error += &format!("; a {method} is sent again only under --idempotent");
+            retry::say_not_repeated(&mut failure, &pending.hop.request);
         }
         if let Some(partial) = progress.partial.take() {
             self.downloader.store.files.abandon(&partial).await?;

@@ -10,6 +10,7 @@ use super::{PendingRequest, Scheduler};
 use crate::download::{Downloaded, End, Fetched};
 use crate::login;
 use crate::policy::login::{self as policy, MAX_SEND_BACKS};
+use crate::policy::retry;
 
 /// A step that may not log in yet goes on with its other URLs. After this many in a row have been
 /// sent back it ends all the same, since another lane may have a newer session.
@@ -56,15 +57,19 @@ impl Scheduler<'_> {
             failure.error += " even after a new login, so this user may not see it";
             return Some(pending);
         }
+        let now = self.step.hive.now();
+        if !self.step.job.has_no_page() && policy::is_withheld(&self.memory.login, now) {
+            failure.error += "; no login has opened such a URL, so the password was not sent again";
+            return Some(pending);
+        }
         self.memory.refuse_session();
-        let due = Some(self.memory.login.not_before).filter(|&due| due > self.step.hive.now());
+        let due = Some(self.memory.login.not_before).filter(|&due| due > now);
         self.send_backs.in_a_row += 1;
         self.send_backs.ends_step |= due.is_none() || self.send_backs.in_a_row >= MAX_IN_A_ROW;
 
         let (spec, request) = (&self.downloader.spec, &pending.hop.request);
         if !spec.may_repeat(request) {
-            let method = request.method();
-            failure.error += &format!("; a {method} is sent again only under --idempotent");
+            retry::say_not_repeated(failure, request);
             return Some(pending);
         }
         if spec.delivery == DeliveryMode::AtMostOnce && spec.retries == 0 {
