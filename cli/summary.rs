@@ -99,7 +99,11 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     if let Some(call) = &job.call {
         say("webhook", webhook_state(backend, job, call));
     } else if job.news.is_some() {
-        let why = if job.since.is_some() { "nothing changed" } else { "this is the first run" };
+        let why = match job.since {
+            None => "this is the first run",
+            Some(_) if job.has_gaps() => "nothing changed in what could be compared",
+            Some(_) => "nothing changed",
+        };
         say("webhook", format!("not called, since {why}"));
     }
     let output = output_flag(files);

@@ -47,6 +47,9 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
         if let Caveat { count: 1.., message, .. } = caveat::cut_short(&job.counts) {
             print::note(format!("Rows are missing: {message}"));
         }
+        if let Caveat { count: 1.., message, .. } = caveat::paging_broke(&job.counts) {
+            print::note(message);
+        }
     } else {
         let records = honeybee_export::records(&hive, &job, filter).map_err(explain)?;
         output.write(records, |record| vec![line(record, job.since.is_some())]).await?;

@@ -1,8 +1,8 @@
 //! `--login`, against a site whose every move the test decides.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -194,6 +194,27 @@ fn urls_that_the_user_may_not_see_fail_alone_and_share_their_logins() {
 }
 
 #[test]
+fn a_wrong_password_that_seems_accepted_is_not_sent_for_each_private_page() {
+    // Each public page opens once the private page before it has had all the logins that it gets.
+    let logins = AtomicUsize::new(0);
+    let site = Site::new(move |hit| {
+        logins.fetch_add(usize::from(hit.path == "/session"), SeqCst);
+        login_reply(hit).unwrap_or_else(|| match hit.number() {
+            _ if hit.path.starts_with("/private") => Reply::redirect("/login"),
+            page if logins.load(SeqCst) <= 2 * page => Reply::status(500),
+            page => Reply::links([format!("/private/{page}"), format!("/{}", (page + 1) % 3)]),
+        })
+    });
+    let login = format!("--login {} --login-field password=wrong", site.url("/login"));
+    let crawl = format!("crawl {} --rate 0 --retries 9 {login}", site.url("/0"));
+    let sandbox = Sandbox::new();
+    sandbox.run(&crawl, 0).says("3 URLs were not opened").says("the password may be wrong");
+    assert_eq!(site.paths().iter().filter(|path| *path == "/session").count(), 5);
+    let last = &sandbox.records()[&site.url("/private/2")];
+    assert!(last["error"].to_string().contains("the password was not sent again"), "{last}");
+}
+
+#[test]
 fn a_rejected_password_is_sent_once_and_stops_every_lane_with_the_sites_words() {
     let (club, sandbox) = (Club::tree(99, 0), Sandbox::new());
     sandbox.write("urls.txt", list(&club.site, 40));
@@ -304,7 +325,8 @@ fn a_post_that_was_sent_back_is_repeated_only_if_it_is_idempotent() {
         let instead =
             |hit: &Hit| (hit.path == "/0" && hit.nth == 1).then(|| Reply::redirect("/login"));
         let club = Club::with(99, instead, |hit| Reply::text(hit.body.clone()));
-        Sandbox::new().run(&format!("{} --form q=oak {flag}", club.line("get", "/0")), code);
+        let get = format!("{} --form q=oak {flag}", club.line("get", "/0"));
+        assert_eq!(Sandbox::new().run(&get, code).stderr.contains("See --idempotent"), code == 1);
         let hits = club.site.hits().into_iter().filter(|hit| hit.path == "/0");
         assert_eq!(Vec::from_iter(hits.map(|hit| hit.body)), vec![b"q=oak"; sent]);
     }

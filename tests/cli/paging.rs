@@ -78,6 +78,26 @@ fn a_form_is_paged_by_a_hidden_field_and_no_other_link_is_taken() {
 }
 
 #[test]
+fn a_next_page_that_fails_is_told_from_any_other_and_retry_goes_on_from_it() {
+    for flags in ["--next header:Link", "--cursor page=header:X-Next"] {
+        let site = Site::new(|hit| match (hit.path.as_str(), hit.nth) {
+            ("/gone", _) => Reply::status(404),
+            ("/", _) => {
+                Reply::links(["/gone"]).with("Link", "</?page=2>; rel=next").with("X-Next", 2)
+            }
+            (_, 1) => Reply::status(500),
+            _ => Reply::text("last"),
+        });
+        let sandbox = Sandbox::new();
+        let crawl = format!("crawl {} {flags} --follow a --retries 0 --rate 0", site.url("/"));
+        sandbox.run(&format!("{crawl} --field a=a"), 0).says("2 failed").says("1 next page failed");
+        sandbox.run("results --items", 0).says("1 next page failed");
+        let retried = sandbox.run("retry", 0).says("1 failed");
+        assert!(!retried.stderr.contains("next page"), "{}", retried.stderr);
+    }
+}
+
+#[test]
 fn a_link_header_pages_a_body_of_any_type() {
     let site = Site::new(|hit| {
         let reply = Reply::ok("text/csv", hit.path.clone()).with("Link", "</first>; rel=first");

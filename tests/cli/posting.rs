@@ -1,11 +1,14 @@
 //! Requests with a method and a body.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
+use http::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::{Hit, Reply, Sandbox, Site, eventually};
+use crate::unattended::{call, serve};
 
 pub fn text(hit: &Hit) -> String {
     format!("{} {} {}", hit.method, hit.path, String::from_utf8_lossy(&hit.body))
@@ -80,6 +83,49 @@ fn json_is_sent_as_json_from_a_file_however_saved_or_from_a_table() {
         hits.collect::<Value>(),
         json!([["PUT", {"q": "a\"é", "page": 2}], ["POST", {"q": "a\"é", "page": "2"}]])
     );
+}
+
+#[test]
+fn a_multipart_body_has_crlf_however_it_was_saved() {
+    let body = "--x\r\nContent-Disposition: form-data; name=q\r\n\r\noak\r\n--x--\r\n";
+    for saved in [body.to_owned(), body.replace('\r', "")] {
+        let (site, sandbox) = (echo(), Sandbox::new());
+        sandbox.write("form", saved);
+        let flags = "--body @form -H 'Content-Type: multipart/form-data; boundary=x'";
+        sandbox.run(&format!("get {} {flags}", site.url("/")), 0);
+        assert_eq!(sent(&site), [format!("POST / {body}")]);
+    }
+}
+
+#[test]
+fn the_web_page_can_open_each_request_to_a_url() {
+    let (site, sandbox) =
+        (Site::new(|hit| Reply::text(json!(text(hit)).to_string())), Sandbox::new());
+    let url = site.url("/");
+    sandbox.run(&format!("get {url} --form q={{q}} --var q=a,b,c --rate 0 --name it"), 0);
+    let server = serve(&sandbox);
+    let get = |path: String| call(&server, Method::GET, &path, String::new()).1;
+    let listed = get("/jobs/it/records".into());
+    let opened = listed["records"].as_array().unwrap().iter().map(|listed| {
+        let query = format!("url={url}&request_id={}", listed["request_id"].as_str().unwrap());
+        let record = &get(format!("/jobs/it/lookup?{query}"))["record"];
+        json!([listed["request"], record["request"]["body"], get(format!("/jobs/it/body?{query}"))])
+    });
+    let expected = ["q=a", "q=b", "q=c"]
+        .map(|body| json!([format!("POST {body}"), body, format!("POST / {body}")]));
+    assert_eq!(HashSet::<Value>::from_iter(opened), HashSet::from(expected));
+}
+
+#[test]
+fn each_run_of_a_schedule_sends_its_bodies() {
+    let (site, sandbox) = (echo(), Sandbox::new());
+    let flags = "--form q={q} --var q=a,b --rate 0 --store none --every 1s";
+    sandbox.run(&format!("get {} {flags}", site.url("/")), 0);
+    let _server = serve(&sandbox);
+    eventually("a second run ends", || site.hits().len() >= 4);
+    let mut second: Vec<String> = site.hits()[2..4].iter().map(text).collect();
+    second.sort();
+    assert_eq!(second, ["POST / q=a", "POST / q=b"]);
 }
 
 #[test]
@@ -179,7 +225,8 @@ fn a_post_that_may_have_arrived_is_sent_again_only_if_it_is_idempotent() {
     let failed = rows(&sandbox, "results --failed");
     let names_the_cure = |record: &Value| record["error"].to_string().contains("--idempotent");
     assert!(failed.len() == 2 && failed.iter().all(names_the_cure), "{failed:?}");
-    sandbox.run("retry", 0);
+    assert!(sandbox.run("status", 0).stdout.contains("2 requests may have arrived"));
+    assert!(!sandbox.run("retry", 0).stderr.contains("may have arrived"));
     assert_eq!(sent(&site).iter().filter(|it| *it == "POST /busy q=1").count(), 2);
 
     for flags in ["--form q=1 --idempotent", "--method PUT --body q=1"] {
@@ -224,7 +271,9 @@ fn a_crash_or_a_stop_loses_a_post_rather_than_send_it_twice() {
         eventually("the request has arrived", || site.hits().len() == 1);
         get.signal(signal);
         get.wait();
-        sandbox.run("resume", code);
+        let summary = sandbox.run("resume", code).stderr;
+        let cures = ["See --idempotent", "See --delivery"].map(|cure| summary.contains(cure));
+        assert_eq!(cures, [code == 1, false], "{summary}");
         let lost = sandbox.status()["counts"]["lost"].clone();
         assert_eq!((site.hits().len(), lost), (requests, json!(code)), "{signal:?} {flags}");
     }

@@ -225,8 +225,8 @@ fn what_an_outage_hides_is_not_gone_and_is_judged_once_it_is_over() {
     shop.crawl(BY_KEY);
     shop.edit(&[("/", &list("pen=2 /2")), ("/2", "down")]);
     for _ in 0..2 {
-        shop.expect(BY_KEY, "");
-        shop.sandbox.run("diff shop~1 shop", 0).says("4 rows");
+        assert_eq!((shop.watch(BY_KEY, 0).unwrap(), shop.changes()), ("failure".into(), "".into()));
+        shop.sandbox.run("diff shop~1 shop --exit-code", 2).says("4 rows").says("1 next page");
     }
     shop.edit(&[("/2", &pages[1].1), ("/3", &list("nib=5 wax=9"))]);
     shop.expect(BY_KEY, "gone ink, changed nib");
@@ -312,5 +312,31 @@ fn a_watch_that_could_not_work_is_refused() {
         (&shop.on_change(), "Add --since or --every"),
     ] {
         shop.sandbox.run(&shop.command(flags), 2).says(cure);
+    }
+}
+
+#[test]
+fn diff_says_if_rows_are_gone_because_nothing_matched() {
+    let shop = Shop::new(&[("/", &list("pen=2 /2")), ("/2", &list("ink=3"))]);
+    shop.crawl(BY_KEY);
+    shop.edit(&[("/", "Are you a robot?")]);
+    shop.crawl(BY_KEY);
+    shop.sandbox.run("diff shop~1 shop --exit-code", 1).says("matched nothing: --each");
+}
+
+#[test]
+fn a_webhook_gets_no_text_of_a_page() {
+    let shop = Shop::new(&[("/", &list("pen=private"))]);
+    shop.sandbox.write("a.js", "export function page(p) { throw Error(p.select('i')[0].text) }");
+    let hook = shop.on_change().replace("change", "end");
+    for (flags, exit, message) in [
+        ("--depth 0 --field 'n=i | number'", 0, "1 value of \"n\" became null."),
+        ("--script a.js", 1, "1 URL made the script fail."),
+    ] {
+        shop.sandbox.run(&shop.command(&format!("{flags} {hook}")), exit).says("private");
+        let call: Value = serde_json::from_slice(&shop.hook.hits().pop().unwrap().body).unwrap();
+        let caveats = call["data"]["caveats"].as_array().unwrap();
+        assert!(caveats.iter().any(|caveat| caveat["message"] == message), "{call}");
+        assert!(!json!(caveats).to_string().contains("private"), "{call}");
     }
 }

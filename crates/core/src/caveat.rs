@@ -40,6 +40,8 @@ pub enum Kind {
     Unscheduled,
     NotKept,
     AllChanged,
+    PagingBroke,
+    NotRepeated,
     // Only a report has these.
     NotTested,
     Unfinished,
@@ -64,12 +66,24 @@ pub struct Caveat {
     /// The job file's key of the option that would cure it, and its value if only one would.
     pub option: Option<&'static str>,
     pub value: Option<&'static str>,
+    /// Where `message` begins to quote text that may come from a page.
+    #[serde(skip)]
+    pub quote_start: Option<usize>,
 }
 
 impl Caveat {
     pub fn new(kind: Kind, count: u64, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, reason: None, count, message, url: None, option: None, value: None }
+        Self {
+            kind,
+            reason: None,
+            count,
+            message,
+            url: None,
+            option: None,
+            value: None,
+            quote_start: None,
+        }
     }
 
     /// `3 URLs timed out.` The predicate is in the past tense, and a first `were` is made to agree.
@@ -89,6 +103,21 @@ impl Caveat {
 
     fn cured_by_setting(self, option: &'static str, value: &'static str) -> Self {
         Self { value: Some(value), ..self.cured_by(option) }
+    }
+
+    /// Adds to the last sentence.
+    fn quoting(self, quote: &str) -> Self {
+        let start = self.message.trim_end_matches('.');
+        Self { quote_start: Some(start.len()), message: format!("{start}{quote}."), ..self }
+    }
+
+    /// A URL may hold a key, and a page may be private.
+    #[must_use]
+    pub fn without_examples(mut self) -> Self {
+        if let Some(start) = self.quote_start.take() {
+            self.message.replace_range(start.., ".");
+        }
+        Self { url: None, ..self }
     }
 
     /// For links that a crawl did not take. No cure is offered that would crawl the whole web.
@@ -190,9 +219,13 @@ pub fn of(job: &Job) -> Vec<Caveat> {
         match reason {
             Reason::HttpStatus => caveats.extend(statuses(counts, urls)),
             Reason::Script => caveats.extend(script_errors(counts, urls)),
+            Reason::Login => caveats.push(not_opened(job, urls)),
+            Reason::WorkerDied => caveats.push(lost(job, urls)),
             _ => caveats.push(Caveat::of_reason(reason, urls)),
         }
     }
+    caveats.push(paging_broke(counts));
+    caveats.extend(not_repeated(job));
     caveats.extend(counts.untried.iter().map(|(&reason, &urls)| untried(reason, urls)));
     caveats.extend(counts.left_out.iter().map(|(&why, &links)| Caveat::left_out(why, links)));
     caveats.extend(not_compared(job));
@@ -222,7 +255,9 @@ pub fn of(job: &Job) -> Vec<Caveat> {
 /// Those of a job's caveats that cast doubt on any report of it.
 pub fn of_report(job: &Job) -> Vec<Caveat> {
     let mut caveats = of(job);
-    caveats.retain(|caveat| matches!(caveat.kind, Kind::Redirected | Kind::Stopped));
+    caveats.retain(|caveat| {
+        matches!(caveat.kind, Kind::Redirected | Kind::Stopped | Kind::PagingBroke)
+    });
     caveats.extend(unfinished(job));
     caveats
 }
@@ -280,13 +315,43 @@ fn statuses(counts: &Counts, mut urls: u64) -> Vec<Caveat> {
 fn script_errors(counts: &Counts, mut urls: u64) -> Vec<Caveat> {
     let mut caveats = Vec::new();
     for (error, tally) in counts.script_errors.ranked() {
-        let caveat = Caveat::of_reason(Reason::Script, tally.count);
-        let message = format!("{} ({error}).", caveat.message.trim_end_matches('.'));
-        caveats.push(Caveat { message, url: tally.example.clone(), ..caveat });
+        let caveat = Caveat::of_reason(Reason::Script, tally.count).quoting(&format!(" ({error})"));
+        caveats.push(Caveat { url: tally.example.clone(), ..caveat });
         urls = urls.saturating_sub(tally.count);
     }
     caveats.push(Caveat::of_reason(Reason::Script, urls));
     caveats
+}
+
+/// A site may answer a wrong password just as it does a right one.
+fn not_opened(job: &Job, urls: u64) -> Caveat {
+    let (mut caveat, login) = (Caveat::of_reason(Reason::Login, urls), &job.login);
+    if login.failure.is_some() || login.has_proof || login.unproven() == 0 {
+        return caveat;
+    }
+    caveat.message += " Logging in again never helped, so the password may be wrong.";
+    caveat.cured_by("login_field")
+}
+
+/// No delivery mode sends a `POST` again.
+fn lost(job: &Job, urls: u64) -> Caveat {
+    let caveat = Caveat::of_reason(Reason::WorkerDied, urls);
+    let are_posts = job.counts.unrepeatable.get(&Reason::WorkerDied) == Some(&urls);
+    Caveat { option: caveat.option.filter(|_| job.idempotent || !are_posts), ..caveat }
+}
+
+/// Its count is zero if every list was paged to its end.
+pub fn paging_broke(counts: &Counts) -> Caveat {
+    let predicate = "failed, so the rest of the list, if there is more, was not reached";
+    Caveat::counted(Kind::PagingBroke, counts.failed_next_pages, "next page", predicate)
+}
+
+fn not_repeated(job: &Job) -> Option<Caveat> {
+    let predicate = "may have arrived and changed something, and so had no second try. A retry \
+                     sends these again";
+    let requests = job.counts.unrepeatable.values().sum();
+    let caveat = Caveat::counted(Kind::NotRepeated, requests, "request", predicate);
+    (!job.idempotent).then(|| caveat.cured_by("idempotent"))
 }
 
 /// For failed URLs that a `retry` did not get to.
@@ -345,9 +410,9 @@ fn without_content(counts: &Counts) -> Caveat {
 }
 
 /// A job that has read no page yet has given its selectors no chance.
-fn unmatched(job: &Job) -> Option<Caveat> {
+pub fn unmatched(job: &Job) -> Option<Caveat> {
     let predicate = format!("matched nothing: {}", job.unmatched.join(", "));
-    (job.counts.fetched + job.counts.unchanged > 0).then(|| {
+    (!job.has_no_page() && !job.unmatched.is_empty()).then(|| {
         Caveat::counted(Kind::Unmatched, job.unmatched.len() as u64, "selector", &predicate)
     })
 }
@@ -356,14 +421,15 @@ fn unmatched(job: &Job) -> Option<Caveat> {
 pub fn unreadable(fields: &Unreadable) -> impl Iterator<Item = Caveat> {
     fields.0.iter().map(|(field, values)| {
         let field = if field.is_empty() { "other fields".to_owned() } else { format!("{field:?}") };
-        let predicate = match values.filter.as_str() {
-            SCRIPT => format!("of {field} became null: the script gave NaN or an infinity"),
-            filter => format!(
-                "of {field} became null: the {filter} filter could not read {:?}",
-                values.example
-            ),
+        let null = |cause| {
+            let predicate = format!("of {field} became null{cause}");
+            Caveat::counted(Kind::Unreadable, values.count, "value", &predicate)
         };
-        let caveat = Caveat::counted(Kind::Unreadable, values.count, "value", &predicate);
+        let caveat = match values.filter.as_str() {
+            SCRIPT => null(": the script gave NaN or an infinity"),
+            filter => null("")
+                .quoting(&format!(": the {filter} filter could not read {:?}", values.example)),
+        };
         Caveat { url: values.url.clone(), ..caveat }
     })
 }

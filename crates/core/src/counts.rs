@@ -55,6 +55,12 @@ pub struct Counts {
     pub statuses: Commonest,
     #[serde(skip_serializing_if = "is_default")]
     pub transient_statuses: u64,
+    /// Failed and lost requests, such as `POST`s, that only `--idempotent` would send again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unrepeatable: BTreeMap<Reason, u64>,
+    /// Failed and lost URLs that were the next page of a list.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_next_pages: u64,
     /// The errors with which the job's script failed.
     #[serde(skip_serializing_if = "is_default")]
     pub script_errors: Commonest,
@@ -93,6 +99,9 @@ impl Counts {
         self.unreadable.add_page(&record.unreadable, &record.url);
         self.not_kept += u64::from(record.not_kept && record.outcome.is_success());
         self.given_failures += u64::from(record.seq.is_some() && record.outcome.is_failure());
+        if let Some(reason) = record.reason.filter(|&reason| is_unrepeatable(record, reason)) {
+            *self.unrepeatable.entry(reason).or_default() += 1;
+        }
         if record.reason == Some(Reason::HttpStatus) {
             self.count_status(record);
         } else if let (Some(Reason::Script), Some(error)) = (record.reason, &record.error) {
@@ -180,11 +189,29 @@ impl Counts {
     /// Counts the failed and lost URLs as queued again.
     pub fn forget_failures(&mut self) {
         self.reasons.retain(|reason, _| !reason.outcome().is_failure());
-        self.given_failures = 0;
+        (self.given_failures, self.failed_next_pages) = (0, 0);
+        self.unrepeatable.clear();
         self.untried.clear();
         (self.statuses, self.transient_statuses, self.script_errors) = Default::default();
         self.changes.remove(&Change::Gone);
     }
+}
+
+/// Whether a request that can change something may have arrived, and ended as a `GET` would not.
+fn is_unrepeatable(record: &Record, reason: Reason) -> bool {
+    let status = record.status.and_then(|status| StatusCode::from_u16(status).ok());
+    let can_change = record.request.as_ref().is_some_and(|it| !it.method.is_idempotent());
+    can_change
+        && match reason {
+            Reason::WorkerDied => true,
+            _ if record.attempts == 0 => false,
+            Reason::Login => true,
+            // The `GET` that it was redirected to had its retries.
+            _ if record.final_method.is_some() => false,
+            Reason::Timeout | Reason::Network | Reason::Truncated => true,
+            Reason::HttpStatus => status.is_some_and(|it| Failure::from_status(it).is_transient),
+            _ => false,
+        }
 }
 
 /// The page that a redirect led to, unless it is the same one.
@@ -221,10 +248,12 @@ impl AddAssign<&Self> for Counts {
         self.not_kept += other.not_kept;
         self.statuses += &other.statuses;
         self.transient_statuses += other.transient_statuses;
+        self.failed_next_pages += other.failed_next_pages;
         self.script_errors += &other.script_errors;
         self.redirects += &other.redirects;
         self.first_redirect = self.first_redirect.take().or_else(|| other.first_redirect.clone());
         add_each(&mut self.reasons, &other.reasons);
+        add_each(&mut self.unrepeatable, &other.unrepeatable);
         add_each(&mut self.untried, &other.untried);
         add_each(&mut self.changes, &other.changes);
         add_each(&mut self.unconverted, &other.unconverted);

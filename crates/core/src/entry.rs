@@ -43,6 +43,8 @@ pub struct Entry {
     pub may_be_detail: bool,
     /// Whether the page that led here says `noai` or `noimageai`, which covers its images.
     pub no_image_ai: bool,
+    /// Whether `--next` or `--cursor` led here, so that the rest of a list depends on it.
+    pub is_next_page: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Progress,
 }
@@ -67,6 +69,7 @@ impl Entry {
             name_taken: false,
             may_be_detail: false,
             no_image_ai: false,
+            is_next_page: false,
             progress: Progress::default(),
         }
     }

@@ -43,6 +43,9 @@ pub struct Job {
     /// Whether it takes any certificate, which its summary must say.
     #[serde(default)]
     pub insecure: bool,
+    /// Whether it may send any request twice, so that its summary need not advise that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idempotent: bool,
     /// How many runs of its name or schedule are to be left when it ends.
     pub keep_runs: Option<u32>,
 
@@ -173,6 +176,7 @@ impl Job {
             schedule: None,
             has_webhook: false,
             insecure: false,
+            idempotent: false,
             keep_runs: None,
             phase: Phase::Registering { rows: 0 },
             pause: None,
@@ -328,6 +332,7 @@ impl Job {
             || self.counts.succeeded() == 0
             || self.failed_too_often()
             || self.stopped_by_default()
+            || (self.counts.failed_next_pages > 0 && self.has_gaps())
     }
 
     /// Whether a limit that the user did not set cut the job short.

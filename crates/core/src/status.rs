@@ -167,10 +167,10 @@ impl Status {
         }
     }
 
-    /// A URL may hold a key, which is not for a webhook's receiver.
+    /// The job's URLs and its pages' text are not for a webhook's receiver.
     pub fn for_webhook(job: &Job) -> Self {
         let status = Self::of(job);
-        let caveats = status.caveats.into_iter().map(|caveat| Caveat { url: None, ..caveat });
+        let caveats = status.caveats.into_iter().map(Caveat::without_examples);
         Self { first_url: None, caveats: caveats.collect(), ..status }
     }
 

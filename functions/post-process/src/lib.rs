@@ -109,7 +109,7 @@ impl Stage for PostProcess {
         let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
         for (visit, original) in manifest.visits.into_iter().zip(originals) {
             tokio::task::coop::consume_budget().await;
-            let section = records.add(&mut segment, &visit.record).await?;
+            let section = records.add(&mut segment, &visit.entry, &visit.record).await?;
             admitted.facts.extend(original.map(|body| body.found_in(step, section)));
             frontier.keep_for_later(visit.entry, &visit.record);
         }

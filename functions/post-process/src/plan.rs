@@ -55,7 +55,7 @@ pub async fn plan(
                 let record =
                     Record::still_failed(&entry).inspect(|_| records.count_untried(reason));
                 let record = record.unwrap_or_else(|| skipped(&entry, reason));
-                records.add(segment, &record).await?;
+                records.add(segment, &entry, &record).await?;
                 state.frontier.keep_for_later(entry, &record);
                 stopped_by = Some(reason);
             }

@@ -2,7 +2,7 @@
 
 use honeybee_core::counts::Counts;
 use honeybee_core::log::{SECTION_BYTES, SECTION_RECORDS};
-use honeybee_core::{Reason, Record, Result, Section, Segment};
+use honeybee_core::{Entry, Reason, Record, Result, Section, Segment};
 
 pub struct Records {
     sections: Vec<Section>,
@@ -17,7 +17,12 @@ impl Records {
     }
 
     /// Returns the number of the section that the record is in.
-    pub async fn add(&mut self, segment: &mut Segment, record: &Record) -> Result<usize> {
+    pub async fn add(
+        &mut self,
+        segment: &mut Segment,
+        entry: &Entry,
+        record: &Record,
+    ) -> Result<usize> {
         if self.line_count >= SECTION_RECORDS || self.lines.len() >= SECTION_BYTES {
             self.close_section(segment).await?;
         }
@@ -25,6 +30,8 @@ impl Records {
         self.lines.push(b'\n');
         self.line_count += 1;
         self.counts.count(record);
+        self.counts.failed_next_pages +=
+            u64::from(entry.is_next_page && record.outcome.is_failure());
         Ok(self.sections.len())
     }
 

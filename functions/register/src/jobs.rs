@@ -31,6 +31,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
         compare: spec.compare,
         has_webhook,
         insecure: spec.insecure,
+        idempotent: spec.idempotent,
         keep_runs,
         limits,
         default_limits: hive.settings.default_limits,

@@ -243,6 +243,7 @@ impl Source<'_> {
             may_be_detail: self.reads_details
                 && matches!(link.1, LinkKind::Page | LinkKind::Listed | LinkKind::Asset),
             no_image_ai: self.visit.record.usage.is_some_and(|it| it.ai_images == Some(false)),
+            is_next_page: matches!(link.1, LinkKind::Next | LinkKind::Cursor),
             progress: Progress::default(),
         }
     }

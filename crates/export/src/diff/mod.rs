@@ -103,6 +103,8 @@ pub async fn diff(hive: &Hive, old: &Job, new: &Job) -> Result<Findings<Differen
         let message = format!("Job {} kept no text, so the bodies were compared.", old.id);
         caveats.push(Caveat::new(caveat::Kind::NotCompared, 0, message));
     }
+    // After a redesign, or on a page that turns robots away, every row seems to be gone.
+    caveats.extend(caveat::unmatched(new).filter(|_| compare == Compare::Fields));
     caveats.extend(caveat::unfinished(old));
     caveats.extend(caveat::of_report(new));
     Ok(Findings { report, found: count.unsigned_abs(), caveats })
