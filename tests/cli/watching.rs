@@ -158,8 +158,15 @@ fn the_text_has_a_line_for_each_block_and_none_for_menus() {
     let page = "<title>Pens</title><nav>Cart (3)</nav><style>p {}</style><div hidden>Tab</div>\
                 <article><table><tr><th>Pen<td>2</table><footer>By post</footer></article>";
     let shop = Shop::new(&[("/", page)]);
-    shop.crawl("--compare text");
-    assert_eq!(shop.sandbox.records()[&shop.site.url("/")]["text"], "Pens\nTab\nPen 2\nBy post");
+    for (flags, text) in [
+        ("", "Pens\nTab\nPen 2\nBy post"),
+        ("--remove div --remove td", "Pens\nPen\nBy post"),
+        ("--content nav,article --remove table", "Cart (3)\nBy post"),
+        ("--content .absent", "Pens\nTab\nPen 2\nBy post"),
+    ] {
+        shop.crawl(&format!("--compare text {flags}"));
+        assert_eq!(shop.sandbox.records()[&shop.site.url("/")]["text"], text, "{flags}");
+    }
 }
 
 #[test]

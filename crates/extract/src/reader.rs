@@ -2,6 +2,7 @@
 //! its fields, then run the user's script. Each step adds to the page, and does nothing unless the
 //! job asks for it.
 
+use honeybee_core::record::Scraped;
 use honeybee_core::spec::ExtractOptions;
 use scraper::Html;
 
@@ -88,9 +89,7 @@ impl Reader {
             self.add_main_content(document, &parsed, &mut page);
             self.add_metadata(document, &parsed, &mut page);
         }
-        if let (true, Parsed::Html(html, _)) = (document.parts.text, &parsed) {
-            page.scraped.text = words(html);
-        }
+        self.add_text(document, &parsed, &mut page);
         self.add_fields(document, &parsed, &mut page);
         if let (Some(script), Some(call), false) = (&self.script, call, page.is_sitemap)
             && let Some(text) = parsed.into_text(document)
@@ -140,6 +139,19 @@ impl Reader {
             || (self.markdown && parts.content)
             || parts.text
             || self.script.is_some()
+    }
+
+    fn add_text(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
+        if document.parts.text
+            && let Parsed::Html(html, source) = parsed
+        {
+            // The Markdown's own selection is the one whose matches are counted.
+            let mut noted = Scraped::default();
+            let select =
+                |it: &ContentSelectors| it.select(document, html, &source.base, &mut noted);
+            let selection = self.content_selectors.as_ref().map(select).unwrap_or_default();
+            page.scraped.text = words(html, &selection).filter(|_| !noted.truncated);
+        }
     }
 
     fn add_main_content(&self, document: &Document, parsed: &Parsed, page: &mut Page) {
