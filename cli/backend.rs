@@ -1,21 +1,18 @@
 //! Where a command runs: a local hive or a deployed stack. Past this file, both are a [`Hive`].
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use async_trait::async_trait;
-use honeybee_core::ports::{Outside, Store};
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::{Hive, Job, JobId, Settings};
 use honeybee_local::LocalHive;
 use honeybee_net::render::find_browser;
 use honeybee_register::JobRequest;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::sync::Mutex;
 
 use crate::exit::refuse;
+use crate::places::Places;
 use crate::print::shell_word;
 use crate::worker::Worker;
 
@@ -37,10 +34,10 @@ pub struct BackendArgs {
     /// A deployed stack, in place of a local hive
     #[arg(long, global = true, value_name = "NAME")]
     pub stack: Option<String>,
-    /// The AWS profile for --stack [default: as the AWS CLI]
+    /// The AWS profile for --stack and s3:// [default: as the AWS CLI]
     #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     pub profile: Option<String>,
-    /// The AWS region for --stack [default: as the AWS CLI]
+    /// The AWS region for --stack and s3:// [default: as the AWS CLI]
     #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     pub region: Option<String>,
 }
@@ -48,6 +45,11 @@ pub struct BackendArgs {
 impl BackendArgs {
     fn folder(&self) -> PathBuf {
         self.hive.clone().unwrap_or_else(|| ".honeybee".into())
+    }
+
+    /// Folders, and buckets as the user's own credentials reach them.
+    pub fn places(&self) -> Places {
+        Places::new(self.profile.clone(), self.region.clone())
     }
 
     /// Whether this names a local hive that no command has made yet.
@@ -86,7 +88,7 @@ impl BackendArgs {
         let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
         let flags = given.map(|(flag, value)| format!(" --{flag} {}", shell_word(value))).collect();
         let Some(stack) = &self.stack else {
-            return Ok(Backend { flags, ..Backend::local(&self.folder())? });
+            return Ok(Backend { flags, ..Backend::local(&self.folder(), self.places())? });
         };
         let connected = crate::aws::connect(stack, self.profile.as_deref(), self.region.as_deref());
         let hive = connected.await.map_err(refuse)?;
@@ -96,7 +98,7 @@ impl BackendArgs {
 }
 
 impl Backend {
-    pub fn local(folder: &Path) -> Result<Self> {
+    pub fn local(folder: &Path, places: Places) -> Result<Self> {
         let local = LocalHive::open(folder).map_err(refuse)?;
         let mut settings = Settings::local();
         if allows_private() {
@@ -109,8 +111,7 @@ impl Backend {
         // Each batch has a socket of its own, and may have a file open.
         settings.bee_steps =
             (spare.saturating_sub(settings.sockets) / 2).clamp(settings.bee_steps, MAX_BEE_STEPS);
-        let outside = Arc::new(FoldersAndBuckets::default());
-        let hive = Hive { outside, ..local.hive(settings) };
+        let hive = Hive { outside: Arc::new(places), ..local.hive(settings) };
         Ok(Self { hive, local: Some(local), flags: String::new() })
     }
 
@@ -165,22 +166,4 @@ pub fn raise_descriptor_limit() -> usize {
     let is_raised = current < raised
         && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).is_ok();
     (if is_raised { raised } else { current }) as usize
-}
-
-/// Each bucket is opened once, so that steps share a bucket's connections.
-#[derive(Default)]
-struct FoldersAndBuckets(Mutex<HashMap<String, Arc<dyn Store>>>);
-
-#[async_trait]
-impl Outside for FoldersAndBuckets {
-    async fn open(&self, address: &str) -> honeybee_core::Result<Arc<dyn Store>> {
-        if !address.starts_with("s3://") {
-            return honeybee_local::folder(Path::new(address));
-        }
-        let mut buckets = self.0.lock().await;
-        if !buckets.contains_key(address) {
-            buckets.insert(address.to_owned(), crate::aws::open_s3(address).await?);
-        }
-        Ok(buckets[address].clone())
-    }
 }

@@ -24,6 +24,11 @@ pub enum Exit {
 #[error("{0}")]
 pub struct Refusal(String);
 
+/// An error that ends the command with [`Exit::Interrupted`], and needs no message.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
+
 pub fn refuse(message: impl ToString) -> anyhow::Error {
     Refusal(message.to_string()).into()
 }
@@ -51,6 +56,9 @@ impl Exit {
         // A reader that has seen enough, such as `head`, is no failure.
         if is_broken_pipe(&error) {
             return Self::Done;
+        }
+        if error.is::<Interrupted>() {
+            return Self::Interrupted;
         }
         print::note(format!("error: {error:#}"));
         match error.downcast_ref() {

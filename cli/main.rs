@@ -10,6 +10,8 @@ mod commands;
 mod draft;
 mod exit;
 mod inputs;
+mod object;
+mod places;
 mod portable;
 mod print;
 mod render_worker;

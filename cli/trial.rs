@@ -12,6 +12,7 @@ use serde_json::{Map, Value, json};
 
 use crate::backend::Backend;
 use crate::exit::refuse;
+use crate::places::Places;
 use crate::watch::{self, Watch, has_stopped};
 
 /// How many items have their detail pages fetched.
@@ -47,7 +48,7 @@ pub async fn trial(
         return run(backend, request, give_up).await;
     }
     let scratch = tempfile::tempdir().context("could not make a temporary folder. See TMPDIR")?;
-    run(&Backend::local(scratch.path())?, request, give_up).await
+    run(&Backend::local(scratch.path(), Places::default())?, request, give_up).await
 }
 
 async fn run(

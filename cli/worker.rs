@@ -14,6 +14,7 @@ use honeybee_register::Register;
 use tokio::sync::{RwLock, Semaphore, mpsc};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::exit::Interrupted;
 use crate::render_worker;
 
 /// How many steps of a stage run at once. A Bee mostly waits; the others compute, and each holds
@@ -216,6 +217,11 @@ impl Interrupts {
             () = self.next() => None,
         }
     }
+}
+
+/// Does `work`, unless an interrupt comes first.
+pub async fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    Interrupts::listen()?.or(work).await.unwrap_or_else(|| Err(Interrupted.into()))
 }
 
 #[cfg(test)]

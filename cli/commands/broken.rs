@@ -20,18 +20,18 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
-    let backend = backend.open_existing().await?;
+pub async fn run(place: &BackendArgs, args: Args) -> Result<Exit> {
+    let backend = place.open_existing().await?;
     let job = service::find(&backend.hive, args.job.job.as_deref()).await?;
     let (id, flags) = (&job.id, &backend.flags);
     if let Phase::Refused { error } = &job.phase {
         return Err(refuse(format!("job {id} was refused, and so tested no link: {error}")));
     }
-    let output = args.output.open()?;
+    let output = args.output.open(place).await?;
     let Findings { report, found, caveats } = honeybee_export::broken(&backend.hive, &job).await?;
     // A reader that stops early, such as `head`, must not turn the verdict into a pass.
     if let Err(error) = output.write(report, lines).await
-        && let exit @ (Exit::Failed | Exit::Refused) = Exit::report(error)
+        && let exit @ (Exit::Failed | Exit::Refused | Exit::Interrupted) = Exit::report(error)
     {
         return Ok(exit);
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::output::OutputArgs;
 use crate::backend::BackendArgs;
-use crate::exit::{Exit, is_broken_pipe};
+use crate::exit::{Exit, Interrupted, is_broken_pipe};
 use crate::{print, summary};
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let exit_code = args.exit_code;
     match compare(backend, args).await {
         // A script must not take an error for a change.
-        Err(error) if exit_code => {
+        Err(error) if exit_code && !error.is::<Interrupted>() => {
             Exit::report(error);
             Ok(Exit::Refused)
         }
@@ -36,11 +36,11 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
 }
 
 /// Returns the status that `--exit-code` asks for.
-async fn compare(backend: &BackendArgs, args: Args) -> Result<Exit> {
-    let backend = backend.open_existing().await?;
+async fn compare(place: &BackendArgs, args: Args) -> Result<Exit> {
+    let backend = place.open_existing().await?;
     let old = service::find(&backend.hive, Some(&args.old)).await?;
     let new = service::find(&backend.hive, Some(&args.new)).await?;
-    let output = args.output.open()?;
+    let output = args.output.open(place).await?;
     let Findings { report, found, caveats } =
         honeybee_export::diff(&backend.hive, &old, &new).await?;
     // A reader that stops early, such as `head`, does not change the verdict.

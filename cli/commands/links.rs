@@ -30,7 +30,7 @@ pub struct Args {
 pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let hive = backend.open_existing().await?.hive;
     let job = service::find(&hive, args.job.job.as_deref()).await?;
-    let output = args.output.open()?;
+    let output = args.output.open(backend).await?;
     let links = honeybee_export::links(&hive, &job, args.offsite).await?;
     if output.has_format() {
         let line = |LinkedUrl { url, count, first_page }| {

@@ -10,8 +10,11 @@ use honeybee_export::{self as report, Report};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::backend::BackendArgs;
 use crate::draft::Draft;
 use crate::exit::refuse;
+use crate::object::{Existing, Object};
+use crate::places::in_s3;
 use crate::print::{self, Table, Terminal};
 
 #[derive(clap::Args)]
@@ -19,7 +22,7 @@ pub struct OutputArgs {
     /// [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
     #[arg(long)]
     format: Option<Format>,
-    /// Write to a file, which appears only once it is whole
+    /// Write to a file or to s3://BUCKET/KEY, which appears only once it is whole
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -37,11 +40,18 @@ pub struct Output {
     /// What the user asked for, by flag or by extension.
     format: Option<Format>,
     is_terminal: bool,
-    /// What to call it in an error.
-    name: String,
-    out: Box<dyn Write + Send>,
-    /// The file that `out` writes.
-    draft: Option<Draft>,
+    sink: Sink,
+}
+
+enum Sink {
+    Local {
+        /// What to call it in an error.
+        name: String,
+        out: Box<dyn Write + Send>,
+        /// The file that `out` writes.
+        draft: Option<Draft>,
+    },
+    Object(Object),
 }
 
 impl OutputArgs {
@@ -49,16 +59,20 @@ impl OutputArgs {
         Self { format: Some(Format::Jsonl), output: Some(output) }
     }
 
-    pub fn open(self) -> Result<Output> {
+    pub async fn open(self, backend: &BackendArgs) -> Result<Output> {
         let output = match self.output.filter(|path| path != Path::new("-")) {
             Some(path) => {
                 let format = self.format.map_or_else(|| Format::of(&path), |own| Ok(Some(own)))?;
+                if let Some(address) = in_s3(&path) {
+                    let object = Object::open(backend, address, Existing::Replace).await?;
+                    return Ok(Output { format, is_terminal: false, sink: Sink::Object(object) });
+                }
                 Output::file(&path, format).map_err(|cause| {
                     let path = path.display();
                     refuse(format!("could not write {path}: {cause}. Name another file with -o"))
                 })?
             }
-            None => Output::stream("standard output".to_owned(), io::stdout(), self.format),
+            None => Output::stream("standard output".to_owned(), io::stdout(), None, self.format),
         };
         if output.is_terminal && output.format == Some(Format::Parquet) {
             return Err(refuse("Parquet is not for a terminal. Name a file with -o FILE.parquet"));
@@ -95,12 +109,13 @@ impl Output {
     fn stream(
         name: String,
         out: impl Write + IsTerminal + Send + 'static,
+        draft: Option<Draft>,
         format: Option<Format>,
     ) -> Self {
         let is_terminal = out.is_terminal();
         let out: Box<dyn Write + Send> =
             if is_terminal { Box::new(Terminal::new(out)) } else { Box::new(out) };
-        Self { format, is_terminal, name, out, draft: None }
+        Self { format, is_terminal, sink: Sink::Local { name, out, draft } }
     }
 
     fn file(path: &Path, format: Option<Format>) -> io::Result<Self> {
@@ -109,7 +124,7 @@ impl Output {
             Ok(real) if real.is_file() => real,
             Err(_) if !path.is_symlink() => path.to_owned(),
             // A pipe or a device must be written to, not replaced.
-            _ => return Ok(Self::stream(name, File::create(path)?, format)),
+            _ => return Ok(Self::stream(name, File::create(path)?, None, format)),
         };
         // The full error would name the draft, which means nothing to the user.
         let explain = |cause: io::Error| match cause.kind() {
@@ -118,7 +133,7 @@ impl Output {
         };
         let draft = Draft::new(&target).map_err(explain)?;
         let file = draft.file.try_clone()?;
-        Ok(Self { draft: Some(draft), ..Self::stream(name, file, format) })
+        Ok(Self::stream(name, file, Some(draft), format))
     }
 
     pub fn has_format(&self) -> bool {
@@ -127,43 +142,54 @@ impl Output {
 
     /// `lines` gives a row's lines in a table, each an object whose keys are the headings.
     pub async fn write<Row: Serialize + Send + 'static>(
-        mut self,
+        self,
         report: Report<Row>,
         lines: impl Fn(Row) -> Vec<Value>,
     ) -> Result<()> {
         let default = if self.is_terminal { Format::Table } else { Format::Jsonl };
-        let out = &mut self.out;
-        let written = match self.format.unwrap_or(default) {
+        let format = self.format.unwrap_or(default);
+        self.fill(async |out| match format {
             Format::Table => write_table(report, lines, out).await,
             Format::Jsonl => report.write(report::Format::Jsonl, out).await,
             Format::Csv => report.write(report::Format::Csv, out).await,
             Format::Parquet => report.write(report::Format::Parquet, out).await,
-        };
-        self.finish(written)
+        })
+        .await
     }
 
     /// Writes one bare line for each row.
     pub async fn write_lines<Row: Serialize + Send + 'static>(
-        mut self,
+        self,
         mut report: Report<Row>,
         line: impl Fn(Row) -> String,
     ) -> Result<()> {
-        let written = async {
-            let mut out = BufWriter::new(&mut self.out);
+        self.fill(async |out| {
+            let mut out = BufWriter::new(out);
             while let Some(row) = report.next_row().await? {
                 writeln!(out, "{}", line(row))?;
             }
             Ok(out.flush()?)
-        };
-        let written = written.await;
-        self.finish(written)
+        })
+        .await
     }
 
-    fn finish(self, written: report::Result<()>) -> Result<()> {
-        let kept = written.and_then(|()| Ok(self.draft.map_or(Ok(()), Draft::replace)?));
+    async fn fill(
+        self,
+        produce: impl AsyncFnOnce(&mut (dyn Write + Send)) -> report::Result<()>,
+    ) -> Result<()> {
+        let (name, mut out, draft) = match self.sink {
+            Sink::Local { name, out, draft } => (name, out, draft),
+            Sink::Object(object) => {
+                let filled =
+                    object.fill(async |out| produce(out).await.map(|()| true).map_err(explain));
+                return filled.await;
+            }
+        };
+        let written = produce(&mut *out).await;
+        let kept = written.and_then(|()| Ok(draft.map_or(Ok(()), Draft::replace)?));
         match kept {
             Err(report::Error::Write(cause)) => {
-                Err(cause).context(format!("could not write {}", self.name))
+                Err(cause).context(format!("could not write {name}"))
             }
             other => other.map_err(explain),
         }

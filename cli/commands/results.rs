@@ -38,7 +38,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let hive = backend.open_existing().await?.hive;
     let job = service::find(&hive, args.job.job.as_deref()).await?;
     let filter = Filter { unique: args.unique, changed: args.changed, failed: args.failed };
-    let output = args.output.open()?;
+    let output = args.output.open(backend).await?;
     if args.items {
         let (items, caveats) =
             honeybee_export::items(&hive, &job, filter).await.map_err(explain)?;

@@ -196,7 +196,7 @@ fn what_cannot_be_exported_is_refused_before_anything_is_written() {
             |path, why| sandbox.run(&format!("export --format {format} -o {path}"), 2).says(why);
         export("out/new", "ran with --store none");
         export("out/taken", "overwrites nothing");
-        export("s3://bucket/new", "not a path on this machine");
+        export("-", "only --format chunks");
     }
     sandbox.run("export -o out/new", 2).says("--format files");
     sandbox.run("export -o out/new.csv", 2).says("honeybee results -o out/new.csv");

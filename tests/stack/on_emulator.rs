@@ -81,7 +81,8 @@ async fn only_the_last_part_may_be_short() {
 async fn a_bucket_that_does_not_exist_is_named() {
     // Without the emulator this fails, before any request could go to S3 itself.
     hive().await;
-    let store = honeybee_aws::open_s3("s3://no-such-bucket/out").await.unwrap();
+    let buckets = honeybee_aws::users_buckets(None, None).await.unwrap();
+    let store = buckets.open("s3://no-such-bucket/out").await.unwrap();
     let error = store.stat("file").await.unwrap_err();
     assert!(error.to_string().contains("s3://no-such-bucket: there is no such bucket"), "{error}");
 }

@@ -18,7 +18,7 @@ pub struct Args {
     /// What to write [default: by the extension of -o: .wacz, .warc or .warc.gz]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// A folder for files, markdown or llms; a file for warc, wacz or chunks
+    /// A folder for files, markdown or llms; a file for warc, wacz or chunks. Either may be in s3://
     /// [default for chunks: standard output]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -128,7 +128,7 @@ impl Format {
         matches!(self, Self::Markdown | Self::Chunks | Self::Llms)
     }
 
-    fn is_folder(self) -> bool {
+    pub fn is_folder(self) -> bool {
         matches!(self, Self::Files | Self::Markdown | Self::Llms)
     }
 }
@@ -136,8 +136,8 @@ impl Format {
 fn check_output(format: Format, path: &Path) -> Result<()> {
     let (is_folder, is_table) = (format.is_folder(), format == Format::Chunks);
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let problem = if (path == Path::new("-") && !is_table) || path.starts_with("s3://") {
-        "is not a path on this machine, which is all that export writes to"
+    let problem = if path == Path::new("-") && !is_table {
+        "is standard output, to which only --format chunks writes"
     } else if is_table && matches!(extension.to_str(), Some("csv" | "parquet" | "gz" | "zst")) {
         "names another format, and chunks are JSON Lines"
     } else if path.symlink_metadata().is_ok() && !is_table && !(is_folder && path.is_dir()) {

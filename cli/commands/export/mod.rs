@@ -1,29 +1,30 @@
 //! `export`.
 
+mod archive;
 mod args;
+mod error;
 
 use std::cell::Cell;
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
-use flate2::write::MultiGzDecoder;
+use anyhow::{Result, bail};
+use futures::TryFutureExt;
+use honeybee_core::Spec;
+use honeybee_core::ports::Outside;
 use honeybee_core::spec::StoreMode;
-use honeybee_core::{Record, Spec};
-use honeybee_export::bodies::warc::{Metered, Response};
-use honeybee_export::bodies::{Changes, Export, Folder, Target, files, wacz, warc};
+use honeybee_export::bodies::{Changes, Export, Folder, Target, files};
 use honeybee_export::corpus::{Pages, chunks, llms, markdown};
 use honeybee_register::service;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub use self::args::Args;
 use self::args::{Format, Plan};
+use self::error::explain;
 use super::output::OutputArgs;
 use crate::backend::BackendArgs;
-use crate::draft::Draft;
 use crate::exit::{Exit, refuse};
+use crate::places::in_s3;
 use crate::print::{self, count, counted};
-use crate::worker::Interrupts;
+use crate::worker::interruptible;
 
 /// What an export wrote.
 #[derive(Default)]
@@ -36,10 +37,10 @@ struct Written {
     changes: Changes,
 }
 
-pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
+pub async fn run(place: &BackendArgs, args: Args) -> Result<Exit> {
     let plan = args.check()?;
-    let Plan { format, output, .. } = &plan;
-    let backend = backend.open_existing().await?;
+    let format = plan.format;
+    let backend = place.open_existing().await?;
     let hive = &backend.hive;
     let job = service::find(hive, plan.job.as_deref()).await?;
     let (id, spec): (_, Spec) = (&job.id, job.spec.read(hive).await?);
@@ -62,12 +63,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let bar = bar.with_finish(ProgressFinish::AndClear);
     let export =
         Export { hive, job: &job, on_record: &|| bar.inc(1), left_out: Default::default() };
-    let Some(written) = Interrupts::listen()?.or(write(&export, &plan)).await.transpose()? else {
-        if output.is_dir() {
-            honeybee_local::folder(output)?.sweep(id).await?;
-        }
-        return Ok(Exit::Interrupted);
-    };
+    let written = write(place, &export, &plan).await?;
     let left_out = export.left_out.into_inner();
     drop(bar);
 
@@ -122,47 +118,59 @@ fn report(plan: &Plan, Written { count: total, partial, chunks, changes }: &Writ
     }
 }
 
-async fn write(export: &Export<'_>, plan: &Plan) -> Result<Written> {
-    match plan.format {
-        Format::Warc | Format::Wacz => {
-            let count = archive(export, plan.format, &plan.output).await?;
-            Ok(Written { count, ..Written::default() })
-        }
-        Format::Chunks => write_chunks(export, plan).await,
-        Format::Files | Format::Markdown | Format::Llms => {
-            write_folder(export, plan).await.map_err(|error| match error {
-                honeybee_export::Error::Write(cause) => anyhow!(unwritable(&plan.output, &cause)),
-                error => error.into(),
-            })
-        }
+async fn write(place: &BackendArgs, export: &Export<'_>, plan: &Plan) -> Result<Written> {
+    if plan.format.is_folder() {
+        write_folder(place, export, plan).await
+    } else if plan.format == Format::Chunks {
+        interruptible(write_chunks(place, export, plan)).await
+    } else {
+        let count = interruptible(archive::write(place, export, plan)).await?;
+        Ok(Written { count, ..Written::default() })
     }
 }
 
-async fn write_folder(export: &Export<'_>, plan: &Plan) -> honeybee_export::Result<Written> {
-    let (path, store) = (plan.output.clone(), honeybee_local::folder(&plan.output)?);
-    let target = Target { path, store, format: plan.format.name(), sync: plan.sync };
-    let mut folder = Folder::open(&export.job.id, target).await?;
-    let mut partial = 0;
-    let writing = async {
-        if plan.format == Format::Files {
-            return files::write(export, &mut folder).await;
-        }
-        let pages = Pages::collect(export, plan.links).await?;
-        partial = pages.partial;
-        match plan.format {
-            Format::Llms => llms::write(&pages, &mut folder).await?,
-            _ => markdown::write(&pages, &mut folder).await?,
-        }
-        Ok(pages.count())
+/// The one way into a folder, on this machine or in a bucket.
+async fn write_folder(place: &BackendArgs, export: &Export<'_>, plan: &Plan) -> Result<Written> {
+    let explain = |error| explain(&plan.output, error);
+    let (store, path) = match in_s3(&plan.output) {
+        Some(address) => (place.places().open(address).await.map_err(refuse)?, None),
+        None => (honeybee_local::folder(&plan.output)?, Some(plan.output.clone())),
     };
-    let count = writing.await;
-    let changes = folder.finish(count.is_ok()).await;
-    Ok(Written { count: count?, partial, chunks: None, changes: changes? })
+    let target = Target { store, path, format: plan.format.name(), sync: plan.sync };
+    let mut folder = Folder::open(&export.job.id, target).await.map_err(explain)?;
+    let writing = async {
+        let written = fill(&mut folder, export, plan).await;
+        let tidied = folder.tidy(written.is_ok()).await;
+        written.and_then(|written| tidied.map(|()| written))
+    };
+    let written = interruptible(writing.map_err(explain)).await;
+    let changes = interruptible(folder.close().map_err(explain)).await;
+    let written = written?;
+    Ok(Written { changes: changes?, ..written })
+}
+
+async fn fill(
+    folder: &mut Folder,
+    export: &Export<'_>,
+    plan: &Plan,
+) -> honeybee_export::Result<Written> {
+    let mut written = Written::default();
+    if plan.format == Format::Files {
+        written.count = files::write(export, folder).await?;
+    } else {
+        let pages = Pages::collect(export, plan.links).await?;
+        (written.count, written.partial) = (pages.count(), pages.partial);
+        match plan.format {
+            Format::Llms => llms::write(&pages, folder).await?,
+            _ => markdown::write(&pages, folder).await?,
+        }
+    }
+    Ok(written)
 }
 
 /// A job with no pages leaves an earlier file as it is.
-async fn write_chunks(export: &Export<'_>, plan: &Plan) -> Result<Written> {
-    let output = OutputArgs::json_lines(plan.output.clone()).open()?;
+async fn write_chunks(place: &BackendArgs, export: &Export<'_>, plan: &Plan) -> Result<Written> {
+    let output = OutputArgs::json_lines(plan.output.clone()).open(place).await?;
     let pages = Pages::collect(export, plan.links).await?;
     let (count, partial, chunks) = (pages.count(), pages.partial, Cell::new(0));
     let line = |chunk| {
@@ -173,44 +181,4 @@ async fn write_chunks(export: &Export<'_>, plan: &Plan) -> Result<Written> {
         output.write_lines(chunks::report(pages, plan.chunk_size), line).await?;
     }
     Ok(Written { count, partial, chunks: Some(chunks.get()), ..Written::default() })
-}
-
-fn unwritable(path: &Path, cause: &io::Error) -> String {
-    format!("could not write {}: {cause}. Make room, or name another place with -o", path.display())
-}
-
-/// The archive has no name until it is whole and on the disk. An empty one is not kept.
-async fn archive(export: &Export<'_>, format: Format, path: &Path) -> Result<u64> {
-    let unwritable = |cause: &io::Error| unwritable(path, cause);
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let draft = std::fs::create_dir_all(folder).and_then(|()| Draft::new(path));
-    let draft = draft.map_err(|cause| refuse(unwritable(&cause)))?;
-
-    let writing = async {
-        let mut out = BufWriter::with_capacity(1 << 20, &draft.file);
-        let unindexed = |_: &Record, _: &Response| Ok(());
-        let bodies = match format {
-            Format::Wacz => wacz::write(export, &mut out).await?,
-            _ if path
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case("warc")) =>
-            {
-                let mut plain = MultiGzDecoder::new(&mut out);
-                let bodies = warc::write(export, &mut Metered::new(&mut plain), unindexed).await?;
-                plain.finish()?;
-                bodies
-            }
-            _ => warc::write(export, &mut Metered::new(&mut out), unindexed).await?,
-        };
-        out.flush()?;
-        Ok(bodies)
-    };
-    let bodies = writing.await.map_err(|error| match error {
-        honeybee_export::Error::Write(cause) => anyhow!(unwritable(&cause)),
-        error => error.into(),
-    })?;
-    if bodies > 0 {
-        draft.create().map_err(|cause| anyhow!(unwritable(&cause)))?;
-    }
-    Ok(bodies)
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use honeybee_core::entry::{Home, Partial};
@@ -322,9 +322,19 @@ impl Files {
         };
         let mut digests = Digests::new(None);
         let appending = async {
+            // S3 takes no small part but the last, whatever pieces the body comes in.
+            let mut held = BytesMut::new();
             while let Some(piece) = pieces.try_next().await? {
                 digests.update(&piece);
-                self.append(&mut partial, piece).await?;
+                held.extend_from_slice(&piece);
+                while let size = self.part_size(partial.draft.parts)
+                    && held.len() >= size
+                {
+                    self.append(&mut partial, held.split_to(size).freeze()).await?;
+                }
+            }
+            if !held.is_empty() {
+                self.append(&mut partial, held.freeze()).await?;
             }
             Ok(())
         };

@@ -149,6 +149,10 @@ impl Store for Metered<dyn Store> {
         self.port.address(key)
     }
 
+    fn replacing(&self) -> Arc<dyn Store> {
+        self.meter.around(self.port.replacing())
+    }
+
     fn part_size(&self, parts: u32) -> usize {
         self.port.part_size(parts)
     }

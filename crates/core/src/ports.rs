@@ -142,7 +142,7 @@ pub struct Draft {
     pub size: u64,
 }
 
-/// Objects that appear whole or not at all, and are never replaced.
+/// Objects that appear whole or not at all, and are replaced only through [`Store::replacing`].
 ///
 /// A key is segments joined by `/`, none of them empty, `.` or `..`. A call on an object or a
 /// draft that is not there fails with [`Error::Missing`](crate::Error::Missing), unless it says
@@ -151,6 +151,10 @@ pub struct Draft {
 pub trait Store: Send + Sync {
     /// The path or `s3://` URL under which a user finds the object.
     fn address(&self, key: &str) -> String;
+
+    /// The same objects, but [`Self::put`] and [`Self::finish`] take the place of one that has the
+    /// name, in one step. It is for users' places: the hive's own objects are never replaced.
+    fn replacing(&self) -> Arc<dyn Store>;
 
     /// The size of a draft's part when `parts` come before it. Only the last may be smaller.
     fn part_size(&self, parts: u32) -> usize;

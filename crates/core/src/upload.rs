@@ -7,7 +7,7 @@ use bytes::Bytes;
 use crate::ports::{Draft, Label, Placed, Store};
 use crate::{Error, JobId, Result};
 
-/// An object under a name that no one else uses. A small one costs a single request.
+/// An object that is being written. A small one costs a single request.
 pub struct Upload {
     store: Arc<dyn Store>,
     owner: JobId,
@@ -52,21 +52,27 @@ impl Upload {
         self.draft.insert(draft).append(&*self.store, &self.key, part).await
     }
 
-    /// Makes the object visible and durable. With nothing written, it makes none.
+    /// As [`Self::place`], for a name that no one else uses. With nothing written, it makes none.
     pub async fn finish(mut self) -> Result<()> {
-        if self.position() == 0 {
-            return Ok(());
+        if self.position() > 0 {
+            // If the name is taken, a repeat of our own request took it.
+            let (Placed::Created | Placed::Taken) = self.place().await?;
         }
+        Ok(())
+    }
+
+    /// Makes the object visible and durable, unless its name is taken. Nothing may follow it.
+    pub async fn place(&mut self) -> Result<Placed> {
         if self.draft.is_some() && !self.buffer.is_empty() {
             self.flush().await?;
         }
-        let label = Label::default();
-        // The name is ours alone, so if it is taken, a repeat of our own request took it.
-        let (Placed::Created | Placed::Taken) = match &self.draft {
+        let (label, body) = (Label::default(), std::mem::take(&mut self.buffer));
+        let placed = match &self.draft {
             Some(draft) => self.store.finish(&self.key, draft, &label).await?,
-            None => self.store.put(&self.key, self.buffer.into(), &label).await?,
+            None => self.store.put(&self.key, body.into(), &label).await?,
         };
-        self.store.sync().await
+        self.store.sync().await?;
+        Ok(placed)
     }
 }
 

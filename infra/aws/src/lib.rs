@@ -19,5 +19,5 @@ mod timers;
 
 pub use connect::{ConnectError, connect};
 pub use signed::Signed;
-pub use store::open_s3;
+pub use store::users_buckets;
 pub use timers::Tick;

@@ -19,6 +19,7 @@ pub async fn store(store: Arc<dyn Store>) {
     an_absent_object_is_missing(fresh()).await;
     a_read_is_cut_short_at_the_end(fresh()).await;
     an_object_is_never_replaced(fresh()).await;
+    only_the_replacing_view_replaces(fresh()).await;
     any_name_reads_back_and_has_an_address(fresh()).await;
     a_draft_is_unseen_until_it_is_finished(fresh()).await;
     an_object_has_only_the_counted_parts_as_last_written(fresh()).await;
@@ -120,6 +121,20 @@ async fn an_object_is_never_replaced(s: Shelf) {
 
     s.store.delete(&[s.key("a")]).await.unwrap();
     assert_eq!(s.put("a", "third").await, Created);
+}
+
+async fn only_the_replacing_view_replaces(shelf: Shelf) {
+    let replacing = Shelf { store: shelf.store.replacing(), ..shelf.clone() };
+    for body in ["first", "second"] {
+        assert_eq!(replacing.put("a", body).await, Created);
+        assert_eq!(shelf.read("a").await.unwrap(), body);
+    }
+    let draft = replacing.draft("a", "third").await;
+    assert_eq!(shelf.read("a").await.unwrap(), "second");
+    assert_eq!(replacing.finish("a", &draft).await.unwrap(), Created);
+    assert_eq!(shelf.put("a", "fourth").await, Taken);
+    assert_eq!(shelf.read("a").await.unwrap(), "third");
+    assert_eq!(shelf.list("", None).await, ["a"]);
 }
 
 async fn any_name_reads_back_and_has_an_address(s: Shelf) {

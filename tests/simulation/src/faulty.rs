@@ -127,6 +127,10 @@ impl Store for Faulty {
         self.store.address(key)
     }
 
+    fn replacing(&self) -> Arc<dyn Store> {
+        Arc::new(Self { process: self.process.clone(), store: self.store.that_replaces() })
+    }
+
     fn part_size(&self, parts: u32) -> usize {
         self.store.part_size(parts)
     }

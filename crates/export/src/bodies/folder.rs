@@ -1,4 +1,4 @@
-//! A folder that an export writes into.
+//! A folder, or a prefix in a bucket, that an export writes into.
 //!
 //! Only `--sync` replaces or removes a file, and only one that is still as an export wrote it.
 
@@ -19,9 +19,9 @@ use crate::{Error, Result};
 
 /// Where an export goes.
 pub struct Target {
-    pub path: PathBuf,
-    /// The same folder.
     pub store: Arc<dyn Store>,
+    /// The same folder, unless it is in a bucket.
+    pub path: Option<PathBuf>,
     /// The `--format`.
     pub format: &'static str,
     pub sync: bool,
@@ -43,7 +43,9 @@ pub struct Changes {
 }
 
 pub struct Folder {
+    job: JobId,
     store: Arc<dyn Store>,
+    is_bucket: bool,
     files: Files,
     ledger: Ledger,
     sync: bool,
@@ -57,8 +59,12 @@ impl Folder {
         // An earlier try may have been cut off in the middle of a file.
         store.sweep(job).await?;
         let files = Files::new(store.clone(), String::new(), job.clone());
-        let (ledger, names) = (Ledger::open(&path, format)?, LineSet::new()?);
-        Ok(Self { store, files, ledger, sync, names, changes: Changes::default() })
+        let ledger = match &path {
+            Some(path) => Ledger::open(path, format)?,
+            None => Ledger::fetch(&store, format).await?,
+        };
+        let (job, is_bucket, names) = (job.clone(), path.is_none(), LineSet::new()?);
+        Ok(Self { job, store, is_bucket, files, ledger, sync, names, changes: Changes::default() })
     }
 
     /// The first release kept no ledger. Its exports are known by their marks and by how they
@@ -148,12 +154,17 @@ impl Folder {
     /// `None` if there is no such file.
     async fn digest(&self, name: &str) -> Result<Option<String>> {
         let Some(stat) = self.store.stat(name).await? else { return Ok(None) };
+        // An object cannot be edited, only replaced, and its mark goes with it.
+        if let Some(sha256) = marked_digest(&stat).filter(|_| self.is_bucket) {
+            return Ok(Some(sha256));
+        }
         let body = download(self.store.clone(), name.to_owned(), 0..stat.size);
         Ok(Some(sha256_of(body).await?))
     }
 
-    /// Ends an export. One that is not whole, or has no files, removes nothing.
-    pub async fn finish(mut self, is_whole: bool) -> Result<Changes> {
+    /// Deals with the files of earlier exports, once this one has stopped. If it is not whole, or
+    /// has no files, it removes none.
+    pub async fn tidy(&mut self, is_whole: bool) -> Result<()> {
         let removes = self.sync && is_whole && self.changes.written + self.changes.unchanged > 0;
         let mut position = 0;
         while let Some((next, line)) = self.ledger.next_stale(position)? {
@@ -172,8 +183,16 @@ impl Folder {
                 Some(_) => self.changes.stale += 1,
             }
         }
+        Ok(())
+    }
+
+    /// Ends an export, also one that has failed or was interrupted.
+    pub async fn close(self) -> Result<Changes> {
+        let swept = self.store.sweep(&self.job).await;
         self.files.sync().await?;
         self.ledger.save()?;
+        self.ledger.send_back(&self.store, &self.job).await?;
+        swept?;
         Ok(self.changes)
     }
 }

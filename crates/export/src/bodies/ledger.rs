@@ -2,14 +2,20 @@
 //!
 //! It is a file rather than an attribute on each, so that it outlasts a copy or a git checkout.
 //! A line is added before its file is written, so an export that is killed leaves none unlisted.
+//! An object cannot be added to, so a bucket's list is kept in a temporary folder until the end.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use honeybee_core::Error;
+use futures::TryStreamExt;
+use honeybee_core::ports::{Placed, Store};
+use honeybee_core::upload::{Upload, download};
+use honeybee_core::{Error, JobId};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use crate::{Result, scratch};
 
@@ -33,6 +39,8 @@ pub struct Ledger {
     db: Connection,
     /// Whether the folder had none.
     pub is_new: bool,
+    /// Where `path` is, if the list belongs in a bucket.
+    stand_in: Option<TempDir>,
 }
 
 impl Ledger {
@@ -42,7 +50,7 @@ impl Ledger {
              CREATE INDEX by_url ON files (url)",
         )?;
         let path = folder.join(NAME);
-        let ledger = Self { is_new: !path.exists(), path, export, db };
+        let ledger = Self { is_new: !path.exists(), path, export, db, stand_in: None };
         if ledger.is_new {
             return Ok(ledger);
         }
@@ -53,6 +61,35 @@ impl Ledger {
             ledger.insert(&line)?;
         }
         Ok(ledger)
+    }
+
+    /// The list of a prefix in a bucket.
+    pub async fn fetch(store: &Arc<dyn Store>, export: &'static str) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        if let Some(stat) = store.stat(NAME).await? {
+            let mut copy = File::create(folder.path().join(NAME))?;
+            let mut pieces = download(store.clone(), NAME.to_owned(), 0..stat.size);
+            while let Some(piece) = pieces.try_next().await? {
+                copy.write_all(&piece)?;
+            }
+        }
+        let ledger = Self::open(folder.path(), export)?;
+        Ok(Self { stand_in: Some(folder), ..ledger })
+    }
+
+    /// Puts a list that was [fetched](Self::fetch) and has been saved back in its bucket.
+    pub async fn send_back(&self, store: &Arc<dyn Store>, owner: &JobId) -> Result<()> {
+        if self.stand_in.is_none() || (self.is_new && !self.path.exists()) {
+            return Ok(());
+        }
+        let mut upload = Upload::new(store.replacing(), owner.clone(), NAME.to_owned());
+        if self.path.exists() {
+            for line in BufReader::new(File::open(&self.path)?).lines() {
+                upload.write((line? + "\n").as_bytes()).await?;
+            }
+        }
+        let (Placed::Created | Placed::Taken) = upload.place().await?;
+        Ok(())
     }
 
     fn insert(&self, Line { export, name, url, sha256, .. }: &Line) -> Result<()> {

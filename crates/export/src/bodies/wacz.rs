@@ -19,8 +19,16 @@ use crate::lines::LineSet;
 const PACKAGE_NAME: &str = "datapackage.json";
 
 pub async fn write(export: &Export<'_>, out: impl Write + Seek) -> Result<u64> {
+    fill(export, ZipWriter::new(out)).await
+}
+
+/// For a writer that cannot go back. Each file's size and checksum then follow the file.
+pub async fn stream(export: &Export<'_>, out: impl Write) -> Result<u64> {
+    fill(export, ZipWriter::new_stream(out)).await
+}
+
+async fn fill(export: &Export<'_>, mut zip: ZipWriter<impl Write + Seek>) -> Result<u64> {
     let Export { hive, job, .. } = export;
-    let mut zip = ZipWriter::new(out);
     let (lines, mut pages) = (LineSet::new()?, BufWriter::new(tempfile::tempfile()?));
     let header = json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"});
     writeln!(pages, "{header}")?;

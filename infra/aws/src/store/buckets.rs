@@ -12,22 +12,27 @@ use honeybee_core::{Error, Result};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::S3Store;
+use super::begun::Begun;
+use crate::connect::configure;
 use crate::fault::{Fault, Kind};
-use crate::sdk;
 
 /// Any region will say where a bucket is.
 const FIRST_REGION: Region = Region::from_static("us-east-1");
 
-/// Opens `s3://BUCKET[/PREFIX]` with the credentials that this process has.
-pub async fn open_s3(place: &str) -> Result<Arc<dyn Store>> {
-    static AMBIENT: OnceCell<Buckets> = OnceCell::const_new();
-    let load = || async { Buckets::new(&sdk::loader().load().await) };
-    AMBIENT.get_or_init(load).await.open(place).await
+/// The buckets that a command reaches with its user's own credentials, rather than as a stack.
+pub async fn users_buckets(
+    profile: Option<&str>,
+    region: Option<&str>,
+) -> Result<Arc<dyn Outside>> {
+    let unusable = |cause| Error::blocked("reach S3", cause, "Then try again");
+    let config = configure(profile, region).await.map_err(unusable)?;
+    Ok(Arc::new(Buckets { is_users: true, ..Buckets::new(&config) }))
 }
 
 pub struct Buckets {
     home: Client,
     known: Mutex<HashMap<String, Arc<Bucket>>>,
+    is_users: bool,
 }
 
 impl Buckets {
@@ -40,14 +45,14 @@ impl Buckets {
             // be declared when a draft begins, and be kept for every part.
             .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired);
-        Self { home: Client::from_conf(config.build()), known: Mutex::default() }
+        Self { home: Client::from_conf(config.build()), known: Mutex::default(), is_users: false }
     }
 
     /// A bucket that is known to be in our own region.
     pub fn own(&self, name: String) -> S3Store {
         let regional = OnceCell::from(self.home.clone());
         let bucket = Arc::new(Bucket { name, home: self.home.clone(), regional });
-        S3Store { bucket, prefix: String::new() }
+        S3Store { bucket, prefix: String::new(), replaces: false, begun: None }
     }
 }
 
@@ -67,7 +72,8 @@ impl Outside for Buckets {
                 regional: OnceCell::new(),
             })
         });
-        Ok(Arc::new(S3Store { bucket: bucket.clone(), prefix }))
+        let begun = self.is_users.then(Begun::default);
+        Ok(Arc::new(S3Store { bucket: bucket.clone(), prefix, replaces: false, begun }))
     }
 }
 

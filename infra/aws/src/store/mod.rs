@@ -1,5 +1,6 @@
 //! The store, on S3: a bucket, or a prefix in one.
 
+mod begun;
 mod buckets;
 mod parts;
 
@@ -11,13 +12,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use aws_sdk_s3::presigning::PresigningConfig;
 use aws_sdk_s3::types::{Delete, ObjectIdentifier};
-pub use buckets::{Buckets, open_s3};
+pub use buckets::{Buckets, users_buckets};
 use bytes::Bytes;
 use honeybee_core::ports::{Draft, Label, MAX_OBJECTS, Placed, Stat, Store};
 use honeybee_core::{Error, JobId, Result};
 
+use self::begun::Begun;
 use self::buckets::Bucket;
-use crate::fault::{Fault, explain};
+use crate::fault::{Fault, Kind, explain};
 use crate::sdk;
 
 const MAX_KEY_BYTES: usize = 1024;
@@ -26,10 +28,17 @@ const MARK: &str = "honeybee-mark";
 /// How often to try what the SDK does not repeat by itself.
 const TRIES: u32 = 3;
 
+const ASK_FOR_ACCESS: &str = "This is done with your own AWS credentials. Have them allowed it in \
+    that bucket, or choose others with --profile";
+
+#[derive(Clone)]
 pub struct S3Store {
     bucket: Arc<Bucket>,
     /// Empty, or ends with `/`.
     prefix: String,
+    replaces: bool,
+    /// For a command that uses its user's credentials. A stack leaves drafts to a lifecycle rule.
+    begun: Option<Begun>,
 }
 
 impl S3Store {
@@ -50,7 +59,27 @@ impl S3Store {
         if fault.is("NoSuchKey") || fault.is("NoSuchUpload") {
             return Error::Missing(self.address(key));
         }
-        fault.during(format!("{verb} {}", self.address(key)))
+        self.explain(format!("{verb} {}", self.address(key)), fault)
+    }
+
+    fn explain(&self, action: String, fault: Fault) -> Error {
+        match fault.kind {
+            Kind::Denied if self.begun.is_some() => {
+                Error::blocked(action, fault.cause, ASK_FOR_ACCESS)
+            }
+            _ => fault.during(action),
+        }
+    }
+
+    /// The value of `If-None-Match`.
+    fn condition(&self) -> Option<String> {
+        (!self.replaces).then(|| "*".to_owned())
+    }
+
+    async fn forget(&self, draft: &Draft) {
+        if let Some(begun) = &self.begun {
+            begun.forget(draft).await;
+        }
     }
 }
 
@@ -58,6 +87,10 @@ impl S3Store {
 impl Store for S3Store {
     fn address(&self, key: &str) -> String {
         format!("s3://{}/{}{key}", self.bucket.name, self.prefix)
+    }
+
+    fn replacing(&self) -> Arc<dyn Store> {
+        Arc::new(Self { replaces: true, ..self.clone() })
     }
 
     fn part_size(&self, parts: u32) -> usize {
@@ -114,7 +147,7 @@ impl Store for S3Store {
         loop {
             let client = self.bucket.client().await?;
             let request = (client.put_object().bucket(&self.bucket.name).key(&located))
-                .if_none_match("*")
+                .set_if_none_match(self.condition())
                 .set_content_type(content_type(label))
                 .set_metadata(metadata(label))
                 .body(body.clone().into());
@@ -139,8 +172,11 @@ impl Store for S3Store {
         Ok(Some(signed.map_err(|e| self.failed("sign a URL for", key, e))?.uri().to_owned()))
     }
 
-    async fn begin(&self, key: &str, _owner: &JobId, label: &Label) -> Result<Draft> {
-        self.create_upload(key, label).await
+    async fn begin(&self, key: &str, owner: &JobId, label: &Label) -> Result<Draft> {
+        match &self.begun {
+            Some(begun) => begun.add(self, key, owner, label).await,
+            None => self.create_upload(key, label).await,
+        }
     }
 
     async fn put_part(&self, key: &str, draft: &Draft, part: Bytes) -> Result<()> {
@@ -148,15 +184,25 @@ impl Store for S3Store {
     }
 
     async fn finish(&self, key: &str, draft: &Draft, label: &Label) -> Result<Placed> {
-        self.complete_upload(key, draft, label).await
+        let placed = self.complete_upload(key, draft, label).await?;
+        if placed == Placed::Created {
+            self.forget(draft).await;
+        }
+        Ok(placed)
     }
 
     async fn abandon(&self, key: &str, draft: &Draft) -> Result<()> {
-        self.abort_upload(key, draft).await
+        self.abort_upload(key, draft).await?;
+        self.forget(draft).await;
+        Ok(())
     }
 
-    /// The bucket's lifecycle rule does this.
-    async fn sweep(&self, _owner: &JobId) -> Result<()> {
+    /// Those of another process are left to the bucket's lifecycle rule.
+    async fn sweep(&self, owner: &JobId) -> Result<()> {
+        let Some(begun) = &self.begun else { return Ok(()) };
+        for (key, draft) in begun.of(owner).await {
+            self.abandon(&key, &draft).await?;
+        }
         Ok(())
     }
 
@@ -202,7 +248,7 @@ impl Store for S3Store {
         let Some(refusal) = answer.errors().first() else { return Ok(()) };
         let action =
             format!("delete s3://{}/{}", self.bucket.name, refusal.key().unwrap_or_default());
-        Err(Fault::of_member(refusal.code(), refusal.message()).during(action))
+        Err(self.explain(action, Fault::of_member(refusal.code(), refusal.message())))
     }
 }
 

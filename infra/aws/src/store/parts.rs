@@ -68,7 +68,7 @@ impl S3Store {
         let request = (client.complete_multipart_upload().bucket(&self.bucket.name))
             .key(self.locate(key)?)
             .upload_id(&draft.id)
-            .if_none_match("*")
+            .set_if_none_match(self.condition())
             .multipart_upload(CompletedMultipartUpload::builder().set_parts(Some(parts)).build());
         let sent = request.customize().config_override(within(TIME_TO_COMPLETE)).send().await;
         match sent.map_err(Fault::from) {
@@ -78,7 +78,9 @@ impl S3Store {
             }
             // A rival finished first, or the SDK repeated a call of ours that had landed.
             Err(fault)
-                if matches!(fault.status, Some(404 | 409)) && self.stat(key).await?.is_some() =>
+                if !self.replaces
+                    && matches!(fault.status, Some(404 | 409))
+                    && self.stat(key).await?.is_some() =>
             {
                 Ok(Placed::Taken)
             }

@@ -50,7 +50,7 @@ impl Folder {
         };
         let rename = || {
             file::set_mark(&source, label)?;
-            place::with_folders(&to, || place::rename(&from, &to))
+            place::with_folders(&to, || self.placer.rename(&from, &to))
         };
         let attempt = match if size == draft.size { rename() } else { copy() } {
             Err(cause) if cause.kind() == ErrorKind::CrossesDevices => copy(),

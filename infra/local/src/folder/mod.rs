@@ -98,6 +98,10 @@ impl Store for Folder {
         self.root.join(key).to_string_lossy().into_owned()
     }
 
+    fn replacing(&self) -> Arc<dyn Store> {
+        Arc::new(Self { placer: Arc::new(Placer::replacing()), ..self.clone() })
+    }
+
     fn part_size(&self, _parts: u32) -> usize {
         PART_BYTES
     }

@@ -1,6 +1,6 @@
-//! Gives a finished file its name in one step, and never over another file.
+//! Gives a finished file its name in one step.
 //!
-//! A name that is taken fails with `EEXIST`.
+//! A name that is taken fails with `EEXIST`, unless the placer is one that replaces.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -15,17 +15,22 @@ use super::{HIDDEN, file};
 
 #[derive(Default)]
 pub struct Placer {
+    replaces: bool,
     /// Set once the file system has shown that it cannot make a file without a name.
     #[cfg(target_os = "linux")]
     needs_names: AtomicBool,
 }
 
 impl Placer {
+    pub fn replacing() -> Self {
+        Self { replaces: true, ..Self::default() }
+    }
+
     /// Creates the file `path` with what `fill` writes.
     pub fn create(&self, path: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
         with_folders(path, || {
             #[cfg(target_os = "linux")]
-            if !self.needs_names.load(Ordering::Relaxed) {
+            if !self.replaces && !self.needs_names.load(Ordering::Relaxed) {
                 match create_unnamed(path, &fill) {
                     Err(error) if is_unsupported(&error) => {
                         self.needs_names.store(true, Ordering::Relaxed);
@@ -33,8 +38,29 @@ impl Placer {
                     result => return result,
                 }
             }
-            create_named(path, &fill)
+            self.create_named(path, &fill)
         })
+    }
+
+    fn create_named(&self, path: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
+        let temporary = path.with_file_name(format!("{HIDDEN}{:016x}.tmp", rand::random::<u64>()));
+        let file = File::create_new(&temporary)?;
+        fill(&file).and_then(|()| self.rename(&temporary, path)).inspect_err(|_| {
+            // The first error is the one to tell.
+            fs::remove_file(&temporary).ok();
+        })
+    }
+
+    /// Moves `from` to `to` by the best means that the file system has.
+    pub fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if self.replaces {
+            return fs::rename(from, to);
+        }
+        let or = |result: io::Result<()>, next: fn(&Path, &Path) -> io::Result<()>| match result {
+            Err(error) if is_unsupported(&error) => next(from, to),
+            result => result,
+        };
+        or(or(rename_exclusively(from, to), rename_by_link), rename_under_lock)
     }
 }
 
@@ -69,24 +95,6 @@ fn create_unnamed(path: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Re
         Err(Errno::XDEV) => Err(Errno::NOTSUP.into()),
         result => Ok(result?),
     }
-}
-
-fn create_named(path: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
-    let temporary = path.with_file_name(format!("{HIDDEN}{:016x}.tmp", rand::random::<u64>()));
-    let file = File::create_new(&temporary)?;
-    fill(&file).and_then(|()| rename(&temporary, path)).inspect_err(|_| {
-        // The first error is the one to tell.
-        fs::remove_file(&temporary).ok();
-    })
-}
-
-/// Moves `from` to `to` by the best means that the file system has.
-pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let or = |result: io::Result<()>, next: fn(&Path, &Path) -> io::Result<()>| match result {
-        Err(error) if is_unsupported(&error) => next(from, to),
-        result => result,
-    };
-    or(or(rename_exclusively(from, to), rename_by_link), rename_under_lock)
 }
 
 fn rename_exclusively(from: &Path, to: &Path) -> io::Result<()> {
@@ -143,10 +151,10 @@ mod tests {
     #[test]
     fn a_temporary_name_is_gone_whatever_the_outcome() {
         let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("name");
-        create_named(&path, |_| Err(Errno::NOSPC.into())).unwrap_err();
-        create_named(&path, |file| file.write_all_at(b"first", 0)).unwrap();
-        create_named(&path, |file| file.write_all_at(b"second", 0)).unwrap_err();
+        let (path, placer) = (dir.path().join("name"), Placer::default());
+        placer.create_named(&path, |_| Err(Errno::NOSPC.into())).unwrap_err();
+        placer.create_named(&path, |file| file.write_all_at(b"first", 0)).unwrap();
+        placer.create_named(&path, |file| file.write_all_at(b"second", 0)).unwrap_err();
         assert_eq!(fs::read_to_string(&path).unwrap(), "first");
         assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
     }

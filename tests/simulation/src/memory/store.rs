@@ -16,6 +16,7 @@ use honeybee_core::{Error, Result};
 pub struct MemoryStore {
     root: String,
     first_part: usize,
+    replaces: bool,
     disk: Arc<Mutex<Disk>>,
 }
 
@@ -30,7 +31,11 @@ struct Disk {
 
 impl MemoryStore {
     pub fn new(root: &str, first_part: usize) -> Self {
-        Self { root: root.to_owned(), first_part, disk: Arc::default() }
+        Self { root: root.to_owned(), first_part, replaces: false, disk: Arc::default() }
+    }
+
+    pub fn that_replaces(&self) -> Self {
+        Self { replaces: true, ..self.clone() }
     }
 
     /// Another folder of the same disk.
@@ -50,7 +55,7 @@ impl MemoryStore {
 
     fn place(&self, key: &str, body: Bytes, label: &Label) -> Placed {
         let (mut disk, address) = (self.disk(), self.address(key));
-        if disk.objects.contains_key(&address) {
+        if !self.replaces && disk.objects.contains_key(&address) {
             return Placed::Taken;
         }
         disk.objects.insert(address, (body, label.clone()));
@@ -73,6 +78,10 @@ impl Outside for MemoryStore {
 impl Store for MemoryStore {
     fn address(&self, key: &str) -> String {
         format!("{}/{key}", self.root)
+    }
+
+    fn replacing(&self) -> Arc<dyn Store> {
+        Arc::new(self.that_replaces())
     }
 
     /// Parts grow fast, so that a segment may have several and a large file does not have many.
