@@ -53,7 +53,7 @@ Parameters:
     Default: ""
     AllowedPattern: "^([a-z0-9.-]+(,[a-z0-9.-]+)*)?$"
     ConstraintDescription: must be bucket names joined by commas, with no s3:// and no spaces
-    Description: Buckets of yours that jobs may write files to, joined by commas.
+    Description: Buckets of yours that jobs may write files and results to, joined by commas.
   MaxPages:
     Type: Number
     Default: 10000000
@@ -451,6 +451,18 @@ Resources:
                       - "arn:*:s3:::${Buckets},arn:*:s3:::${Objects}/*"
                       - Buckets: !Join [",arn:*:s3:::", !Split [",", !Ref ReadBuckets]]
                         Objects: !Join ["/*,arn:*:s3:::", !Split [",", !Ref ReadBuckets]]
+                - !Ref AWS::NoValue
+              # `--results`. Each file is one request, and none is read or deleted.
+              - !If
+                - WritesBuckets
+                - Effect: Allow
+                  Action: [s3:ListBucket, s3:PutObject]
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - "arn:*:s3:::${Buckets},arn:*:s3:::${Objects}/*"
+                      - Buckets: !Join [",arn:*:s3:::", !Split [",", !Ref WriteBuckets]]
+                        Objects: !Join ["/*,arn:*:s3:::", !Split [",", !Ref WriteBuckets]]
                 - !Ref AWS::NoValue
 
   BeeRole:

@@ -34,12 +34,22 @@ pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
         let body = text(Path::new(&after_at(path)));
         request.body = Some(Body::Text(body.map_err(|error| refuse(format!("--body: {error}")))?));
     }
+    if let Some(folder) = request.results.as_mut().filter(|place| !place.starts_with("s3://")) {
+        *folder = results_folder(folder)?;
+    }
     let is_a_file = |url: &&String| !url.contains("://") && Path::new(url).is_file();
     if let Some(path) = request.urls.iter().find(is_a_file) {
         return Err(refuse(format!("{path} is a file. To read it as a list, put -i before it")));
     }
     let local = request.input.extract_if(.., |input| !input.starts_with("s3://"));
     local.map(|path| list(&path)).collect()
+}
+
+/// The whole path, since a worker may run in another folder.
+fn results_folder(path: &str) -> Result<String> {
+    let whole = std::env::current_dir().ok().filter(|_| !matches!(path, "" | "-"));
+    let whole = whole.and_then(|here| here.join(path).into_os_string().into_string().ok());
+    whole.ok_or_else(|| refuse("--results: it takes a folder or s3://BUCKET/PREFIX"))
 }
 
 /// The file that `@path` names. A shell leaves a `~` there as it is.
@@ -100,7 +110,7 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
     };
     let mut request = JobRequest::from_json(keys).map_err(|error| invalid(error.to_string()))?;
 
-    request.output.iter_mut().for_each(expand_home);
+    request.output.iter_mut().chain(&mut request.results).for_each(expand_home);
     // What a job reads may travel with its file. What it writes goes where it is run.
     let folder = path.parent().unwrap_or(Path::new(""));
     let files = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);

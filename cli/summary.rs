@@ -90,6 +90,9 @@ pub fn summary(backend: &Backend, job: &Job, files: Option<&str>) -> String {
     if counts.recorded() > 0 {
         say("records", format!("honeybee results {id}{flags}"));
     }
+    if let Some(folder) = job.results_folder() {
+        say("results", folder.to_owned());
+    }
     if counts.failures() > 0 {
         say("failures", format!("honeybee results {id} --failed{flags}"));
     }

@@ -25,6 +25,8 @@ pub async fn lines(hive: &Hive, job: &Job) -> Result<Vec<String>> {
     let mut lines = Vec::from_iter(workers(hive, job, &lanes).await?);
     if let Phase::Registering { rows } = job.phase {
         lines.push(format!("The list is not read to its end: {} so far.", counted(rows, "URL")));
+    } else if job.results.is_some() && lanes.iter().any(|(_, lane)| lane.task == Task::Finish) {
+        lines.push("Every URL has its record, and the job is writing its `--results`.".into());
     } else if job.halt(hive.now()).is_some() {
         let queued = counted(job.counts.queued(), "URL");
         lines.push(format!("The job has stopped, with {queued} still to record as skipped."));

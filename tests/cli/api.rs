@@ -257,6 +257,8 @@ fn a_bad_key_is_refused_by_name_and_no_path_of_the_servers_is_read_or_written() 
         ("cookies", json!("urls.txt"), "cookies.txt format"),
         ("output", json!("../out"), "output: "),
         ("output", json!(".ssh"), "output: "),
+        ("results", json!("../out"), "results: a folder must be under"),
+        ("results", json!(".hidden"), "results: a folder must be under"),
     ] {
         let mut job = json!({"urls": site.url("/")});
         job[key] = value;

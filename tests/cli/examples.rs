@@ -27,7 +27,9 @@ fn everything(elsewhere: String) -> Site {
 /// Runs the lines that start with `honeybee`. The other tools have tests of their own.
 fn run(sandbox: &Sandbox, site: &Site, lines: &str) {
     let lines = lines.replace("\\\n", "").replace("https://example.com", &site.url(""));
-    let is_ours = |line: &&str| line.starts_with("honeybee ") && !line.contains("honeybee serve");
+    // `tests/stack` runs those that need AWS.
+    let runs_here = |line: &str| !line.contains("honeybee serve") && !line.contains("s3://");
+    let is_ours = |line: &&str| line.starts_with("honeybee ") && runs_here(line);
     let script: Vec<&str> = lines.lines().filter(is_ours).collect();
     assert!(!script.is_empty(), "{lines}");
 

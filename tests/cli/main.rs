@@ -43,6 +43,7 @@ mod real_site;
 mod redirects;
 mod render;
 mod requests;
+mod results;
 mod runs;
 mod scripts;
 mod secrets;

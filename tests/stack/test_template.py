@@ -184,6 +184,11 @@ def test_only_the_stage_that_needs_passwords_can_read_them(prefix: str, reader: 
     assert readers == {reader, "WorkerPolicy"}
 
 
+def test_register_can_add_results_to_a_users_bucket_but_read_and_delete_nothing_there() -> None:
+    allowed = {action for action, place in grants("RegisterRole") if "WriteBuckets" in place}
+    assert allowed == {"s3:ListBucket", "s3:PutObject"}
+
+
 def test_a_timer_can_invoke_register_and_do_nothing_else() -> None:
     arn = TEMPLATE["Outputs"]["RegisterArn"]["Value"]
     assert arn["Fn::Sub"].endswith(":function:" + function("Register")["FunctionName"]["Fn::Sub"])

@@ -9,6 +9,7 @@ use crate::counts::Counts;
 use crate::login::Login;
 use crate::outcome::Change;
 use crate::ports::{Key, Order};
+use crate::results::Progress;
 use crate::spec::Kind;
 use crate::usage::Usage;
 use crate::webhook::{Call, News};
@@ -77,6 +78,9 @@ pub struct Job {
     /// Likewise, under `--webhook-on change`. If it is nothing, there is no call.
     #[serde(default, skip_serializing_if = "is_default")]
     pub news: Option<News>,
+    /// Under `--results`, once the writing has begun.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub results: Option<Progress>,
 
     /// The limits that the user set, and those that the hive sets in their absence.
     pub limits: Limits,
@@ -192,6 +196,7 @@ impl Job {
             call: None,
             login: Login::default(),
             news: None,
+            results: None,
             limits: Limits::default(),
             default_limits: Limits::default(),
             max_failures: Tolerance::Count(0),
@@ -219,6 +224,12 @@ impl Job {
     /// Whether it has ended with a record for each of its URLs, which a refused job has not.
     pub fn has_run(&self) -> bool {
         matches!(self.phase, Phase::Ended { .. })
+    }
+
+    /// The folder of its `--results`, while that holds all its records.
+    pub fn results_folder(&self) -> Option<&str> {
+        let results = self.results.as_ref().filter(|results| results.entry == self.log_len);
+        Some(&results.filter(|_| self.has_run())?.folder)
     }
 
     pub fn first_url(&self) -> Option<&str> {

@@ -78,7 +78,7 @@ pub enum Task {
     PostProcess {
         crawled: Option<Crawled>,
     },
-    /// Tidy up and end the job. It falls to the last lane that has work.
+    /// Write `--results`, tidy up and end the job. It falls to the last lane that has work.
     Finish,
     /// Call the webhook of a job that has ended. It falls to the lane that ended it.
     Notify,

@@ -3,7 +3,33 @@
 //! `retry` replaces the failed and lost records. Raising a limit replaces those that a limit had
 //! skipped. Lanes keep the entries of both, so each URL still ends with one record that counts.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Job, Phase, Reason, Record, Timestamp};
+
+/// What can replace a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// Nothing.
+    Final,
+    /// `retry`.
+    Failed,
+    /// A higher limit.
+    Limited,
+}
+serde_plain::derive_display_from_serialize!(Standing);
+serde_plain::derive_fromstr_from_deserialize!(Standing);
+
+impl Standing {
+    pub fn of(record: &Record) -> Self {
+        match record.reason {
+            Some(reason) if reason.is_limit() => Self::Limited,
+            _ if record.outcome.is_failure() => Self::Failed,
+            _ => Self::Final,
+        }
+    }
+}
 
 impl Job {
     /// The round that the last `retry` began, or zero.
@@ -13,10 +39,15 @@ impl Job {
 
     /// Whether a record that was written in `round` counts, as no later round has replaced it.
     pub fn is_current(&self, round: u32, record: &Record) -> bool {
-        match record.reason {
-            Some(reason) if reason.is_limit() => round >= self.resumed_round,
-            _ if record.outcome.is_failure() => round >= self.retry_round(),
-            _ => true,
+        !self.has_replaced(round, Standing::of(record))
+    }
+
+    /// Whether a later round has replaced the records of this standing that `round` wrote.
+    pub fn has_replaced(&self, round: u32, standing: Standing) -> bool {
+        match standing {
+            Standing::Final => false,
+            Standing::Failed => round < self.retry_round(),
+            Standing::Limited => round < self.resumed_round,
         }
     }
 

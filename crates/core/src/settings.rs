@@ -46,6 +46,8 @@ pub struct Settings {
     pub batch_urls: usize,
     /// The most rows or links that a step holds in memory at once.
     pub intake: usize,
+    /// How much JSON of a new job's records goes into one part of its `--results`.
+    pub results_part_bytes: usize,
     /// The most and the fewest lanes that a job gets unless it asks, and how many sites are worth
     /// another. A lane that waits costs nothing on a laptop, and is paid for on a stack.
     pub lanes: u16,
@@ -78,6 +80,7 @@ impl Settings {
             patience: Duration::from_secs(1),
             batch_urls: 2_000,
             intake: 50_000,
+            results_part_bytes: 64 << 20,
             lanes: 16,
             fewest_lanes: 16,
             sites_per_lane: 100,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ports::Store;
 use crate::preferences::Purpose;
+use crate::results::Destination;
 use crate::webhook::WebhookOn;
 use crate::{Hive, JobId, Payload, Request, Result, Section, is_default, row};
 
@@ -232,6 +233,8 @@ pub struct Spec {
     /// An absolute folder or an `s3://` prefix; `None` keeps files in the hive.
     pub output: Option<String>,
     pub filename: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub results: Option<Destination>,
 
     pub scope: ScopeMode,
     pub depth: Option<u32>,
@@ -313,7 +316,7 @@ impl Spec {
             login: _,
             insecure: _, http1: _, payload: _, idempotent: _,
             // What is made of their records.
-            key: _, webhook_on: _, is_trial: _,
+            key: _, results: _, webhook_on: _, is_trial: _,
             // Where their bodies go.
             output: _, filename: _,
         } = self;

@@ -49,6 +49,8 @@ pub struct Status {
     created_at: String,
     ended_at: Option<String>,
     location: Option<String>,
+    /// The folder of `--results`, once all the records are in it.
+    results: Option<String>,
     since: Option<JobId>,
     schedule: Option<JobId>,
     webhook: Option<Webhook>,
@@ -135,6 +137,7 @@ impl Status {
                 None
             },
             location: job.location.clone(),
+            results: job.results_folder().map(str::to_owned),
             since: job.since.clone(),
             schedule: job.schedule.clone(),
             webhook: job.has_webhook.then(|| Webhook::of(job)),

@@ -1,14 +1,16 @@
 //! A job's records, all or some.
 
+use bytes::Bytes;
 use futures::{Stream, TryStreamExt, future};
 use honeybee_core::{Hive, Job, Record};
 
-use crate::columns::Kind;
+use crate::columns::{Column, Kind};
+use crate::format::{Parquet, Writer};
 use crate::lines::LineSet;
 use crate::{Error, Report, Result};
 
 /// Every field of a record, whether or not the job has it, so that all jobs' files fit together.
-/// Users' queries rely on these: a new one goes at the end.
+/// Users' queries rely on these: a new one goes at the end, here and in `examples/athena.sql`.
 const COLUMNS: &[(&str, Kind)] = &[
     ("url", Kind::Text),
     ("final_url", Kind::Text),
@@ -88,6 +90,28 @@ pub fn records(hive: &Hive, job: &Job, filter: Filter) -> Result<Report<Record>>
     Ok(Report::new(COLUMNS, filtered(hive, job, filter)?))
 }
 
+/// A Parquet file of records, made in memory, with the columns of [`records`].
+pub struct RecordFile(Parquet<Vec<u8>>);
+
+const IN_MEMORY: &str = "the columns are valid, and memory takes any write";
+
+impl Default for RecordFile {
+    fn default() -> Self {
+        let columns = COLUMNS.iter().map(|&(name, kind)| Column { name: name.to_owned(), kind });
+        Self(Parquet::new(columns.collect(), Vec::new()).expect(IN_MEMORY))
+    }
+}
+
+impl RecordFile {
+    pub fn push(&mut self, record: &Record) {
+        self.0.push(record).expect(IN_MEMORY);
+    }
+
+    pub fn into_bytes(self) -> Bytes {
+        self.0.into_inner().expect(IN_MEMORY).into()
+    }
+}
+
 pub(crate) fn filtered(
     hive: &Hive,
     job: &Job,
@@ -105,4 +129,30 @@ pub(crate) fn filtered(
         };
         future::ready(is_kept.map(|is_kept| is_kept.then_some(record)))
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_athena_table_has_every_column_in_a_type_that_reads_it() {
+        let declare = |(name, kind): &(&str, Kind)| {
+            let athena = match kind {
+                Kind::Text | Kind::Json => "string",
+                Kind::Texts => "array<string>",
+                Kind::Integer => "bigint",
+                Kind::Number => "double",
+                Kind::Time => "timestamp",
+                Kind::Date => "date",
+                Kind::Flag | Kind::Boolean => "boolean",
+                other => panic!("choose Athena's type for {other:?}"),
+            };
+            format!("    `{name}` {athena}")
+        };
+        let columns = COLUMNS.iter().map(declare).collect::<Vec<_>>().join(",\n");
+        let table = format!("CREATE EXTERNAL TABLE pages (\n{columns}\n)");
+        let recipe = include_str!("../../../examples/athena.sql");
+        assert!(recipe.contains(&table), "examples/athena.sql must have:\n{table}");
+    }
 }

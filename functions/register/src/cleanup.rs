@@ -5,7 +5,7 @@ use honeybee_core::spec::ListSource;
 use honeybee_core::{Commit, JobId, Lane, LogEntry, Result, Step, keys};
 
 use crate::jobs::remove_objects;
-use crate::{news, retention, schedules};
+use crate::{news, results, retention, schedules};
 
 /// One step removes at most this many chunks of objects or items, and leaves the rest to the next.
 const CHUNKS_PER_STEP: usize = 50;
@@ -24,6 +24,11 @@ pub async fn finish(step: &Step) -> Result<Commit> {
     // A job that is being deleted may be so damaged that even its options cannot be read.
     let news = match step.spec().await {
         Ok(spec) => {
+            if let Some(destination) = &spec.results
+                && let Some(progress) = results::write_some(step, destination).await?
+            {
+                return Ok(Commit::WroteResults(progress));
+            }
             if spec.output.is_some() {
                 spec.open_files(hive, id).await?.0.sweep(id).await?;
             }

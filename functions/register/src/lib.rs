@@ -2,7 +2,7 @@
 //! hive ([`service`]) and the HTTP API over that. It also runs the steps that belong to a job as a
 //! whole rather than to a lane of URLs.
 //!
-//! It may depend on `core`, `lists` and `extract`, and on `export` for its `diff`. Only its `main.rs` knows of AWS.
+//! It may depend on `core`, `lists` and `extract`, and on `export` for `diff` and Parquet. Only its `main.rs` knows of AWS.
 
 pub mod api;
 mod body;
@@ -12,6 +12,7 @@ mod jobs;
 mod news;
 mod prepare;
 mod request;
+mod results;
 mod retention;
 mod schedules;
 pub mod service;

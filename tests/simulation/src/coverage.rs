@@ -22,6 +22,13 @@ const LANDMARKS: &[Landmark] = &[
         claimed(h, |claim| claim.is_takeover && matches!(claim.task, Task::Crawl { .. }))
     }),
     ("an end taken over", |h| claimed(h, |claim| claim.is_takeover && claim.task == Task::Finish)),
+    ("results taken over", |h| {
+        claimed(h, |claim| {
+            claim.is_takeover && claim.task == Task::Finish && claim.job.results.is_some()
+        })
+    }),
+    ("results of a second round", |h| ended(h, |job| job.round > 0 && job.results.is_some())),
+    ("results of a cancelled job", |h| ended(h, |job| job.cancelled && job.results.is_some())),
     ("a call taken over", |h| claimed(h, |claim| claim.is_takeover && claim.task == Task::Notify)),
     ("a call overtaken by a retry", |h| {
         ended(h, |job| {

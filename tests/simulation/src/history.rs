@@ -29,6 +29,8 @@ pub struct History {
     /// The number of each job's plan, also of jobs that are gone.
     pub plans: BTreeMap<JobId, usize>,
     pub has_had_tickets: bool,
+    /// The numbers of the port calls that workers made while they were ending a job.
+    pub ending_calls: Vec<u64>,
     /// The plans whose users have done all that they meant to.
     pub finished_plans: BTreeSet<usize>,
     /// For a plan that ran `--since` another: the digests that the earlier job had.
@@ -131,6 +133,12 @@ impl History {
 
     pub fn life(&self, process: ProcessId) -> &Life {
         &self.processes[process.0]
+    }
+
+    /// The job that this worker has claimed the end of.
+    pub fn job_ended_by(&self, worker: ProcessId) -> Option<&Job> {
+        let claim = self.life(worker).claim.as_ref().filter(|claim| claim.task == Task::Finish)?;
+        self.jobs.get(&claim.job.id)
     }
 
     pub fn claim(&self, exchange: &Exchange) -> &Claim {

@@ -14,6 +14,7 @@ mod faulty;
 mod history;
 mod memory;
 mod process;
+mod results;
 mod run;
 mod scale;
 mod scenario;
@@ -26,11 +27,12 @@ mod worker;
 mod world;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use crate::coverage::Coverage;
 use crate::run::run;
-use crate::scenario::{Plan, Scenario};
-use crate::site::Site;
+use crate::scenario::{Act, Plan, Scenario};
+use crate::site::{Resource, Site};
 use crate::weather::{Fault, Weather};
 
 const QUICK_SEEDS: Range<u64> = 0..400;
@@ -89,6 +91,32 @@ fn a_crash_or_a_freeze_at_any_port_call_is_harmless() {
     calm.plans[0].webhook_refusals = Some(1);
     let calls = run(calm.clone(), false).calls;
     for call in 1..=calls {
+        for fault in [Fault::CrashAfter, Fault::Suspend] {
+            let scenario = Scenario { weather: Weather::Once { call, fault }, ..calm.clone() };
+            assert_eq!(run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");
+        }
+    }
+}
+
+#[test]
+fn results_hold_each_record_once_whatever_befalls_the_steps_that_write_them() {
+    let mut calm = Scenario::plain(Site::ring(2, 1));
+    (calm.settings.batch_urls, calm.settings.results_part_bytes) = (1, 1);
+    let missing = calm.site.linked[0].join("/missing").unwrap();
+    calm.site.resources.insert(missing.clone(), Resource::NotFound);
+    let plan = &mut calm.plans[0];
+    plan.urls.insert(0, missing);
+    (plan.has_results, plan.max_pages, plan.rate) = (true, Some(2), 0);
+    // Each comes after a frozen worker's step has been taken over, and before that worker wakes.
+    plan.acts = [Act::Retry, Act::Raise].map(|act| (Duration::from_secs(12), act)).into();
+
+    let undisturbed = run(calm.clone(), true);
+    assert_eq!(undisturbed.verdict, Ok(()));
+    for replaced in ["put failed-0-", "put limited-0-"] {
+        let puts = undisturbed.trace.iter().filter(|line| line.contains(replaced));
+        assert!(puts.count() >= 2, "no file was written and emptied by {replaced:?}");
+    }
+    for call in undisturbed.history.ending_calls {
         for fault in [Fault::CrashAfter, Fault::Suspend] {
             let scenario = Scenario { weather: Weather::Once { call, fault }, ..calm.clone() };
             assert_eq!(run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");

@@ -108,7 +108,7 @@ impl Process {
         self.awake().await;
         sleep(self.latency()).await;
         self.awake().await;
-        let fault = self.world.next_fault();
+        let fault = self.world.next_fault(self.id);
         self.note(|| fault.map_or_else(&name, |fault| format!("{} [{fault:?}]", name())));
         let result = match fault {
             _ if *self.cut_off_until.lock().unwrap() > Instant::now() => Err(unavailable()),

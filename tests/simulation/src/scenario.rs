@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::dice::Dice;
+use crate::results;
 use crate::site::Site;
 use crate::weather::Weather;
 
@@ -35,6 +36,7 @@ pub struct Plan {
     pub is_crawl: bool,
     pub keeps_files: bool,
     pub has_folder: bool,
+    pub has_results: bool,
     pub obeys_robots: bool,
     pub at_most_once: bool,
     pub per_host: u32,
@@ -79,6 +81,7 @@ impl Scenario {
             settings: Settings {
                 batch_urls: dice.pick(&[1, 2, 3, 5, 20]),
                 intake: dice.pick(&[1, 3, 8, 100]),
+                results_part_bytes: if lanes > 2 { 1000 } else { 1 << 20 },
                 lanes,
                 fewest_lanes: lanes,
                 ..Settings::local()
@@ -170,6 +173,7 @@ impl Plan {
             is_crawl: true,
             keeps_files: false,
             has_folder: false,
+            has_results: false,
             obeys_robots: true,
             at_most_once: false,
             per_host: 4,
@@ -199,6 +203,7 @@ impl Plan {
             is_crawl,
             keeps_files,
             has_folder: keeps_files && dice.one_in(2),
+            has_results: listed % 2 == 0,
             obeys_robots: dice.one_in(2),
             at_most_once,
             per_host: dice.pick(&[1, 2, 4, 4, 128]),
@@ -246,6 +251,7 @@ impl Plan {
             "scope": self.is_crawl.then_some("any"),
             "store": if self.keeps_files { "files" } else { "warc" },
             "output": self.has_folder.then(|| format!("/out{number}")),
+            "results": self.has_results.then_some(results::PLACE),
             "robots": if self.obeys_robots { "obey" } else { "ignore" },
             "delivery": if self.at_most_once { "at-most-once" } else { "at-least-once" },
             "per_host": self.per_host,

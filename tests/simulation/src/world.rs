@@ -16,8 +16,8 @@ use crate::dice::Dice;
 use crate::history::{History, ProcessId};
 use crate::memory::{MemoryQueue, MemoryStore, MemoryTable};
 use crate::scenario::Scenario;
-use crate::transaction;
 use crate::weather::Fault;
+use crate::{results, transaction};
 
 /// Far more than any job here needs, whatever the weather.
 const MAX_CALLS: u64 = 30_000;
@@ -106,10 +106,13 @@ impl World {
         }
     }
 
-    pub fn next_fault(&self) -> Option<Fault> {
+    pub fn next_fault(&self, caller: ProcessId) -> Option<Fault> {
         let number = self.calls.fetch_add(1, Ordering::Relaxed) + 1;
         if number > MAX_CALLS * self.scenario.plans.len() as u64 {
             self.report(Breach::new("the hive never came to rest"));
+        }
+        if self.history().job_ended_by(caller).is_some() {
+            self.history().ending_calls.push(number);
         }
         self.scenario.weather.fault(number, &self.dice)
     }
@@ -129,6 +132,13 @@ impl World {
             }
             if let Err(breach) =
                 transaction::check(&mut self.history(), writer, &writes, self.now())
+            {
+                self.report(breach);
+            }
+            let ending = self.history().job_ended_by(writer).cloned();
+            // A commit writes the job and its lane.
+            if let Some(job) = ending.filter(|_| writes.len() > 1)
+                && let Err(breach) = results::check(&self.hive(), &job).await
             {
                 self.report(breach);
             }

@@ -7,6 +7,7 @@ use crate::counts::Counts;
 use crate::job::{Budget, Registration};
 use crate::lane::{Crawled, Parcel};
 use crate::ports::MAX_DELAY;
+use crate::results::Progress;
 use crate::usage::Usage;
 use crate::webhook::{Call, Fate, News};
 use crate::{
@@ -44,6 +45,8 @@ pub enum Commit {
         until: Timestamp,
     },
     Processed(Box<Processed>),
+    /// More of `--results` is written. The job ends in a later step.
+    WroteResults(Progress),
     Finished(Option<News>),
     /// What came of an attempt at the webhook, if one was made.
     Notified(Option<Fate>),
@@ -198,6 +201,10 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             lane.step_state.due = Some(due(job, *until, now));
         }
         Commit::Processed(processed) => apply_processed(processed, job, lane, now),
+        Commit::WroteResults(progress) => {
+            job.results = Some(progress.clone());
+            lane.advance(Task::Finish);
+        }
         Commit::Finished(_) | Commit::Deleting if job.deleting => lane.advance(Task::Delete),
         Commit::Finished(_) if job.may_go_on(now) => {
             job.go_on(now);

@@ -47,6 +47,16 @@ impl<W: Write + Send> Parquet<W> {
         Ok(Self { columns, chunks, out: out.map_err(io_error)? })
     }
 
+    /// Ends the file, and gives its writer back.
+    pub fn into_inner(mut self) -> io::Result<W> {
+        self.end_group()?;
+        self.out.into_inner().map_err(io_error)
+    }
+
+    fn end_group(&mut self) -> io::Result<()> {
+        if self.bytes() > 0 { self.write_group().map_err(io_error) } else { Ok(()) }
+    }
+
     fn bytes(&self) -> usize {
         self.chunks.iter().map(|chunk| chunk.bytes).sum()
     }
@@ -74,9 +84,7 @@ impl<W: Write + Send> Writer for Parquet<W> {
     }
 
     fn finish(mut self) -> io::Result<()> {
-        if self.bytes() > 0 {
-            self.write_group().map_err(io_error)?;
-        }
+        self.end_group()?;
         self.out.close().map(drop).map_err(io_error)
     }
 }

@@ -47,7 +47,8 @@ pub async fn create(
         }
     };
     if hive.settings.is_local {
-        request.output = request.output.map(confine).transpose()?;
+        request.output = request.output.map(|place| confine("output", place)).transpose()?;
+        request.results = request.results.map(|place| confine("results", place)).transpose()?;
     }
     let job = service::submit(&hive, request, Attachments { lists, idempotency }).await?;
     let location = [(header::LOCATION, format!("/jobs/{}", job.id))];
@@ -85,7 +86,7 @@ fn job_in(headers: &HeaderMap, body: &[u8]) -> Result<Option<JobRequest>, Error>
 }
 
 /// A caller is not the user at the terminal, and may write only under the server's own folder.
-fn confine(output: String) -> Result<String, Error> {
+fn confine(key: &str, output: String) -> Result<String, Error> {
     if output.starts_with("s3://") {
         return Ok(output);
     }
@@ -95,9 +96,8 @@ fn confine(output: String) -> Result<String, Error> {
         |part: std::path::Component| !part.as_os_str().to_string_lossy().starts_with('.');
     let inside = folder.strip_prefix(&here).is_ok_and(|rest| rest.components().all(is_plain));
     folder.to_str().filter(|_| inside).map(str::to_owned).ok_or_else(|| {
-        let error =
-            "output: a folder must be under the one that the server runs in, and not hidden";
-        Error::Invalid(error.to_owned())
+        let rule = "a folder must be under the one that the server runs in, and not hidden";
+        Error::Invalid(format!("{key}: {rule}"))
     })
 }
 

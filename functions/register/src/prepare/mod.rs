@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::rows::RowChecker;
 use self::seeds::{SeedWriter, Sharding};
-use crate::Error;
+use crate::{Error, results};
 
 /// The first step reads this many times the rows that are held in memory at once.
 const FIRST_STEP_CHUNKS: u64 = 5;
@@ -57,6 +57,9 @@ async fn read(step: &Step, checkpoint: Option<&Section>) -> Result<Commit, Error
     let Checkpoint { lists, urls: done, sharding, seeds } = match checkpoint {
         Some(section) => section.read(hive).await?,
         None => {
+            if let Some(destination) = &spec.results {
+                results::probe(hive, &step.job, destination).await?;
+            }
             let lists = sources::expand(hive, &spec.lists).await?;
             Checkpoint { lists, urls: 0, sharding: None, seeds: Seeds::new() }
         }

@@ -122,6 +122,15 @@ pub struct JobRequest {
     /// `{ext}` comes from the content type when the URL has none.
     #[arg(long, value_name = "TEMPLATE", help_heading = OUTPUT, hide_short_help = true)]
     pub filename: Option<String>,
+    /// Writes the records as Parquet, under a folder or s3://BUCKET/PREFIX, as the job ends
+    ///
+    /// Each job gets a partition of its own there. A stack does this by itself, in a bucket of its
+    /// `WriteBuckets`. See docs/output.md.
+    #[arg(long, value_name = "DIR", help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(
+        description = "Where the records are written as Parquet as the job ends: s3://BUCKET/PREFIX or, for a local hive, a folder under the one that the server runs in."
+    )]
+    pub results: Option<String>,
     /// Scrapes a field, by a selector and any filters; NAME[] takes all matches
     ///
     /// SEL is CSS, `CSS@attr`, `xpath:PATH`, `json:PATH` or `header:NAME`. Filters may follow it:

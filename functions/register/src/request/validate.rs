@@ -46,7 +46,7 @@ impl JobRequest {
         #[rustfmt::skip]
         let Self {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
-            output, store, filename, field, each, script, markdown, content, remove,
+            output, store, filename, results, field, each, script, markdown, content, remove,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
             detail, detail_field, key, keep, compare, webhook_on, is_trial,
             per_host, rate, robots, purpose,
@@ -111,6 +111,7 @@ impl JobRequest {
             store: store.unwrap_or(self.default_store()),
             output: optional("output", output.as_deref(), |place| values::output(hive, place))?,
             filename: optional("filename", filename, values::filename)?,
+            results: optional("results", results.as_deref(), |place| values::results(hive, place))?,
             scope: scope.unwrap_or(if selects_links { ScopeMode::Host } else { ScopeMode::Path }),
             depth,
             include: about("include", values::patterns(&include))?,

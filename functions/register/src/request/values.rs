@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::job::Tolerance;
+use honeybee_core::results::Destination;
 use honeybee_core::{Hive, names};
 use honeybee_extract::is_standard_css;
 use rustls_pki_types::CertificateDer;
@@ -106,6 +107,22 @@ pub fn output(hive: &Hive, place: &str) -> Result<String, String> {
         }
         None => Ok(place.to_owned()),
     }
+}
+
+pub fn results(hive: &Hive, place: &str) -> Result<Destination, String> {
+    let place = output(hive, place)?;
+    let extension = place.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    if matches!(extension.as_deref(), Some("parquet" | "csv" | "json" | "jsonl")) {
+        return Err("it names a folder for many files. For one, use `honeybee results -o`".into());
+    }
+    let is_plain = |path: &str| path.split('/').all(|part| !matches!(part, "" | "." | ".."));
+    match place.split_once("://") {
+        Some(("s3", path)) if is_plain(path) => {}
+        Some(("s3", _)) => return Err("a part of the prefix is empty, `.` or `..`".into()),
+        Some(_) => return Err("it takes a folder or s3://BUCKET/PREFIX".into()),
+        None => {}
+    }
+    Ok(Destination { place, part_bytes: hive.settings.results_part_bytes })
 }
 
 pub fn filename(template: String) -> Result<String, String> {

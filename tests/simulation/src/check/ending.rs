@@ -8,6 +8,7 @@ use honeybee_core::webhook::Fate;
 
 use crate::breach::{Verdict, ensure};
 use crate::history::History;
+use crate::results;
 use crate::scenario::{Act, Plan};
 use crate::weather::Fault;
 use crate::world::World;
@@ -85,7 +86,7 @@ fn left_no_items(world: &World, job: &JobId) -> Verdict {
 
 fn left_no_objects(world: &World, job: &JobId, exists: bool) -> Verdict {
     let (objects, drafts) = world.store.contents();
-    let objects = objects.into_iter().filter(|_| !exists);
+    let objects = objects.into_iter().filter(|name| !exists && !name.starts_with(results::PLACE));
     let left = objects.chain(drafts).find(|name| name.contains(job.as_str()));
     ensure!(left.is_none(), "job {job} left {left:?}");
     Ok(())

@@ -7,6 +7,7 @@ mod records;
 mod repeats;
 
 use crate::breach::Verdict;
+use crate::results;
 use crate::world::World;
 
 /// For when no message is queued and no process is running.
@@ -15,6 +16,7 @@ pub async fn at_rest(world: &World) -> Verdict {
     ending::check(world, history)?;
     for job in history.jobs.values() {
         records::check(world, history, job).await?;
+        results::check(&world.hive(), job).await?;
     }
     repeats::check(scenario, history)?;
     politeness::check(scenario, history)?;
