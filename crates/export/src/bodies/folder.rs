@@ -70,8 +70,11 @@ impl Folder {
     /// The first release kept no ledger. Its exports are known by their marks and by how they
     /// start, since a file that `get` downloaded has a mark too.
     pub(crate) async fn adopt(&self, extension: &str, start: &[u8]) -> Result<()> {
+        if !self.ledger.is_new {
+            return Ok(());
+        }
         let mut after = None;
-        while self.ledger.is_new {
+        loop {
             let mut names = self.store.list("", after.as_deref()).await?;
             for name in names.iter().filter(|name| name.ends_with(extension)) {
                 if let Some(sha256) = self.store.stat(name).await?.as_ref().and_then(marked_digest)
@@ -80,10 +83,9 @@ impl Folder {
                     self.ledger.add(name, "", &sha256)?;
                 }
             }
-            let Some(last) = names.pop() else { break };
+            let Some(last) = names.pop() else { return Ok(()) };
             after = Some(last);
         }
-        Ok(())
     }
 
     /// `original` must have its digest.

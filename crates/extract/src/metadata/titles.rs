@@ -123,7 +123,7 @@ pub fn runs(title: &str) -> Vec<Letters> {
 fn parts(title: &str) -> Vec<Range<usize>> {
     let separators = SEPARATOR.find_iter(title).map(|found| found.range());
     let parts = separators
-        .chain([title.len()..title.len()])
+        .chain(std::iter::once(title.len()..title.len()))
         .scan(0, |start, separator| Some(std::mem::replace(start, separator.end)..separator.start));
     parts.filter(|part| !part.is_empty()).collect()
 }
