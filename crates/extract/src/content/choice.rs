@@ -130,11 +130,13 @@ fn threshold(outline: &Outline, chances: &[f32]) -> f32 {
     HIGHEST_THRESHOLD * best * best
 }
 
-/// Keeps the code that kept text leads to.
+/// Keeps the code and the formulas that kept text leads to.
 fn keep_code(features: &Features, kept: &mut [bool]) {
     let outline = &features.page.outline;
     for &[before, index] in features.rows.array_windows() {
-        kept[index] |= kept[before] && outline.container(&outline.blocks[index]).tag == Tag::Code;
+        let block = &outline.blocks[index];
+        kept[index] |=
+            kept[before] && (block.has_formula || outline.container(block).tag == Tag::Code);
     }
 }
 

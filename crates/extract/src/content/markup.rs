@@ -8,12 +8,17 @@ use super::hints::{Hint, Hints};
 /// A parent's classes are read again for each of its children, so only the first are read.
 const CLASS_BYTES: usize = 512;
 
-/// The classes of what is never content: permalinks, line numbers and the like.
+/// The classes of what is never content: permalinks and the like.
 #[rustfmt::skip]
-const CLUTTER: [&str; 13] = [
-    "backrefs", "breadcrumb", "breadcrumbs", "hash-link", "header-anchor", "headerlink", "lineno",
-    "linenos", "mw-editsection", "navfooter", "navheader", "skip-link", "viewcode-link",
+const CLUTTER: [&str; 11] = [
+    "backrefs", "breadcrumb", "breadcrumbs", "hash-link", "header-anchor", "headerlink",
+    "mw-editsection", "navfooter", "navheader", "skip-link", "viewcode-link",
 ];
+/// Those of line numbers, and also of code that asks for them.
+const LINE_NUMBERS: [&str; 2] = ["lineno", "linenos"];
+/// How many nodes, and characters of each, show that an element holds only numbers.
+const SAMPLE: usize = 64;
+const FORMULA_WRAPPERS: [&str; 4] = ["arithmatex", "katex", "math", "mwe-math-element"];
 const FOR_SCREEN_READERS: [&str; 4] =
     ["screen-reader-text", "sr-only", "visually-hidden", "visuallyhidden"];
 /// The classes and ids of menus, on pages that have no element for their content.
@@ -25,10 +30,13 @@ const MENUS: [&str; 8] =
 pub struct Names {
     pub hints: Hints,
     is_clutter: bool,
+    is_numbering: bool,
     is_for_screen_readers: bool,
     is_menu: bool,
     /// Such as `cookie-notice`, but not `cookie-recipe`.
     is_consent_notice: bool,
+    /// It may be such a notice, or a topic, as `informed-consent` is.
+    mentions_consent: bool,
 }
 
 impl Names {
@@ -37,15 +45,21 @@ impl Names {
         let is_consent_notice = |name: &str| {
             let hints = Hints::of(name);
             let is_notice = hints.has(Hint::Notice) || hints.has(Hint::Overlay);
-            hints.has(Hint::Consent) && (is_notice || name.to_lowercase().contains("consent"))
+            let name = name.to_lowercase();
+            let to_what = name.contains("consent").then(|| Hints::of(&name.replace("consent", "")));
+            (hints.has(Hint::Consent) && is_notice)
+                || to_what.is_some_and(|hints| hints.has(Hint::Consent))
         };
         let hints = Hints::of(attribute);
         Self {
             hints,
             is_clutter: has(&CLUTTER),
+            is_numbering: has(&LINE_NUMBERS),
             is_for_screen_readers: has(&FOR_SCREEN_READERS),
             is_menu: has(&MENUS),
             is_consent_notice: hints.has(Hint::Consent) && names(attribute).any(is_consent_notice),
+            mentions_consent: hints.has(Hint::Consent)
+                && names(attribute).any(|name| name.to_lowercase().contains("consent")),
         }
     }
 }
@@ -120,24 +134,44 @@ impl<'a> Markup<'a> {
             markup.hints = markup.hints | read(markup.name).hints;
         }
         markup.hints = markup.hints | markup.of_class.hints | markup.of_id.hints;
+        markup.is_toggle |= is_accordion_button(element);
         markup
     }
 
     /// `controlled` holds the ids of what the page's buttons unfold.
     pub fn visibility(&self, controlled: &HashSet<&str>, in_section: bool) -> Visibility {
-        if matches!(self.name, "html" | "body") {
+        if matches!(self.name, "html" | "body") || self.hides_formula() {
             Visibility::Shown
         } else if self.is_no_text() {
             Visibility::NoText
         } else if self.is_furniture(in_section) {
             Visibility::Furniture
         } else if !self.is_hidden {
-            if controlled.contains(self.id) { Visibility::Folded } else { Visibility::Shown }
+            // A style sheet may hide it.
+            let is_panel = controlled.contains(self.id)
+                || (self.name == "div" && self.previous().is_some_and(is_accordion_button));
+            if is_panel { Visibility::Folded } else { Visibility::Shown }
         } else if self.unfolds(controlled) {
             Visibility::Folded
         } else {
             Visibility::Hidden
         }
+    }
+
+    /// A page may show a picture of a formula, and keep its MathML for screen readers. A known
+    /// wrapper of the two is read as a whole.
+    fn hides_formula(&self) -> bool {
+        let is_math = |element: ElementRef| mathml_name(element) == "math";
+        let holds_only_math = || {
+            let mut texts = self.element.children().filter_map(|node| node.value().as_text());
+            let mut children = self.element.child_elements();
+            children.next().is_some_and(is_math)
+                && children.all(is_math)
+                && texts.all(|text| text.trim().is_empty())
+        };
+        (self.is_hidden || self.of_class.is_for_screen_readers)
+            && (is_math(self.element) || holds_only_math())
+            && !self.element.parent().and_then(ElementRef::wrap).is_some_and(wraps_formula)
     }
 
     fn is_no_text(&self) -> bool {
@@ -157,6 +191,7 @@ impl<'a> Markup<'a> {
         let is_in_cell = || parent().is_some_and(|e| matches!(e.value().name(), "td" | "th"));
         by_name
             || self.of_class.is_clutter
+            || (self.of_class.is_numbering && holds_only_numbers(self.element))
             || (self.of_class.is_for_screen_readers && !is_in_cell())
     }
 
@@ -175,9 +210,11 @@ impl<'a> Markup<'a> {
     fn is_furniture(&self, in_section: bool) -> bool {
         // A section's id comes from its heading, and a manual may have one on cookie banners.
         let is_topic = in_section || self.is_section() || is_heading(self.element);
-        let is_consent_notice =
-            self.of_class.is_consent_notice || (self.of_id.is_consent_notice && !is_topic);
-        is_consent_notice
+        let may_be_notice = self.of_id.is_consent_notice
+            || self.of_id.mentions_consent
+            || self.of_class.mentions_consent;
+        self.of_class.is_consent_notice
+            || (may_be_notice && !is_topic)
             || matches!(self.name, "dialog" | "nav")
             || matches!(
                 self.role,
@@ -190,15 +227,21 @@ impl<'a> Markup<'a> {
         // An icon in an accordion is hidden for good.
         let is_panel = is_block(self.name) && self.hints.has(Hint::Fold);
         let follows_toggle = || {
-            let before = self.element.prev_siblings().take(2).find_map(ElementRef::wrap);
-            let firsts = std::iter::successors(before, |e| e.child_elements().next());
-            is_block(self.name) && firsts.take(3).any(|e| e.attr("aria-expanded").is_some())
+            let firsts = std::iter::successors(self.previous(), |e| e.child_elements().next());
+            let is_toggle =
+                |e: ElementRef| e.attr("aria-expanded").is_some() || is_accordion_button(e);
+            is_block(self.name) && firsts.take(3).any(is_toggle)
         };
         self.opens_when_found
             || self.role == "tabpanel"
             || is_panel
             || controlled.contains(self.id)
             || follows_toggle()
+    }
+
+    /// The element just before it.
+    fn previous(&self) -> Option<ElementRef<'a>> {
+        self.element.prev_siblings().take(2).find_map(ElementRef::wrap)
     }
 
     pub fn is_main(&self) -> bool {
@@ -218,6 +261,11 @@ impl<'a> Markup<'a> {
             _ => false,
         }
     }
+}
+
+/// Many say what they are by their class alone.
+fn is_accordion_button(element: ElementRef) -> bool {
+    element.value().name() == "button" && has_class(element, &["accordion", "collapsible"])
 }
 
 fn is_undisplayed(rule: &str) -> bool {
@@ -253,16 +301,19 @@ impl<'a> Survey<'a> {
             for (name, value) in element.value().attrs() {
                 match name {
                     "aria-controls" => survey.controlled.extend(names(value)),
-                    "data-target" | "data-bs-target" => {
-                        survey
-                            .controlled
-                            .extend(value.strip_prefix('#').filter(|id| !id.is_empty()));
+                    "data-target" | "data-bs-target" => survey.add_target(value),
+                    "data-toggle" | "data-bs-toggle" if matches!(value, "collapse" | "tab") => {
+                        survey.add_target(element.attr("href").unwrap_or_default());
                     }
                     _ => {}
                 }
             }
         }
         survey
+    }
+
+    fn add_target(&mut self, target: &'a str) {
+        self.controlled.extend(target.strip_prefix('#').filter(|id| !id.is_empty()));
     }
 
     fn add_meta(&mut self, meta: ElementRef<'a>) {
@@ -292,6 +343,23 @@ pub fn is_block(name: &str) -> bool {
             | "main" | "menu" | "ol" | "p" | "pre" | "section" | "summary" | "table" | "td" | "th"
             | "tr" | "ul"
     )
+}
+
+/// Its name without a prefix, since journals write `<mml:math>`.
+pub fn mathml_name(element: ElementRef<'_>) -> &str {
+    let name = element.value().name();
+    name.strip_prefix("mml:").or_else(|| name.strip_prefix("m:")).unwrap_or(name)
+}
+
+/// Whether its class is that of an element around a formula.
+pub fn wraps_formula(element: ElementRef) -> bool {
+    has_class(element, &FORMULA_WRAPPERS)
+}
+
+pub fn holds_only_numbers(element: ElementRef) -> bool {
+    let is_part = |c: char| c.is_ascii_digit() || c.is_whitespace() || matches!(c, '.' | ':' | '|');
+    let mut texts = element.descendants().take(SAMPLE).filter_map(|node| node.value().as_text());
+    texts.all(|text| text.chars().take(SAMPLE).all(is_part))
 }
 
 /// The text of an element that holds nothing else.

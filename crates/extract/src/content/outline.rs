@@ -119,6 +119,7 @@ pub struct Block {
     pub text: Measures,
     pub links: u32,
     pub lines: u32,
+    pub has_formula: bool,
     /// How much of its length is in links, and so on.
     pub linked: u32,
     pub linked_to_same_page: u32,
@@ -273,7 +274,8 @@ impl<'a> Walk<'a, '_> {
         self.open.push(index);
 
         match markup.name {
-            "img" | "hr" | "math" => _ = self.grow(),
+            "img" | "hr" => _ = self.grow(),
+            _ if markup::mathml_name(element) == "math" => self.grow().has_formula = true,
             "br" if self.block.is_some() => self.grow().lines += 1,
             _ => {}
         }

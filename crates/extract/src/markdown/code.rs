@@ -3,7 +3,7 @@
 use scraper::{ElementRef, Node};
 
 use super::line_numbers::is_line_number;
-use super::{Context, Converter, inline};
+use super::{Context, Converter, inline, math};
 use crate::content::markup::{classes, is_block};
 use crate::limits::MAX_TREE_DEPTH;
 
@@ -66,27 +66,35 @@ impl Converter<'_> {
     fn add_code(&mut self, element: ElementRef, depth: usize, code: &mut String) {
         for child in element.children() {
             if let Node::Text(text) = child.value() {
-                let kept =
-                    &text[..text.floor_char_boundary(self.out.room().saturating_sub(code.len()))];
-                self.out.truncated |= kept.len() < text.len();
-                let is_kept = |&c: &char| matches!(c, '\n' | '\t') || inline::is_printable(c);
-                // Outside `pre`, highlighters indent with spaces that do not break.
-                code.extend(
-                    kept.chars().filter(is_kept).map(|c| if c == '\u{a0}' { ' ' } else { c }),
-                );
+                self.add_text(text, code);
             }
             let Some(child) = ElementRef::wrap(child) else { continue };
             self.out.truncated |= depth > MAX_TREE_DEPTH;
             if self.out.truncated || self.content.leaves_out(*child) || is_line_number(child) {
                 continue;
             }
-            self.add_code(child, depth + 1, code);
+            if let Some(tex) = math::formula(child) {
+                self.add_text(&tex, code);
+            } else if !math::is_rendering(child) {
+                let (open, close) = math::script_marks(child, code.chars().next_back());
+                code.push_str(open);
+                self.add_code(child, depth + 1, code);
+                code.push_str(close);
+            }
             // Some highlighters make an element of each line.
             let name = child.value().name();
             if name == "br" || (is_block(name) && !code.ends_with('\n')) {
                 code.push('\n');
             }
         }
+    }
+
+    fn add_text(&mut self, text: &str, code: &mut String) {
+        let kept = &text[..text.floor_char_boundary(self.out.room().saturating_sub(code.len()))];
+        self.out.truncated |= kept.len() < text.len();
+        let is_kept = |&c: &char| matches!(c, '\n' | '\t') || inline::is_printable(c);
+        // Outside `pre`, highlighters indent with spaces that do not break.
+        code.extend(kept.chars().filter(is_kept).map(|c| if c == '\u{a0}' { ' ' } else { c }));
     }
 }
 

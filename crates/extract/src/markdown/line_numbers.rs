@@ -4,15 +4,12 @@
 
 use scraper::ElementRef;
 
-use crate::content::markup::classes;
+use crate::content::markup::{classes, holds_only_numbers};
 
 /// Whole classes, and parts of classes once their hyphens are gone.
 const NAMES: [&str; 6] = ["ln", "lnt", "lnr", "lno", "gl", "nums"];
 const STEMS: [&str; 7] =
     ["linenum", "lineno", "linenr", "lnnum", "gutter", "blobnum", "crayonnums"];
-
-/// How many nodes, and characters of each, show that an element holds only numbers.
-const SAMPLE: usize = 64;
 
 pub(super) fn is_line_number(element: ElementRef) -> bool {
     let is_named = |class: &str| {
@@ -23,14 +20,16 @@ pub(super) fn is_line_number(element: ElementRef) -> bool {
         let style = element.attr("style").unwrap_or_default();
         classes(element).any(is_named) || (style.contains("user-select") && style.contains("none"))
     };
-    // `<code class="line-numbers">` only asks for them.
-    element.value().name() != "code" && holds_only_numbers(element) && is_marked()
+    // `<code class="line-numbers">` and `<ol class="linenums">` only ask for them.
+    !matches!(element.value().name(), "code" | "ol") && holds_only_numbers(element) && is_marked()
 }
 
-fn holds_only_numbers(element: ElementRef) -> bool {
-    let is_part = |c: char| c.is_ascii_digit() || c.is_whitespace() || matches!(c, '.' | ':' | '|');
-    let mut texts = element.descendants().take(SAMPLE).filter_map(|node| node.value().as_text());
-    texts.all(|text| text.chars().take(SAMPLE).all(is_part))
+/// Whether it is a column of numbers for the code that follows it.
+pub(super) fn is_gutter(element: ElementRef) -> bool {
+    let next = element.next_siblings().take(2).find_map(ElementRef::wrap);
+    next.is_some_and(|next| next.value().name() == "pre")
+        && element.child_elements().all(|child| child.value().name() != "code")
+        && is_line_number(element)
 }
 
 /// The cells with the code, if a table only sets code beside its line numbers.

@@ -107,7 +107,10 @@ impl Converter<'_> {
             return;
         }
         if let Node::Text(text) = node.value() {
-            return self.out.text(text, &around.style);
+            return match math::in_text(node, text) {
+                Some((wrapper, tex)) => self.formula(wrapper, tex, around),
+                None => self.out.text(text, &around.style),
+            };
         }
         let Some(element) = ElementRef::wrap(node) else { return };
         if around.depth > MAX_TREE_DEPTH {
@@ -141,10 +144,19 @@ impl Converter<'_> {
                 self.preformatted(element, context);
             }
             "code" | "kbd" | "samp" | "tt" => self.code(element, context),
-            "sup" => self.raised_or_lowered(element, '^', context),
-            "sub" => self.raised_or_lowered(element, '_', context),
+            "sub" | "sup" => {
+                let (open, close) = math::script_marks(element, self.out.line.last_char());
+                self.out.text(open, &context.style);
+                self.children(element, context);
+                self.out.text(close, &context.style);
+            }
             "img" => self.image(element, context),
             "br" => self.out.end_line(),
+            // The titles of tabs would run together.
+            "button" if follows_button(element) => {
+                self.out.text(" ", &context.style);
+                self.children(element, context);
+            }
             name if is_block(name) => {
                 self.out.end_block();
                 self.block(element, context);
@@ -157,6 +169,7 @@ impl Converter<'_> {
     fn block(&mut self, element: ElementRef, context: &Context) {
         let name = element.value().name();
         match name {
+            "div" | "pre" if line_numbers::is_gutter(element) => {}
             "pre" => self.preformatted(element, context),
             "dt" if let Some(level) = context.definition_level
                 && is_declaration(element)
@@ -212,6 +225,11 @@ impl Converter<'_> {
         self.children(element, context);
         self.out.end_gathering()
     }
+}
+
+fn follows_button(element: ElementRef) -> bool {
+    let before = element.prev_sibling().and_then(ElementRef::wrap);
+    before.is_some_and(|before| before.value().name() == "button")
 }
 
 /// Google Docs wraps all that is pasted from it in such an element.

@@ -87,6 +87,13 @@ fn what_an_article_holds_stays_whole() {
 }
 
 #[test]
+fn a_formula_stays_with_the_text_that_leads_to_it() {
+    let formula = "<div class=share><a href=/x><math><mi>x</mi></math></a></div>";
+    let found = markdown(&site(&(paragraphs(ENGLISH) + formula)));
+    assert!(found.contains("$`x`$"), "{found}");
+}
+
+#[test]
 fn no_wrapper_loses_the_article() {
     let story = format!("<h1>Harbour reopens</h1>{}", paragraphs(ENGLISH));
     for page in [
@@ -132,6 +139,8 @@ fn what_a_reader_can_unfold_is_content() {
         "<div data-bs-target=#a>When?</div><div id=a aria-hidden=true>On Mondays.</div>",
         "<div>When?</div><div class=accordion-body hidden>On Mondays.</div>",
         "<div>When?</div><div hidden=until-found>On Mondays.</div>",
+        "<button class=accordion>When?</button><div style='display:none'>On Mondays.</div>",
+        "<button class=collapsible>When?</button> <div>On Mondays.</div>",
     ];
     let text = paragraphs(ENGLISH);
     for fold in folds {
@@ -141,6 +150,8 @@ fn what_a_reader_can_unfold_is_content() {
     }
     check(&[
         ("a<div id=b hidden>b</div><i class=accordion-icon aria-hidden=true>+</i>", "a"),
+        ("<a data-toggle=collapse href=#b></a>a<div id=b hidden>b</div>", "a\n\nb"),
+        ("<p><button role=tab>a</button><button role=tab>b</button>", "a b"),
         ("a<button aria-controls=m>Menu</button><nav id=m hidden>Home</nav>", "a"),
         ("a<button aria-expanded=false aria-haspopup=true>Share</button>", "a"),
     ]);
@@ -183,6 +194,7 @@ fn a_cookie_notice_is_left_out_but_not_a_text_about_cookies() {
         ("<main>a<div class='x CookieConsent'>Accept</div></main>", "a"),
         ("a<div id=onetrust-banner-sdk>Accept</div><aside class=gdpr_popup>Accept</aside>", "a"),
         ("<div class=cookie-recipe>a</div>", "a"),
+        ("<div class=consent>Accept</div><main>a<p class=informed-consent>b", "a\n\nb"),
         ("<section id=cookie-banners><h2 id=cookie-consent>a</h2>b</section>c", "## a\n\nb\n\nc"),
         ("<body class=cookie-consent-given>a", "a"),
     ]);

@@ -168,6 +168,9 @@ fn line_numbers_are_left_out_and_numbers_in_code_are_not() {
     check(&[
         ("<pre><span class=mi>1</span>,a\n<span class=number>2</span>,b", "```\n1,a\n2,b\n```"),
         ("<pre><code class=line-numbers>42", "```\n42\n```"),
+        ("<pre><ol class=linenums><li>10<li>20", "```\n10\n20\n```"),
+        ("<div class=linenos><pre class=lineno>a = 1", "```\na = 1\n```"),
+        ("<pre class=line-numbers>1\n2</pre><pre>a\nb", "```\na\nb\n```"),
         ("<table><tr><td>1<td>a<tr><td>2<td>b", "|  |  |\n| --- | --- |\n| 1 | a |\n| 2 | b |"),
     ]);
 }
@@ -184,6 +187,11 @@ fn a_formula_is_never_dropped_or_changed_in_value() {
         format!("<mjx-container><mjx-math>21</mjx-math><mjx-assistive-mml aria-hidden=true>{half}"),
         r"<span class=MathJax>21</span><script type=math/tex>\frac{1}{2}</script>".to_owned(),
         r"<span class='math inline'>\(\frac{1}{2}\)</span>".to_owned(),
+        r"<span class=arithmatex>\(\frac{1}{2}\)</span>".to_owned(),
+        format!("<span style='display:none'>{half}</span><img src=x aria-hidden=true>"),
+        format!("<span class=sr-only> {half} </span><svg></svg>"),
+        half.replace("<math", "<math aria-hidden=true"),
+        half.replace("<m", "<mml:m").replace("</m", "</mml:m"),
     ] {
         check(&[(&format!("<p>It is {html}"), r"It is $`\frac{1}{2}`$")]);
     }
@@ -201,6 +209,15 @@ fn a_formula_is_never_dropped_or_changed_in_value() {
             "<span class=frac>1<span class=sr-only>+</span><span>1</span>/<span>2</span></span>",
             "$`1+1/2`$",
         ),
+        (&format!("<pre>x = {half} + 2<sup>31</sup>"), "```\nx = \\frac{1}{2} + 2^31\n```"),
+        (&format!("a<div hidden>b {half}</div>"), "a"),
+        (r"<div class=math><span class=eqno>(1)</span>\[a * b\]</div>", "(1)\n\n$`a * b`$"),
+        ("<p><script type=math/tex>5\\% % of it\n+ 1</script>", r"$`5\% + 1`$"),
+        (
+            "<math display=block><mi>x</mi></math><math><mi>y</mi></math><math><mi>z</mi>",
+            "$`x`$\n\n$`y`$ $`z`$",
+        ),
+        ("3<sup>1</sup>/<sub>2</sub>, 2<sup>3</sup>5", "3 1/2, 2^(3)5"),
         ("H<sub>2</sub>O 10<sub>2</sub> x<sub>i+1</sub>", r"H2O 10_2 x\_(i+1)"),
         ("2<sup><i>n</i></sup> 2<sup>2<sup>3</sup></sup>", "2^*n* 2^(2^3)"),
     ]);
