@@ -54,7 +54,14 @@ pub fn find(
 
     let place = best.as_ref().map(|heading| heading.mark.span.clone());
     let first = titles.own.first().map(|(text, ..)| text.clone());
-    let headline = match best.filter(|it| it.is_headline(&titles, declared, site, url)) {
+    // In `FAQ | The Harbour Post`, only the heading shows that the short part is the page's.
+    let opens_title = |heading: &Heading| {
+        let name = title.as_deref().and_then(|title| titles::name_after(title, &heading.text));
+        name.is_some() && name == first.as_deref() && !heading.is_out_of_place()
+    };
+    let is_headline =
+        |it: &Heading| it.is_headline(&titles, declared, site, url) || opens_title(it);
+    let headline = match best.filter(is_headline) {
         Some(Heading { text, .. }) if Some(&text) == title.as_ref() => {
             Some(site.strip(&text, false).to_owned())
         }
@@ -106,8 +113,11 @@ impl<'a> Heading<'a> {
     }
 
     fn score(&self) -> f32 {
-        let is_out_of_place = self.mark.is_in_aside || self.mark.cues.has(Cue::Logo);
-        self.fit() + 0.25 * f32::from(is_h1(self.mark)) - 0.2 * f32::from(is_out_of_place)
+        self.fit() + 0.25 * f32::from(is_h1(self.mark)) - 0.2 * f32::from(self.is_out_of_place())
+    }
+
+    fn is_out_of_place(&self) -> bool {
+        self.mark.is_in_aside || self.mark.cues.has(Cue::Logo)
     }
 
     /// Whether it is better than the first title.

@@ -120,6 +120,12 @@ pub fn runs(title: &str) -> Vec<Letters> {
     parts.iter().enumerate().flat_map(from).collect()
 }
 
+/// The second of a title's two parts, if the first is `start` and it could be a site's name.
+pub fn name_after<'a>(title: &'a str, start: &str) -> Option<&'a str> {
+    let [first, last] = <[Range<usize>; 2]>::try_from(parts(title)).ok()?;
+    (&title[first] == start && last.len() <= MAX_NAME_BYTES).then(|| &title[last])
+}
+
 fn parts(title: &str) -> Vec<Range<usize>> {
     let separators = SEPARATOR.find_iter(title).map(|found| found.range());
     let parts = separators

@@ -43,6 +43,11 @@ fn the_headline_is_the_heading_that_agrees_with_the_titles() {
                 "<meta property=og:site_name content=Post><title>Post - Tides - a guide</title>",
                 "Tides - a guide",
             ),
+            ("<title>FAQ | The Harbour Post</title><h1>FAQ</h1>", "FAQ"),
+            (
+                "<title>Post | Why the sea rises</title><h1 class=logo>Post</h1>",
+                "Why the sea rises",
+            ),
             ("<title>News » Why the sea rises twice » Post</title>", "Why the sea rises twice"),
             (
                 "<title>Tides explained | Post</title><h1>Tides explained, for those who sail</h1>",
