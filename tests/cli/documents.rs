@@ -79,6 +79,12 @@ fn each_format_gives_its_text_and_its_title() {
         assert_eq!(records[name]["title"], title, "{name}");
         assert_eq!(records[name].get("markdown_error"), None, "{name}");
     }
+    for name in ["guide.pdf", "report.docx", "book.epub"] {
+        let record = &records[name];
+        assert_eq!([&record["author"], &record["date"]], ["Ann Lee", "2024-03-15"], "{name}");
+    }
+    // Its program calls the author `anonymous`.
+    assert_eq!(records["letter.pdf"].get("author"), None);
 }
 
 #[test]

@@ -5,6 +5,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 import docx
@@ -58,6 +59,8 @@ def pdf(*pages: Callable[[Canvas], None], title: str = "") -> bytes:
     canvas = Canvas(io.BytesIO())
     if title:
         canvas.setTitle(title)
+        canvas.setAuthor("Ann Lee")
+        canvas.setDateFormatter(lambda *_: "D:20240315093000Z")
     for draw in pages:
         draw(canvas)
         canvas.showPage()
@@ -79,6 +82,8 @@ def saved(save: Callable[[io.BytesIO], object]) -> bytes:
 def word() -> bytes:
     document = docx.Document()
     document.core_properties.title = "Hives & frames"
+    document.core_properties.author = "Ann Lee"
+    document.core_properties.created = datetime(2024, 3, 15, tzinfo=UTC)
     document.add_heading("Frames", 1)
     document.add_paragraph(PROSE)
     document.add_paragraph("Größe <script>", style="List Bullet")
@@ -106,6 +111,8 @@ def workbook() -> bytes:
 def ebook() -> bytes:
     book = epub.EpubBook()
     book.set_title("The Life of the Bee")
+    book.add_author("Ann Lee")
+    book.add_metadata("DC", "date", "2024-03-15")
     chapter = epub.EpubHtml(file_name="one.xhtml", content=f"<h2>The swarm</h2><p>{PROSE}</p>")
     for item in (chapter, epub.EpubNcx()):
         book.add_item(item)

@@ -1,12 +1,13 @@
 //! What a document gives.
 
-use honeybee_core::record::Scraped;
+use honeybee_core::record::{Metadata, Scraped};
 use honeybee_core::unconverted::Unconverted;
 
 /// It is empty for a container that proves to hold no document.
 #[derive(Debug, Default)]
 pub struct Converted {
     pub title: Option<String>,
+    pub metadata: Metadata,
     pub markdown: Option<String>,
     /// The Markdown reached its limit.
     pub truncated: bool,
@@ -17,8 +18,9 @@ pub struct Converted {
 impl Converted {
     /// What else was read from the same body stays, such as the fields of JSON that is called text.
     pub fn add_to(self, scraped: &mut Scraped) {
-        let Self { title, markdown, truncated, unconverted } = self;
+        let Self { title, metadata, markdown, truncated, unconverted } = self;
         (scraped.title, scraped.markdown, scraped.unconverted) = (title, markdown, unconverted);
+        scraped.metadata = metadata;
         scraped.truncated |= truncated;
     }
 }

@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
+use honeybee_core::record::Metadata;
 use honeybee_core::unconverted::MarkdownReason::{Damaged, Timeout, TooLarge};
 use honeybee_core::unconverted::Unconverted;
 use honeybee_core::{Error, Result};
@@ -20,7 +21,7 @@ use crate::kind::Kind;
 use crate::limits::Limits;
 use crate::protocol::{FLAG, OUT_OF_MEMORY, Reply, Request};
 
-/// The Markdown, and a line with a title and a sentence.
+/// The Markdown, and a line with its properties and a sentence.
 const MAX_REPLY_BYTES: usize = MAX_MARKDOWN_BYTES + (16 << 10);
 const MAX_COMPLAINT_BYTES: usize = 4 << 10;
 /// The exit status of a Rust program that has panicked.
@@ -61,7 +62,7 @@ impl Converter {
         let _process = self.processes.acquire().await;
         let seconds = self.limits.wall_time.as_secs();
         let late = |_| Ok(Timeout.because(format!("converting it took over {seconds} s")).into());
-        let Reply { title, markdown, truncated, unconverted } =
+        let Reply { title, author, date, markdown, truncated, unconverted } =
             tokio::time::timeout(self.limits.wall_time, self.ask(kind, document))
                 .await
                 .unwrap_or_else(late)
@@ -70,7 +71,8 @@ impl Converter {
                 })?;
         let is_blank = unconverted.is_none() && kind != Kind::Container;
         let markdown = (is_blank || !markdown.is_empty()).then_some(markdown);
-        Ok(Converted { title, markdown, truncated, unconverted })
+        let metadata = Metadata { author, date, ..Metadata::default() };
+        Ok(Converted { title, metadata, markdown, truncated, unconverted })
     }
 
     async fn ask(&self, kind: Kind, document: &Document<'_>) -> io::Result<Reply> {

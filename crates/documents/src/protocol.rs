@@ -27,6 +27,8 @@ pub struct Request {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Reply {
     pub title: Option<String>,
+    pub author: Option<String>,
+    pub date: Option<String>,
     /// Empty if there is none. It follows the line of JSON.
     #[serde(skip)]
     pub markdown: String,

@@ -41,6 +41,7 @@ pub use first_grammar::has_newer_selectors;
 pub use form::{Alert, Form, FormPage, Submission};
 pub use html::values::refresh_url;
 pub use markdown::markup;
+pub use metadata::stated_metadata;
 pub use page::{Document, Link, LinkKind, Page, Parts};
 pub use preferences::{UsageTag, read_usage_headers};
 pub use reader::{Reader, VERSION};

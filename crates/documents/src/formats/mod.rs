@@ -9,7 +9,7 @@ mod text;
 use honeybee_core::unconverted::MarkdownReason::Damaged;
 use honeybee_core::unconverted::Unconverted;
 use honeybee_extract::limits::{MAX_MARKDOWN_BYTES, MAX_TITLE_CHARS};
-use honeybee_extract::{Document, decode_text};
+use honeybee_extract::{Document, decode_text, stated_metadata};
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use crate::kind::Kind;
@@ -37,7 +37,8 @@ pub fn convert(kind: Kind, document: &Document) -> Reply {
     let title = reply.title.and_then(tidy).or_else(|| tidy(opening_heading(&reply.markdown)?));
     let unconverted = reply.unconverted.or_else(losses::first);
     let unconverted = unconverted.map(|it| it.reason.because(one_line(&it.error, MAX_ERROR_CHARS)));
-    Reply { title, unconverted, ..reply }
+    let stated = stated_metadata(reply.author.as_deref(), reply.date.as_deref());
+    Reply { title, author: stated.author, date: stated.date, unconverted, ..reply }
 }
 
 fn escaped(reply: Reply) -> Reply {

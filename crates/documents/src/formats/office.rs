@@ -11,7 +11,7 @@ use zip::ZipArchive;
 use crate::kind::{Kind, OLE_MAGIC};
 use crate::protocol::Reply;
 
-/// Where Office and OpenDocument keep the title. An EPUB's is its Markdown's first heading.
+/// Where Office and OpenDocument keep their properties. An EPUB names its own file, `*.opf`.
 const PROPERTIES: [&str; 2] = ["docProps/core.xml", "meta.xml"];
 const MAX_PROPERTIES_BYTES: u64 = 1 << 20;
 
@@ -36,7 +36,11 @@ pub fn convert(kind: Kind, body: &[u8]) -> Result<Reply, Unconverted> {
         }
         error => Damaged.because(format!("it could not be read: {error}")),
     })?;
-    Ok(Reply { title: title(body), markdown, ..Reply::default() })
+    let xml = properties(body).unwrap_or_default();
+    let first = |names: &[&str]| names.iter().find_map(|name| property(&xml, name));
+    let (title, author) = (first(&["title"]), first(&["initial-creator", "creator"]));
+    let date = first(&["created", "creation-date", "date"]);
+    Ok(Reply { title, author, date, markdown, ..Reply::default() })
 }
 
 /// A password hides which of Office's formats it is, and any of their parsers can tell that.
@@ -58,14 +62,20 @@ fn open(body: &[u8]) -> Option<ZipArchive<Cursor<&[u8]>>> {
     ZipArchive::new(Cursor::new(body)).ok()
 }
 
-fn title(body: &[u8]) -> Option<String> {
+fn properties(body: &[u8]) -> Option<String> {
     let mut archive = open(body)?;
-    let index = PROPERTIES.iter().find_map(|name| archive.index_for_name(name))?;
-    let xml = io::read_to_string(archive.by_index(index).ok()?.take(MAX_PROPERTIES_BYTES)).ok()?;
-    let mut reader = quick_xml::Reader::from_str(&xml);
+    let index = PROPERTIES.iter().find_map(|name| archive.index_for_name(name));
+    let index =
+        index.or_else(|| archive.file_names_raw().position(|name| name.ends_with(b".opf")))?;
+    io::read_to_string(archive.by_index(index).ok()?.take(MAX_PROPERTIES_BYTES)).ok()
+}
+
+/// The text of the first element that has this name, with any prefix.
+fn property(xml: &str, name: &str) -> Option<String> {
+    let mut reader = quick_xml::Reader::from_str(xml);
     loop {
         match reader.read_event().ok()? {
-            Event::Start(element) if element.local_name().into_inner() == "title" => {
+            Event::Start(element) if element.local_name().into_inner() == name => {
                 let text = reader.read_text(element.name()).ok()?.into_inner();
                 return Some(quick_xml::escape::unescape(&text).ok()?.into_owned());
             }

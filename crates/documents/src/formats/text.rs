@@ -12,7 +12,7 @@ use crate::protocol::Reply;
 static COLOUR_CODE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*m").expect("the pattern is well formed"));
 
-/// It stays as it is, less its front matter, which gives the title.
+/// It stays as it is, less its front matter, which gives the title, the author and the date.
 pub fn markdown(text: &str) -> Reply {
     let text = normalised(text);
     let parser = Parser::new_ext(&text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
@@ -20,8 +20,13 @@ pub fn markdown(text: &str) -> Reply {
         Some((Event::Start(Tag::MetadataBlock(_)), range)) => text.split_at(range.end),
         _ => ("", text.as_str()),
     };
-    let title = front_matter.lines().find_map(|line| line.strip_prefix("title:")).map(unquoted);
-    Reply { title, markdown: normalised(rest), ..Reply::default() }
+    let value = |key: &str| {
+        let value = front_matter.lines().find_map(|line| line.strip_prefix(key))?.trim();
+        // YAML's lists, maps and texts of several lines are not read.
+        (!value.starts_with(['[', '{', '>', '|'])).then(|| unquoted(value))
+    };
+    let [title, author, date] = ["title:", "author:", "date:"].map(value);
+    Reply { title, author, date, markdown: normalised(rest), ..Reply::default() }
 }
 
 /// Prose stays as it is. Text in which Markdown would see more than paragraphs goes in a code
@@ -106,6 +111,13 @@ mod tests {
         assert!(
             truncated && markdown.len() <= MAX_MARKDOWN_BYTES && markdown.ends_with("é\n```\n")
         );
+    }
+
+    #[test]
+    fn front_matter_gives_only_plain_values() {
+        let reply = markdown("---\ntitle: >\n  A\nauthor: Ann Lee\ndate: '2024-03-15'\n---\n");
+        let found = [&reply.title, &reply.author, &reply.date].map(Option::as_deref);
+        assert_eq!(found, [None, Some("Ann Lee"), Some("2024-03-15")]);
     }
 
     #[test]

@@ -49,6 +49,16 @@ pub(crate) fn read(html: &Html, base: &Base, document: &Document, title: Option<
     }
 }
 
+/// The metadata of a file that names this author and this date, as far as they are any.
+pub fn stated_metadata(author: Option<&str>, date: Option<&str>) -> Metadata {
+    let moment = date.and_then(|date| crate::date::parse(date, None));
+    Metadata {
+        author: author.and_then(names::stated),
+        date: moment.map(|moment| moment.date.to_string()),
+        ..Metadata::default()
+    }
+}
+
 fn canonical_in_header(document: &Document) -> Option<Url> {
     let base = Base::new(document.url, UTF_8);
     document.header("link").find_map(|line| {

@@ -32,7 +32,17 @@ pub fn convert(body: &[u8]) -> Result<Reply, Unconverted> {
     let mended = document.and_then(spacing::mend);
     let body = mended.as_deref().unwrap_or(body);
 
-    let PdfProcessResult { markdown, title, page_count, ocr_reasons_by_page, .. } = read(body)?;
+    let PdfProcessResult {
+        markdown,
+        title,
+        author,
+        creation_date,
+        page_count,
+        ocr_reasons_by_page,
+        ..
+    } = read(body)?;
+    // As in `D:20240315093000Z`.
+    let date = creation_date.map(|date| date.trim_start_matches("D:").chars().take(8).collect());
     let mut pages = Pages::split(markdown.as_deref().unwrap_or_default());
     pages.demote_running_heads();
     let scanned = scans::read_or_list(body, &survey, page_count, &mut pages);
@@ -54,7 +64,7 @@ pub fn convert(body: &[u8]) -> Result<Reply, Unconverted> {
     } else {
         markdown.is_empty().then(|| Damaged.because("no page of it has text that can be read"))
     };
-    Ok(Reply { title, markdown, unconverted, ..Reply::default() })
+    Ok(Reply { title, author, date, markdown, unconverted, ..Reply::default() })
 }
 
 fn read(body: &[u8]) -> Result<PdfProcessResult, Unconverted> {
