@@ -104,11 +104,13 @@ fn sync_spares_downloads_other_formats_and_all_if_the_job_has_nothing() {
 fn manual() -> (Site, Sandbox) {
     let site = Site::new(|hit| match hit.path.as_str() {
         "/docs/" | "/docs/index.html" => Reply::html(
-            "<title>The [manual]</title><main><h1 id=top>Manual</h1><p>Read <a href=api/os>this</a>.\
+            "<meta name=description content='# 1 manual'>\
+             <title>The [manual]</title><main><h1 id=top>Manual</h1><p>Read <a href=api/os>this</a>.\
              <a href=index.html></a><a href=logo.png></a><a href=missing></a><a href=blank></a>",
         ),
         "/docs/api/os" => Reply::html(
-            "<title>os</title><main><section id=module><h1>os</h1><p>About.\
+            "<meta name=description content='Files & <paths>'>\
+             <title>os | The manual</title><main><section id=module><h1>os</h1><p>About.\
              <dl><dt class=sig id=os.cwd>cwd()<dd><p>Gives a <a href=../>folder</a>.</dl>",
         ),
         "/docs/logo.png" => Reply::ok("image/png", &b"\x89PNG\r\n\x1a\n\0"[..]),
@@ -133,6 +135,7 @@ fn chunks_have_their_headings_and_anchors_however_the_job_kept_its_pages() {
         json!([site.url("/docs/api/os#os.cwd"), ["os", "cwd()"], "## `cwd()`\n\nGives a folder."]),
     ];
     assert_eq!(chunks, expected);
+    assert!(output.stdout.ends_with(",\"title\":\"os\"}\n"), "{}", output.stdout);
 
     sandbox.run(&format!("crawl {} --rate 0 --markdown --store none", site.url("/docs/")), 0);
     sandbox.write("out/chunks.jsonl", "of an older run");
@@ -147,7 +150,10 @@ fn llms_txt_lists_the_pages_and_its_twin_holds_them() {
     let text = |name: &str| String::from_utf8(sandbox.files("out")[name].clone()).unwrap();
     let (home, os) = (site.url("/docs/"), site.url("/docs/api/os"));
     let title = r"The \[manual\]";
-    let index = format!("# {title}\n\n## Pages\n\n- [{title}]({home})\n\n## api\n\n- [os]({os})\n");
+    let index = format!(
+        "# {title}\n\n> \\# 1 manual\n\n## Pages\n\n- [{title}]({home})\n\n## api\n\n\
+         - [os]({os}): Files & \\<paths>\n"
+    );
     assert_eq!(text("llms.txt"), index);
     let full = text("llms-full.txt");
     assert!(full.starts_with(&format!(

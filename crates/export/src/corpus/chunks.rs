@@ -1,6 +1,7 @@
 //! Pages cut at their headings, for a search index.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::Record;
@@ -10,15 +11,20 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{Pages, pieces, source, text};
+use super::{Pages, name, pieces, source, text};
 use crate::Report;
 use crate::columns::Kind;
 
 /// Every chunk repeats the headings above it, so a longer one is cut there.
 const MAX_HEADING_CHARS: usize = 300;
 
-const COLUMNS: &[(&str, Kind)] =
-    &[("id", Kind::Text), ("url", Kind::Text), ("headings", Kind::Json), ("text", Kind::Text)];
+const COLUMNS: &[(&str, Kind)] = &[
+    ("id", Kind::Text),
+    ("url", Kind::Text),
+    ("headings", Kind::Json),
+    ("text", Kind::Text),
+    ("title", Kind::Text),
+];
 
 #[derive(Debug, Serialize)]
 pub struct Chunk {
@@ -27,6 +33,16 @@ pub struct Chunk {
     /// The outermost first.
     headings: Vec<String>,
     text: String,
+    /// The page's, which its headings need not include.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
+}
+
+/// The text from one heading to the next.
+struct Section {
+    range: Range<usize>,
+    /// The headings that it is under, the outermost first, as places among the page's.
+    path: Vec<usize>,
 }
 
 /// A heading that stands outside any list or quotation.
@@ -41,41 +57,49 @@ struct Heading {
 
 /// Chunks of at most `size` characters, in the order of the pages' URLs.
 pub fn report(pages: Pages, size: usize) -> Report<Chunk> {
-    let chunks = pages.into_stream().map_ok(move |page| stream::iter(of_page(&page, size)).map(Ok));
+    let chunks = pages.into_stream().map_ok(move |page| stream::iter(of_page(page, size)).map(Ok));
     Report::new(COLUMNS, chunks.try_flatten())
 }
 
-fn of_page(page: &Record, size: usize) -> Vec<Chunk> {
-    let (text, headings) = (text(page), headings(text(page)));
-    let (mut chunks, mut path) = (Vec::new(), Vec::<&Heading>::new());
-    let mut counts: HashMap<String, u32> = HashMap::new();
-    let request = identity(source(page).into(), page.request.as_deref());
-    let mut start = 0;
-    for next in headings.iter().map(Some).chain([None]) {
+/// They are made one at a time: each repeats its URL and headings, so all may far outweigh the page.
+fn of_page(page: Record, size: usize) -> impl Iterator<Item = Chunk> {
+    let headings = headings(text(&page));
+    let request = identity(source(&page).into(), page.request.as_deref()).into_owned();
+    let mut counts: HashMap<[u8; 32], usize> = HashMap::new();
+    sections(text(&page), &headings).into_iter().flat_map(move |Section { range, path }| {
+        let anchor = |&at: &usize| page.anchors.get(headings[at].number)?.as_deref();
+        let url = with_anchor(source(&page), path.iter().rev().find_map(anchor));
+        let titles: Vec<String> = path.iter().map(|&at| headings[at].title.clone()).collect();
+        let section = path.last().and_then(anchor).map_or_else(|| titles.join("\n"), Into::into);
+        let place = Sha256::new_with_prefix(format!("{request}\n{section}\n"));
+        let pieces = pieces::split(text(&page)[range].trim_start_matches('\n'), size);
+        let count = counts.entry(place.clone().finalize().into()).or_default();
+        let first = *count + 1;
+        *count += pieces.len();
+        let title = name(&page).map(str::to_owned);
+        pieces.into_iter().zip(first..).map(move |(text, number)| {
+            let id = hex::encode(&place.clone().chain_update(number.to_string()).finalize()[..16]);
+            Chunk { id, url: url.clone(), headings: titles.clone(), text, title: title.clone() }
+        })
+    })
+}
+
+fn sections(text: &str, headings: &[Heading]) -> Vec<Section> {
+    let (mut sections, mut path, mut start) = (Vec::new(), Vec::<usize>::new(), 0);
+    for (at, next) in headings.iter().map(Some).chain([None]).enumerate() {
         let end = next.map_or(text.len(), |heading| heading.start);
         // A heading with nothing under it goes with what follows.
-        let body = &text[path.last().map_or(0, |heading| heading.end).min(end)..end];
+        let body = &text[path.last().map_or(0, |&last| headings[last].end).min(end)..end];
         if !body.trim().is_empty() || (next.is_none() && start < end) {
-            let anchor = |heading: &&Heading| page.anchors.get(heading.number)?.as_deref();
-            let url = with_anchor(source(page), path.iter().rev().find_map(anchor));
-            let titles: Vec<String> = path.iter().map(|heading| heading.title.clone()).collect();
-            let section =
-                path.last().and_then(anchor).map_or_else(|| titles.join("\n"), Into::into);
-            let count = counts.entry(section.clone()).or_default();
-            for text in pieces::split(text[start..end].trim_start_matches('\n'), size) {
-                *count += 1;
-                let id = Sha256::digest(format!("{request}\n{section}\n{count}"));
-                let (url, headings) = (url.clone(), titles.clone());
-                chunks.push(Chunk { id: hex::encode(&id[..16]), url, headings, text });
-            }
+            sections.push(Section { range: start..end, path: path.clone() });
             start = end;
         }
         if let Some(next) = next {
-            path.retain(|heading| heading.level < next.level);
-            path.push(next);
+            path.retain(|&above| headings[above].level < next.level);
+            path.push(at);
         }
     }
-    chunks
+    sections
 }
 
 fn headings(markdown: &str) -> Vec<Heading> {
@@ -123,7 +147,7 @@ mod tests {
         let mut page = Record::default();
         (page.url, page.markdown) = ("http://a.test/".to_owned(), Some(markdown.to_owned()));
         page.anchors = anchors.iter().map(|anchor| anchor.map(Into::into)).collect();
-        of_page(&page, 40)
+        of_page(page, 40).collect()
     }
 
     #[test]
@@ -140,6 +164,12 @@ mod tests {
             ("#e", "A/E", "## E"),
         ];
         assert_eq!(found, expected.map(|(anchor, path, text)| (anchor, path.to_owned(), text)));
+    }
+
+    #[test]
+    fn what_stands_between_two_rules_is_no_front_matter() {
+        let chunks = chunks("a\n\n---\n## B\n\nb\n\n---\n", &[]);
+        assert_eq!(chunks[1].headings, ["B"]);
     }
 
     #[test]

@@ -6,10 +6,11 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 use futures::{StreamExt, stream};
 use honeybee_bodies::files::Original;
 use honeybee_core::Record;
-use honeybee_extract::markup::{destination, escaped};
+use honeybee_extract::markup::{block_marker, destination, escaped};
+use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use sha2::Digest;
 
-use super::{Pages, source, text};
+use super::{Pages, name, source, text};
 use crate::Result;
 use crate::bodies::warc::Metered;
 use crate::bodies::{Folder, final_url};
@@ -25,12 +26,24 @@ pub async fn write(pages: &Pages, folder: &mut Folder) -> Result<()> {
     let (mut index, mut full, entries) = (spool()?, spool()?, LineSet::new()?);
     for page in pages.iter() {
         let page = page?;
-        let (title, url) = (title(&page), destination(&final_url(&page)?));
-        entries.insert(&format!("{}\n{url}\n- [{title}]({url})", section(&page, &root)))?;
-        write!(full, "# {title}\n\nSource: <{}>\n\n{}\n\n", source(&page), text(&page).trim_end())?;
+        let title = one_line(name(&page).unwrap_or(source(&page)));
+        let (url, text) = (destination(&final_url(&page)?), text(&page).trim_end());
+        // Many a site gives every page the same description.
+        let notes = page.description.as_deref().filter(|_| page.description != home.description);
+        let notes = notes.map(|notes| format!(": {}", one_line(notes))).unwrap_or_default();
+        entries.insert(&format!("{}\n{url}\n- [{title}]({url}){notes}", section(&page, &root)))?;
+        let closing = open_fence(text).map(|fence| format!("\n{fence}")).unwrap_or_default();
+        write!(full, "# {title}\n\nSource: <{}>\n\n{text}{closing}\n\n", source(&page))?;
     }
 
-    writeln!(index, "# {}", title(&home))?;
+    let site = home.title.as_deref().filter(|title| !title.is_empty()).or(name(&home));
+    writeln!(index, "# {}", one_line(site.unwrap_or(source(&home))))?;
+    if let Some(mut summary) = home.description.as_deref().map(one_line) {
+        if let Some(at) = block_marker(&summary) {
+            summary.insert(at, '\\');
+        }
+        write!(index, "\n> {summary}\n")?;
+    }
     let mut open = None;
     entries.for_each(|entry| {
         let mut parts = entry.split('\n');
@@ -73,8 +86,21 @@ fn section<'a>(page: &'a Record, root: &str) -> &'a str {
     place(page)[root.len()..].split_once('/').map_or("", |(folder, _)| folder)
 }
 
-fn title(page: &Record) -> String {
-    one_line(page.title.as_deref().filter(|title| !title.is_empty()).unwrap_or(source(page)))
+/// The fence of a code block that the text leaves open. The pages after it would be read as code.
+fn open_fence(text: &str) -> Option<&str> {
+    let (mut events, mut depth) = (super::parse(text).into_offset_iter(), 0);
+    let start = events.find_map(|(event, range)| {
+        let is_fenced = matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))));
+        let is_last = is_fenced && depth == 0 && range.end == text.len();
+        depth += i32::from(matches!(event, Event::Start(_)));
+        depth -= i32::from(matches!(event, Event::End(_)));
+        is_last.then_some(range.start)
+    })?;
+    let block = text[start..].trim_start();
+    let mark = block.chars().next()?;
+    let fence = &block[..block.len() - block.trim_start_matches(mark).len()];
+    let last = block.rsplit_once('\n').map_or("", |(_, line)| line.trim_start());
+    (!last.starts_with(fence) || last.contains(|it| it != mark)).then_some(fence)
 }
 
 fn one_line(text: &str) -> String {
@@ -93,4 +119,23 @@ async fn add(folder: &mut Folder, home: &Record, name: &str, spool: Spool) -> Re
     });
     let original = Original { bytes: Some(bytes), sha256: Some(&sha256), ..home.into() };
     folder.add(original, name, pieces.boxed()).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_fence_that_would_outlast_its_page_is_open() {
+        for (text, fence) in [
+            ("a\n\n```c\nb", Some("```")),
+            ("~~~~\n~~~", Some("~~~~")),
+            ("```", Some("```")),
+            ("```\na\n```", None),
+            ("```\na\n```\n\nb", None),
+            ("> ```\n> a", None),
+        ] {
+            assert_eq!(open_fence(text), fence, "{text}");
+        }
+    }
 }

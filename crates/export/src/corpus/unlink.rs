@@ -97,6 +97,8 @@ mod tests {
             ("[`a`](/x)[`b`](/y)", "`a` `b`"),
             ("## [a](/x)\n\n| [b\\|](/y) |\n| --- |\n", "## a\n\n| b\\| |\n| --- |\n"),
             ("[a][x] <http://b.test/>\n\n[x]: /x\n\nc", "a <http://b.test/>\n\nc"),
+            ("a[^1]\n\n[^1]: Lee2020\n", "a[^1]\n\n[^1]: Lee2020\n"),
+            ("a\n\n---\n[b](/x)\n\n---\n", "a\n\n---\nb\n\n---\n"),
             ("`[a](/x)`\n\n```\n[b](/y)\n```", "`[a](/x)`\n\n```\n[b](/y)\n```"),
         ] {
             assert_eq!(without_links(markdown), expected, "{markdown}");
