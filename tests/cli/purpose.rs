@@ -210,7 +210,7 @@ fn an_unmodified_page_is_not_copied_once_its_owner_has_opted_out() {
     sandbox.run(&get, 0);
     assert!(holds(&sandbox, "Secret"));
     later.store(true, SeqCst);
-    sandbox.run(&get, 0);
+    sandbox.run(&get, 0).says("could not be compared: the site's opt-out");
     sandbox.run("delete n~1", 0);
 
     assert_eq!(opted_out(&sandbox, &site), ["/a", "/b", "/c"]);

@@ -374,10 +374,14 @@ fn unscheduled(job: &Job) -> Option<Caveat> {
 }
 
 fn not_compared(job: &Job) -> Option<Caveat> {
-    let predicate = "of the earlier job could not be compared: a limit, a failure or a \
-                     lost link kept this job away";
+    let causes = match job.counts.reasons.contains_key(&Reason::OptedOut) {
+        true => "the site's opt-out, a limit, a failure or a lost link",
+        false => "a limit, a failure or a lost link",
+    };
+    let predicate =
+        format!("of the earlier job could not be compared: {causes} kept this job away");
     let pages = job.has_ended().then(|| job.uncompared_pages())?;
-    Some(Caveat::counted(Kind::NotCompared, pages, "page", predicate))
+    Some(Caveat::counted(Kind::NotCompared, pages, "page", &predicate))
 }
 
 /// Nine pages in ten do not change in earnest, but by a token or a timestamp.
