@@ -87,7 +87,7 @@ def score_wcxb(split: Path, extractors: Extractors) -> None:
     for name, (found, cpu) in runs.items():
         scores[name] = wcxb.mean_scores(pages, [one["text"] for one in found])
         cost = {"CPU ms a page": 1000 * cpu / len(pages), "ratio": cpu / runs["Honeybee"][1]}
-        facts[name] = wcxb.agreement(pages, found) | cost
+        facts[name] = wcxb.metadata(pages, found) | cost
     caution = ". Honeybee's model was trained on these: see bench/train" * (split.name == "dev")
     wcxb.table(f"F1 of WCXB's {len(pages):,} {split.name} pages{caution}", scores)
     wcxb.table("Their metadata, and the time for all of it", facts)
@@ -105,15 +105,22 @@ def score_news(checkout: Path, extractors: Extractors) -> None:
         words = re.findall(r"\w+", text)
         return Counter(tuple(words[at : at + 4]) for at in range(max(len(words) - 3, bool(words))))
 
+    def score(texts: list[str]) -> dict[str, float]:
+        pairs = list(zip(map(runs, texts), wanted, strict=True))
+        precision = statistics.mean((a & b).total() / a.total() for a, b in pairs if a)
+        recall = statistics.mean((a & b).total() / b.total() for a, b in pairs if b)
+        return measures(precision, recall)
+
     truths = json.loads((checkout / "ground-truth.json").read_bytes())
     bodies = [gzip.decompress((checkout / f"html/{name}.html.gz").read_bytes()) for name in truths]
     wanted = [runs(truth["articleBody"]) for truth in truths.values()]
     rows = {}
     for name, extract in extractors.items():
-        pairs = list(zip((runs(one["text"]) for one in extract(bodies)[0]), wanted, strict=True))
-        precision = statistics.mean((a & b).total() / a.total() for a, b in pairs if a)
-        recall = statistics.mean((a & b).total() / b.total() for a, b in pairs if b)
-        rows[name] = measures(precision, recall)
+        found = extract(bodies)[0]
+        rows[name] = score([one["text"] for one in found])
+        if name == "Honeybee":
+            bare = (re.sub(r"(?m)^# .*", "", one.get("markdown", "")) for one in found)
+            rows["Honeybee, without its h1"] = score(list(map(wcxb.text_of, bare)))
     wcxb.table(f"Zyte's {len(bodies):,} news pages", rows)
 
 
@@ -124,17 +131,35 @@ def score_languages(checkout: Path, extractors: Extractors) -> None:
         spaced = " ".join(text.split())
         return sum(" ".join(passage.split()) in spaced for passage in passages)
 
-    truths = list(json.loads((checkout / "tests/evaldata.json").read_bytes()).values())
+    by_url = json.loads((checkout / "tests/evaldata.json").read_bytes())
+    truths = list(by_url.values())
     files = {path.name: path for at in ("cache", "eval") for path in checkout.glob(f"tests/{at}/*")}
     bodies = [files[truth["file"]].read_bytes() for truth in truths]
     wanted = sum(len(truth["with"]) for truth in truths)
-    rows = {}
+    pages = [
+        wcxb.Page(
+            name=truth["file"],
+            url=url,
+            site=wcxb.site(url),
+            kind="article",
+            body=body,
+            text="",
+            headline=truth.get("title"),
+            author=wcxb.names(truth.get("author")),
+            date=truth.get("date"),
+        )
+        for (url, truth), body in zip(by_url.items(), bodies, strict=True)
+    ]
+    rows, facts = {}, {}
     for name, extract in extractors.items():
-        pairs = list(zip(truths, extract(bodies)[0], strict=True))
+        found = extract(bodies)[0]
+        facts[name] = wcxb.metadata(pages, found)
+        pairs = list(zip(truths, found, strict=True))
         right = sum(count(truth["with"], one["text"]) for truth, one in pairs)
         wrong = sum(count(truth["without"], one["text"]) for truth, one in pairs)
         rows[name] = measures(right / (right + wrong), right / wanted)
     wcxb.table(f"trafilatura's {len(bodies):,} pages, in German and other languages", rows)
+    wcxb.table("Their metadata", facts)
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import json
 import re
 import statistics
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ TAG = re.compile(r"<[^>]*>")
 @dataclass
 class Page:
     name: str
+    url: str
     site: str
     kind: str
     body: bytes
@@ -50,16 +52,27 @@ def load(split: Path) -> list[Page]:
         author = truth.get("author")
         page = Page(
             name=path.stem,
+            url=notes.get("url") or path.stem,
             site=site(notes.get("url") or "") or path.stem,
             kind="collection" if kind == "category" else kind,
             body=gzip.decompress(body) if body.startswith(b"\x1f\x8b") else body,
             text=truth.get("main_content") or "",
             headline=truth.get("title"),
-            author=" ".join(author) if isinstance(author, list) else author,
+            author=names(author),
             date=truth.get("publish_date"),
         )
         pages.append(page)
     return pages or sys.exit(f"{split} has no ground-truth/*.json, so it is no split of WCXB")
+
+
+def names(author: str | list[str] | None) -> str | None:
+    return " ".join(author) if isinstance(author, list) else author
+
+
+def is_held_out(page: Page) -> bool:
+    """Whether its site is in the half on which the rules for metadata were not tuned."""
+    domain = ".".join((urlsplit(page.url).hostname or page.url).split(".")[-2:])
+    return zlib.crc32(domain.encode()) % 2 == 1
 
 
 def site(url: str) -> str:
@@ -117,6 +130,23 @@ def agreement(pages: Sequence[Page], found: Sequence[dict[str, Any]]) -> dict[st
         if pairs:
             shares[fact] = statistics.mean(essence(a) == essence(b) for a, b in pairs)
     return shares
+
+
+def excess(pages: Sequence[Page], found: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Of the pages that have no author, or no date, the share that were given one."""
+    pairs = list(zip(pages, found, strict=True))
+    shares = {}
+    for fact in ("author", "date"):
+        given = [bool(one.get(fact)) for page, one in pairs if not getattr(page, fact)]
+        shares[f"{fact} where none is true"] = sum(given) / max(len(given), 1)
+    return shares
+
+
+def metadata(pages: Sequence[Page], found: Sequence[dict[str, Any]]) -> dict[str, float]:
+    held = [index for index, page in enumerate(pages) if is_held_out(page)]
+    half = agreement([pages[index] for index in held], [found[index] for index in held])
+    held_out = {f"{fact}, held out": share for fact, share in half.items()}
+    return agreement(pages, found) | held_out | excess(pages, found)
 
 
 def table(title: str, rows: dict[str, dict[str, float]]) -> None:
