@@ -587,6 +587,8 @@ Resources:
                 Action: [s3:PutObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
                 Resource: !Sub "${Bucket.Arn}/work/*"
 
+  # It writes nothing. Whoever could write a job's options or the list of Bees could have any
+  # job's secrets sent to them. A new Description would replace the policy, and detach it.
   CallerPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -602,18 +604,18 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
           - Effect: Allow
-            Action:
-              - dynamodb:GetItem
-              - dynamodb:PutItem
-              - dynamodb:ConditionCheckItem
-              - dynamodb:Query
+            Action: [dynamodb:GetItem, dynamodb:Query]
             Resource: !GetAtt Table.Arn
+          # For `doctor`, which counts the dead letters.
           - Effect: Allow
-            Action: sqs:SendMessage
+            Action: sqs:GetQueueAttributes
             Resource:
               - !GetAtt RegisterQueue.Arn
               - !GetAtt BeeQueue.Arn
               - !GetAtt PostProcessQueue.Arn
+              - !GetAtt RegisterDeadLetters.Arn
+              - !GetAtt BeeDeadLetters.Arn
+              - !GetAtt PostProcessDeadLetters.Arn
           - Effect: Allow
             Action: s3:ListBucket
             Resource: !GetAtt Bucket.Arn
@@ -623,30 +625,6 @@ Resources:
               - !Sub "${Bucket.Arn}/work/*"
               - !Sub "${Bucket.Arn}/packs/*"
               - !Sub "${Bucket.Arn}/files/*"
-          - Effect: Allow
-            Action: [s3:PutObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
-            Resource:
-              - !Sub "${Bucket.Arn}/work/*"
-              - !Sub "${Bucket.Arn}/lists/*"
-              - !Sub "${Bucket.Arn}/uploads/*"
-              - !Sub "${Bucket.Arn}/secrets/*"
-          - Effect: Allow
-            Action: [scheduler:CreateSchedule, scheduler:DeleteSchedule]
-            Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
-          - Effect: Allow
-            Action: iam:PassRole
-            Resource: !GetAtt SchedulerRole.Arn
-            Condition:
-              StringEquals: { iam:PassedToService: scheduler.amazonaws.com }
-          # What `schedules stop` and `bees remove` take away. Register deletes all else.
-          - Effect: Allow
-            Action: s3:DeleteObject
-            Resource: [!Sub "${Bucket.Arn}/lists/*", !Sub "${Bucket.Arn}/secrets/*"]
-          - Effect: Allow
-            Action: dynamodb:DeleteItem
-            Resource: !GetAtt Table.Arn
-            Condition:
-              ForAllValues:StringEquals: { dynamodb:LeadingKeys: [schedules] }
           - !If
             - ReadsBuckets
             - Effect: Allow
@@ -670,6 +648,25 @@ Resources:
                     Objects: !Join ["/*,arn:*:s3:::", !Split [",", !Ref WriteBuckets]]
             - !Ref AWS::NoValue
 
+  BeeAdminPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets its holder add and remove portable Bees, which are sent every job's secrets
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
+          - Effect: Allow
+            Action: [dynamodb:GetItem, dynamodb:PutItem]
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringEquals: { dynamodb:LeadingKeys: [bees] }
+          - Effect: Allow
+            Action: [s3:PutObject, s3:DeleteObject]
+            Resource: !Sub "${Bucket.Arn}/secrets/bees/*"
+
   WorkerPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -680,6 +677,9 @@ Resources:
           - Effect: Allow
             Action: cloudformation:DescribeStacks
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
+          - Effect: Allow
+            Action: execute-api:Invoke
+            Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
           - Effect: Allow
             Action:
               - dynamodb:GetItem
@@ -925,6 +925,10 @@ Outputs:
   CallerPolicy:
     Description: Attach this to whoever starts jobs and reads their results.
     Value: !Ref CallerPolicy
+  # Its presence also tells the command to send a caller's changes to the API.
+  BeeAdminPolicy:
+    Description: Attach this to whoever may add portable Bees, and so see every job's secrets.
+    Value: !Ref BeeAdminPolicy
   WorkerPolicy:
     Description: Attach this to machines that run `honeybee work --stack`.
     Value: !Ref WorkerPolicy

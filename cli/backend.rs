@@ -15,11 +15,14 @@ use crate::exit::refuse;
 use crate::places::Places;
 use crate::print::shell_word;
 use crate::worker::Worker;
+use crate::writer::{Direct, Writer};
 
 const MAX_BEE_STEPS: usize = 512;
 
 pub struct Backend {
     pub hive: Hive,
+    /// Makes the changes that a user asks for, which a stack's callers may not make in `hive`.
+    pub writer: Arc<dyn Writer>,
     local: Option<LocalHive>,
     /// The flags that lead another command here, each with a space before it.
     pub flags: String,
@@ -91,9 +94,9 @@ impl BackendArgs {
             return Ok(Backend { flags, ..Backend::local(&self.folder(), self.places())? });
         };
         let connected = crate::aws::connect(stack, self.profile.as_deref(), self.region.as_deref());
-        let hive = connected.await.map_err(refuse)?;
+        let (hive, writer) = connected.await.map_err(refuse)?;
         raise_descriptor_limit();
-        Ok(Backend { hive, local: None, flags })
+        Ok(Backend { hive, writer, local: None, flags })
     }
 }
 
@@ -112,7 +115,8 @@ impl Backend {
         settings.bee_steps =
             (spare.saturating_sub(settings.sockets) / 2).clamp(settings.bee_steps, MAX_BEE_STEPS);
         let hive = Hive { outside: Arc::new(places), ..local.hive(settings) };
-        Ok(Self { hive, local: Some(local), flags: String::new() })
+        let writer = Arc::new(Direct(hive.clone()));
+        Ok(Self { hive, writer, local: Some(local), flags: String::new() })
     }
 
     pub fn is_local(&self) -> bool {

@@ -16,12 +16,15 @@ mod portable;
 mod print;
 mod render_worker;
 mod serve;
+#[cfg(feature = "aws")]
+mod stack;
 mod summary;
 mod sync_files;
 mod trial;
 mod waiting;
 mod watch;
 mod worker;
+mod writer;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

@@ -6,7 +6,6 @@ use honeybee_core::row::DETAIL_ERROR;
 use honeybee_core::spec::StoreMode;
 use honeybee_core::{Hive, Job, Link, LinkKind, Manifest, Outcome, Reason, Spec};
 use honeybee_export::{Filter, Item};
-use honeybee_register::service::{Attachments, submit};
 use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};
 
@@ -57,7 +56,7 @@ async fn run(
     give_up: impl Future<Output = ()>,
 ) -> Result<Option<(Outcome, Value)>> {
     backend.check_browser(&request).await?;
-    let job = submit(&backend.hive, request, Attachments::default()).await?;
+    let job = backend.writer.submit(request, Vec::new()).await?;
     let tried = async {
         let job = Watch::new(backend, &job.id, backend.work_on(&job.id)).until(has_stopped).await?;
         describe(&backend.hive, &job.context("the trial was deleted")?).await

@@ -194,8 +194,8 @@ impl<'a> Watch<'a> {
 
     /// Pauses the job, unless it has just ended, and waits for it to settle.
     async fn pause(&mut self) -> Result<Job> {
-        match service::pause(&self.backend.hive, &self.id).await {
-            Ok(_) | Err(honeybee_register::Error::Conflict(_)) => self.settle().await,
+        match self.backend.writer.pause(&self.id).await {
+            Ok(()) | Err(honeybee_register::Error::Conflict(_)) => self.settle().await,
             Err(error) => Err(error.into()),
         }
     }
@@ -238,6 +238,6 @@ pub fn has_stopped(job: &Job) -> bool {
 
 /// Deletes a job, and waits until it is gone.
 pub async fn remove(backend: &Backend, id: &JobId) -> Result<()> {
-    service::delete(&backend.hive, id).await?;
+    backend.writer.delete(id).await?;
     Watch::new(backend, id, backend.work_on(id)).until_gone().await
 }

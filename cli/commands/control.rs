@@ -38,7 +38,7 @@ pub async fn again(
     ResumeArgs { which, limits, detach, output }: ResumeArgs,
     way: Way,
 ) -> Result<Exit> {
-    let higher = limits.validate()?;
+    limits.clone().validate()?;
     let backend = args.open_existing().await?;
     let before = service::find(&backend.hive, which.job.as_deref()).await?;
     let file_sync = match output {
@@ -52,8 +52,8 @@ pub async fn again(
     };
     let interrupts = Interrupts::listen()?;
     let job = match way {
-        Way::Resume => service::resume(&backend.hive, &before.id, higher).await?,
-        Way::Retry => service::retry(&backend.hive, &before.id, higher).await?,
+        Way::Resume => backend.writer.resume(&before.id, limits).await?,
+        Way::Retry => backend.writer.retry(&before.id, limits).await?,
     };
     if detach {
         print::note(summary(&backend, &job, None));
@@ -66,7 +66,7 @@ pub async fn again(
 pub async fn pause(args: &BackendArgs, job: Option<&str>) -> Result<Exit> {
     let backend = args.open_existing().await?;
     let id = service::find(&backend.hive, job).await?.id;
-    service::pause(&backend.hive, &id).await?;
+    backend.writer.pause(&id).await?;
     let job = Watch::new(&backend, &id, backend.work_on(&id)).settle().await?;
     print::note(summary(&backend, &job, None));
     Ok(Exit::Done)
@@ -75,7 +75,7 @@ pub async fn pause(args: &BackendArgs, job: Option<&str>) -> Result<Exit> {
 pub async fn cancel(args: &BackendArgs, job: &str) -> Result<Exit> {
     let backend = args.open_existing().await?;
     let id = service::find(&backend.hive, Some(job)).await?.id;
-    service::cancel(&backend.hive, &id).await?;
+    backend.writer.cancel(&id).await?;
     let Some(job) = Watch::new(&backend, &id, backend.work_on(&id)).until_told().await? else {
         return Ok(Exit::Done);
     };
@@ -94,7 +94,7 @@ pub async fn delete(args: &BackendArgs, job: &str) -> Result<Exit> {
         None => service::find_to_delete(&backend.hive, job).await?,
     };
     let mut interrupts = Interrupts::listen()?;
-    service::delete(&backend.hive, &id).await?;
+    backend.writer.delete(&id).await?;
     let mut watch = Watch::new(&backend, &id, backend.work_on(&id));
     if interrupts.or(watch.until_gone()).await.transpose()?.is_none() {
         interrupts.or(watch.stop()).await;

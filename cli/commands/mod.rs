@@ -6,6 +6,7 @@ mod broken;
 mod cat;
 mod control;
 mod diff;
+mod doctor;
 mod export;
 mod links;
 mod output;
@@ -131,6 +132,8 @@ enum Command {
     Bee(bee::Args),
     /// Add, list or remove the hive's portable Bees
     Bees(bees::Args),
+    /// Check a stack by running a tiny job on it; exit 1 if there is a fault
+    Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -159,6 +162,7 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
             | Command::Work { .. }
             | Command::Serve { .. }
             | Command::Bee(_)
+            | Command::Doctor(_)
             | Command::Completions { .. }
     ) {
         control::finish_deletions(&backend).await;
@@ -204,6 +208,7 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
         Command::Serve { listen } => serve::serve(&backend, &listen).await,
         Command::Bee(args) => bee::run(&backend, args).await,
         Command::Bees(args) => bees::run(&backend, args).await,
+        Command::Doctor(args) => doctor::run(&backend, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "honeybee", &mut script);

@@ -82,13 +82,14 @@ fn row(schedule: Summary) -> [String; 6] {
 
 async fn stop(backend: &Backend, reference: &str) -> Result<()> {
     let Some(Summary { id, name, last_job, .. }) =
-        schedules::stop(&backend.hive, reference).await?
+        schedules::summary(&backend.hive, reference).await?
     else {
         return Err(refuse(format!(
             "there is no schedule {reference:?}. To list them: honeybee schedules{}",
             backend.flags
         )));
     };
+    backend.writer.stop_schedule(&id).await?;
     let name = name.map(|name| format!(" ({name})")).unwrap_or_default();
     print::note(format!("Schedule {id}{name} was stopped. Its jobs stay."));
     if backend.hive.job(&last_job).await?.is_some_and(|job| !job.has_ended()) {

@@ -7,7 +7,6 @@ use honeybee_core::message::Event;
 use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_core::{Cursor, Job, Outcome, Phase, Reason};
 use honeybee_register::JobRequest;
-use honeybee_register::service::{Attachments, submit};
 
 use super::schedules;
 use crate::backend::{Backend, BackendArgs};
@@ -31,7 +30,7 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
     backend.check_writable()?;
     backend.check_browser(&request).await?;
     let folder_to_fill = choose_output(&backend, &mut request, detach)?;
-    let job = submit(&backend.hive, request, Attachments { lists, idempotency: None }).await?;
+    let job = backend.writer.submit(request, lists).await?;
     schedules::announce(&backend, &job);
     let exit = if detach {
         register(&backend, &job).await?

@@ -44,11 +44,11 @@ type Shared = State<Arc<Server>>;
 type QueryResult<T> = std::result::Result<Query<T>, QueryRejection>;
 
 pub fn router(backend: Backend, stack: Option<String>, token: Option<Bearer>) -> Router {
-    let hive = backend.hive.clone();
+    let (hive, routes) = (backend.hive.clone(), backend.writer.routes());
     let server = Server {
         backend,
         stack,
-        indexes: Indexes::start(hive.clone()),
+        indexes: Indexes::start(hive),
         previews: Semaphore::new(preview::AT_ONCE),
         reports: Arc::new(Semaphore::new(reports::AT_ONCE)),
     };
@@ -66,7 +66,7 @@ pub fn router(backend: Backend, stack: Option<String>, token: Option<Bearer>) ->
         .route("/jobs/{id}/reports/{report}", get(reports::download))
         .method_not_allowed_fallback(api::wrong_method)
         .with_state(Arc::new(server))
-        .merge(api::router(hive))
+        .merge(routes)
         .layer(middleware::from_fn_with_state(token, guard::guard))
 }
 

@@ -219,6 +219,20 @@ fn every_documented_reply_is_one_that_the_server_gives() {
     server.call_with("POST /jobs", &[], &"x".repeat((4 << 20) + 1), 413);
     server.call_with("POST /jobs", &[], "", 400);
 
+    let place = server.call("POST /uploads", 201);
+    let put = format!("PUT {}", place["url"].as_str().unwrap().strip_prefix(&server.url).unwrap());
+    let submission = json!({"job": {"urls": [site.url("/1")], "name": "large"}});
+    assert_eq!(server.send(&put, &[], &submission.to_string()).0, 200);
+    let uploaded = json!({"upload": place["input"]}).to_string();
+    let mut submit = |key: &str, body: &str, status| {
+        server.call_with("POST /submissions", &[("idempotency-key", key)], body, status)
+    };
+    assert_eq!(submit("first", &uploaded, 201)["id"], submit("first", &uploaded, 201)["id"]);
+    // The upload has been used up.
+    submit("second", &uploaded, 400);
+    submit("second", &json!({"job": {"urls": site.url("/1"), "output": "/"}}).to_string(), 400);
+    assert_eq!(server.all_records("large").len(), 1);
+
     assert_eq!(server.call("GET /bees", 200), json!([]));
     server.create(json!({"urls": [site.url("/1")], "every": "1h", "name": "hourly"}), 201);
     assert_eq!(server.call("GET /schedules", 200)[0]["name"], "hourly");

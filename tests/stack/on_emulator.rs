@@ -7,7 +7,7 @@ use honeybee_core::{Error, Hive};
 
 async fn hive() -> Hive {
     let stack = std::env::var("HONEYBEE_TEST_STACK").expect("run this through test_contract.py");
-    honeybee_aws::connect(&stack, None, None).await.unwrap()
+    honeybee_aws::connect(&stack, None, None).await.unwrap().hive
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -10,7 +10,7 @@ from botocore.exceptions import ClientError
 
 from sites import Site
 from stacks import READ_BUCKET, Stack
-from users import User
+from users import User, curl
 
 
 def test_a_bee_cannot_write_to_a_bucket_that_the_stack_may_only_read(
@@ -61,3 +61,38 @@ def unpack(body: bytes) -> bytes:
         content += frame.decompress(body[1:])
         body = frame.unused_data
     return content + body
+
+
+def test_a_caller_can_write_nothing_by_itself(stack: Stack, user: User) -> None:
+    table, bucket = stack.outputs["Table"], stack.outputs["Bucket"]
+    for partition in ("jobs", "bees", "schedules"):
+        item = {"pk": {"S": partition}, "sk": {"S": "mine"}}
+        with pytest.raises(ClientError, match="AccessDenied"):
+            user.client("dynamodb").put_item(TableName=table, Item=item)
+    for prefix in ("work", "lists", "uploads", "secrets"):
+        with pytest.raises(ClientError, match="AccessDenied"):
+            user.client("s3").put_object(Bucket=bucket, Key=f"{prefix}/mine", Body=b"")
+    with pytest.raises(ClientError, match="AccessDenied"):
+        user.client("sqs").send_message(QueueUrl=stack.outputs["BeeQueue"], MessageBody="{}")
+
+
+def test_a_caller_cannot_run_a_job_on_the_list_of_another(
+    stack: Stack, user: User, site: Site
+) -> None:
+    site.add_tree(1)
+    (user.folder / "list").write_text(site.url())
+    upload = user.call("POST", "/uploads")[1]
+    before = set(stack.objects("uploads/"))
+    curl("PUT", upload["url"], None, "--upload-file", str(user.folder / "list"))
+    [key] = set(stack.objects("uploads/")) - before
+    job = user.call("POST", "/jobs", {"input": upload["input"]})[1]["id"]
+    user.wait(job)
+    readable = [key.encode(), stack.table().encode(), *map(unpack, stack.objects(job).values())]
+    assert not any(upload["input"][-32:].encode() in text for text in readable)
+
+    bucket = f"s3://{stack.outputs['Bucket']}"
+    for place in (f"{bucket}/{key}", f"s3://{bucket}/uploads/", f"{bucket}/files/../{key}"):
+        assert "the stack's own" in user.run("get", "-i", place, status=2).stderr
+    refusal = user.run("get", site.url(), "-o", f"{bucket}/secrets/{job}", status=2).stderr
+    assert "the stack's own" in refusal
+    assert len(site.requests) == 1

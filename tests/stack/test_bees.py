@@ -16,18 +16,19 @@ SCRIPTED = b"<script>document.title = 'From a ' + 'script'</script>"
 
 
 @contextlib.contextmanager
-def portable_bee(user: User) -> Iterator[tuple[str, subprocess.Popen[str]]]:
+def portable_bee(stack: Stack, user: User) -> Iterator[tuple[str, subprocess.Popen[str]]]:
     """A Bee that has no AWS credentials, and is in the stack's table for as long as it runs."""
     own = {"HONEYBEE_BEE_TOKEN": TOKEN, "HONEYBEE_ALLOW_PRIVATE": "1"}
     with replace(user, environment=own, hive=()).start("bee", "--listen", "127.0.0.1:0") as bee:
         try:
             assert bee.stderr
             url = bee.stderr.readline().removeprefix("Listening on ").strip() + "/"
-            user.but(HONEYBEE_BEE_TOKEN=TOKEN).run("bees", "add", url)
+            admin = user.but(**stack.keys_for("BeeAdminPolicy"), HONEYBEE_BEE_TOKEN=TOKEN)
+            admin.run("bees", "add", url)
             try:
                 yield url, bee
             finally:
-                user.run("bees", "remove", url)
+                admin.run("bees", "remove", url)
         finally:
             bee.kill()
 
@@ -36,7 +37,9 @@ def bees(user: User) -> dict[str, Json]:
     return {bee["url"]: bee for bee in json.loads(user.run("bees", "list", "--json").stdout)}
 
 
-def test_a_search_runs_through_two_bees_though_one_is_killed(user: User, site: Site) -> None:
+def test_a_search_runs_through_two_bees_though_one_is_killed(
+    stack: Stack, user: User, site: Site
+) -> None:
     words, expected = ["ant", "bee", "cat", "dog"], set()
     for word in words:
         for page in (1, 2, 3):
@@ -47,7 +50,7 @@ def test_a_search_runs_through_two_bees_though_one_is_killed(user: User, site: S
     (user.folder / "words").write_text("\n".join(words))
     site.hold_after(6)
 
-    with portable_bee(user) as first, portable_bee(user) as second:
+    with portable_bee(stack, user) as first, portable_bee(stack, user) as second:
         template = site.url("/s?q={q}&p={p}.html")
         job = user.detach("get", template, "--var", "q=@words", "--var", "p=1..3", "--rate", "0")
         site.wait_until_holding()
@@ -63,6 +66,14 @@ def test_a_search_runs_through_two_bees_though_one_is_killed(user: User, site: S
     assert sum(bee["requests"] for bee in after.values()) >= len(site.requests)
     assert_one_true_record_a_page(user.records(job), site)
     assert sorted(user.run("links", job, "--offsite").stdout.split()) == sorted(expected)
+
+
+def test_a_caller_can_neither_add_a_bee_nor_remove_one(stack: Stack, user: User) -> None:
+    with portable_bee(stack, user) as (url, _):
+        caller = user.but(HONEYBEE_BEE_TOKEN=TOKEN)
+        for action in ("add", "remove"):
+            assert "BeeAdminPolicy" in caller.run("bees", action, url, status=1).stderr
+        assert list(bees(user)) == [url]
 
 
 def test_pages_are_rendered_only_while_a_worker_has_a_browser(

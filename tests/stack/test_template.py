@@ -196,10 +196,10 @@ def test_a_timer_can_invoke_register_and_do_nothing_else() -> None:
 
 
 @pytest.mark.parametrize("holder", HOLDERS)
-def test_only_those_who_make_schedules_reach_timers_and_only_the_stacks_own(holder: str) -> None:
+def test_only_register_reaches_timers_and_only_the_stacks_own(holder: str) -> None:
     timers = {place for action, place in grants(holder) if action.startswith("scheduler:")}
     roles = {place for action, place in grants(holder) if action == "iam:PassRole"}
-    if holder in ("RegisterRole", "CallerPolicy"):
+    if holder == "RegisterRole":
         [group] = timers
         assert ":schedule/${ScheduleGroup}/*" in group
         assert roles == {json.dumps({"Fn::GetAtt": ["SchedulerRole", "Arn"]})}
@@ -207,11 +207,10 @@ def test_only_those_who_make_schedules_reach_timers_and_only_the_stacks_own(hold
         assert timers | roles == set()
 
 
-def test_a_caller_can_delete_no_body_and_no_record() -> None:
-    assert prefixes("CallerPolicy", "s3:DeleteObject") == {"lists", "secrets"}
-    statements = properties("CallerPolicy")["PolicyDocument"]["Statement"]
-    [deletes] = (s for s in statements if "dynamodb:DeleteItem" in listed(s.get("Action")))
-    assert list(deletes["Condition"].values()) == [{"dynamodb:LeadingKeys": ["schedules"]}]
+def test_a_caller_can_only_read_and_call_the_api() -> None:
+    verbs = {action.split(":")[1] for action, _ in grants("CallerPolicy")}
+    reads = ("Describe", "Get", "List", "Query")
+    assert {verb for verb in verbs if not verb.startswith(reads)} == {"Invoke"}
 
 
 def test_the_command_is_told_all_that_the_functions_are() -> None:

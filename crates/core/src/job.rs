@@ -49,6 +49,12 @@ pub struct Job {
     pub idempotent: bool,
     /// How many runs of its name or schedule are to be left when it ends.
     pub keep_runs: Option<u32>,
+    /// The digest of the `Idempotency-Key` that made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<String>,
+    /// Whether it is the [job of `doctor`](crate::probe).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_probe: bool,
 
     pub phase: Phase,
     pub pause: Option<Pause>,
@@ -182,6 +188,8 @@ impl Job {
             insecure: false,
             idempotent: false,
             keep_runs: None,
+            receipt: None,
+            is_probe: false,
             phase: Phase::Registering { rows: 0 },
             pause: None,
             cancelled: false,

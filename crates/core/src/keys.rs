@@ -38,8 +38,8 @@ pub fn lists(job: &JobId) -> String {
 }
 
 /// A list that was uploaded before its job existed.
-pub fn upload(id: &str) -> String {
-    format!("uploads/{id}")
+pub fn upload(name: &str) -> String {
+    format!("uploads/{name}")
 }
 
 pub fn is_upload(key: &str) -> bool {

@@ -35,6 +35,7 @@ pub mod pages;
 pub mod paging;
 pub mod ports;
 pub mod preferences;
+pub mod probe;
 pub mod record;
 pub mod request;
 pub mod results;

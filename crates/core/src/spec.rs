@@ -246,6 +246,9 @@ pub struct Spec {
     /// Whether it is a job of `try`, which takes no link but those to detail pages.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_trial: bool,
+    /// Whether it is the [job of `doctor`](crate::probe).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_probe: bool,
 
     #[serde(flatten)]
     pub extract: ExtractOptions,
@@ -316,7 +319,7 @@ impl Spec {
             login: _,
             insecure: _, http1: _, payload: _, idempotent: _,
             // What is made of their records.
-            key: _, results: _, webhook_on: _, is_trial: _,
+            key: _, results: _, webhook_on: _, is_trial: _, is_probe: _,
             // Where their bodies go.
             output: _, filename: _,
         } = self;

@@ -12,6 +12,7 @@ mod inherit;
 mod login;
 mod memory;
 pub mod policy;
+mod probe;
 mod recrawl;
 mod scheduler;
 mod webhook;
@@ -92,6 +93,11 @@ impl Stage for Bee {
             }
             Verdict::Split => Manifest { poisoned: true, ..untouched(batch) },
             Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => untouched(batch),
+            Verdict::Fetch if spec.is_probe => {
+                probe::write_pack(step).await?;
+                let resources = self.resources.through(Arc::new(probe::MadeUpSite));
+                return crawl(&resources, step, spec, batch, *allowance).await;
+            }
             Verdict::Fetch => {
                 let fetcher = bee_lease::choose(step, &spec, &batch, &self.dial).await;
                 // The job will pause, and `resume` must not take the batch for one that was sent.

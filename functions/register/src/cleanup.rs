@@ -1,11 +1,11 @@
 //! A job's last steps: its end, and its removal.
 
-use honeybee_core::ports::{Order, Write};
+use honeybee_core::ports::{MAX_OBJECTS, Order, Write};
 use honeybee_core::spec::ListSource;
 use honeybee_core::{Commit, JobId, Lane, LogEntry, Result, Step, keys};
 
 use crate::jobs::remove_objects;
-use crate::{news, results, retention, schedules};
+use crate::{news, receipts, results, retention, schedules, service};
 
 /// One step removes at most this many chunks of objects or items, and leaves the rest to the next.
 const CHUNKS_PER_STEP: usize = 50;
@@ -44,20 +44,29 @@ pub async fn finish(step: &Step) -> Result<Commit> {
 /// A list can hold passwords, so it is kept no longer than it is needed.
 pub async fn remove_lists(step: &Step) -> Result<()> {
     while remove_objects(&step.hive, &keys::lists(&step.job.id)).await? {}
+    let uploads: Vec<_> = service::named_uploads(lists_of(step).await?).collect();
+    for keys in uploads.chunks(MAX_OBJECTS) {
+        step.hive.store.delete(keys).await?;
+    }
     match &step.job.schedule {
         Some(schedule) => schedules::remove_if_stopped(&step.hive, schedule).await,
         None => Ok(()),
     }
 }
 
+/// None if the job's options are damaged, or gone because an earlier try at deleting got that far.
+async fn lists_of(step: &Step) -> Result<Vec<ListSource>> {
+    match step.spec().await {
+        Ok(spec) => Ok(spec.lists),
+        Err(error) if error.is_transient() => Err(error),
+        Err(_) => Ok(Vec::new()),
+    }
+}
+
 pub async fn delete(step: &Step) -> Result<Commit> {
-    // An upload can hold passwords too. Once the options are gone, an earlier try has done this.
-    let lists = match step.spec().await {
-        Ok(spec) => spec.lists,
-        Err(error) if error.is_transient() => return Err(error),
-        Err(_) => Vec::new(),
-    };
-    for list in lists {
+    receipts::remove(&step.hive, &step.job).await?;
+    // An upload can hold passwords too.
+    for list in lists_of(step).await? {
         if let ListSource::Stored { key, .. } = list
             && keys::is_upload(&key)
         {

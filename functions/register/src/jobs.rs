@@ -33,6 +33,7 @@ pub async fn new_job(hive: &Hive, id: JobId, spec: &Spec, settings: JobSettings)
         insecure: spec.insecure,
         idempotent: spec.idempotent,
         keep_runs,
+        is_probe: spec.is_probe,
         limits,
         default_limits: hive.settings.default_limits,
         max_failures,

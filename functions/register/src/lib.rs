@@ -11,6 +11,7 @@ mod error;
 mod jobs;
 mod news;
 mod prepare;
+mod receipts;
 mod request;
 mod results;
 mod retention;
@@ -24,7 +25,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::job::Seeds;
 pub use honeybee_core::status::{State, Status};
 use honeybee_core::{Commit, LaneId, Stage, Step, Task};
-pub use request::{Body, JobRequest, NewLimits, authorities};
+pub use request::{Body, JobRequest, NewLimits, Submission, authorities};
 pub use tick::{run_clock, tick};
 
 const PARALLEL_WAKES: usize = 4;

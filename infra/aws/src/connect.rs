@@ -1,6 +1,7 @@
 //! Finds a deployed stack by its name.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use aws_config::default_provider::region::DefaultRegionChain;
 use aws_config::profile::ProfileFileCredentialsProvider;
@@ -12,7 +13,9 @@ use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::Stack;
 use honeybee_core::Hive;
 
+use crate::api::Api;
 use crate::fault::{Fault, Kind, explain};
+use crate::signed::Signed;
 use crate::{deployment, sdk};
 
 /// Why a stack could not be reached. Each message ends with its cure.
@@ -61,21 +64,48 @@ pub enum ConnectError {
     NotHoneybee { stack: String, status: String, cause: String },
 }
 
-/// The hive of a stack. `profile` and `region` default as they do for the AWS CLI.
+/// A stack that has been found.
+pub struct Connection {
+    pub name: String,
+    /// As CloudFormation gives it, such as `UPDATE_COMPLETE`.
+    pub status: String,
+    pub hive: Hive,
+    /// Where a caller's changes must go. `None` where callers make them by themselves: on a stack
+    /// of the first release, and on one that has no functions.
+    pub api: Option<Arc<Api>>,
+    pub(crate) config: SdkConfig,
+    pub(crate) outputs: HashMap<String, String>,
+}
+
+/// `profile` and `region` default as they do for the AWS CLI.
 pub async fn connect(
     stack: &str,
     profile: Option<&str>,
     region: Option<&str>,
-) -> Result<Hive, ConnectError> {
+) -> Result<Connection, ConnectError> {
     let config = configure(profile, region).await?;
     let found = describe(&config, stack).await?;
     let outputs: HashMap<_, _> = (found.outputs().iter())
         .filter_map(|output| output.output_key().zip(output.output_value()))
         .collect();
-    deployment::hive(&outputs, &config).map_err(|cause| ConnectError::NotHoneybee {
+    let status = found.stack_status().map_or("no status", |status| status.as_str()).to_owned();
+    let unready = |cause| ConnectError::NotHoneybee {
         stack: stack.to_owned(),
-        status: found.stack_status().map_or("no status", |status| status.as_str()).to_owned(),
-        cause: cause.to_string(),
+        status: status.clone(),
+        cause,
+    };
+    let hive = deployment::hive(&outputs, &config).map_err(|cause| unready(cause.to_string()))?;
+    // This policy came with the release that took callers' writes away.
+    let url = outputs.get("ApiUrl").filter(|_| outputs.contains_key("BeeAdminPolicy"));
+    let signed = url.map(|url| Signed::new(&config, "execute-api", url)).transpose();
+    let signed = signed.map_err(|fault| unready(format!("ApiUrl is no use: {}", fault.cause)))?;
+    Ok(Connection {
+        name: found.stack_name().unwrap_or(stack).to_owned(),
+        status,
+        hive,
+        api: signed.map(|signed| Arc::new(Api(signed))),
+        config,
+        outputs: outputs.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
     })
 }
 

@@ -73,7 +73,7 @@ impl Source for Environment {
 /// The hive whose resources and settings `source` names.
 pub fn hive(source: &impl Source, config: &SdkConfig) -> Result<Hive, BadValue> {
     let table = DynamoTable::new(config, source.required("Table")?);
-    let buckets = Buckets::new(config);
+    let mut buckets = Buckets::new(config);
     let store = buckets.own(source.required("Bucket")?);
     let queues = QueueUrls {
         register: source.required("RegisterQueue")?,

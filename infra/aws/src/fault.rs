@@ -4,7 +4,10 @@ use std::error::Error as StdError;
 
 use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
+use bytes::Bytes;
 use honeybee_core::Error;
+use http::{Response, StatusCode};
+use serde_json::Value;
 
 /// What a failed call comes down to, whatever the service and the operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +57,26 @@ impl Fault {
         Self { kind, status: None, code: None, cause: explain(error) }
     }
 
+    /// A refusal by Lambda or API Gateway, or a fault of register's that may pass.
+    pub fn of_answer(answer: &Response<Bytes>) -> Self {
+        let body: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
+        let message = ["message", "Message", "detail"].iter().find_map(|key| body[key].as_str());
+        let code = answer.headers().get("x-amzn-errortype").and_then(|code| code.to_str().ok());
+        let code = code.and_then(|code| code.split(':').next());
+        let status = answer.status().as_u16();
+        Self {
+            kind: classify(status, code),
+            status: Some(status),
+            code: code.map(str::to_owned),
+            cause: format!("{} (status {status})", message.unwrap_or("AWS gave no reason")),
+        }
+    }
+
+    pub fn of_status(status: StatusCode) -> Self {
+        let (status, cause) = (status.as_u16(), format!("AWS answered with status {status}"));
+        Self { kind: classify(status, None), status: Some(status), code: None, cause }
+    }
+
     /// The failure of one member of a batch whose call succeeded.
     pub fn of_member(code: Option<&str>, message: Option<&str>) -> Self {
         let cause = message.or(code).unwrap_or("AWS gave no reason").to_owned();
@@ -71,9 +94,15 @@ impl Fault {
             Kind::BadCredentials => {
                 "Renew your AWS credentials, with `aws login`, `aws sso login` or `aws configure`"
             }
+            Kind::Denied if std::env::var_os("AWS_LAMBDA_FUNCTION_NAME").is_some() => {
+                "A bucket of your own must be in the stack's ReadBuckets or WriteBuckets parameter. \
+                 Otherwise compare the function's role with template.yaml, and look for a policy of \
+                 the bucket or your organization that denies this"
+            }
             Kind::Denied => {
-                "Attach the stack's CallerPolicy to your user or role (WorkerPolicy for `work`). A \
-                 bucket of your own must be in the stack's ReadBuckets or WriteBuckets parameter"
+                "Attach the stack's CallerPolicy to your user or role (WorkerPolicy for `work`, and \
+                 BeeAdminPolicy to add or remove a Bee). A bucket of your own must be in the \
+                 stack's ReadBuckets or WriteBuckets parameter"
             }
             Kind::NoResource => "Check the name, and that it has not been removed",
             Kind::Invalid => "AWS will refuse the same request again; mend what it names",

@@ -4,9 +4,11 @@
 //! A function learns the names of its stack's resources from its environment ([`lambda`]). Any
 //! other process learns them from the stack's outputs ([`connect`]).
 
+mod api;
 mod connect;
 mod deployment;
 mod fault;
+mod inspect;
 pub mod lambda;
 mod queue;
 mod sdk;
@@ -17,7 +19,8 @@ mod table;
 mod tests;
 mod timers;
 
-pub use connect::{ConnectError, connect};
-pub use signed::Signed;
+pub use api::Api;
+pub use connect::{ConnectError, Connection, connect};
+pub use inspect::{DeadLetters, Mapping, Unanswered};
 pub use store::users_buckets;
 pub use timers::Tick;

@@ -26,7 +26,7 @@ pub struct Signed {
     config: SdkConfig,
     service: &'static str,
     endpoint: String,
-    client: reqwest::Client,
+    pub client: reqwest::Client,
     /// The SDK's cache is its clients' own, and a provider may call STS each time that it is asked.
     credentials: Mutex<Option<Credentials>>,
 }

@@ -10,7 +10,7 @@ use honeybee_core::job::Job;
 use honeybee_core::log::Cursor;
 use honeybee_core::settings::Limits;
 use honeybee_register::Error;
-use honeybee_register::service::{self, Attachments, submit};
+use honeybee_register::service::{self, Attachments, Idempotency, submit};
 use tokio::time::sleep;
 
 use crate::breach::{Breach, ensure};
@@ -32,7 +32,8 @@ pub async fn follow_plan(world: Arc<World>, number: usize) {
     request.as_object_mut().unwrap().retain(|_, value| !value.is_null());
     let request = &request;
     let submitted = insist(&world, Actor::Submitter, |hive| async move {
-        let idempotency = Some((number.to_string(), request.to_string().into()));
+        let idempotency =
+            Some(Idempotency::new(&number.to_string(), request.to_string().as_bytes()));
         let attached = Attachments { idempotency, ..Attachments::default() };
         submit(&hive, serde_json::from_value(request.clone()).unwrap(), attached).await
     });

@@ -51,6 +51,17 @@ impl Values {
         }
     }
 
+    /// As a request writes them: a list, or the text of a range.
+    pub fn to_json(&self) -> Value {
+        match &self.0 {
+            Form::List(values) => values.to_vec().into(),
+            Form::Range(Range { first, last, step, width }) => {
+                let width = width.map_or(0, usize::from);
+                format!("{first:0width$}..{last:0width$}:{step}").into()
+            }
+        }
+    }
+
     pub fn only_first(&self) -> Self {
         Self(Form::List([self.get(0)].into()))
     }

@@ -6,12 +6,13 @@ use axum::extract::rejection::{BytesRejection, QueryRejection};
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use honeybee_core::{Cursor, Hive, Job, JobId, Record, media_type};
 use honeybee_lists::Source;
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
+use crate::receipts::Idempotency;
 use crate::service::{self, Attachments, List};
 use crate::{Error, JobRequest, NewLimits, Status};
 
@@ -35,24 +36,39 @@ pub async fn create(
     State(hive): State<Hive>,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
-) -> Result<impl IntoResponse, Problem> {
+) -> Result<Response, Problem> {
     let body = body?;
-    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
-    let idempotency = key.map(|key| (key.into_owned(), in_one_order(&body)));
-    let (mut request, lists) = match job_in(&headers, &body)? {
+    let idempotency = idempotency(&headers, &body);
+    let (request, lists) = match job_in(&headers, &body)? {
         Some(request) => (request, Vec::new()),
         None => {
             let list = List { name: "the request".to_owned(), source: Source::Memory(body) };
             (JobRequest::default(), vec![list])
         }
     };
+    Ok(created(&submit(&hive, request, Attachments { lists, idempotency }).await?))
+}
+
+pub async fn submit(
+    hive: &Hive,
+    mut request: JobRequest,
+    attached: Attachments,
+) -> Result<Job, Error> {
     if hive.settings.is_local {
         request.output = request.output.map(|place| confine("output", place)).transpose()?;
         request.results = request.results.map(|place| confine("results", place)).transpose()?;
     }
-    let job = service::submit(&hive, request, Attachments { lists, idempotency }).await?;
+    service::submit(hive, request, attached).await
+}
+
+pub fn created(job: &Job) -> Response {
     let location = [(header::LOCATION, format!("/jobs/{}", job.id))];
-    Ok((StatusCode::CREATED, location, Json(Status::of(&job))))
+    (StatusCode::CREATED, location, Json(Status::of(job))).into_response()
+}
+
+pub fn idempotency(headers: &HeaderMap, body: &Bytes) -> Option<Idempotency> {
+    let key = String::from_utf8_lossy(headers.get("idempotency-key")?.as_bytes());
+    Some(Idempotency::new(&key, &in_one_order(body)))
 }
 
 /// A client that writes its JSON anew for a retry may give the keys in another order.

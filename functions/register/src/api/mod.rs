@@ -5,6 +5,7 @@ mod bees;
 mod jobs;
 mod problem;
 mod schedules;
+mod submissions;
 mod uploads;
 
 use axum::Router;
@@ -13,9 +14,10 @@ use axum::http::StatusCode;
 use axum::routing::{delete, get, post, put};
 use honeybee_core::Hive;
 pub use problem::Problem;
+pub use submissions::{MAX_SUBMISSION_BYTES, too_large};
 
 /// What Lambda can be handed, after the encoding that API Gateway adds.
-const MAX_BODY_BYTES: usize = 4 << 20;
+pub const MAX_BODY_BYTES: usize = 4 << 20;
 
 pub fn router(hive: Hive) -> Router {
     Router::new()
@@ -26,6 +28,7 @@ pub fn router(hive: Hive) -> Router {
         .route("/jobs/{id}/resume", post(jobs::resume))
         .route("/jobs/{id}/cancel", post(jobs::cancel))
         .route("/jobs/{id}/retry", post(jobs::retry))
+        .route("/submissions", post(submissions::create))
         .route("/bees", get(bees::list))
         .route("/schedules", get(schedules::list))
         .route("/schedules/{id}", delete(schedules::stop))

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::Problem;
 use crate::prepare::sources::check_size;
-use crate::service::{UPLOAD_SCHEME, is_upload_id};
+use crate::service::{UPLOAD_SCHEME, upload_key};
 
 const VALID_FOR: Duration = Duration::from_secs(3600);
 
@@ -31,7 +31,8 @@ pub async fn create(
     headers: HeaderMap,
 ) -> Result<(StatusCode, Json<UploadTarget>), Problem> {
     let id = format!("{:016x}{:016x}", hive.entropy.next(), hive.entropy.next());
-    let url = hive.store.upload_url(&keys::upload(&id), VALID_FOR).await?.unwrap_or_else(|| {
+    let key = upload_key(&id).expect("it has 32 digits");
+    let url = hive.store.upload_url(&key, VALID_FOR).await?.unwrap_or_else(|| {
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
         format!("http://{}/uploads/{id}", host.unwrap_or("localhost"))
     });
@@ -46,11 +47,10 @@ pub async fn receive(
     body: Body,
 ) -> Result<StatusCode, Problem> {
     let Path(id) = id?;
-    if !is_upload_id(&id) {
+    let Some(key) = upload_key(&id) else {
         return Err(Problem::new(StatusCode::NOT_FOUND, "use the url that POST /uploads returned"));
-    }
-    let key = keys::upload(&id);
-    // A listing, because `serve --stack` may run as a caller, who may not read uploads.
+    };
+    // A listing, because a caller of a stack of the first release may not read uploads.
     let just_before = &key[..key.len() - 1];
     if hive.store.list(&keys::upload(""), Some(just_before)).await?.contains(&key) {
         return Err(Problem::new(

@@ -5,10 +5,19 @@
 
 use schemars::JsonSchema;
 use serde::de::Error;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::login::LoginField;
+
+/// A field is written as it is held, unless its shape has a `serialize` of its own.
+pub trait Shape {
+    fn serialize<S: Serializer>(field: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
+        field.serialize(to)
+    }
+}
+
+impl<T: JsonSchema> Shape for T {}
 
 /// Text, or a number that stands for it: `timeout = 30`.
 #[derive(JsonSchema)]

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use honeybee_core::Limits;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::lenient;
+use super::lenient::{self, Shape};
 use super::values::{about, duration, within};
 use crate::Error;
 
 const MAX_TIME: Duration = Duration::from_hours(366 * 24);
 
 /// The flags of `resume` and `retry`, and the body of their routes.
-#[derive(Default, Deserialize, clap::Args)]
+#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewLimits {
     /// Raise the job's page limit to this many in all

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 
+use serde::Serialize;
 use url::Url;
 
 use super::JobRequest;
@@ -14,11 +15,13 @@ const MAX_FIELDS: usize = 32;
 const MAX_FIELD_BYTES: usize = 16 << 10;
 
 /// `NAME=VALUE`. It has no `Debug`, because it is a secret.
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
+#[serde(transparent)]
 pub struct LoginField {
     text: String,
     /// Whether its value came from a variable, and so means itself even if it starts with `env:`.
-    is_read: bool,
+    #[serde(skip)]
+    pub(super) is_read: bool,
 }
 
 impl From<String> for LoginField {

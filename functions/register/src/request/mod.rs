@@ -12,6 +12,7 @@ mod login;
 mod payload;
 mod rows;
 mod secrets;
+mod submission;
 mod unattended;
 mod validate;
 mod values;
@@ -28,13 +29,15 @@ use honeybee_core::webhook::WebhookOn;
 pub use limits::NewLimits;
 pub use payload::Body;
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use submission::Submission;
 pub use validate::Validated;
 pub use values::authorities;
 
 use self::form::Card::{Files, Links, Pace, Runs, Scrape};
+use self::lenient::Shape;
 use self::login::LoginField;
 use self::vars::Var;
 use crate::Error;
@@ -48,7 +51,7 @@ const REQUESTS: &str = "Requests";
 const JOB: &str = "The job";
 
 /// It has no `Debug`, because it holds secrets.
-#[derive(Clone, Default, Deserialize, JsonSchema, Args)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(!default)]
 pub struct JobRequest {
@@ -487,6 +490,10 @@ pub struct JobRequest {
     #[arg(skip)]
     #[serde(skip)]
     pub is_trial: bool,
+    /// Set by `doctor`, and no option.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub is_probe: bool,
 }
 
 impl JobRequest {

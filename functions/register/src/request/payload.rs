@@ -8,7 +8,7 @@ use honeybee_core::{Payload, media_type};
 use http::Method;
 use schemars::JsonSchema;
 use serde::de::{Error as _, IgnoredAny};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::JobRequest;
@@ -36,6 +36,15 @@ impl Body {
 impl From<&str> for Body {
     fn from(text: &str) -> Self {
         text.strip_prefix('@').map_or_else(|| Self::Text(text.into()), |it| Self::File(it.into()))
+    }
+}
+
+impl Serialize for Body {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(text) => to.serialize_str(text),
+            Self::File(path) => to.collect_str(&format_args!("@{path}")),
+        }
     }
 }
 

@@ -48,7 +48,7 @@ impl JobRequest {
             kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
             output, store, filename, results, field, each, script, markdown, content, remove,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
-            detail, detail_field, key, keep, compare, webhook_on, is_trial,
+            detail, detail_field, key, keep, compare, webhook_on, is_trial, is_probe,
             per_host, rate, robots, purpose,
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
@@ -119,6 +119,7 @@ impl JobRequest {
             sitemaps,
             keep: about("keep", values::patterns(&keep))?,
             is_trial,
+            is_probe,
             extract: ExtractOptions {
                 follow,
                 next,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use honeybee_lists::{Templates, Values, VarError};
 use schemars::JsonSchema;
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serializer};
 use serde_json::Value;
 
 use super::JobRequest;
@@ -82,6 +82,13 @@ impl FromStr for Var {
 pub struct Vars;
 
 impl Vars {
+    pub fn serialize<S: Serializer>(vars: &[Var], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(vars.iter().map(|Var { name, given }| match given {
+            Given::Values(values) => (name, values.to_json()),
+            Given::File(path) => (name, format!("@{path}").into()),
+        }))
+    }
+
     pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Var>, D::Error> {
         let written = |value: Value| value.as_str().ok_or(FORMS)?.parse();
         let vars: Result<_, String> = match Value::deserialize(from)? {

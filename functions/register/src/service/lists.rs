@@ -7,6 +7,7 @@ use honeybee_core::spec::ListSource;
 use honeybee_core::upload::{Upload, download};
 use honeybee_core::{Hive, JobId, Segment, Spec, keys};
 use honeybee_lists::{Source, Templates};
+use sha2::{Digest, Sha256};
 
 use crate::prepare::rows::{MAX_URLS, RowChecker, Rows};
 use crate::prepare::sources::{check_size, missing};
@@ -14,6 +15,8 @@ use crate::{Error, JobRequest};
 
 /// How `POST /uploads` names a list.
 pub(crate) const UPLOAD_SCHEME: &str = "upload:";
+/// The longest name of an upload, which is the longest path of a file.
+const MAX_NAME_BYTES: usize = 4096;
 /// A request cannot wait for millions. A fault in a later one still refuses the job, in its first
 /// steps and before anything is queued.
 const COMBINATIONS_CHECKED: usize = 10_000;
@@ -30,10 +33,16 @@ fn remote_lists(request: &JobRequest) -> Result<Vec<ListSource>, Error> {
 }
 
 fn remote_list(input: &str) -> Result<ListSource, Error> {
-    match input.strip_prefix(UPLOAD_SCHEME) {
-        Some(id) if is_upload_id(id) => {
-            Ok(ListSource::Stored { key: keys::upload(id), name: input.to_owned() })
-        }
+    let upload = input.strip_prefix(UPLOAD_SCHEME).and_then(|rest| {
+        let (id, name) = rest.split_once('#').map_or((rest, None), |(id, name)| (id, Some(name)));
+        let key = upload_key(id)?;
+        // Callers can read a job's options, so these never hold the whole id. Only the key leads to
+        // the upload.
+        let name = name.map_or_else(|| format!("{UPLOAD_SCHEME}{}", &id[..8]), str::to_owned);
+        (name.len() <= MAX_NAME_BYTES).then_some(ListSource::Stored { key, name })
+    });
+    match upload {
+        Some(stored) => Ok(stored),
         None if input.len() > "s3://".len() && input.starts_with("s3://") => {
             Ok(ListSource::Outside(input.to_owned()))
         }
@@ -43,8 +52,21 @@ fn remote_list(input: &str) -> Result<ListSource, Error> {
     }
 }
 
-pub(crate) fn is_upload_id(id: &str) -> bool {
-    id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+/// `None` if `id` is not the id of an upload. Whoever knows the id can use the list, and callers
+/// can list the bucket, so the key is only its digest.
+pub(crate) fn upload_key(id: &str) -> Option<String> {
+    let is_id = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_id.then(|| keys::upload(&hex::encode(Sha256::digest(id))))
+}
+
+/// The keys of the uploads that were given a name, and so are for this job alone.
+pub(crate) fn named_uploads(lists: Vec<ListSource>) -> impl Iterator<Item = String> {
+    lists.into_iter().filter_map(|list| match list {
+        ListSource::Stored { key, name } if !name.starts_with(UPLOAD_SCHEME) => {
+            keys::is_upload(&key).then_some(key)
+        }
+        _ => None,
+    })
 }
 
 fn check_count(templates: &Templates) -> Result<(), Error> {

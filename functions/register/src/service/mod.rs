@@ -12,6 +12,9 @@ mod submit;
 pub(crate) use control::delete_if_idle;
 pub use control::{all_jobs, cancel, delete, find, find_to_delete, pause, send_overdue};
 pub use lists::List;
-pub(crate) use lists::{UPLOAD_SCHEME, is_upload_id};
+pub(crate) use lists::{UPLOAD_SCHEME, named_uploads, upload_key};
 pub use resume::{resume, retry};
-pub use submit::{Attachments, submit};
+pub(crate) use submit::submitted_before;
+
+pub use crate::receipts::Idempotency;
+pub use submit::{Attachments, check, submit};

@@ -34,6 +34,17 @@ async fn ended_job(hive: &Hive, since: &str) -> Result<Job, Error> {
     Err(Error::Invalid(format!("--since: {error}")))
 }
 
+/// Refuses an `-o` that the stack would never open, which is its own bucket.
+pub async fn output(hive: &Hive, spec: &Spec) -> Result<(), Error> {
+    let Some(place) = spec.output.as_ref().filter(|_| !hive.settings.is_local) else {
+        return Ok(());
+    };
+    match hive.outside.open(place).await {
+        Err(error) if !error.is_transient() => Err(Error::Invalid(format!("output: {error}"))),
+        _ => Ok(()),
+    }
+}
+
 /// Sees that something can fetch the job's pages. Returns whether portable Bees will.
 pub async fn workers(hive: &Hive, spec: &Spec) -> Result<bool, Error> {
     let roster = hive.roster().await?;

@@ -72,6 +72,12 @@ pub async fn stop(hive: &Hive, reference: &str) -> Result<Option<Summary>, Error
     Ok(Some(Summary::of(hive, found).await?))
 }
 
+/// The schedule that [`stop`] would end.
+pub async fn summary(hive: &Hive, reference: &str) -> Result<Option<Summary>, Error> {
+    let Some(found) = find(hive, reference).await? else { return Ok(None) };
+    Summary::of(hive, found).await.map(Some)
+}
+
 async fn find(hive: &Hive, reference: &str) -> Result<Option<Schedule>, Error> {
     let id = match reference.parse() {
         Ok(id) => hive.job(&id).await?.and_then(|run| run.value.schedule).or(Some(id)),

@@ -1,13 +1,11 @@
 //! Creates a job: all of it, or nothing.
 
-use honeybee_core::ports::Key;
 use honeybee_core::{Hive, Job, JobId, Secrets, Section, Segment, Task, Versioned, keys};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::lists::{self, List};
 use super::{control, preconditions, schedules};
 use crate::jobs::{JobSettings, first_writes, new_job};
+use crate::receipts::Idempotency;
 use crate::request::Validated;
 use crate::schedules::Schedule;
 use crate::{Error, JobRequest};
@@ -16,15 +14,20 @@ use crate::{Error, JobRequest};
 #[derive(Default)]
 pub struct Attachments {
     pub lists: Vec<List>,
-    /// An `Idempotency-Key`, and the bytes of the request that it came with.
-    pub idempotency: Option<(String, bytes::Bytes)>,
+    pub idempotency: Option<Idempotency>,
 }
 
-/// The job that an `Idempotency-Key` has made.
-#[derive(Serialize, Deserialize)]
-struct Receipt {
-    job: JobId,
-    request: String,
+/// Refuses what [`submit`] would, and writes nothing.
+pub async fn check(hive: &Hive, request: &JobRequest, lists: &[List]) -> Result<(), Error> {
+    let Validated { spec, name, since, every, .. } = request.validate(hive)?;
+    preconditions::baseline_job(hive, since.as_deref(), name.as_deref()).await?;
+    preconditions::workers(hive, &spec).await?;
+    preconditions::output(hive, &spec).await?;
+    lists::check(&spec, request, lists).await?;
+    match every {
+        Some(_) => schedules::check_room(hive, name.as_deref()).await,
+        None => Ok(()),
+    }
 }
 
 /// The job is then `registering`. A list that is not at hand can still make it `refused`.
@@ -33,15 +36,13 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
         request.validate(hive)?;
     spec.since = preconditions::baseline_job(hive, since.as_deref(), name.as_deref()).await?;
     let uses_bees = preconditions::workers(hive, &spec).await?;
+    preconditions::output(hive, &spec).await?;
     lists::check(&spec, &request, &attached.lists).await?;
 
     let id = JobId::new(hive.now(), hive.entropy.next());
-    let receipt = attached.idempotency.map(|(key, body)| {
-        let key = Key { partition: "receipts".to_owned(), sort: hex::encode(Sha256::digest(key)) };
-        (key, hex::encode(Sha256::digest(body)))
-    });
-    if let Some(job) = earlier_job(hive, receipt.as_ref()).await? {
-        return control::wake(hive, &job).await;
+    let receipt = attached.idempotency;
+    if let Some(job) = submitted_before(hive, receipt.as_ref()).await? {
+        return Ok(job);
     }
 
     let settings = JobSettings {
@@ -74,6 +75,7 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
     let job = Job {
         schedule: schedule.as_ref().map(|schedule| schedule.id.clone()),
         uses_bees,
+        receipt: receipt.as_ref().map(|receipt| receipt.key.clone()),
         ..new_job(hive, id, &spec, settings).await?
     };
     let id = create(hive, &job, schedule.as_ref(), receipt.as_ref()).await?;
@@ -91,28 +93,14 @@ async fn store_secrets(
     Ok(Some(Segment::single(hive, owner, keys::secrets(owner) + "job", secrets).await?))
 }
 
-async fn earlier_job(hive: &Hive, receipt: Option<&(Key, String)>) -> Result<Option<JobId>, Error> {
-    let Some((key, request)) = receipt else { return Ok(None) };
-    match standing_receipt(hive, key).await?.value {
-        Some(earlier) if earlier.request != *request => Err(Error::Conflict(
-            "this Idempotency-Key came with another request before. Use a new key".to_owned(),
-        )),
-        earlier => Ok(earlier.map(|earlier| earlier.job)),
-    }
-}
-
-/// A key whose job has been deleted is free again.
-async fn standing_receipt(
+/// The job that the same request has made already, woken in case that try was cut off.
+pub(crate) async fn submitted_before(
     hive: &Hive,
-    key: &Key,
-) -> honeybee_core::Result<Versioned<Option<Receipt>>> {
-    let mut stored = hive.item_or_default::<Option<Receipt>>(key.clone()).await?;
-    if let Some(receipt) = &stored.value
-        && hive.job(&receipt.job).await?.is_none_or(|job| job.deleting)
-    {
-        stored.value = None;
-    }
-    Ok(stored)
+    idempotency: Option<&Idempotency>,
+) -> Result<Option<Job>, Error> {
+    let Some(idempotency) = idempotency else { return Ok(None) };
+    let Some(id) = idempotency.earlier_job(hive).await? else { return Ok(None) };
+    control::wake(hive, &id).await.map(Some)
 }
 
 /// Returns the job's id, or that of a twin request that got there first.
@@ -120,7 +108,7 @@ async fn create(
     hive: &Hive,
     job: &Job,
     schedule: Option<&Versioned<Schedule>>,
-    receipt: Option<&(Key, String)>,
+    receipt: Option<&Idempotency>,
 ) -> Result<JobId, Error> {
     let created = hive.transact(|| async {
         if hive.job(&job.id).await?.is_some() {
@@ -128,14 +116,11 @@ async fn create(
         }
         let mut writes = first_writes(hive, job, Task::Prepare { checkpoint: None });
         writes.extend(schedule.map(|schedule| schedule.put(hive)));
-        if let Some((key, request)) = receipt {
-            let mut stored = standing_receipt(hive, key).await?;
-            if let Some(twin) =
-                stored.replace(Receipt { job: job.id.clone(), request: request.clone() })
-            {
-                return Ok((vec![], twin.job));
+        if let Some(receipt) = receipt {
+            match receipt.take(hive, &job.id).await? {
+                Ok(write) => writes.push(write),
+                Err(twin) => return Ok((vec![], twin)),
             }
-            writes.push(stored.put(hive));
         }
         Ok((writes, job.id.clone()))
     });

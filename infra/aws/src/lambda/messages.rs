@@ -6,6 +6,7 @@ use honeybee_core::{Hive, Stage};
 use lambda_runtime::Context;
 
 use super::logs;
+use super::probe::TellingVersion;
 use crate::queue;
 
 /// Lambda deletes every message that the reply does not name as failed.
@@ -18,6 +19,7 @@ pub async fn handle(
     // `cargo lambda watch` ends no invocation, and gives each a deadline in 1970.
     let deadline = Some(context.deadline().into()).filter(|&deadline| deadline > hive.now());
     let invocation = Invocation { deadline, ..Invocation::default() };
+    let stage = &TellingVersion(stage);
     let mut reply = SqsBatchResponse::default();
     for record in event.records {
         let handled = match queue::delivery(record.body, record.receipt_handle) {

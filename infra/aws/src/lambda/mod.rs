@@ -2,6 +2,7 @@
 
 mod logs;
 mod messages;
+mod probe;
 
 use aws_lambda_events::sqs::SqsEvent;
 use axum::Router;

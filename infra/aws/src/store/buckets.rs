@@ -8,7 +8,7 @@ use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::{RequestChecksumCalculation, ResponseChecksumValidation};
 use honeybee_core::ports::{Outside, Store};
-use honeybee_core::{Error, Result};
+use honeybee_core::{Error, Result, keys};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::S3Store;
@@ -31,6 +31,8 @@ pub async fn users_buckets(
 
 pub struct Buckets {
     home: Client,
+    /// The name of the stack's own bucket.
+    own: Option<String>,
     known: Mutex<HashMap<String, Arc<Bucket>>>,
     is_users: bool,
 }
@@ -45,11 +47,13 @@ impl Buckets {
             // be declared when a draft begins, and be kept for every part.
             .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired);
-        Self { home: Client::from_conf(config.build()), known: Mutex::default(), is_users: false }
+        let home = Client::from_conf(config.build());
+        Self { home, own: None, known: Mutex::default(), is_users: false }
     }
 
-    /// A bucket that is known to be in our own region.
-    pub fn own(&self, name: String) -> S3Store {
+    /// The stack's bucket, which is in our own region. From now on [`Outside::open`] refuses it.
+    pub fn own(&mut self, name: String) -> S3Store {
+        self.own = Some(name.clone());
         let regional = OnceCell::from(self.home.clone());
         let bucket = Arc::new(Bucket { name, home: self.home.clone(), regional });
         S3Store { bucket, prefix: String::new(), replaces: false, begun: None }
@@ -64,6 +68,12 @@ impl Outside for Buckets {
             let cure = "Give a place of the form s3://BUCKET/PREFIX";
             Error::blocked(format!("open {place}"), "it names no bucket", cure)
         })?;
+        // A function's role reaches more of it than its callers may, such as other jobs' lists.
+        let is_for_files = prefix.starts_with(keys::FILES) && !prefix.contains("/../");
+        if self.own.as_deref() == Some(name) && !is_for_files {
+            let cure = "Name a bucket of the parameter ReadBuckets or WriteBuckets";
+            return Err(Error::blocked(format!("open {place}"), "it is the stack's own", cure));
+        }
         let mut known = self.known.lock().await;
         let bucket = known.entry(name.to_owned()).or_insert_with_key(|name| {
             Arc::new(Bucket {
