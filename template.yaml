@@ -6,8 +6,11 @@ Parameters:
   Architecture:
     Type: String
     Default: x86_64
-    AllowedValues: [x86_64, arm64]
-    Description: The functions' processor. arm64 costs a fifth less, and is untested.
+    AllowedValues: [x86_64]
+    ConstraintDescription: >-
+      must be the processor that this template builds for. Deploy with `honeybee deploy`, or edit
+      the template as docs/deploy.md says under "On arm64"
+    Description: The functions' processor. This stops a template for one from changing a stack of the other.
   MemoryMb:
     Type: Number
     Default: 1769
@@ -102,7 +105,9 @@ Globals:
     CodeUri: .
     Handler: bootstrap
     Runtime: provided.al2023
-    Architectures: [!Ref Architecture]
+    # Not the parameter: `sam build` would compile for its default, and `sam deploy` would keep the
+    # stack's earlier value.
+    Architectures: [x86_64]
     MemorySize: !Ref MemoryMb
     # The stages feed each other, which Lambda would stop after 16 steps. A job's limits end it.
     RecursiveLoop: Allow
@@ -942,6 +947,8 @@ Outputs:
     Description: Holds the state of each job. It stays when the stack is deleted.
     Value: !Ref Table
   # `honeybee --stack` reads the rest.
+  Version: { Value: 0.1.0 }
+  Architecture: { Value: !Ref Architecture }
   RegisterQueue: { Value: !Ref RegisterQueue }
   BeeQueue: { Value: !Ref BeeQueue }
   PostProcessQueue: { Value: !Ref PostProcessQueue }

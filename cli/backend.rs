@@ -80,7 +80,8 @@ impl BackendArgs {
         self.open().await
     }
 
-    pub async fn open(&self) -> Result<Backend> {
+    /// The flags that lead another command to the same place, each with a space before it.
+    pub fn flags(&self) -> String {
         let hive = self.hive.as_ref().map(|folder| folder.display().to_string());
         let flags = [
             ("hive", &hive),
@@ -89,7 +90,11 @@ impl BackendArgs {
             ("region", &self.region),
         ];
         let given = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
-        let flags = given.map(|(flag, value)| format!(" --{flag} {}", shell_word(value))).collect();
+        given.map(|(flag, value)| format!(" --{flag} {}", shell_word(value))).collect()
+    }
+
+    pub async fn open(&self) -> Result<Backend> {
+        let flags = self.flags();
         let Some(stack) = &self.stack else {
             return Ok(Backend { flags, ..Backend::local(&self.folder(), self.places())? });
         };

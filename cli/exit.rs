@@ -68,6 +68,10 @@ impl Exit {
             }
             Some(Error::Invalid(_) | Error::Conflict(_)) => Self::Refused,
             _ if error.is::<Refusal>() => Self::Refused,
+            #[cfg(feature = "aws")]
+            _ if matches!(error.downcast_ref(), Some(honeybee_deploy::Error::Refused(_))) => {
+                Self::Refused
+            }
             _ => Self::Failed,
         }
     }

@@ -3,6 +3,8 @@
 //!
 //! It may depend on every crate, and nothing depends on it.
 
+#[cfg(feature = "aws")]
+mod ask;
 mod aws;
 mod backend;
 mod bearer;

@@ -22,29 +22,58 @@ jobs:
     needs: version
     uses: ./.github/workflows/ci.yml
 
-  build:
+  functions:
     needs: version
-    name: ${{ matrix.name }}
     strategy:
       matrix:
-        # A binary needs a C library as new as the one that it was built on, so Linux builds on
-        # Debian 12 and not on the runner.
         include:
-          - { name: linux-x86_64, runner: ubuntu-24.04, image: "rust:1.95-bookworm" }
-          - { name: linux-arm64, runner: ubuntu-24.04-arm, image: "rust:1.95-bookworm" }
-          - { name: macos-arm64, runner: macos-15 }
-          - { name: lambda-x86_64, runner: ubuntu-24.04, what: functions x86_64 }
-          - { name: lambda-arm64, runner: ubuntu-24.04-arm, what: functions arm64 }
+          - { processor: x86_64, runner: ubuntu-24.04 }
+          - { processor: arm64, runner: ubuntu-24.04-arm }
     runs-on: ${{ matrix.runner }}
-    container: ${{ matrix.image }}
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - if: ${{ !matrix.image }}
-        run: rustup toolchain install 1.95 --profile minimal --no-self-update && rustup default 1.95
-      - run: infra/package ${{ matrix.what }}
+      - run: rustup toolchain install 1.95 --profile minimal --no-self-update && rustup default 1.95
+      - run: infra/package functions ${{ matrix.processor }}
+      - name: Leave the template to the other processor's job
+        if: ${{ matrix.processor == 'arm64' }}
+        run: rm dist/*.yaml
+      - uses: actions/upload-artifact@v5
+        with:
+          name: lambda-${{ matrix.processor }}
+          path: dist/
+          if-no-files-found: error
+
+  # Every package holds the same zips, so it makes no difference to a stack who deploys it.
+  command:
+    needs: functions
+    name: ${{ matrix.name }}
+    strategy:
+      matrix:
+        include:
+          - { name: linux-x86_64, runner: ubuntu-24.04 }
+          - { name: linux-arm64, runner: ubuntu-24.04-arm }
+          - { name: macos-x86_64, runner: macos-15-intel }
+          - { name: macos-arm64, runner: macos-15 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --profile minimal --no-self-update && rustup default 1.95
+      - uses: actions/download-artifact@v6
+        with:
+          name: lambda-x86_64
+          path: target/zips
+      - run: infra/package --functions target/zips
+      - name: Check that the wheel installs and runs
+        run: |
+          python3 -m venv target/venv
+          target/venv/bin/pip install --no-index dist/*.whl
+          target/venv/bin/honeybee --version
       - uses: actions/upload-artifact@v5
         with:
           name: ${{ matrix.name }}
@@ -52,7 +81,7 @@ jobs:
           if-no-files-found: error
 
   draft:
-    needs: [check, build]
+    needs: [check, functions, command]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -60,8 +89,8 @@ jobs:
       - uses: actions/download-artifact@v6
         with:
           merge-multiple: true
-      - run: sha256sum honeybee-* >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes honeybee-* SHA256SUMS
+      - run: sha256sum honeybee[-_]* >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes honeybee[-_]* SHA256SUMS
         env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}

@@ -5,6 +5,10 @@ mod bees;
 mod broken;
 mod cat;
 mod control;
+#[cfg(feature = "aws")]
+mod deploy;
+#[cfg(feature = "aws")]
+mod destroy;
 mod diff;
 mod doctor;
 mod export;
@@ -132,6 +136,12 @@ enum Command {
     Bee(bee::Args),
     /// Add, list or remove the hive's portable Bees
     Bees(bees::Args),
+    /// Create or upgrade a stack in your AWS account; it is named honeybee unless --stack is given
+    #[cfg(feature = "aws")]
+    Deploy(deploy::Args),
+    /// Remove a stack, and keep its data unless --data is given
+    #[cfg(feature = "aws")]
+    Destroy(destroy::Args),
     /// Check a stack by running a tiny job on it; exit 1 if there is a fault
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -208,6 +218,10 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
         Command::Serve { listen } => serve::serve(&backend, &listen).await,
         Command::Bee(args) => bee::run(&backend, args).await,
         Command::Bees(args) => bees::run(&backend, args).await,
+        #[cfg(feature = "aws")]
+        Command::Deploy(args) => deploy::run(backend, args).await,
+        #[cfg(feature = "aws")]
+        Command::Destroy(args) => destroy::run(&backend, args).await,
         Command::Doctor(args) => doctor::run(&backend, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -24,6 +24,7 @@ ARROWS = {
     "documents": {"core", "extract"},
     "export": {"core", "bodies", "extract", "documents"},
     "aws": {"core"},
+    "deploy": {"aws"},
     "local": {"core"},
 }
 UNRESTRICTED = {"honeybee", "contract", "simulation"}

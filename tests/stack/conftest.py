@@ -4,6 +4,7 @@ The emulator enforces IAM. The functions run under their roles, and the user has
 policy, so any call that the template does not allow fails the test that makes it.
 """
 
+import shutil
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +14,12 @@ import pytest
 import deploy
 import emulator
 import project
+import releases
 import sites
 import stacks
 from emulator import Emulator
 from receivers import Receiver
+from releases import Release
 from sites import Site
 from stacks import Stack
 from users import User
@@ -34,6 +37,14 @@ def deployed(aws: Emulator) -> Stack:
     for bucket in (stacks.READ_BUCKET, stacks.WRITE_BUCKET):
         aws.client("s3").create_bucket(Bucket=bucket)
     return Stack(aws, "honeybee", deploy.stack(aws, "honeybee", stacks.PARAMETERS))
+
+
+@pytest.fixture(scope="session")
+def release(aws: Emulator, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Release]:
+    """It is made of the binaries that `aws` has built."""
+    folder = tmp_path_factory.mktemp("release")
+    yield releases.build(folder)
+    shutil.rmtree(folder)
 
 
 @pytest.fixture

@@ -66,6 +66,13 @@ def test_sam_and_its_linter_accept_it(aws: Emulator) -> None:
 
 
 @each_function
+def test_sam_cannot_build_for_one_processor_and_deploy_for_another(name: str) -> None:
+    # A parameter could have one value for `sam build` and another for `sam deploy`.
+    assert function(name)["Architectures"] == ["x86_64"]
+    assert TEMPLATE["Parameters"]["Architecture"]["AllowedValues"] == ["x86_64"]
+
+
+@each_function
 def test_lambda_lets_the_stages_feed_each_other(name: str) -> None:
     assert function(name)["RecursiveLoop"] == "Allow"
 

@@ -54,12 +54,12 @@ pub enum ConnectError {
     Denied { stack: String, cause: String },
     #[error(
         "there is no stack {stack} in {region}. If it is in another region or account, give \
-         --region or --profile; otherwise deploy it with `sam build && sam deploy`"
+         --region or --profile; otherwise deploy it with `honeybee deploy`"
     )]
     UnknownStack { stack: String, region: Region },
     #[error(
         "the stack {stack} ({status}) is not a ready Honeybee stack: its output {cause}. Check the \
-         name, or let `sam deploy` finish"
+         name, or let its deploy finish"
     )]
     NotHoneybee { stack: String, status: String, cause: String },
 }

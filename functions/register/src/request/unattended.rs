@@ -44,7 +44,7 @@ pub fn every(hive: &Hive, text: &str) -> Result<String, String> {
     let is_too_often = matches!(every, Every::Interval(time) if time < Duration::from_mins(1));
     match &hive.timers {
         None if !hive.settings.is_local => {
-            Err("this stack has no schedule group. Deploy it with `sam build && sam deploy`".into())
+            Err("this stack has no schedule group. Deploy it with `honeybee deploy`".into())
         }
         Some(_) if is_too_often => Err("a stack repeats a job at most once a minute".into()),
         _ => Ok(text),

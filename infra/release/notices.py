@@ -1,20 +1,22 @@
-"""Prints the licences of the crates and the data that the released binaries are built from."""
+"""The licences of the crates and the data that the released binaries are built from."""
 
+import functools
 import json
 import re
 import subprocess
-import sys
 from collections import defaultdict
 from pathlib import Path
 
+from binaries import CHECKOUT
+
 LICENCE_FILE = re.compile(r"(licen[cs]e|copying|copyright|notice)(?!.*\.rs$)", re.IGNORECASE)
 RULE = "=" * 100
-MODEL_NOTICE = Path(__file__).parent.parent / "crates/extract/src/content/NOTICE"
+MODEL_NOTICE = CHECKOUT / "crates/extract/src/content/NOTICE"
 
 
 def cargo(*arguments: str) -> str:
     return subprocess.check_output(
-        ["cargo", *arguments, "--locked"], cwd=Path(__file__).parent.parent, encoding="utf-8"
+        ["cargo", *arguments, "--locked"], cwd=CHECKOUT, encoding="utf-8"
     )
 
 
@@ -24,8 +26,9 @@ def licence_texts(crate: Path) -> set[str]:
     return {path.read_text(encoding="utf-8", errors="replace").strip() for path in files}
 
 
-def main() -> None:
-    tree = cargo("tree", "--edges=normal", "--prefix=none")
+@functools.cache
+def text(triple: str) -> str:
+    tree = cargo("tree", "--edges=normal", "--prefix=none", f"--target={triple}")
     built = {tuple(line.split()[:2]) for line in tree.splitlines()}
     lines = ["Honeybee is built from these crates, whose source is at the addresses given.", ""]
     crates_by_text: defaultdict[str, list[str]] = defaultdict(list)
@@ -33,13 +36,9 @@ def main() -> None:
         name, version = crate["name"], crate["version"]
         if crate["source"] and (name, f"v{version}") in built:
             lines.append(f"{name} ({crate['license']}): https://crates.io/crates/{name}/{version}")
-            for text in sorted(licence_texts(Path(crate["manifest_path"]).parent)):
-                crates_by_text[text].append(f"{name} {version}")
-    for text, crates in crates_by_text.items():
-        lines += ["", RULE, ", ".join(crates), RULE, "", text]
+            for licence in sorted(licence_texts(Path(crate["manifest_path"]).parent)):
+                crates_by_text[licence].append(f"{name} {version}")
+    for licence, crates in crates_by_text.items():
+        lines += ["", RULE, ", ".join(crates), RULE, "", licence]
     lines += ["", RULE, "WCXB", RULE, "", MODEL_NOTICE.read_text(encoding="utf-8").strip()]
-    sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
-
-
-if __name__ == "__main__":
-    main()
+    return "\n".join([*lines, ""])
