@@ -1,12 +1,13 @@
 //! One URL's or job's trouble is its own.
 
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::support::{Reply, Sandbox, Site, eventually};
+use crate::support::{Process, Reply, Sandbox, Site, eventually};
 
 #[test]
 fn a_new_job_starts_while_slow_hosts_hold_every_shared_socket() {
@@ -22,6 +23,32 @@ fn a_new_job_starts_while_slow_hosts_hold_every_shared_socket() {
     sandbox.run(&format!("register {} --store none", idle.url("/")), 0);
     sandbox.await_fetched(1);
     assert!(open() < 500, "the slow hosts had all the sockets that they wanted");
+}
+
+#[test]
+fn a_shortage_of_descriptors_costs_no_url_an_attempt() {
+    // Its parent has left the command some 30 descriptors, and its limit suggests ten times that.
+    const SHORT: &str =
+        r#"ulimit -n 400; for n in {10..359}; do eval "exec $n</dev/null"; done; exec "$@""#;
+    static IS_SHORT: AtomicBool = AtomicBool::new(false);
+    let site = Site::new(|_| {
+        eventually("the site may answer", || IS_SHORT.load(SeqCst));
+        Reply::text("whole")
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("list", crate::list(&site, 63));
+    let get = sandbox.command("get -i list --per-host 63 --rate 0 --retries 0 --store none");
+    let mut short = Command::new("bash");
+    short.args(["-c", SHORT, "bash"]).arg(get.get_program()).args(get.get_args());
+    short.current_dir(sandbox.path("")).env("HONEYBEE_LOG", "warn");
+    let get = Process::start(&mut short);
+    eventually("it runs out", || get.stderr().contains("no file descriptor left"));
+    IS_SHORT.store(true, SeqCst);
+    get.exits(0);
+
+    let records = sandbox.records();
+    assert_eq!(records.len(), 63);
+    assert!(records.values().all(|it| it["outcome"] == "fetched" && it["attempts"] == 1));
 }
 
 #[test]

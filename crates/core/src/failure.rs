@@ -17,6 +17,9 @@ pub struct Failure {
     /// Whether the host turned us away for asking too much, which says nothing of the URL.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rate_limited: bool,
+    /// Whether the sender had no descriptor for it, which says nothing of the URL or of its host.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_shortage: bool,
 }
 
 impl Failure {
@@ -30,7 +33,13 @@ impl Failure {
             | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | OptedOut
             | WorkerDied => false,
         };
-        Self { reason, error: error.into(), is_transient, rate_limited: false }
+        Self { reason, error: error.into(), is_transient, rate_limited: false, is_shortage: false }
+    }
+
+    /// For a request that was not sent, since this process could open no socket.
+    pub fn shortage() -> Self {
+        let error = "there was no file descriptor left; `ulimit -n` sets how many there are";
+        Self { is_shortage: true, ..Self::new(Reason::Connect, error) }
     }
 
     pub fn from_status(status: StatusCode) -> Self {

@@ -13,6 +13,7 @@ pub mod commonest;
 pub mod compare;
 pub mod counts;
 pub mod crawl;
+pub mod descriptors;
 pub mod entry;
 mod error;
 pub mod failure;

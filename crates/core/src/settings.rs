@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::descriptors;
+
 /// A batch of more hosts than this gets more URLs and a longer slice than a laptop's usually do.
 pub const FEW_HOSTS: usize = 100;
 
@@ -104,6 +106,7 @@ impl Settings {
             batch_urls: 20_000,
             lanes: 8,
             fewest_lanes: 1,
+            sockets: descriptors::SITE_SOCKETS,
             default_limits: Limits {
                 pages: Some(10_000_000),
                 time: Some(Duration::from_secs(24 * 3600)),

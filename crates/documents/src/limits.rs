@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use honeybee_core::Settings;
+use honeybee_core::{Settings, descriptors};
 use serde::{Deserialize, Serialize};
 
 /// A larger file is not converted. It is also the most that the Bee holds of a body.
@@ -26,7 +26,9 @@ impl Limits {
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
         let memory_bytes = settings.converter_bytes.min(MAX_MEMORY_BYTES);
         Self {
-            processes: (settings.converter_bytes / memory_bytes).min(processors),
+            processes: (settings.converter_bytes / memory_bytes)
+                .min(processors)
+                .min(descriptors::CONVERTERS),
             memory_bytes,
             cpu_seconds: 30,
             // The smallest Bee has 0.29 of a processor, and takes 104 s over those 30.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use honeybee_core::settings::PrivateAddresses;
-use honeybee_core::{Failure, Reason, Settings};
+use honeybee_core::{Failure, Reason, Settings, descriptors};
 use http::header::{CONTENT_LENGTH, HOST};
 use http::{Method, Version};
 use lru::LruCache;
@@ -30,6 +30,8 @@ const HTTP2_CONNECTION_WINDOW: u32 = MAX_STREAMS as u32 * HTTP2_STREAM_WINDOW;
 /// A connection that has been silent for this long is pinged, and has as long again to answer.
 const HTTP2_PING: Duration = Duration::from_secs(10);
 const MAX_HTTP1_ORIGINS: NonZero<usize> = NonZero::new(10_000).unwrap();
+/// How long after a shortage of descriptors a failure to connect is put down to it.
+const SHORTAGE_DOUBT: Duration = Duration::from_secs(1);
 
 pub struct HttpClient {
     dns: Arc<Dns>,
@@ -128,6 +130,17 @@ impl HttpClient {
         }
     }
 
+    /// Of a name's addresses, only the last one's error is told, and that can hide a shortage.
+    fn blame(&self, error: reqwest::Error) -> Failure {
+        let failure = classify(error);
+        if failure.is_shortage {
+            self.pools.note_shortage();
+        } else if failure.reason == Reason::Connect && self.pools.was_short_within(SHORTAGE_DOUBT) {
+            return Failure::shortage();
+        }
+        failure
+    }
+
     /// A proxy looks names up itself. Asking our own resolver as well tells it where the user is
     /// going, so that is done only where the operator forbids all private addresses.
     async fn is_private_behind_proxy(&self, url: &Url) -> bool {
@@ -158,7 +171,8 @@ impl Transport for HttpClient {
             return Err(guard::refusal(request.url.host_str().unwrap_or_default()));
         }
 
-        let (mut response, loan) = self.exchange(&request).await.map_err(classify)?;
+        let (mut response, loan) =
+            self.exchange(&request).await.map_err(|error| self.blame(error))?;
         let peer = response.remote_addr().filter(|_| proxy.is_none());
         Ok(Response {
             status: response.status(),
@@ -209,6 +223,10 @@ fn root_cause(error: &reqwest::Error) -> String {
 pub(crate) fn classify(error: reqwest::Error) -> Failure {
     if let Some(failure) = causes(&error).find_map(|cause| cause.downcast_ref::<Failure>()) {
         return failure.clone();
+    }
+    let system = causes(&error).filter_map(|cause| cause.downcast_ref::<std::io::Error>()).last();
+    if error.is_connect() && system.is_some_and(descriptors::are_exhausted) {
+        return Failure::shortage();
     }
     let cause = root_cause(&error);
     match causes(&error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {

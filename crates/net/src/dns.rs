@@ -3,6 +3,7 @@
 //! They go through the system's resolver, so that hosts files and VPNs work as in other programs.
 
 use std::collections::HashMap;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use honeybee_core::descriptors::{self, LOOKUPS};
 use honeybee_core::{Failure, Reason};
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -17,7 +19,6 @@ use tokio::sync::Semaphore;
 
 use crate::guard;
 
-const MAX_LOOKUPS: usize = 32;
 const MAX_NAMES: usize = 10_000;
 const KEEP_FOR: Duration = Duration::from_secs(120);
 
@@ -36,7 +37,7 @@ impl Dns {
     }
 
     fn new(source: fn(&str) -> Answer) -> Self {
-        Self { source, names: Mutex::default(), lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)) }
+        Self { source, names: Mutex::default(), lookups: Arc::new(Semaphore::new(LOOKUPS)) }
     }
 
     pub fn look_up(&self, name: &str) -> Lookup {
@@ -75,16 +76,27 @@ fn ask_system(name: &str) -> Answer {
         return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
     }
     let hints = AddrInfoHints { socktype: SockType::Stream.into(), ..AddrInfoHints::default() };
+    errno::set_errno(errno::Errno(0));
     match dns_lookup::getaddrinfo(Some(name), None, Some(hints)) {
         Ok(found) => Ok(found.flatten().map(|info| info.sockaddr.ip()).collect()),
+        Err(error) if is_shortage(error.kind(), &io::Error::last_os_error()) => {
+            Err(Failure::shortage())
+        }
         Err(error) if matches!(error.kind(), LookupErrorKind::NoName | LookupErrorKind::NoData) => {
             Err(Failure::new(Reason::Dns, format!("the name {name} does not exist")).permanent())
         }
         Err(error) => {
-            let cause = std::io::Error::from(error);
+            let cause = io::Error::from(error);
             Err(Failure::new(Reason::Dns, format!("could not look up {name}: {cause}")))
         }
     }
+}
+
+/// With no descriptor left, glibc says that the name does not exist, or else that its sources are
+/// busy. Only `errno` tells either from a real answer.
+fn is_shortage(kind: LookupErrorKind, errno: &io::Error) -> bool {
+    descriptors::are_exhausted(errno)
+        || (matches!(kind, LookupErrorKind::System) && errno.kind() == io::ErrorKind::ResourceBusy)
 }
 
 /// Gives a client the addresses that it may connect to, so none can change after the check.
@@ -138,13 +150,27 @@ mod tests {
     async fn a_resolver_that_fails_under_load_is_not_overloaded() {
         static BUSY: AtomicUsize = AtomicUsize::new(0);
         let dns = Dns::new(|_| {
-            let overloaded = BUSY.fetch_add(1, SeqCst) >= MAX_LOOKUPS;
+            let overloaded = BUSY.fetch_add(1, SeqCst) >= LOOKUPS;
             std::thread::sleep(Duration::from_millis(2));
             BUSY.fetch_sub(1, SeqCst);
             if overloaded { Err(Failure::new(Reason::Dns, "overloaded")) } else { Ok(vec![]) }
         });
         let answers = join_all((0..1000).map(|n| dns.look_up(&format!("{n}.test")))).await;
         assert!(answers.iter().all(Result::is_ok));
+    }
+
+    #[test]
+    fn a_name_is_not_missing_because_we_had_no_descriptor_to_ask_with() {
+        use rustix::io::Errno;
+        // The first two are what glibc 2.36 gives on a process's first look-up, and on later ones.
+        for (kind, errno, expected) in [
+            (LookupErrorKind::NoName, Errno::MFILE, true),
+            (LookupErrorKind::System, Errno::BUSY, true),
+            (LookupErrorKind::NoName, Errno::NOENT, false),
+            (LookupErrorKind::System, Errno::CONNREFUSED, false),
+        ] {
+            assert_eq!(is_shortage(kind, &errno.into()), expected, "{kind:?} {errno}");
+        }
     }
 
     #[tokio::test]

@@ -4,6 +4,7 @@
 //! descriptors. So each origin has clients of its own, and the oldest are dropped to make room.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -12,6 +13,8 @@ use crate::transport::Route;
 
 /// The fewest streams that RFC 9113 advises a server to allow on a connection.
 pub const MAX_STREAMS: usize = 100;
+/// For this long after the process ran out of descriptors, only one origin keeps idle connections.
+const FRUGAL_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Pools {
@@ -23,6 +26,7 @@ struct State {
     /// Bounded by the sum of their sockets, not by their number.
     by_origin: LruCache<PoolKey, Pool>,
     sockets: usize,
+    last_shortage: Option<Instant>,
 }
 
 /// A connection that was made with the guard off must not serve a request that has it on.
@@ -59,7 +63,7 @@ pub struct Loan {
 
 impl Pools {
     pub fn new(max_sockets: usize) -> Self {
-        let state = State { by_origin: LruCache::unbounded(), sockets: 0 };
+        let state = State { by_origin: LruCache::unbounded(), sockets: 0, last_shortage: None };
         Self { max_sockets, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -80,13 +84,30 @@ impl Pools {
             pool.sockets += 1;
             state.sockets += 1;
         }
-        while state.sockets > self.max_sockets
+        let most = if state.was_short_within(FRUGAL_FOR) { 0 } else { self.max_sockets };
+        while state.sockets > most
             && state.by_origin.len() > 1
             && let Some((_, oldest)) = state.by_origin.pop_lru()
         {
             state.sockets -= oldest.sockets;
         }
         Ok(Loan { client, is_waiting: true, key, pools: self.clone() })
+    }
+
+    /// Closes every idle connection, since the process has run out of descriptors.
+    pub fn note_shortage(&self) {
+        let last_shortage = Some(Instant::now());
+        *self.state.lock() = State { by_origin: LruCache::unbounded(), sockets: 0, last_shortage };
+    }
+
+    pub fn was_short_within(&self, time: Duration) -> bool {
+        self.state.lock().was_short_within(time)
+    }
+}
+
+impl State {
+    fn was_short_within(&self, time: Duration) -> bool {
+        self.last_shortage.is_some_and(|at| at.elapsed() < time)
     }
 }
 

@@ -108,6 +108,9 @@ fn signature(key: &[u8], id: &str, sent_at: &str, body: &str) -> String {
 async fn attempt(transport: &dyn Transport, request: Request, now: Timestamp) -> Result<(), Miss> {
     let reason = match tokio::time::timeout(TIMEOUT, transport.send(request)).await {
         Ok(Ok(response)) => return judge(&response, now),
+        Ok(Err(failure)) if failure.is_shortage => {
+            return Err(Miss { error: failure.error, wait: Some(Duration::ZERO) });
+        }
         Ok(Err(failure)) => failure.reason,
         Err(_) => Reason::Timeout,
     };

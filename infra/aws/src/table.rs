@@ -12,8 +12,10 @@ use aws_sdk_dynamodb::types::{
     AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
     ReturnValuesOnConditionCheckFailure, TransactWriteItem,
 };
+use honeybee_core::descriptors::TABLE_CALLS;
 use honeybee_core::ports::{Item, Key, Order, Revision, Table, Write, Written};
 use honeybee_core::{Error, Result};
+use tokio::sync::Semaphore;
 
 use crate::fault::Fault;
 
@@ -22,11 +24,13 @@ type Attributes = HashMap<String, AttributeValue>;
 pub struct DynamoTable {
     client: Client,
     name: String,
+    /// The SDK would open a connection for every call that is under way.
+    calls: Semaphore,
 }
 
 impl DynamoTable {
     pub fn new(config: &SdkConfig, name: String) -> Self {
-        Self { client: Client::new(config), name }
+        Self { client: Client::new(config), name, calls: Semaphore::new(TABLE_CALLS) }
     }
 
     fn reading(&self) -> String {
@@ -148,6 +152,7 @@ impl DynamoTable {
 #[async_trait]
 impl Table for DynamoTable {
     async fn get(&self, key: &Key) -> Result<Option<Item>> {
+        let _call = self.calls.acquire().await;
         let request = (self.client.get_item().table_name(&self.name))
             .set_key(Some(encode_key(key.clone())))
             .consistent_read(true);
@@ -162,6 +167,7 @@ impl Table for DynamoTable {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Item>> {
+        let _call = self.calls.acquire().await;
         let mut start =
             after.map(|sort| encode_key(Key { partition: partition.into(), sort: sort.into() }));
         let mut items = Vec::new();
@@ -188,6 +194,7 @@ impl Table for DynamoTable {
 
     /// A transaction costs double, so a lone write goes without one.
     async fn write(&self, writes: Vec<Write>) -> Result<Written> {
+        let _call = self.calls.acquire().await;
         match <[Write; 1]>::try_from(writes) {
             Ok([Write::Put { item, expect }]) => self.put(item, expect).await,
             Ok([Write::Delete { key }]) => self.delete(key).await,

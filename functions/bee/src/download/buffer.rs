@@ -7,6 +7,7 @@ use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use honeybee_core::descriptors::{self, BODY_FILES};
 use honeybee_core::{Error, Result};
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
@@ -14,8 +15,6 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Every request may hold this much without asking.
 pub const SMALL_BYTES: usize = 256 << 10;
-/// Each takes a descriptor, and up to a page or a part of disk. Further bodies wait for one.
-const MAX_FILES: usize = 64;
 
 /// What the buffers of a process share.
 pub struct Budget {
@@ -23,6 +22,7 @@ pub struct Budget {
     half: usize,
     arriving: Semaphore,
     read_back: Semaphore,
+    /// Each takes a descriptor, and up to a page or a part of disk. Further bodies wait for one.
     files: Semaphore,
 }
 
@@ -47,7 +47,7 @@ pub struct Held<'a> {
 impl Budget {
     pub fn new(bytes: usize) -> Arc<Self> {
         let half = bytes / 2;
-        let [arriving, read_back, files] = [half, half, MAX_FILES].map(Semaphore::new);
+        let [arriving, read_back, files] = [half, half, BODY_FILES].map(Semaphore::new);
         Arc::new(Self { half, arriving, read_back, files })
     }
 }
@@ -134,8 +134,11 @@ impl<'a> Buffer<'a> {
 }
 
 fn no_room(cause: io::Error) -> Error {
-    let cure = "Make room in the temporary folder, or name another with TMPDIR";
-    Error::blocked("keep a body in a temporary file", cause, cure)
+    let action = "keep a body in a temporary file";
+    if descriptors::are_exhausted(&cause) {
+        return Error::unavailable(action, cause);
+    }
+    Error::blocked(action, cause, "Make room in the temporary folder, or name another with TMPDIR")
 }
 
 #[cfg(test)]
@@ -166,6 +169,6 @@ mod tests {
 
         drop((slow, greedy));
         let free = [&budget.arriving, &budget.read_back, &budget.files];
-        assert_eq!(free.map(Semaphore::available_permits), [2 * MIB, 2 * MIB, MAX_FILES]);
+        assert_eq!(free.map(Semaphore::available_permits), [2 * MIB, 2 * MIB, BODY_FILES]);
     }
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use honeybee_core::crawl::is_logout;
 use honeybee_core::spec::ExtractOptions;
-use honeybee_core::{Entry, Failure, Hop, Reason, Result, Role};
+use honeybee_core::{Entry, Error, Failure, Hop, Reason, Result, Role};
 use honeybee_extract::Document;
 use honeybee_net::{Request, coding, headers};
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, ORIGIN, REFERER};
@@ -14,7 +14,7 @@ use super::body::{Body, drain};
 use super::buffer::Buffer;
 use super::exchange::unanswered;
 use super::request::set_default;
-use super::{Downloader, End, Fetched};
+use super::{Downloader, End, Fetched, Halt};
 use crate::policy::login_page::{LoginPage, MAX_PAGE_BYTES};
 use crate::policy::throttle::Signal;
 use crate::policy::{accept, redirect, referrer};
@@ -59,6 +59,9 @@ impl Downloader {
         let (response, mut signal) = self.send(request, 0).await;
         let response = match response {
             Ok(response) => response,
+            Err(Halt::Failed(failure)) if failure.is_shortage => {
+                return Err(Error::unavailable("log in", failure));
+            }
             Err(halt) => return unanswered(halt, signal),
         };
         // A password is slow to check on purpose, which says nothing of the host.

@@ -182,6 +182,16 @@ pub struct Fetched<T> {
     pub private: bool,
 }
 
+impl<T> Fetched<T> {
+    /// Its failure, if it was never sent for want of a descriptor.
+    pub fn shortage(&self) -> Option<&Failure> {
+        match &self.end {
+            End::Failed(failure) if failure.is_shortage && self.status.is_none() => Some(failure),
+            _ => None,
+        }
+    }
+}
+
 pub enum End<T> {
     Done(T),
     Redirected(Hop),

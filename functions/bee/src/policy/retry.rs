@@ -15,7 +15,8 @@ pub struct Attempt {
     pub is_transient: bool,
     pub status: Option<StatusCode>,
     pub retry_after: Option<Duration>,
-    /// The download got further than before, or a host that was up refused the connection.
+    /// The download got further than before, a host that was up refused the connection, or we had
+    /// no descriptor for one.
     pub is_excused: bool,
     /// It went to where an earlier step was redirected, and a signed URL may have expired since.
     pub is_stale_redirect: bool,

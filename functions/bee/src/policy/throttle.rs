@@ -272,6 +272,7 @@ impl Signal {
         // A try that fails at once costs little, so the user gets as many as they asked for.
         let patient = MAX_STRIKES.max(retries + 1);
         match failure.reason {
+            _ if failure.is_shortage => Self::NotSent,
             Reason::Connect => silent(patient, false),
             Reason::Dns if failure.is_transient => silent(patient, false),
             Reason::Dns | Reason::PrivateAddress => Self::NotSent,

@@ -8,6 +8,7 @@ use honeybee_extract::{Link, Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
 
+use super::shortage::Shortage;
 use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
 use crate::aliases::{Alias, Original};
 use crate::download::{Downloaded, End, Fetched};
@@ -30,10 +31,14 @@ impl Scheduler<'_> {
         let Completion { number, queue, mut pending, reply } = completion;
         let now = self.step.hive.now();
         let started = self.in_flight.remove(&number).unwrap_or(now);
-        let signal = match &reply {
-            Reply::Page { fetched, .. } => &fetched.signal,
-            Reply::Robots(fetched) => &fetched.signal,
+        let (signal, shortage) = match &reply {
+            Reply::Page { fetched, .. } => (&fetched.signal, fetched.shortage()),
+            Reply::Robots(fetched) => (&fetched.signal, fetched.shortage()),
         };
+        if let Some(failure) = shortage {
+            let earlier = self.shortage.take();
+            self.shortage = Some(Shortage::after(earlier, failure, self.tasks.len(), now));
+        }
         pending.latency = if let Signal::Answered { latency } = signal { *latency } else { None };
         let mut is_outage = false;
         if let Some(throttle) = &mut self.hosts[queue].throttle {
@@ -108,7 +113,7 @@ impl Scheduler<'_> {
             is_transient: failure.is_transient && !is_withheld,
             status: fetched.status,
             retry_after: fetched.signal.retry_after(),
-            is_excused,
+            is_excused: is_excused || failure.is_shortage,
             is_stale_redirect,
         };
         progress.attempts += u32::from(attempt.counts());
@@ -248,6 +253,7 @@ impl Scheduler<'_> {
         };
         let (state, keep_for) = match fetched.end {
             End::Stopped | End::Deferred => return,
+            End::Failed(failure) if failure.is_shortage => return self.queue_robots(pending),
             End::Redirected(hop) => return self.queue_robots(PendingRequest { hop, ..pending }),
             End::Done(rules) => (RobotsState::Known(rules), robots::KEEP_RULES),
             End::Failed(failure) => {

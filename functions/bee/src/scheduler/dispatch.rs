@@ -70,6 +70,11 @@ impl Scheduler<'_> {
             Some(ready_at) if ready_at > now => return Next::NotBefore(ready_at),
             Some(_) => {}
         }
+        match &self.shortage {
+            Some(it) if it.paused_until > now => return Next::NotBefore(it.paused_until),
+            Some(it) if it.most_in_flight <= self.tasks.len() => return Next::Nothing,
+            _ => {}
+        }
         let Some(socket) = self.socket() else {
             return Next::NotBefore(now + SOCKET_WAIT);
         };

@@ -9,6 +9,7 @@ mod dispatch;
 mod known_pages;
 mod links;
 mod session;
+mod shortage;
 mod site_files;
 mod turns;
 
@@ -22,7 +23,8 @@ use honeybee_core::crawl::Rules;
 use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_core::visit::Found;
 use honeybee_core::{
-    Batch, Entry, Hop, Host, Layout, Manifest, Record, Result, Step, Timestamp, Visit, names, pages,
+    Batch, Entry, Error, Hop, Host, Layout, Manifest, Record, Result, Step, Timestamp, Visit,
+    names, pages,
 };
 use honeybee_extract::Robots;
 use indexmap::IndexMap;
@@ -34,6 +36,7 @@ use self::deadlines::Deadlines;
 use self::known_pages::KnownPages;
 use self::links::{Follower, Links};
 use self::session::SendBacks;
+use self::shortage::Shortage;
 use crate::aliases::Alias;
 use crate::download::{Downloaded, Downloader, Fetched};
 use crate::host_leases::HostLeases;
@@ -66,6 +69,7 @@ pub struct Scheduler<'a> {
     allowance: u64,
     /// One socket that no other step can take, so that slow hosts keep no job from starting.
     own_socket: Arc<Semaphore>,
+    shortage: Option<Shortage>,
     known_pages: Option<KnownPages>,
     aliases: Vec<Alias>,
     links: Links,
@@ -152,6 +156,7 @@ impl<'a> Scheduler<'a> {
             leases: HostLeases::new(step, spec, layout, batch),
             own_socket: Arc::new(Semaphore::new(1)),
             known_pages: batch.pages.clone().map(|pages| KnownPages::new(pages, has_logins)),
+            shortage: None,
             aliases: Vec::new(),
             layout,
             step,
@@ -321,6 +326,11 @@ impl<'a> Scheduler<'a> {
             && !self.deadlines.is_winding_down()
             && self.hosts.values().any(|queue| !queue.pages.is_empty());
         self.return_hosts().await?;
+        // A shortage that lets nothing through would otherwise hand the batch round for ever.
+        if let Some(shortage) = self.shortage.filter(|it| it.unsent == self.dispatched) {
+            self.step.discount_claim().await?;
+            return Err(Error::unavailable("make any request", shortage.failure));
+        }
         self.manifest.extractor = honeybee_extract::VERSION;
         Ok((Manifest { links: self.links.into_table(), ..self.manifest }, self.aliases))
     }

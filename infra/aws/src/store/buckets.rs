@@ -7,9 +7,11 @@ use async_trait::async_trait;
 use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::{RequestChecksumCalculation, ResponseChecksumValidation};
+use derive_more::Deref;
+use honeybee_core::descriptors::BUCKET_CALLS;
 use honeybee_core::ports::{Outside, Store};
 use honeybee_core::{Error, Result, keys};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, OnceCell, Semaphore, SemaphorePermit};
 
 use super::S3Store;
 use super::begun::Begun;
@@ -55,7 +57,7 @@ impl Buckets {
     pub fn own(&mut self, name: String) -> S3Store {
         self.own = Some(name.clone());
         let regional = OnceCell::from(self.home.clone());
-        let bucket = Arc::new(Bucket { name, home: self.home.clone(), regional });
+        let bucket = Arc::new(Bucket { regional, ..Bucket::new(name, &self.home) });
         S3Store { bucket, prefix: String::new(), replaces: false, begun: None }
     }
 }
@@ -75,13 +77,12 @@ impl Outside for Buckets {
             return Err(Error::blocked(format!("open {place}"), "it is the stack's own", cure));
         }
         let mut known = self.known.lock().await;
-        let bucket = known.entry(name.to_owned()).or_insert_with_key(|name| {
-            Arc::new(Bucket {
-                name: name.clone(),
-                home: self.home.clone(),
-                regional: OnceCell::new(),
-            })
-        });
+        if !known.contains_key(name) {
+            // The idle connections to the buckets of earlier jobs close with them.
+            known.retain(|_, bucket| Arc::strong_count(bucket) > 1);
+        }
+        let bucket = (known.entry(name.to_owned()))
+            .or_insert_with_key(|name| Arc::new(Bucket::new(name.clone(), &self.home)));
         let begun = self.is_users.then(Begun::default);
         Ok(Arc::new(S3Store { bucket: bucket.clone(), prefix, replaces: false, begun }))
     }
@@ -91,17 +92,33 @@ pub struct Bucket {
     pub name: String,
     home: Client,
     regional: OnceCell<Client>,
+    /// The SDK would open a connection for every call that is under way.
+    calls: Semaphore,
+}
+
+/// A client, and the right to one of its connections. Its holder must not ask for a second.
+#[derive(Deref)]
+pub struct Call<'a> {
+    #[deref]
+    client: &'a Client,
+    _permit: SemaphorePermit<'a>,
 }
 
 impl Bucket {
+    fn new(name: String, home: &Client) -> Self {
+        let calls = Semaphore::new(BUCKET_CALLS);
+        Self { name, home: home.clone(), regional: OnceCell::new(), calls }
+    }
+
     /// A client for the bucket's region, since the SDK follows no redirect to another.
-    pub async fn client(&self) -> Result<&Client> {
+    pub async fn client(&self) -> Result<Call<'_>> {
         let find = || async {
-            let Some(region) = self.region().await? else { return Ok(self.home.clone()) };
+            let Some(region) = self.region().await? else { return Result::Ok(self.home.clone()) };
             let config = self.home.config().to_builder().region(Region::new(region));
             Ok(Client::from_conf(config.build()))
         };
-        self.regional.get_or_try_init(find).await
+        let client = self.regional.get_or_try_init(find).await?;
+        Ok(Call { client, _permit: self.calls.acquire().await.expect("it is never closed") })
     }
 
     /// S3 names the region even in a refusal.

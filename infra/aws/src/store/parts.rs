@@ -71,6 +71,7 @@ impl S3Store {
             .set_if_none_match(self.condition())
             .multipart_upload(CompletedMultipartUpload::builder().set_parts(Some(parts)).build());
         let sent = request.customize().config_override(within(TIME_TO_COMPLETE)).send().await;
+        drop(client);
         match sent.map_err(Fault::from) {
             Ok(_) => Ok(Placed::Created),
             Err(fault) if fault.status == Some(412) || fault.is("PreconditionFailed") => {
