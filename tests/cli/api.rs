@@ -17,6 +17,9 @@ fn assert_fits(value: &Value, schema: &Value) {
     if let Some(reference) = schema["$ref"].as_str() {
         return assert_fits(value, OPENAPI.pointer(&reference[1..]).unwrap());
     }
+    if *schema == json!({}) {
+        return;
+    }
     let is_of_type = |name: &Value| match name.as_str().unwrap() {
         "null" => value.is_null(),
         "boolean" => value.is_boolean(),
@@ -68,14 +71,19 @@ impl Server {
     }
 
     /// The status, the content type and the JSON of the reply to `METHOD /path`.
-    fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> (u16, String, Value) {
+    fn send(
+        &self,
+        line: &str,
+        headers: &[(&str, &str)],
+        body: impl AsRef<[u8]>,
+    ) -> (u16, String, Value) {
         let (method, path) = line.split_once(' ').unwrap();
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let request = client.request(method.parse().unwrap(), format!("{}{path}", self.url));
         let request =
             headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
         self.runtime.block_on(async {
-            let reply = request.body(body.to_owned()).send().await.unwrap();
+            let reply = request.body(body.as_ref().to_vec()).send().await.unwrap();
             let content_type =
                 reply.headers().get("content-type").map_or("", |value| value.to_str().unwrap());
             let (status, content_type) = (reply.status().as_u16(), content_type.to_owned());
@@ -161,6 +169,10 @@ fn every_documented_reply_is_one_that_the_server_gives() {
         let printed = sandbox.records();
         move |record| printed[record["url"].as_str().unwrap()] == *record
     }));
+    let mut places = (0..99).map(|entry| format!("GET /jobs/tree/record?at={entry}.0&part=0"));
+    let first = places.find(|line| server.send(line, &[], "").0 == 200).unwrap();
+    assert_eq!(server.call(&first, 200), records[0]);
+    server.call(&first.replace("part=0", "part=1"), 404);
     assert_eq!(server.call("GET /jobs/tree", 200), sandbox.status());
     server.call("POST /jobs/tree/pause", 409);
     server.call("POST /jobs/tree/retry", 200);
@@ -168,7 +180,7 @@ fn every_documented_reply_is_one_that_the_server_gives() {
 
     let place = server.call("POST /uploads", 201);
     let put = format!("PUT {}", place["url"].as_str().unwrap().strip_prefix(&server.url).unwrap());
-    assert_eq!(server.send(&put, &[], &(list(&site, 2) + "oops")).0, 200);
+    assert_eq!(server.send(&put, &[], list(&site, 2) + "oops").0, 200);
     assert_eq!(server.send(&put, &[], "another").0, 409);
     server.create(json!({"input": place["input"], "name": "bad"}), 201);
     assert!(server.await_state("bad", "refused")["error"].as_str().unwrap().contains("line 3"));
@@ -268,6 +280,7 @@ fn a_bad_key_is_refused_by_name_and_no_path_of_the_servers_is_read_or_written() 
         ("scope", json!("site"), "scope: unknown variant"),
         ("urls", json!([1]), "urls: expected text"),
         ("input", json!("urls.txt"), "input: "),
+        ("input", json!("é".repeat(1 << 20)), "é…é"),
         ("cookies", json!("urls.txt"), "cookies.txt format"),
         ("output", json!("../out"), "output: "),
         ("output", json!(".ssh"), "output: "),
@@ -280,6 +293,22 @@ fn a_bad_key_is_refused_by_name_and_no_path_of_the_servers_is_read_or_written() 
         assert!(problem["detail"].as_str().unwrap().contains(detail), "{problem}");
     }
     assert_eq!(server.call("GET /jobs", 200), json!([]));
+}
+
+#[test]
+fn a_call_checks_all_of_a_plain_list_and_leaves_the_end_of_a_compressed_one_to_a_step() {
+    let (site, sandbox) = (Site::tree(0), Sandbox::new());
+    let mut server = Server::start(&sandbox, "");
+    let plain = format!("{}\n", site.url("/")).repeat(12_000) + "oops";
+    server.call_with("POST /jobs", &[], &plain, 400);
+
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut gzip, plain.as_bytes()).unwrap();
+    let (status, _, job) = server.send("POST /jobs", &[], gzip.finish().unwrap());
+    assert_eq!(status, 201, "{job}");
+    let refused = server.await_state(job["id"].as_str().unwrap(), "refused");
+    assert!(refused["error"].as_str().unwrap().contains("line 12001"), "{refused}");
+    assert!(site.all_hits().is_empty());
 }
 
 #[test]
@@ -340,6 +369,6 @@ fn the_api_gives_the_rows_that_the_command_does() {
     assert_eq!((&row["name"], &row["kg"]), (&json!("Pen"), &json!("1")));
     assert_eq!(server.send(&format!("GET /jobs/{id}/reports/items"), &[], "").2, row);
     let headers = [("content-type", "application/json")];
-    assert_eq!(server.send("POST /try", &headers, &job.to_string()).2["rows"], json!([row]));
+    assert_eq!(server.send("POST /try", &headers, job.to_string()).2["rows"], json!([row]));
     server.create(json!({"urls": [site.url("/")], "is_trial": true}), 400);
 }

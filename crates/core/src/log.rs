@@ -3,9 +3,9 @@
 //! An entry is written in the transaction that commits its step. Readers trust only the log, so
 //! what a dead or fenced worker left in the store is never seen.
 
+use std::fmt;
 use std::str::FromStr;
 
-use derive_more::Display;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
@@ -53,17 +53,18 @@ impl LogEntry {
 }
 
 /// A place in a job's records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display)]
-#[display("{entry}.{section}")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     entry: u64,
     section: usize,
+    /// How many of the section's records are behind it, whether or not they still count.
+    record: usize,
 }
 
 impl Cursor {
     /// After all that the job has recorded so far.
     pub fn end_of(job: &Job) -> Self {
-        Self { entry: job.log_len, section: 0 }
+        Self { entry: job.log_len, ..Self::default() }
     }
 
     pub fn is_at_end_of(self, job: &Job) -> bool {
@@ -71,12 +72,22 @@ impl Cursor {
     }
 }
 
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self { entry, section, record: 0 } => write!(f, "{entry}.{section}"),
+            Self { entry, section, record } => write!(f, "{entry}.{section}.{record}"),
+        }
+    }
+}
+
 impl FromStr for Cursor {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (entry, section) = text.split_once('.').unwrap_or((text, ""));
-        Ok(Self { entry: entry.parse()?, section: section.parse()? })
+        let (entry, rest) = text.split_once('.').unwrap_or((text, ""));
+        let (section, record) = rest.split_once('.').unwrap_or((rest, "0"));
+        Ok(Self { entry: entry.parse()?, section: section.parse()?, record: record.parse()? })
     }
 }
 
@@ -102,6 +113,16 @@ impl Hive {
     /// The next page of the records that `job` had when it was read, and moves `cursor` past it.
     /// A page may be empty before the end.
     pub async fn records(&self, job: &Job, cursor: &mut Cursor) -> Result<Vec<Record>> {
+        let page = self.placed_records(job, cursor).await?;
+        Ok(page.into_iter().map(|(_, record)| record).collect())
+    }
+
+    /// As [`Self::records`], each with the cursor of a page that would start with it.
+    pub async fn placed_records(
+        &self,
+        job: &Job,
+        cursor: &mut Cursor,
+    ) -> Result<Vec<(Cursor, Record)>> {
         let (mut page, mut bytes) = (Vec::new(), 0);
         if cursor.is_at_end_of(job) {
             return Ok(page);
@@ -112,11 +133,13 @@ impl Hive {
                     return Ok(page);
                 }
                 let (records, size) = self.read_records(section).await?;
-                page.extend(records.into_iter().filter(|it| job.is_current(entry.round, it)));
+                let places = (0..).map(|record| Cursor { record, ..*cursor });
+                let placed = places.zip(records).skip(cursor.record);
+                page.extend(placed.filter(|(_, it)| job.is_current(entry.round, it)));
                 bytes += size;
-                cursor.section += 1;
+                *cursor = Cursor { section: cursor.section + 1, record: 0, ..*cursor };
             }
-            *cursor = Cursor { entry: cursor.entry + 1, section: 0 };
+            *cursor = Cursor { entry: cursor.entry + 1, ..Cursor::default() };
         }
         Ok(page)
     }

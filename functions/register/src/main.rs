@@ -8,5 +8,5 @@ async fn main() -> Result<(), lambda::Error> {
     honeybee_lists::silence_parser_panics();
     let hive = lambda::start().await?;
     let tick = async |Tick { schedule, time }| tick(&hive, &schedule, time).await;
-    lambda::run_with_api(&hive, &Register, api::router(hive.clone()), tick).await
+    lambda::run_with_api(&hive, &Register, api::lambda_router(hive.clone()), tick).await
 }

@@ -7,9 +7,9 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use honeybee_core::{Cursor, Hive, Job, JobId, Record, media_type};
+use honeybee_core::{Hive, Job, JobId, media_type};
 use honeybee_lists::Source;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::Problem;
 use crate::receipts::Idempotency;
@@ -141,35 +141,6 @@ pub async fn list(
 
 pub async fn status(Named(job): Named) -> Json<Status> {
     Json(Status::of(&job))
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Position {
-    cursor: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Results {
-    records: Vec<Record>,
-    next: Option<String>,
-}
-
-pub async fn results(
-    State(hive): State<Hive>,
-    Named(job): Named,
-    query: Result<Query<Position>, QueryRejection>,
-) -> Reply<Results> {
-    let Query(Position { cursor }) = query?;
-    let mut cursor = match cursor.filter(|cursor| !cursor.is_empty()) {
-        None => Cursor::default(),
-        Some(text) => text.parse().map_err(|_| {
-            Error::Invalid("cursor: pass the \"next\" of the last page, or none to start".into())
-        })?,
-    };
-    let records = hive.records(&job, &mut cursor).await?;
-    let is_all = job.has_ended() && cursor.is_at_end_of(&job);
-    Ok(Json(Results { records, next: (!is_all).then(|| cursor.to_string()) }))
 }
 
 pub async fn pause(State(hive): State<Hive>, Named(job): Named) -> Reply<Status> {

@@ -4,6 +4,8 @@
 mod bees;
 mod jobs;
 mod problem;
+mod reply_limit;
+mod results;
 mod schedules;
 mod submissions;
 mod uploads;
@@ -23,7 +25,8 @@ pub fn router(hive: Hive) -> Router {
     Router::new()
         .route("/jobs", get(jobs::list).post(jobs::create))
         .route("/jobs/{id}", get(jobs::status).delete(jobs::delete))
-        .route("/jobs/{id}/results", get(jobs::results))
+        .route("/jobs/{id}/results", get(results::page))
+        .route("/jobs/{id}/record", get(results::part))
         .route("/jobs/{id}/pause", post(jobs::pause))
         .route("/jobs/{id}/resume", post(jobs::resume))
         .route("/jobs/{id}/cancel", post(jobs::cancel))
@@ -38,6 +41,11 @@ pub fn router(hive: Hive) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(hive)
+}
+
+/// The [`router`] of a Lambda function, none of whose replies is too large for Lambda.
+pub fn lambda_router(hive: Hive) -> Router {
+    router(hive).layer(axum::middleware::from_fn(reply_limit::enforce))
 }
 
 pub async fn wrong_method() -> Problem {

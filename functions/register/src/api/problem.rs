@@ -7,6 +7,9 @@ use axum::response::{IntoResponse, Response};
 
 use crate::Error;
 
+/// A message may quote a value of the request, which can have megabytes.
+const MAX_DETAIL_BYTES: usize = 16 << 10;
+
 pub struct Problem {
     status: StatusCode,
     detail: String,
@@ -14,7 +17,14 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into() }
+        let mut detail = detail.into();
+        if detail.len() > MAX_DETAIL_BYTES {
+            // The start names the key, and the end has the cure.
+            let kept = [MAX_DETAIL_BYTES / 2, detail.len() - MAX_DETAIL_BYTES / 2];
+            let [start, end] = kept.map(|at| detail.floor_char_boundary(at));
+            detail.replace_range(start..end, "…");
+        }
+        Self { status, detail }
     }
 }
 

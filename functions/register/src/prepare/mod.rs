@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::rows::RowChecker;
 use self::seeds::{SeedWriter, Sharding};
+use crate::schedules::uploads;
 use crate::{Error, results};
 
 /// The first step reads this many times the rows that are held in memory at once.
@@ -39,6 +40,14 @@ struct Checkpoint {
 }
 
 pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_core::Result<Commit> {
+    // Even a run that is cancelled does this, since an upload may expire before the next one.
+    if step.job.schedule.is_some() && checkpoint.is_none() {
+        match uploads::take(step).await {
+            // A job that is being deleted may be so damaged that its options cannot be read.
+            Err(error) if step.job.deleting && !error.is_transient() => {}
+            taken => taken?,
+        }
+    }
     if step.job.cancelled {
         return Ok(Commit::Refused {
             error: "it was cancelled before its list was read".to_owned(),

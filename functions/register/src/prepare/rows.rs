@@ -105,6 +105,11 @@ impl<'a> RowChecker<'a> {
         Self { spec, urls: 0, invalid: 0, first_origin: None }
     }
 
+    /// How many rows it has read.
+    pub fn rows(&self) -> u64 {
+        self.urls + self.invalid
+    }
+
     pub async fn check(&mut self, mut rows: Rows) -> Result<(), Error> {
         while self.next(&mut rows).await?.is_some() {}
         Ok(())

@@ -5,6 +5,7 @@
 //! copy while it is registering, and the copy outlives a stop for just that long.
 
 pub mod every;
+pub mod uploads;
 
 use std::time::Duration;
 

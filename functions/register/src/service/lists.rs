@@ -2,15 +2,14 @@
 
 use std::io::{Read, Seek};
 
-use futures::TryStreamExt;
 use honeybee_core::spec::ListSource;
-use honeybee_core::upload::{Upload, download};
+use honeybee_core::upload::Upload;
 use honeybee_core::{Hive, JobId, Segment, Spec, keys};
 use honeybee_lists::{Source, Templates};
 use sha2::{Digest, Sha256};
 
 use crate::prepare::rows::{MAX_URLS, RowChecker, Rows};
-use crate::prepare::sources::{check_size, missing};
+use crate::prepare::sources::check_size;
 use crate::{Error, JobRequest};
 
 /// How `POST /uploads` names a list.
@@ -19,7 +18,10 @@ pub(crate) const UPLOAD_SCHEME: &str = "upload:";
 const MAX_NAME_BYTES: usize = 4096;
 /// A request cannot wait for millions. A fault in a later one still refuses the job, in its first
 /// steps and before anything is queued.
-const COMBINATIONS_CHECKED: usize = 10_000;
+const ROWS_CHECKED: usize = 10_000;
+/// No plain list has shorter rows. So one in a request is checked whole, and one that is compressed
+/// takes no longer than that.
+const BYTES_PER_ROW_CHECKED: usize = 4;
 
 /// A list that is at hand, and so is checked before the job exists.
 pub struct List {
@@ -103,19 +105,24 @@ pub async fn check(spec: &Spec, request: &JobRequest, lists: &[List]) -> Result<
         checker.check(Rows::of_urls(request.urls.clone())).await?;
     } else {
         check_count(&templates)?;
-        more |= templates.count() > COMBINATIONS_CHECKED as u128;
-        checker.check(Rows::of_templates(templates).take(COMBINATIONS_CHECKED)).await?;
+        more |= templates.count() > ROWS_CHECKED as u128;
+        checker.check(Rows::of_templates(templates).take(ROWS_CHECKED)).await?;
     }
     for List { name, source } in lists {
         let unreadable = |cause| Error::Invalid(format!("{name} cannot be read: {cause}"));
-        let copy = match source {
-            Source::Memory(bytes) => Source::Memory(bytes.clone()),
+        let (copy, most) = match source {
+            Source::Memory(bytes) => (
+                Source::Memory(bytes.clone()),
+                ROWS_CHECKED.max(bytes.len() / BYTES_PER_ROW_CHECKED),
+            ),
             Source::File(file) => {
                 check_size(name, file.metadata().map_err(unreadable)?.len())?;
-                Source::File(file.try_clone().map_err(unreadable)?)
+                (Source::File(file.try_clone().map_err(unreadable)?), usize::MAX)
             }
         };
-        checker.check(Rows::of_list(spec, name, copy).await?).await?;
+        let before = checker.rows();
+        checker.check(Rows::of_list(spec, name, copy).await?.take(most)).await?;
+        more |= checker.rows() - before == most as u64;
     }
     if more { Ok(()) } else { checker.finish().map(drop) }
 }
@@ -152,25 +159,4 @@ pub async fn store(
     }
     stored.extend(remote_lists(request)?);
     Ok(stored)
-}
-
-/// Moves uploads, which expire and belong to no one, in with a schedule's other lists.
-pub async fn take_uploads(hive: &Hive, id: &JobId, lists: &mut [ListSource]) -> Result<(), Error> {
-    for (number, list) in lists.iter_mut().enumerate() {
-        let ListSource::Stored { key, name } = list else { continue };
-        if !keys::is_upload(key) {
-            continue;
-        }
-        let size = hive.store.stat(key).await?.map(|stat| stat.size).filter(|&size| size > 0);
-        let size = check_size(name, size.ok_or_else(|| missing(name))?)?;
-        let upload = std::mem::replace(key, format!("{}upload-{number}", keys::lists(id)));
-        let mut copy = Upload::new(hive.store.clone(), id.clone(), key.clone());
-        let mut pieces = download(hive.store.clone(), upload.clone(), 0..size);
-        while let Some(piece) = pieces.try_next().await? {
-            copy.write(&piece).await?;
-        }
-        copy.finish().await?;
-        hive.store.delete(&[upload]).await?;
-    }
-    Ok(())
 }

@@ -7,7 +7,7 @@ use super::{control, preconditions, schedules};
 use crate::jobs::{JobSettings, first_writes, new_job};
 use crate::receipts::Idempotency;
 use crate::request::Validated;
-use crate::schedules::Schedule;
+use crate::schedules::{Schedule, uploads};
 use crate::{Error, JobRequest};
 
 /// What comes with a request, beside its keys.
@@ -58,7 +58,7 @@ pub async fn submit(hive: &Hive, request: JobRequest, attached: Attachments) -> 
         let owner = JobId::new(hive.now(), hive.entropy.next());
         let prepared = async {
             spec.lists = lists::store(hive, &owner, &request, attached.lists).await?;
-            lists::take_uploads(hive, &owner, &mut spec.lists).await?;
+            uploads::assign(hive, &owner, &mut spec.lists).await?;
             spec.secrets = store_secrets(hive, &owner, &secrets).await?;
             Schedule::prepare(hive, owner.clone(), every, &spec, settings.clone(), id.clone()).await
         };
