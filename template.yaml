@@ -40,6 +40,12 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 731, 1827, 3653]
     Description: How long logs are kept.
+  LogLevel:
+    Type: String
+    Default: INFO
+    # Lambda takes the lines that carry metrics for INFO, so a higher level would silence alarms.
+    AllowedValues: [INFO, DEBUG]
+    Description: How much the functions log. DEBUG adds the start and the end of every step.
   BodyRetentionDays:
     Type: Number
     Default: 0
@@ -114,6 +120,7 @@ Globals:
     Environment:
       Variables:
         HONEYBEE_STACK: !Ref AWS::StackName
+        HONEYBEE_LOG: !Ref LogLevel
         # Each of these is also an output, for the processes that are not functions.
         HONEYBEE_TABLE: !Ref Table
         HONEYBEE_BUCKET: !Ref Bucket
@@ -248,7 +255,8 @@ Resources:
       Timeout: 900
       # Some lists are read from a temporary file.
       EphemeralStorage: { Size: 10240 }
-      LoggingConfig: { LogFormat: JSON, LogGroup: !Ref RegisterLogs }
+      LoggingConfig:
+        { LogFormat: JSON, ApplicationLogLevel: !Ref LogLevel, LogGroup: !Ref RegisterLogs }
       Events:
         Messages:
           Type: SQS
@@ -274,7 +282,8 @@ Resources:
         Variables:
           HONEYBEE_MEMORY_MB: !Ref BeeMemoryMb
       Timeout: 900
-      LoggingConfig: { LogFormat: JSON, LogGroup: !Ref BeeLogs }
+      LoggingConfig:
+        { LogFormat: JSON, ApplicationLogLevel: !Ref LogLevel, LogGroup: !Ref BeeLogs }
       Events:
         Messages:
           Type: SQS
@@ -294,7 +303,8 @@ Resources:
       Description: De-duplicates results, writes records, and plans the next batch
       Role: !GetAtt PostProcessRole.Arn
       Timeout: 300
-      LoggingConfig: { LogFormat: JSON, LogGroup: !Ref PostProcessLogs }
+      LoggingConfig:
+        { LogFormat: JSON, ApplicationLogLevel: !Ref LogLevel, LogGroup: !Ref PostProcessLogs }
       Events:
         Messages:
           Type: SQS

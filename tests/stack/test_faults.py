@@ -4,7 +4,7 @@ import deploy
 import stacks
 from sites import Site
 from stacks import Stack
-from users import User, assert_one_true_record_a_page
+from users import User, assert_one_true_record_a_page, eventually
 
 
 def test_killed_functions_and_duplicated_messages(stack: Stack, user: User, site: Site) -> None:
@@ -43,10 +43,15 @@ def test_a_second_deploy_updates_in_place(stack: Stack, user: User, site: Site) 
     site.hold_after(10)
     job = user.detach("crawl", site.url(), "--rate", "0", "--timeout", "10m")
     site.wait_until_holding()
+    before = stack.aws.log.read_text(errors="replace")
     changed = {"MemoryMb": "1024", "MaxPages": "9000000"}
-    outputs = deploy.stack(stack.aws, stack.name, stacks.PARAMETERS | changed)
+    outputs = deploy.stack(
+        stack.aws, stack.name, stacks.PARAMETERS | changed | {"LogLevel": "DEBUG"}
+    )
     assert outputs == stack.outputs | changed
+    assert '"level":"DEBUG"' not in before
     site.hold_after(None)
 
     user.wait(job)
     assert_one_true_record_a_page(user.records(job), site)
+    eventually(lambda: '"level":"DEBUG"' in stack.aws.log.read_text(errors="replace"))

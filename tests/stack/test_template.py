@@ -121,6 +121,13 @@ def test_logs_expire_and_the_function_may_write_them(name: str) -> None:
 
 
 @each_function
+def test_one_parameter_sets_our_log_level_and_lambdas_and_hides_no_metric(name: str) -> None:
+    level = function(name)["LoggingConfig"]["ApplicationLogLevel"]
+    assert level == GLOBALS["Environment"]["Variables"]["HONEYBEE_LOG"]
+    assert set(TEMPLATE["Parameters"][target(level)]["AllowedValues"]) <= {"INFO", "DEBUG", "TRACE"}
+
+
+@each_function
 def test_a_function_may_poll_its_own_queue_and_no_other(name: str) -> None:
     granted = list(grants(target(function(name)["Role"])))
     for call in (
@@ -227,7 +234,8 @@ def test_the_command_is_told_all_that_the_functions_are() -> None:
     }
     variables = GLOBALS["Environment"]["Variables"]
     assert [name for name in variables if outputs.get(name) != variables[name]] == [
-        "HONEYBEE_STACK"
+        "HONEYBEE_STACK",
+        "HONEYBEE_LOG",
     ]
 
 

@@ -161,6 +161,7 @@ async fn run(
         }
     };
 
+    tracing::debug!(claims = step.lane.step_state.claims, "a step begins");
     let worked = tokio::select! {
         biased;
         lost = step.keep_lease(delivery) => Err(lost),
@@ -169,6 +170,7 @@ async fn run(
     let committed = match worked {
         Ok(commit) => {
             let usage = step.bill(&commit, *meter.lock(), hive.now().since(started));
+            tracing::debug!(took = ?hive.now().since(started), "a step commits");
             step.commit(&commit, usage).await
         }
         Err(error) => Err(error),
