@@ -1,4 +1,4 @@
-"""An AWS of one's own: the ministack emulator, on loopback, with IAM enforced."""
+"""An AWS of one's own: the ministack emulator, on loopback, with IAM and AWS's limits."""
 
 import contextlib
 import json
@@ -6,8 +6,10 @@ import os
 import subprocess
 import tempfile
 import time
+import urllib.request
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from botocore.config import Config
 
 import project
 import servers
+import weather
+from relay import DIRECT
 
 REGION = "us-east-1"
 # The emulator takes this as both halves of its root user's key.
@@ -36,9 +40,22 @@ class Emulator:
         """The emulator's own log, which holds the functions' too."""
         return self.scratch / "emulator.log"
 
-    def client(self, service: str) -> Any:
+    def client(self, service: str, tries: int = 5) -> Any:
         session = boto3.Session(ROOT_KEY, ROOT_KEY, region_name=REGION)
-        return session.client(service, endpoint_url=self.endpoint, config=Config(proxies={}))
+        config = Config(proxies={}, retries={"total_max_attempts": tries})
+        return session.client(service, endpoint_url=self.endpoint, config=config)
+
+    @contextlib.contextmanager
+    def under(self, chosen: weather.Weather) -> Iterator[Counter[str]]:
+        """Puts everyone's calls in this weather. Its tally is filled in at the end."""
+        url, events = self.endpoint + weather.PATH, Counter[str]()
+        asked = json.dumps(asdict(chosen)).encode()
+        DIRECT.open(urllib.request.Request(url, asked, method="PUT")).close()
+        try:
+            yield events
+        finally:
+            with DIRECT.open(urllib.request.Request(url, method="DELETE")) as reply:
+                events.update(json.load(reply))
 
 
 def environment(endpoint: str, scratch: Path) -> dict[str, str]:
@@ -84,7 +101,7 @@ def start(relay: str | None = None) -> Iterator[Emulator]:
         }
         log = cleanup.enter_context((scratch / "emulator.log").open("w"))
         server = servers.serve(
-            [project.tool("ministack")],
+            [project.tool("ministack").with_name("python"), Path(__file__).with_name("limits.py")],
             port,
             env=variables | settings,
             cwd=scratch,

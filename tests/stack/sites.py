@@ -30,6 +30,8 @@ class Site:
         self.pages: dict[str, bytes] = {}
         self.requests: list[Request] = []
         self.seconds_per_request = 0.0
+        # By a request's number, from one: how many must have come before it is answered.
+        self.waits_for: dict[int, int] = {}
         self.most_at_once = 0
         self._at_once = 0
         self._hold_after: int | None = None
@@ -70,7 +72,8 @@ class Site:
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._is_holding())
+            awaited = self.waits_for.get(len(self.requests), 0)
+            self._changed.wait_for(lambda: len(self.requests) >= awaited and not self._is_holding())
         time.sleep(self.seconds_per_request)
         with self._changed:
             self._at_once -= 1
@@ -119,10 +122,15 @@ def handler(answer: Callable[[str, Message], bytes | None]) -> type[BaseHTTPRequ
     return Handler
 
 
+class Server(ThreadingHTTPServer):
+    # A Bee opens hundreds of connections at once. One that finds the backlog full waits seconds.
+    request_queue_size = 1024
+
+
 @contextlib.contextmanager
 def serve() -> Iterator[Site]:
     answer = handler(lambda path, headers: site.answer(path, headers))
-    with ThreadingHTTPServer(("127.0.0.1", 0), answer) as server:
+    with Server(("127.0.0.1", 0), answer) as server:
         site = Site(f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, timedelta
 
 import deploy
 from emulator import Emulator
@@ -80,6 +81,19 @@ class Stack:
         functions = self.aws.client("lambda")
         for mapping in functions.list_event_source_mappings()["EventSourceMappings"]:
             functions.update_event_source_mapping(UUID=mapping["UUID"], Enabled=enabled)
+
+    def timers(self) -> list[Json]:
+        scheduler, group = self.aws.client("scheduler"), self.outputs["ScheduleGroup"]
+        names = (timer["Name"] for timer in scheduler.list_schedules(GroupName=group)["Schedules"])
+        return [scheduler.get_schedule(GroupName=group, Name=name) for name in names]
+
+    def tick(self, timer: Json) -> None:
+        """Invokes a timer's target now, with the time of its next tick, as Scheduler would then."""
+        time = f"{timer['StartDate'].astimezone(UTC) + timedelta(minutes=1):%Y-%m-%dT%H:%M}:00Z"
+        target, functions = timer["Target"], self.aws.client("lambda")
+        payload = target["Input"].replace("<aws.scheduler.scheduled-time>", time)
+        reply = functions.invoke(FunctionName=target["Arn"], Payload=payload)
+        assert "FunctionError" not in reply, reply["Payload"].read()
 
     def kill_functions(self) -> int:
         """Kills every function's process: they are the children of our emulator."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from sites import Site
 from stacks import Stack
 from users import Json, User, assert_one_true_record_a_page, curl, eventually
+from weather import Weather
 
 MANUAL = Path(os.environ.get("HONEYBEE_TEST_MANUAL", "/usr/share/doc/postgresql-doc-15/html"))
 
@@ -35,15 +36,21 @@ def comparable(records: list[Json]) -> list[Json]:
     return sorted(kept, key=lambda record: record["url"])
 
 
-def test_one_signed_call_crawls_the_manual_as_a_laptop_does(user: User, site: Site) -> None:
+def test_one_signed_call_crawls_the_manual_in_bad_weather_as_a_laptop_does(
+    stack: Stack, user: User, site: Site
+) -> None:
     site.add_folder(MANUAL)
     start = site.url("/index.html")
-    status, job = user.call("POST", "/jobs", {"kind": "crawl", "urls": [start], "rate": 0})
-    assert status == 201, job
-    laptop = user.locally()
-    laptop.run("crawl", start, "--rate", "0")
+    # With this seed, each kind of trouble comes within the first few calls.
+    with stack.aws.under(Weather(seed=6, throttling=0.2, conflicts=0.3)) as met:
+        status, job = user.call("POST", "/jobs", {"kind": "crawl", "urls": [start], "rate": 0})
+        assert status == 201, job
+        laptop = user.locally()
+        laptop.run("crawl", start, "--rate", "0")
+        records = all_records(user, job["id"])
 
-    records = all_records(user, job["id"])
+    assert met.keys() >= {f"throttled {service}" for service in ("dynamodb", "s3", "sqs")}
+    assert met.keys() >= {"conflicted PutItem", "conflicted TransactWriteItems"}
     assert comparable(records) == comparable(laptop.records())
     site.pages = {path: body for path, body in site.pages.items() if path.endswith(".html")}
     assert_one_true_record_a_page([r for r in records if r["outcome"] == "fetched"], site)
@@ -64,13 +71,8 @@ def test_a_misspelt_key_is_refused_by_name(user: User, site: Site) -> None:
 
 def test_a_list_goes_through_an_upload(user: User, site: Site) -> None:
     site.add_tree(20)
-    listing = user.folder / "urls.txt"
-    listing.write_text("\n".join(map(site.url, site.pages)))
-    status, upload = user.call("POST", "/uploads")
-    assert status == 201, upload
-    assert curl(upload["method"], upload["url"], None, "--upload-file", str(listing))[0] == 200
-
-    status, job = user.call("POST", "/jobs", {"input": upload["input"], "rate": 0})
+    upload = user.upload("\n".join(map(site.url, site.pages)))
+    status, job = user.call("POST", "/jobs", {"input": upload, "rate": 0})
     assert status == 201, job
     assert_one_true_record_a_page(all_records(user, job["id"]), site)
 

@@ -5,25 +5,12 @@ themselves, with the time filled in as Scheduler would.
 """
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from receivers import SECRET, Receiver
 from sites import Site
 from stacks import Stack
-from users import Json, User, assert_one_true_record_a_page, eventually
-
-
-def timers(stack: Stack) -> list[Json]:
-    scheduler, group = stack.aws.client("scheduler"), stack.outputs["ScheduleGroup"]
-    names = (timer["Name"] for timer in scheduler.list_schedules(GroupName=group)["Schedules"])
-    return [scheduler.get_schedule(GroupName=group, Name=name) for name in names]
-
-
-def tick(stack: Stack, timer: Json) -> None:
-    time = f"{timer['StartDate'].astimezone(UTC) + timedelta(minutes=1):%Y-%m-%dT%H:%M}:00Z"
-    payload = timer["Target"]["Input"].replace("<aws.scheduler.scheduled-time>", time)
-    reply = stack.aws.client("lambda").invoke(FunctionName=timer["Target"]["Arn"], Payload=payload)
-    assert "FunctionError" not in reply, reply["Payload"].read()
+from users import User, assert_one_true_record_a_page, eventually
 
 
 def test_a_tick_starts_one_run_that_has_the_schedules_secrets(
@@ -33,14 +20,14 @@ def test_a_tick_starts_one_run_that_has_the_schedules_secrets(
     options = ["--name", "hourly", "--every", "1h", "-H", "X-Key: k", "--webhook", receiver.url]
     first = user.but(HONEYBEE_WEBHOOK_SECRET=SECRET).detach("crawl", site.url(), *options)
     eventually(lambda: receiver.statuses)
-    [schedule], [timer] = json.loads(user.run("schedules", "--json").stdout), timers(stack)
+    [schedule], [timer] = json.loads(user.run("schedules", "--json").stdout), stack.timers()
     late_by = timer["StartDate"] - datetime.fromisoformat(schedule["next_at"])
     assert abs(late_by.total_seconds()) < 1
 
-    tick(stack, timer)
+    stack.tick(timer)
     eventually(lambda: receiver.statuses[1:])
-    tick(stack, timer)
-    [moved] = timers(stack)
+    stack.tick(timer)
+    [moved] = stack.timers()
     assert round((moved["StartDate"] - timer["StartDate"]).total_seconds()) == 3600
     assert [listed["runs"] for listed in json.loads(user.run("schedules", "--json").stdout)] == [2]
     second = receiver.statuses[1]
@@ -49,8 +36,8 @@ def test_a_tick_starts_one_run_that_has_the_schedules_secrets(
     assert "hunter2" not in stack.table() + stack.aws.log.read_text(errors="replace")
 
     user.run("schedules", "stop", "hourly")
-    tick(stack, moved)
-    assert (timers(stack), stack.objects(schedule["id"])) == ([], {})
+    stack.tick(moved)
+    assert (stack.timers(), stack.objects(schedule["id"])) == ([], {})
     assert user.status("hourly")["id"] == second["id"]
 
 
@@ -59,10 +46,10 @@ def test_the_api_makes_and_stops_a_schedule(stack: Stack, user: User, site: Site
     job = {"kind": "crawl", "urls": [site.url()], "every": "30s"}
     assert "once a minute" in user.call("POST", "/jobs", job)[1]["detail"]
     first = user.call("POST", "/jobs", job | {"every": "0 6 1 1 *"})[1]
-    assert [timer["Name"] for timer in timers(stack)] == [first["schedule"]]
+    assert [timer["Name"] for timer in stack.timers()] == [first["schedule"]]
 
     assert user.call("DELETE", f"/schedules/{first['schedule']}")[0] == 204
-    assert timers(stack) == []
+    assert stack.timers() == []
     assert user.wait(first["id"])["counts"]["fetched"] == 1
     assert stack.objects(first["schedule"]) == {}
 

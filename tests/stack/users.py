@@ -17,6 +17,8 @@ from sites import PATIENCE_SECONDS, Site
 Json = dict[str, Any]
 Found = TypeVar("Found")
 
+CURL = ("curl", "-q", "-sS", "--noproxy", "*")
+
 
 @dataclass(frozen=True)
 class User:
@@ -25,6 +27,8 @@ class User:
     # The options that choose a hive.
     hive: tuple[str, ...]
     api: str = ""
+    # The folder of the command, unless it is this checkout's.
+    binaries: Path | None = None
 
     def but(self, **variables: str | None) -> "User":
         """The same user with other variables; `None` unsets one."""
@@ -36,7 +40,7 @@ class User:
 
     def start(self, *arguments: str) -> subprocess.Popen[str]:
         return subprocess.Popen(
-            [project.binaries() / "honeybee", *arguments, *self.hive],
+            [(self.binaries or project.binaries()) / "honeybee", *arguments, *self.hive],
             env=self.environment,
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
@@ -67,10 +71,26 @@ class User:
         return [json.loads(line) for line in self.run("results", *job).stdout.splitlines()]
 
     def call(self, method: str, path: str, body: Json | None = None) -> tuple[int, Json]:
-        """A signed call, as docs/deploy.md shows it."""
+        return curl(method, self.api + path, body, *self.signing())
+
+    def download(self, path: str) -> bytes:
+        command = [*CURL, "--fail", *self.signing(), self.api + path]
+        return subprocess.check_output(command, timeout=PATIENCE_SECONDS)
+
+    def upload(self, listing: str) -> str:
+        """Uploads a list, and returns what a job calls it."""
+        path = self.folder / "upload.txt"
+        path.write_text(listing)
+        status, upload = self.call("POST", "/uploads")
+        assert status == 201, upload
+        assert curl(upload["method"], upload["url"], None, "--upload-file", str(path))[0] == 200
+        return str(upload["input"])
+
+    def signing(self) -> list[str]:
+        """The options with which curl signs a call, as docs/deploy.md shows them."""
         key = "{AWS_ACCESS_KEY_ID}:{AWS_SECRET_ACCESS_KEY}".format_map(self.environment)
         signature = ["--aws-sigv4", f"aws:amz:{self.environment['AWS_REGION']}:execute-api"]
-        return curl(method, self.api + path, body, *signature, "--user", key)
+        return [*signature, "--user", key]
 
     def client(self, service: str) -> Any:
         names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION", "AWS_ENDPOINT_URL")
@@ -88,7 +108,7 @@ def finish(process: subprocess.Popen[str], status: int) -> subprocess.CompletedP
 
 
 def curl(method: str, url: str, body: Json | None = None, *options: str) -> tuple[int, Json]:
-    command = ["curl", "-q", "-sS", "--noproxy", "*", "-X", method, url, "-w", "\n%{http_code}"]
+    command = [*CURL, "-X", method, url, "-w", "\n%{http_code}"]
     if body is not None:
         command += ["-H", "Content-Type: application/json", "-d", json.dumps(body)]
     output = subprocess.check_output([*command, *options], text=True, timeout=PATIENCE_SECONDS)
