@@ -14,6 +14,7 @@ use aws_sdk_cloudformation::types::Stack;
 use honeybee_core::Hive;
 
 use crate::api::Api;
+use crate::calls::CallLimits;
 use crate::fault::{Fault, Kind, explain};
 use crate::signed::Signed;
 use crate::{deployment, sdk};
@@ -94,7 +95,8 @@ pub async fn connect(
         status: status.clone(),
         cause,
     };
-    let hive = deployment::hive(&outputs, &config).map_err(|cause| unready(cause.to_string()))?;
+    let hive = deployment::hive(&outputs, &config, CallLimits::NONE)
+        .map_err(|cause| unready(cause.to_string()))?;
     // This policy came with the release that took callers' writes away.
     let url = outputs.get("ApiUrl").filter(|_| outputs.contains_key("BeeAdminPolicy"));
     let signed = url.map(|url| Signed::new(&config, "execute-api", url)).transpose();

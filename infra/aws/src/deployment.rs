@@ -11,6 +11,7 @@ use aws_config::SdkConfig;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::{Hive, Limits, Settings};
 
+use crate::calls::CallLimits;
 use crate::queue::{QueueUrls, SqsQueue};
 use crate::store::Buckets;
 use crate::table::DynamoTable;
@@ -71,9 +72,9 @@ impl Source for Environment {
 }
 
 /// The hive whose resources and settings `source` names.
-pub fn hive(source: &impl Source, config: &SdkConfig) -> Result<Hive, BadValue> {
-    let table = DynamoTable::new(config, source.required("Table")?);
-    let mut buckets = Buckets::new(config);
+pub fn hive(source: &impl Source, config: &SdkConfig, calls: CallLimits) -> Result<Hive, BadValue> {
+    let table = DynamoTable::new(config, source.required("Table")?, calls);
+    let mut buckets = Buckets::new(config, calls);
     let store = buckets.own(source.required("Bucket")?);
     let queues = QueueUrls {
         register: source.required("RegisterQueue")?,

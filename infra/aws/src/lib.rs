@@ -5,6 +5,7 @@
 //! other process learns them from the stack's outputs ([`connect`]).
 
 mod api;
+mod calls;
 mod connect;
 mod deployment;
 mod fault;

@@ -12,11 +12,11 @@ use aws_sdk_dynamodb::types::{
     AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
     ReturnValuesOnConditionCheckFailure, TransactWriteItem,
 };
-use honeybee_core::descriptors::TABLE_CALLS;
 use honeybee_core::ports::{Item, Key, Order, Revision, Table, Write, Written};
 use honeybee_core::{Error, Result};
 use tokio::sync::Semaphore;
 
+use crate::calls::CallLimits;
 use crate::fault::Fault;
 
 type Attributes = HashMap<String, AttributeValue>;
@@ -24,13 +24,12 @@ type Attributes = HashMap<String, AttributeValue>;
 pub struct DynamoTable {
     client: Client,
     name: String,
-    /// The SDK would open a connection for every call that is under way.
     calls: Semaphore,
 }
 
 impl DynamoTable {
-    pub fn new(config: &SdkConfig, name: String) -> Self {
-        Self { client: Client::new(config), name, calls: Semaphore::new(TABLE_CALLS) }
+    pub fn new(config: &SdkConfig, name: String, calls: CallLimits) -> Self {
+        Self { client: Client::new(config), name, calls: Semaphore::new(calls.table) }
     }
 
     fn reading(&self) -> String {

@@ -11,13 +11,15 @@ pub use lambda_runtime::Error;
 use lambda_runtime::{LambdaEvent, Service, service_fn};
 use serde_json::Value;
 
+use crate::calls::CallLimits;
 use crate::deployment::{self, Environment};
 use crate::{Tick, sdk};
 
 /// Starts the logs, and opens the hive that the environment names.
 pub async fn start() -> Result<Hive, Error> {
     logs::start();
-    let hive = deployment::hive(&Environment, &sdk::loader().load().await).map_err(|cause| {
+    let config = sdk::loader().load().await;
+    let hive = deployment::hive(&Environment, &config, CallLimits::FUNCTION).map_err(|cause| {
         format!("{cause}. Deploy this function from template.yaml, or run it with infra/watch")
     })?;
     Ok(hive)

@@ -8,13 +8,13 @@ use aws_config::{Region, SdkConfig};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::{RequestChecksumCalculation, ResponseChecksumValidation};
 use derive_more::Deref;
-use honeybee_core::descriptors::BUCKET_CALLS;
 use honeybee_core::ports::{Outside, Store};
 use honeybee_core::{Error, Result, keys};
 use tokio::sync::{Mutex, OnceCell, Semaphore, SemaphorePermit};
 
 use super::S3Store;
 use super::begun::Begun;
+use crate::calls::CallLimits;
 use crate::connect::configure;
 use crate::fault::{Fault, Kind};
 
@@ -28,7 +28,7 @@ pub async fn users_buckets(
 ) -> Result<Arc<dyn Outside>> {
     let unusable = |cause| Error::blocked("reach S3", cause, "Then try again");
     let config = configure(profile, region).await.map_err(unusable)?;
-    Ok(Arc::new(Buckets { is_users: true, ..Buckets::new(&config) }))
+    Ok(Arc::new(Buckets { is_users: true, ..Buckets::new(&config, CallLimits::NONE) }))
 }
 
 pub struct Buckets {
@@ -37,10 +37,11 @@ pub struct Buckets {
     own: Option<String>,
     known: Mutex<HashMap<String, Arc<Bucket>>>,
     is_users: bool,
+    calls: CallLimits,
 }
 
 impl Buckets {
-    pub fn new(config: &SdkConfig) -> Self {
+    pub fn new(config: &SdkConfig, calls: CallLimits) -> Self {
         let config = aws_sdk_s3::config::Builder::from(config)
             .region(config.region().cloned().unwrap_or(FIRST_REGION))
             // Another server that speaks S3 seldom has a name in DNS for each bucket.
@@ -50,15 +51,20 @@ impl Buckets {
             .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired);
         let home = Client::from_conf(config.build());
-        Self { home, own: None, known: Mutex::default(), is_users: false }
+        Self { home, own: None, known: Mutex::default(), is_users: false, calls }
     }
 
     /// The stack's bucket, which is in our own region. From now on [`Outside::open`] refuses it.
     pub fn own(&mut self, name: String) -> S3Store {
         self.own = Some(name.clone());
         let regional = OnceCell::from(self.home.clone());
-        let bucket = Arc::new(Bucket { regional, ..Bucket::new(name, &self.home) });
+        let bucket = Arc::new(Bucket { regional, ..self.bucket(name) });
         S3Store { bucket, prefix: String::new(), replaces: false, begun: None }
+    }
+
+    fn bucket(&self, name: String) -> Bucket {
+        let calls = Semaphore::new(self.calls.bucket);
+        Bucket { name, home: self.home.clone(), regional: OnceCell::new(), calls }
     }
 }
 
@@ -82,7 +88,7 @@ impl Outside for Buckets {
             known.retain(|_, bucket| Arc::strong_count(bucket) > 1);
         }
         let bucket = (known.entry(name.to_owned()))
-            .or_insert_with_key(|name| Arc::new(Bucket::new(name.clone(), &self.home)));
+            .or_insert_with_key(|name| Arc::new(self.bucket(name.clone())));
         let begun = self.is_users.then(Begun::default);
         Ok(Arc::new(S3Store { bucket: bucket.clone(), prefix, replaces: false, begun }))
     }
@@ -92,7 +98,6 @@ pub struct Bucket {
     pub name: String,
     home: Client,
     regional: OnceCell<Client>,
-    /// The SDK would open a connection for every call that is under way.
     calls: Semaphore,
 }
 
@@ -105,11 +110,6 @@ pub struct Call<'a> {
 }
 
 impl Bucket {
-    fn new(name: String, home: &Client) -> Self {
-        let calls = Semaphore::new(BUCKET_CALLS);
-        Self { name, home: home.clone(), regional: OnceCell::new(), calls }
-    }
-
     /// A client for the bucket's region, since the SDK follows no redirect to another.
     pub async fn client(&self) -> Result<Call<'_>> {
         let find = || async {

@@ -12,12 +12,13 @@ use honeybee_core::ports::{
 use script::{Script, answer, answer_with};
 use serde_json::json;
 
+use crate::calls::CallLimits;
 use crate::queue::{QueueUrls, SqsQueue};
 use crate::store::Buckets;
 use crate::table::DynamoTable;
 
 fn table(script: &Script) -> DynamoTable {
-    DynamoTable::new(&script.config, "table".into())
+    DynamoTable::new(&script.config, "table".into(), CallLimits::FUNCTION)
 }
 
 fn queue(script: &Script) -> SqsQueue {
@@ -26,7 +27,7 @@ fn queue(script: &Script) -> SqsQueue {
 }
 
 fn store(script: &Script) -> impl Store + use<> {
-    Buckets::new(&script.config).own("bucket".into())
+    Buckets::new(&script.config, CallLimits::FUNCTION).own("bucket".into())
 }
 
 fn delivery() -> Delivery {
@@ -134,7 +135,8 @@ async fn a_delete_that_succeeds_may_hold_failures() {
 async fn a_bucket_elsewhere_is_called_in_its_own_region() {
     let moved = answer_with(301, "x-amz-bucket-region: eu-west-1\r\n", "");
     let script = Script::of([moved, answer(404, "")]).await;
-    let store = Buckets::new(&script.config).open("s3://far/prefix").await.unwrap();
+    let store =
+        Buckets::new(&script.config, CallLimits::FUNCTION).open("s3://far/prefix").await.unwrap();
     assert_eq!(store.stat("key").await.unwrap(), None);
     assert!(script.request(1).contains("/eu-west-1/s3/aws4_request"), "{}", script.request(1));
 }
