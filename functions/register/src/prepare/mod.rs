@@ -41,8 +41,8 @@ struct Checkpoint {
 
 pub async fn prepare(step: &Step, checkpoint: Option<&Section>) -> honeybee_core::Result<Commit> {
     // Even a run that is cancelled does this, since an upload may expire before the next one.
-    if step.job.schedule.is_some() && checkpoint.is_none() {
-        match uploads::take(step).await {
+    if let Some(schedule) = step.job.schedule.as_ref().filter(|_| checkpoint.is_none()) {
+        match uploads::take(step, schedule).await {
             // A job that is being deleted may be so damaged that its options cannot be read.
             Err(error) if step.job.deleting && !error.is_transient() => {}
             taken => taken?,

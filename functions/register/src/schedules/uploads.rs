@@ -11,29 +11,32 @@ use honeybee_lists::MAX_LIST_BYTES;
 
 use crate::Error;
 use crate::prepare::sources::{check_size, missing};
-use crate::service::{UPLOAD_SCHEME, is_upload_id};
+
+/// What stands before the upload's own key, in the key of a schedule's copy.
+fn copy_prefix(id: &ScheduleId) -> String {
+    format!("{}copy-of-", keys::lists(id))
+}
 
 /// Sees that each upload is there, and gives it a key among the schedule's lists.
 pub async fn assign(hive: &Hive, id: &ScheduleId, lists: &mut [ListSource]) -> Result<(), Error> {
-    for (number, list) in lists.iter_mut().enumerate() {
+    for list in lists {
         if let ListSource::Stored { key, name } = list
             && keys::is_upload(key)
         {
             let size = hive.store.stat(key).await?.map(|stat| stat.size).filter(|&size| size > 0);
             check_size(name, size.ok_or_else(|| missing(name))?)?;
-            *key = format!("{}upload-{number}", keys::lists(id));
+            *key = copy_prefix(id) + key;
         }
     }
     Ok(())
 }
 
 /// Does what no earlier try or run has done. Reading a list that is still missing refuses the run.
-pub async fn take(step: &Step) -> Result<()> {
+pub async fn take(step: &Step, id: &ScheduleId) -> Result<()> {
     let (store, mut taken) = (&step.hive.store, Vec::new());
     for list in step.spec().await?.lists {
-        let ListSource::Stored { key, name } = list else { continue };
-        let upload = name.strip_prefix(UPLOAD_SCHEME).filter(|id| is_upload_id(id));
-        let Some(upload) = upload.map(keys::upload) else { continue };
+        let ListSource::Stored { key, .. } = list else { continue };
+        let Some(upload) = key.strip_prefix(&copy_prefix(id)).map(str::to_owned) else { continue };
         let stat = store.stat(&upload).await?;
         let Some(stat) = stat.filter(|stat| stat.size <= MAX_LIST_BYTES) else { continue };
         if store.stat(&key).await?.is_none() {
