@@ -49,10 +49,11 @@ def without_functions(template: Template) -> Template:
     """The table, the bucket and the queues alone, for stages that run elsewhere."""
     kept = resources(template, "AWS::DynamoDB::Table", "AWS::S3::Bucket", "AWS::SQS::Queue")
     names = {*kept, *template["Parameters"]}
+    references = [{"Ref": name} for name in names]
     outputs = template["Outputs"].items()
     return {
         "Parameters": template["Parameters"],
         "Conditions": template["Conditions"],
         "Resources": kept,
-        "Outputs": {key: output for key, output in outputs if output["Value"].get("Ref") in names},
+        "Outputs": {key: output for key, output in outputs if output["Value"] in references},
     }

@@ -233,8 +233,9 @@ fn every_documented_reply_is_one_that_the_server_gives() {
 
     let place = server.call("POST /uploads", 201);
     let put = format!("PUT {}", place["url"].as_str().unwrap().strip_prefix(&server.url).unwrap());
-    let submission = json!({"job": {"urls": [site.url("/1")], "name": "large"}});
-    assert_eq!(server.send(&put, &[], &submission.to_string()).0, 200);
+    let other = Site::tree(1);
+    let submission = json!({"job": {"urls": [other.url("/0")], "name": "large"}});
+    assert_eq!(server.send(&put, &[], submission.to_string()).0, 200);
     let uploaded = json!({"upload": place["input"]}).to_string();
     let mut submit = |key: &str, body: &str, status| {
         server.call_with("POST /submissions", &[("idempotency-key", key)], body, status)

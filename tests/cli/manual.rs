@@ -54,6 +54,7 @@ fn every_example_runs() {
     for file in &files {
         let text =
             std::fs::read_to_string(file).unwrap().replace("https://example.com", &site.url(""));
+        let text = text.replace("s3://my-files/", "");
         sandbox.write(&format!("examples/{}", name(file)), text);
     }
     let jobs: Vec<String> =

@@ -52,7 +52,8 @@ async fn a_put_that_is_repeated_does_not_conflict_with_itself() {
 #[ignore = "needs the emulator"]
 async fn a_prefix_counts_towards_the_length_of_a_key_and_is_left_out_of_lists() {
     let hive = hive().await;
-    let folder = hive.outside.open(&hive.store.address("mine")).await.unwrap();
+    let buckets = honeybee_aws::users_buckets(None, None).await.unwrap();
+    let folder = buckets.open(&hive.store.address("mine")).await.unwrap();
     let longest = "k".repeat(1024 - "mine/".len());
     let label = Label::default();
     let _ = folder.put(&longest, "body".into(), &label).await.unwrap();

@@ -108,6 +108,8 @@ def test_a_job_counts_what_the_emulator_received(
     seen = counting.seen
     # Lambda itself receives and deletes each message.
     seen["queue_requests"] += 2 * round(counted["invocations"])
+    # Calls to the API are not counted, and the one that made the job stored its URL and options.
+    seen["store_writes"] -= 2
     print(counted, seen)
     assert seen["store_writes"] > 60
     for name in ("store_writes", "store_reads"):

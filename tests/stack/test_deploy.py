@@ -255,17 +255,17 @@ def test_anothers_stack_and_its_data_are_left_alone(admin: Installed, aws: Emula
     body = json.dumps(
         {"Resources": {"Bucket": {"Type": "AWS::S3::Bucket", "DeletionPolicy": "Retain"}}}
     )
-    cloudformation.create_stack(StackName="shop", TemplateBody=body)
+    cloudformation.create_stack(StackName="depot", TemplateBody=body)
     cloudformation.create_change_set(
         StackName="draft", ChangeSetName="first", ChangeSetType="CREATE", TemplateBody=body
     )
-    wait_for(aws, "shop")
-    for name in ("shop", "draft"):
+    wait_for(aws, "depot")
+    for name in ("depot", "draft"):
         for verb in ("deploy", "destroy"):
             assert "is not Honeybee's" in admin.run(verb, "--stack", name, "-y", status=2).stderr
-    cloudformation.delete_stack(StackName="shop")
-    eventually(lambda: not described(aws, "shop"))
-    admin.run("destroy", "--stack=shop", "--data", status=2, piped="shop\n")
+    cloudformation.delete_stack(StackName="depot")
+    eventually(lambda: not described(aws, "depot"))
+    admin.run("destroy", "--stack=depot", "--data", status=2, piped="depot\n")
     assert len(buckets(aws) - before) == 1
 
 

@@ -152,10 +152,11 @@ def test_a_dead_letter(stack: Stack, user: User, undo: ExitStack) -> None:
 def test_a_function_of_another_version(stack: Stack, user: User, undo: ExitStack) -> None:
     version = user.run("--version").stdout.split()[1]
     other = re.sub(r"\d", "9", version)
+    own, another = (f"Honeybee/{number}".encode() for number in (version, other))
     code, patched = (stack.aws.scratch / "post-process.zip").read_bytes(), io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(code)) as old, zipfile.ZipFile(patched, "w") as new:
         [entry] = old.infolist()
-        binary = old.read(entry).replace(*(f"Honeybee/{v}".encode() for v in (version, other)))
+        binary = old.read(entry).replace(own, another)
         new.writestr(entry, binary, compresslevel=1)
     update = stack.aws.client("lambda").update_function_code
     update(FunctionName="honeybee-post-process", ZipFile=patched.getvalue())

@@ -1,6 +1,7 @@
 """Jobs that meet Lambda's and API Gateway's limits: on descriptors, replies and time."""
 
 import contextlib
+import hashlib
 import json
 from collections.abc import Iterator
 
@@ -104,18 +105,19 @@ def test_a_schedules_upload_is_copied_by_a_step_even_of_a_cancelled_run(
     stack: Stack, user: User, site: Site
 ) -> None:
     upload = user.upload(site.url())
-    upload_key = upload.replace("upload:", "uploads/")
+    upload_key = "uploads/" + hashlib.sha256(upload.removeprefix("upload:").encode()).hexdigest()
+    assert stack.objects(upload_key)
     stack.set_polling(False)
     try:
         status, run = user.call("POST", "/jobs", {"input": upload, "every": "1d"})
         assert status == 201, run
-        copy = f"lists/{run['schedule']}/upload-0"
+        copy = f"lists/{run['schedule']}/copy-of-"
         assert not stack.objects(copy)
         user.call("POST", f"/jobs/{run['id']}/cancel")
     finally:
         stack.set_polling(True)
 
     eventually(lambda: not stack.objects(upload_key))
-    assert stack.objects(copy) == {copy: site.url().encode()}
+    assert list(stack.objects(copy).values()) == [site.url().encode()]
     assert user.call("DELETE", f"/schedules/{run['schedule']}")[0] == 204
     eventually(lambda: not stack.objects(run["schedule"]))

@@ -74,6 +74,11 @@ impl Sandbox {
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command.env_remove("HONEYBEE_ALLOW_PRIVATE").env_remove("HONEYBEE_API_TOKEN");
         command.env_remove("HONEYBEE_BEE_TOKEN").env_remove("HONEYBEE_WEBHOOK_SECRET");
+        // A test that names a bucket by mistake must not reach AWS.
+        command
+            .env("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        command.env("AWS_ACCESS_KEY_ID", "none").env("AWS_SECRET_ACCESS_KEY", "none");
         command
     }
 

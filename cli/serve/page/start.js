@@ -74,11 +74,11 @@ async function registered(job, status, visit) {
 }
 
 /**
- * The server knows an uploaded list only by an id, which the user never saw.
+ * The server knows an uploaded list only by the start of an id, which the user never saw.
  * @param {string} error @param {string[]} input @param {List[]} lists
  */
 function refusal(error, input, lists) {
-  const at = input.findIndex((id) => error.startsWith(id));
+  const at = input.findIndex((id) => error.startsWith(id.slice(0, "upload:".length + 8)));
   const list = lists[at];
   return list
     ? new Mistake(

@@ -9,6 +9,7 @@ mod body;
 mod cleanup;
 mod error;
 mod jobs;
+mod list_checks;
 mod news;
 mod prepare;
 mod receipts;

@@ -12,11 +12,13 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::Stack;
 use honeybee_core::Hive;
+use honeybee_core::ports::Outside;
 
 use crate::api::Api;
 use crate::calls::CallLimits;
 use crate::fault::{Fault, Kind, explain};
 use crate::signed::Signed;
+use crate::store::Buckets;
 use crate::{deployment, sdk};
 
 /// Why a stack could not be reached. Each message ends with its cure.
@@ -109,6 +111,15 @@ pub async fn connect(
         config,
         outputs: outputs.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
     })
+}
+
+/// The buckets that a command reaches with its user's own credentials, rather than as a stack.
+pub async fn users_buckets(
+    profile: Option<&str>,
+    region: Option<&str>,
+) -> honeybee_core::Result<Arc<dyn Outside>> {
+    let unusable = |cause| honeybee_core::Error::blocked("reach S3", cause, "Then try again");
+    Ok(Arc::new(Buckets::of_user(&configure(profile, region).await.map_err(unusable)?)))
 }
 
 /// The SDK's settings, with credentials that have been seen to load.

@@ -21,8 +21,7 @@ mod tests;
 mod timers;
 
 pub use api::Api;
-pub use connect::{ConnectError, Connection, configure, connect};
+pub use connect::{ConnectError, Connection, configure, connect, users_buckets};
 pub use fault::{Fault, Kind};
 pub use inspect::{DeadLetters, Mapping, Unanswered};
-pub use store::users_buckets;
 pub use timers::Tick;

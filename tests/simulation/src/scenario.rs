@@ -203,7 +203,7 @@ impl Plan {
             is_crawl,
             keeps_files,
             has_folder: keeps_files && dice.one_in(2),
-            has_results: listed % 2 == 0,
+            has_results: listed.is_multiple_of(2),
             obeys_robots: dice.one_in(2),
             at_most_once,
             per_host: dice.pick(&[1, 2, 4, 4, 128]),

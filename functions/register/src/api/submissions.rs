@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Problem;
 use super::jobs::{created, idempotency, submit};
-use crate::prepare::sources::missing;
+use crate::list_checks::missing;
 use crate::service::{self, Attachments, UPLOAD_SCHEME, upload_key};
 use crate::{Error, Submission};
 

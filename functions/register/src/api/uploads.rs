@@ -13,7 +13,7 @@ use honeybee_core::{Hive, JobId, keys};
 use serde::Serialize;
 
 use super::Problem;
-use crate::prepare::sources::check_size;
+use crate::list_checks::check_size;
 use crate::service::{UPLOAD_SCHEME, upload_key};
 
 const VALID_FOR: Duration = Duration::from_secs(3600);

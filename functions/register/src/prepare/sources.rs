@@ -8,26 +8,15 @@ use honeybee_core::ports::{MAX_OBJECTS, Store};
 use honeybee_core::spec::ListSource;
 use honeybee_core::upload::download;
 use honeybee_core::{Hive, Spec};
-use honeybee_lists::{MAX_LIST_BYTES, Source};
+use honeybee_lists::Source;
 
 use super::rows::Rows;
 use crate::Error;
+use crate::list_checks::{check_size, missing};
 
 const MAX_LISTS: usize = 10_000;
 /// A larger list is copied to a temporary file.
 const MAX_BYTES_IN_MEMORY: u64 = 8 << 20;
-
-pub fn check_size(name: &str, bytes: u64) -> Result<u64, Error> {
-    if bytes > MAX_LIST_BYTES {
-        let limit = MAX_LIST_BYTES >> 30;
-        return Err(Error::Invalid(format!("{name} is over {limit} GiB. Split it, or gzip it")));
-    }
-    Ok(bytes)
-}
-
-pub fn missing(name: &str) -> Error {
-    Error::Invalid(format!("{name} is not there. Upload the list first"))
-}
 
 /// A bucket that cannot be read is the user's to mend, so it refuses the job.
 fn refuse_if_lasting(error: honeybee_core::Error) -> Error {

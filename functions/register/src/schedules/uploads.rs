@@ -10,7 +10,7 @@ use honeybee_core::{Hive, Result, ScheduleId, Step, keys};
 use honeybee_lists::MAX_LIST_BYTES;
 
 use crate::Error;
-use crate::prepare::sources::{check_size, missing};
+use crate::list_checks::{check_size, missing};
 
 /// What stands before the upload's own key, in the key of a schedule's copy.
 fn copy_prefix(id: &ScheduleId) -> String {

@@ -8,8 +8,8 @@ use honeybee_core::{Hive, JobId, Segment, Spec, keys};
 use honeybee_lists::{Source, Templates};
 use sha2::{Digest, Sha256};
 
+use crate::list_checks::check_size;
 use crate::prepare::rows::{MAX_URLS, RowChecker, Rows};
-use crate::prepare::sources::check_size;
 use crate::{Error, JobRequest};
 
 /// How `POST /uploads` names a list.

@@ -15,21 +15,10 @@ use tokio::sync::{Mutex, OnceCell, Semaphore, SemaphorePermit};
 use super::S3Store;
 use super::begun::Begun;
 use crate::calls::CallLimits;
-use crate::connect::configure;
 use crate::fault::{Fault, Kind};
 
 /// Any region will say where a bucket is.
 const FIRST_REGION: Region = Region::from_static("us-east-1");
-
-/// The buckets that a command reaches with its user's own credentials, rather than as a stack.
-pub async fn users_buckets(
-    profile: Option<&str>,
-    region: Option<&str>,
-) -> Result<Arc<dyn Outside>> {
-    let unusable = |cause| Error::blocked("reach S3", cause, "Then try again");
-    let config = configure(profile, region).await.map_err(unusable)?;
-    Ok(Arc::new(Buckets { is_users: true, ..Buckets::new(&config, CallLimits::NONE) }))
-}
 
 pub struct Buckets {
     home: Client,
@@ -41,6 +30,10 @@ pub struct Buckets {
 }
 
 impl Buckets {
+    pub fn of_user(config: &SdkConfig) -> Self {
+        Self { is_users: true, ..Self::new(config, CallLimits::NONE) }
+    }
+
     pub fn new(config: &SdkConfig, calls: CallLimits) -> Self {
         let config = aws_sdk_s3::config::Builder::from(config)
             .region(config.region().cloned().unwrap_or(FIRST_REGION))

@@ -12,7 +12,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use aws_sdk_s3::presigning::PresigningConfig;
 use aws_sdk_s3::types::{Delete, ObjectIdentifier};
-pub use buckets::{Buckets, users_buckets};
+pub use buckets::Buckets;
 use bytes::Bytes;
 use honeybee_core::ports::{Draft, Label, MAX_OBJECTS, Placed, Stat, Store};
 use honeybee_core::{Error, JobId, Result};
