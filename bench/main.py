@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import documents
+import files
 import functions
 import shop
 from hosting import MANUALS, manual, nginx, slow_sites, synthetic_web
@@ -68,9 +69,9 @@ def lists(rounds: int) -> None:
 
 def list_of_urls(title: str, content_type: str, rounds: int) -> None:
     folder = manual("JDK")
-    files = sorted(folder.rglob("*.html"))[:10_000]
+    pages = sorted(folder.rglob("*.html"))[:10_000]
     with nginx(folder, content_type) as site, tempfile.NamedTemporaryFile("w") as urls:
-        addresses = [f"{site}/{file.relative_to(folder)}" for file in files]
+        addresses = [f"{site}/{file.relative_to(folder)}" for file in pages]
         urls.write("\n".join(addresses))
         urls.flush()
         curl = ["curl", "-s", "--noproxy", "*", "-Z", "--parallel-max", "16", "--create-dirs"]
@@ -89,7 +90,7 @@ def list_of_urls(title: str, content_type: str, rounds: int) -> None:
             ],
             "curl": [*curl, "--output-dir", "out", "--remote-name-all", *addresses],
         }
-        compare(title, in_turn(commands, bodies, rounds), Counter(digests(files)))
+        compare(title, in_turn(commands, bodies, rounds), Counter(digests(pages)))
 
 
 def synthetic(title: str, sizes: dict[str, int], rounds: int) -> None:
@@ -153,6 +154,9 @@ def main() -> None:
         "chain": lambda rounds: synthetic("A chain", trees(20_000) | {"chain/2000": 2000}, rounds),
         "slow": slow_hosts,
         "one": one_page,
+        "images": files.images,
+        "split": files.split,
+        "check": files.check,
         "documents": documents.compare,
         "start": functions.start_up,
         "cost": functions.cost,

@@ -19,9 +19,16 @@ const MAX_PIPED_BYTES: u64 = MAX_LIST_BYTES + 1;
 /// Takes the local lists out of a request, and puts its other files and its variables into it.
 pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
     request.read_login_variables(|name| std::env::var_os(name))?;
-    for path in
-        [&mut request.cookies, &mut request.ca_cert, &mut request.script].into_iter().flatten()
-    {
+    request.read_proxy_variables(|name| std::env::var(name).ok());
+    if let Some(path) = &mut request.netrc {
+        if path.is_empty() {
+            *path = std::env::var("NETRC").unwrap_or_else(|_| "~/.netrc".to_owned());
+        }
+        expand_home(path);
+    }
+    let files =
+        [&mut request.cookies, &mut request.ca_cert, &mut request.script, &mut request.netrc];
+    for path in files.into_iter().flatten() {
         *path = text(Path::new(path))?;
     }
     for var in &mut request.var {
@@ -87,7 +94,7 @@ fn spool(name: &str, pipe: impl Read) -> Result<List> {
     Ok(List { name: name.to_owned(), source: Source::File(file) })
 }
 
-fn text(path: &Path) -> Result<String> {
+pub fn text(path: &Path) -> Result<String> {
     let (name, mut bytes) = (path.display(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
@@ -108,6 +115,9 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
         }
         None => false,
     };
+    if let Some(netrc) = keys.get_mut("netrc").filter(|value| value.is_boolean()) {
+        *netrc = (*netrc == true).then_some("").into();
+    }
     let mut request = JobRequest::from_json(keys).map_err(|error| invalid(error.to_string()))?;
 
     request.output.iter_mut().chain(&mut request.results).for_each(expand_home);
@@ -115,7 +125,9 @@ pub fn job_file(path: &Path) -> Result<(JobRequest, bool)> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let files = request.input.iter_mut().chain(&mut request.cookies).chain(&mut request.ca_cert);
     let files = files.chain(request.body.as_mut().and_then(Body::file));
-    let files = files.chain(&mut request.script);
+    let files = files
+        .chain(&mut request.script)
+        .chain(request.netrc.iter_mut().filter(|path| !path.is_empty()));
     for file in files.chain(request.var.iter_mut().filter_map(|var| var.file())) {
         expand_home(file);
         if let Some(beside) = folder.join(&file).to_str().filter(|path| Path::new(path).exists()) {

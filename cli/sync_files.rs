@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::Files;
 use honeybee_bodies::read::read_body;
-use honeybee_core::{Hive, JobId, Record, keys};
+use honeybee_core::{Hive, Job, Record, Spec, keys};
 
 const PARALLEL_COPIES: usize = 8;
 
@@ -19,11 +19,12 @@ pub struct FileSync {
 }
 
 impl FileSync {
-    pub async fn new(hive: &Hive, job: &JobId, folder: String) -> Result<Self> {
+    pub async fn new(hive: &Hive, job: &Job, folder: String) -> Result<Self> {
+        let (spec, job): (Spec, _) = (job.spec.read(hive).await?, &job.id);
         let store = honeybee_local::folder(Path::new(&folder))?;
         // An earlier try may have been cut off in the middle of a file.
         store.sweep(job).await?;
-        let files = Files::new(store, String::new(), job.clone());
+        let files = Files::new(store, String::new(), job.clone()).keeping_times(spec.remote_time);
         Ok(Self {
             folder,
             hive: hive.clone(),

@@ -27,6 +27,7 @@ pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
     request.max_pages = Some(if request.is_trial { 1 + DETAILS as u64 } else { 1 });
     (request.output, request.since, request.every) = (None, None, None);
     (request.filename, request.results, request.keep_runs) = (None, None, None);
+    (request.content_disposition, request.remote_time) = (false, false);
     (request.webhook, request.webhook_secret, request.webhook_on) = (None, None, None);
     Ok(request)
 }

@@ -47,7 +47,12 @@ CREATE EXTERNAL TABLE pages (
     `not_kept` boolean,
     `text` string,
     `digest` string,
-    `matches` string
+    `matches` string,
+    `row` bigint,
+    `width` bigint,
+    `height` bigint,
+    `mislabelled` boolean,
+    `redirects` string
 )
 PARTITIONED BY (`day` string, `job` string)
 STORED AS PARQUET

@@ -46,7 +46,7 @@ pub async fn again(
             return Err(refuse("a local job keeps the -o that it was started with; leave it out"));
         }
         Some(folder) => {
-            Some(FileSync::new(&backend.hive, &before.id, inputs::output_folder(&folder)?).await?)
+            Some(FileSync::new(&backend.hive, &before, inputs::output_folder(&folder)?).await?)
         }
         None => None,
     };

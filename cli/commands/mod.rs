@@ -4,6 +4,7 @@ mod bee;
 mod bees;
 mod broken;
 mod cat;
+mod check;
 mod control;
 #[cfg(feature = "aws")]
 mod deploy;
@@ -71,6 +72,8 @@ enum Command {
         #[command(flatten)]
         request: Box<JobRequest>,
     },
+    /// Find the broken links of sites, or of HTML and Markdown files; exit 1 if there are any
+    Check(check::Args),
     /// Print a job's records
     Results(results::Args),
     /// Print the distinct URLs that a job's pages link to
@@ -79,7 +82,7 @@ enum Command {
     Broken(broken::Args),
     /// Print the URLs that were added, changed or gone between two jobs
     Diff(diff::Args),
-    /// Write a job's bodies out as files, an archive or Markdown
+    /// Write a job's bodies out as files, a mirror, an archive, Markdown or a data set
     Export(export::Args),
     /// Print one stored body
     Cat(cat::Args),
@@ -172,6 +175,7 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
             | Command::Work { .. }
             | Command::Serve { .. }
             | Command::Bee(_)
+            | Command::Check(_)
             | Command::Doctor(_)
             | Command::Completions { .. }
     ) {
@@ -194,10 +198,11 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
             start::start(&backend, *request, true).await
         }
         Command::Try { get, mut request } => {
-            let is_download = get || request.filename.is_some();
+            let is_download = get || request.is_for_files();
             request.kind = if is_download { Kind::Get } else { Kind::Crawl };
             start::try_url(&backend, *request).await
         }
+        Command::Check(args) => check::run(&backend, args).await,
         Command::Results(args) => results::run(&backend, args).await,
         Command::Links(args) => links::run(&backend, args).await,
         Command::Broken(args) => broken::run(&backend, args).await,

@@ -21,14 +21,14 @@ use crate::print::{self, Table, Terminal};
 pub struct OutputArgs {
     /// [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
     #[arg(long)]
-    format: Option<Format>,
+    pub format: Option<Format>,
     /// Write to a file or to s3://BUCKET/KEY, which appears only once it is whole
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub enum Format {
     Table,
     Jsonl,
     Csv,
@@ -173,7 +173,7 @@ impl Output {
         .await
     }
 
-    async fn fill(
+    pub async fn fill(
         self,
         produce: impl AsyncFnOnce(&mut (dyn Write + Send)) -> report::Result<()>,
     ) -> Result<()> {

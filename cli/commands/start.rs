@@ -37,7 +37,7 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
     } else {
         let interrupts = Interrupts::listen()?;
         let file_sync = match folder_to_fill {
-            Some(folder) => Some(FileSync::new(&backend.hive, &job.id, folder).await?),
+            Some(folder) => Some(FileSync::new(&backend.hive, &job, folder).await?),
             None => None,
         };
         Watch::run(&backend, &job, Cursor::default(), file_sync, interrupts).await?

@@ -113,7 +113,8 @@ async fn make(
             [caveats, caveat::of_report(job)].concat()
         }
         Subject::Broken => {
-            let Findings { report, caveats, .. } = report::broken(hive, job).await?;
+            let Findings { report, caveats, .. } =
+                report::broken(hive, job, Default::default()).await?;
             report.write(format, out).await?;
             caveats
         }

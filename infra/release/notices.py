@@ -11,6 +11,8 @@ from binaries import CHECKOUT
 
 LICENCE_FILE = re.compile(r"(licen[cs]e|copying|copyright|notice)(?!.*\.rs$)", re.IGNORECASE)
 RULE = "=" * 100
+# The wording is the one that its licence prescribes.
+IJG_CREDIT = "This software is based in part on the work of the Independent JPEG Group."
 MODEL_NOTICE = CHECKOUT / "crates/extract/src/content/NOTICE"
 
 
@@ -40,5 +42,6 @@ def text(triple: str) -> str:
                 crates_by_text[licence].append(f"{name} {version}")
     for licence, crates in crates_by_text.items():
         lines += ["", RULE, ", ".join(crates), RULE, "", licence]
+    lines += ["", RULE, "IJG", RULE, "", IJG_CREDIT]
     lines += ["", RULE, "WCXB", RULE, "", MODEL_NOTICE.read_text(encoding="utf-8").strip()]
     return "\n".join([*lines, ""])

@@ -14,15 +14,16 @@ from modules import Crate
 # crates in tests/ may depend on any, and so may every crate's own tests.
 ARROWS = {
     "register": {"core", "lists", "extract", "export", "aws?"},
-    "bee": {"core", "net", "bodies", "extract", "documents", "aws?"},
+    "bee": {"core", "net", "bodies", "extract", "documents", "media", "aws?"},
     "post-process": {"core", "aws?"},
     "core": set(),
     "net": {"core"},
     "bodies": {"core", "net"},
     "extract": {"core"},
     "lists": set(),
+    "media": {"core"},
     "documents": {"core", "extract"},
-    "export": {"core", "bodies", "extract", "documents"},
+    "export": {"core", "bodies", "extract", "documents", "media"},
     "aws": {"core"},
     "deploy": {"aws"},
     "local": {"core"},

@@ -59,7 +59,7 @@ fn every_recipe_runs_and_names_its_job_file() {
         assert!(example(name).contains("https://example.com"), "{name}");
         run(&sandbox, &site, recipe);
     }
-    let folders = ["corpus/", "mirror/", "pages/"];
+    let folders = ["corpus/", "copy/index.html", "pages/"];
     let files = ["products.csv", "corpus.jsonl", "pages.parquet", "site.wacz", "site.warc.gz"];
     assert_has(&sandbox, &[&folders[..], &files].concat());
     assert!(site.paths().contains(&"/hooks/honeybee".to_owned()));

@@ -102,12 +102,13 @@ fn warcio_finds_in_a_warc_exactly_the_bodies_and_the_redirects() {
         sandbox.run("export -o new/site.warc.gz", 0);
         assert_eq!(names_in(&sandbox, "new"), ["site.warc.gz"]);
         let report = tool(&sandbox, "warcio check -v new/site.warc.gz").exits(0).stdout;
-        assert_eq!(report.matches("digest pass").count(), 8, "{report}");
+        assert_eq!(report.matches("digest pass").count(), 1 + 2 * 7, "{report}");
 
         let fields = "offset,warc-target-uri,http:status,http:location,http:set-cookie";
         let index = tool(&sandbox, &format!("warcio index -f {fields} new/site.warc.gz")).exits(0);
         assert!(!index.stdout.contains("secret"));
-        let lines = index.stdout.lines().skip(1).map(|line| serde_json::from_str(line).unwrap());
+        let responses = index.stdout.lines().filter(|line| line.contains("http:status"));
+        let lines = responses.map(|line| serde_json::from_str(line).unwrap());
         let by_url = |line: Value| (line["warc-target-uri"].as_str().unwrap().to_owned(), line);
         let responses: BTreeMap<String, Value> = lines.map(by_url).collect();
         assert_eq!(responses[&site.url("/old")]["http:location"], site.url("/new/"));
@@ -129,7 +130,7 @@ fn a_warc_that_is_not_named_gz_is_not_compressed() {
     sandbox.run("export -o out/site.warc", 0);
     assert!(sandbox.files("out")["site.warc"].starts_with(b"WARC/1.1\r\n"));
     let report = tool(&sandbox, "warcio check -v out/site.warc").exits(0).stdout;
-    assert_eq!(report.matches("digest pass").count(), 4, "{report}");
+    assert_eq!(report.matches("digest pass").count(), 1 + 2 * 3, "{report}");
 }
 
 #[test]

@@ -148,6 +148,8 @@ fn a_host_that_never_answers_gets_four_rounds() {
     for (get, site, sandbox, urls) in cases {
         get.exits(1);
         assert_eq!(sandbox.status()["counts"]["reasons"], json!({"timeout": urls}));
-        assert!(site.all_hits().len() <= 4, "{:?}", site.all_hits());
+        // A URL that those rounds did not reach still gets its one try.
+        let hits = site.all_hits();
+        assert!(hits.iter().skip(4).all(|hit| hit.nth == 1), "{hits:?}");
     }
 }

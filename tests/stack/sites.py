@@ -13,6 +13,12 @@ from pathlib import Path
 
 # It only turns a hang into a failure.
 PATIENCE_SECONDS = 600
+TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ def handler(answer: Callable[[str, Message], bytes | None]) -> type[BaseHTTPRequ
 
         def do_GET(self) -> None:
             body = answer(self.path, self.headers)
-            is_html = self.path.endswith(".html")
+            kind = TYPES.get(Path(self.path.partition("?")[0]).suffix, "application/octet-stream")
             checksum = zlib.crc32(body or b"")
             tag = f'"{checksum}"'
             if self.headers["If-None-Match"] == tag:
@@ -101,7 +107,7 @@ def handler(answer: Callable[[str, Message], bytes | None]) -> type[BaseHTTPRequ
                 return
             self.send_response(404 if body is None else 200)
             self.send_header("ETag", tag)
-            self.send_header("Content-Type", "text/html" if is_html else "application/octet-stream")
+            self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body or b"")))
             self.end_headers()
             self.wfile.write(body or b"")

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use honeybee_export::bodies::webdataset;
 use honeybee_export::corpus;
 
 use crate::commands::JobArg;
@@ -10,6 +11,7 @@ use crate::exit::refuse;
 use crate::print;
 
 const CHUNK_SIZE: u32 = 2000;
+const SHARD_SIZE: u64 = 10_000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +20,7 @@ pub struct Args {
     /// What to write [default: by the extension of -o: .wacz, .warc or .warc.gz]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// A folder for files, markdown or llms; a file for warc, wacz or chunks. Either may be in s3://
+    /// A file for warc, wacz or chunks, and a folder for the others. Either may be in s3://
     /// [default for chunks: standard output]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -31,6 +33,15 @@ pub struct Args {
     /// The most characters in a chunk, from 100 to 100,000 [default: 2000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(100..=100_000))]
     chunk_size: Option<u32>,
+    /// The most samples in a shard of a webdataset [default: 10000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    shard_size: Option<u64>,
+    /// The list's column that becomes each sample's .txt
+    #[arg(long, value_name = "COLUMN")]
+    caption: Option<String>,
+    /// Make each sample a JPEG whose longer side has at most N pixels
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=16_384))]
+    resize: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -47,6 +58,10 @@ pub enum Format {
     Chunks,
     /// llms.txt, which lists the pages, and llms-full.txt, which holds them
     Llms,
+    /// A copy of the site whose links work from disk
+    Mirror,
+    /// Tar shards of images, each with its caption and its record
+    Webdataset,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -63,16 +78,22 @@ pub struct Plan {
     pub sync: bool,
     pub links: corpus::Links,
     pub chunk_size: usize,
+    pub samples: webdataset::Options,
 }
 
 impl Args {
     pub fn check(self) -> Result<Plan> {
-        let Self { which, format, output, sync, links, chunk_size } = self;
+        let Self { which, format, output, sync, links, chunk_size, shard_size, caption, resize } =
+            self;
         let output = output.or((format == Some(Format::Chunks)).then(|| "-".into()));
         let output = output.ok_or_else(|| refuse("name the place to write to, with -o PATH"))?;
         let format = format.map_or_else(|| Format::of(&output), Ok)?;
+        let (has_no_samples, samples) = (format != Format::Webdataset, "--format webdataset");
         for (is_misplaced, option, formats) in [
-            (sync && !format.is_folder(), "--sync", "a folder: --format files, markdown or llms"),
+            (sync && !format.is_folder(), "--sync", "a folder, not a single file"),
+            (shard_size.is_some() && has_no_samples, "--shard-size", samples),
+            (caption.is_some() && has_no_samples, "--caption", samples),
+            (resize.is_some() && has_no_samples, "--resize", samples),
             (links.is_some() && !format.is_text(), "--links", "--format markdown, chunks or llms"),
             (chunk_size.is_some() && format != Format::Chunks, "--chunk-size", "--format chunks"),
         ] {
@@ -86,7 +107,9 @@ impl Args {
             Some(Links::Keep) | None => corpus::Links::Keep,
         };
         let chunk_size = chunk_size.unwrap_or(CHUNK_SIZE) as usize;
-        Ok(Plan { job: which.job, format, output, sync, links, chunk_size })
+        let shard_size = shard_size.unwrap_or(SHARD_SIZE);
+        let samples = webdataset::Options { shard_size, caption, resize };
+        Ok(Plan { job: which.job, format, output, sync, links, chunk_size, samples })
     }
 }
 
@@ -106,8 +129,8 @@ impl Format {
             )))
         } else {
             Err(refuse(format!(
-                "{name} does not show what to write. Add --format files, markdown or llms for a \
-                 folder, or end the name in .wacz, .warc or .warc.gz"
+                "{name} does not show what to write. Add --format files, mirror or another \
+                 for a folder, or end the name in .wacz, .warc or .warc.gz"
             )))
         }
     }
@@ -120,6 +143,8 @@ impl Format {
             Self::Markdown => "markdown",
             Self::Chunks => "chunks",
             Self::Llms => "llms",
+            Self::Mirror => "mirror",
+            Self::Webdataset => "webdataset",
         }
     }
 
@@ -129,7 +154,7 @@ impl Format {
     }
 
     pub fn is_folder(self) -> bool {
-        matches!(self, Self::Files | Self::Markdown | Self::Llms)
+        !matches!(self, Self::Warc | Self::Wacz | Self::Chunks)
     }
 }
 
@@ -144,6 +169,8 @@ fn check_output(format: Format, path: &Path) -> Result<()> {
         "exists, and export overwrites nothing"
     } else if !is_folder && path.as_os_str().as_encoded_bytes().ends_with(b"/") {
         "names a folder, and this format is one file"
+    } else if format == Format::Webdataset && extension == "tar" {
+        "names a file, and shards go into a folder"
     } else if format == Format::Llms && extension == "txt" {
         "names a file, and this format is two files in a folder"
     } else {

@@ -12,6 +12,6 @@ pub fn unwritable(path: &Path, cause: &io::Error) -> String {
 pub fn explain(path: &Path, error: honeybee_export::Error) -> anyhow::Error {
     match error {
         honeybee_export::Error::Write(cause) => anyhow!(unwritable(path, &cause)),
-        error => error.into(),
+        error => crate::commands::output::explain(error),
     }
 }

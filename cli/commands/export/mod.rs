@@ -11,7 +11,7 @@ use futures::TryFutureExt;
 use honeybee_core::Spec;
 use honeybee_core::ports::Outside;
 use honeybee_core::spec::StoreMode;
-use honeybee_export::bodies::{Changes, Export, Folder, Target, files};
+use honeybee_export::bodies::{Changes, Export, Folder, Target, files, mirror, webdataset};
 use honeybee_export::corpus::{Pages, chunks, llms, markdown};
 use honeybee_register::service;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -31,10 +31,18 @@ use crate::worker::interruptible;
 struct Written {
     /// Bodies, or pages.
     count: u64,
-    /// Pages that lack some of their text.
-    partial: u64,
-    chunks: Option<u64>,
+    /// What they were made into, such as `3 chunks`.
+    made_into: Option<String>,
+    /// What is amiss with some of them: how many, of what, and a sentence with `{}` for those.
+    flaws: Vec<(u64, &'static str, &'static str)>,
     changes: Changes,
+}
+
+impl Written {
+    fn of(pages: &Pages) -> Self {
+        let flaw = "Text is missing from {}: too large, damaged or partly scanned.";
+        Self { count: pages.count(), flaws: vec![(pages.partial, "page", flaw)], ..Self::default() }
+    }
 }
 
 pub async fn run(place: &BackendArgs, args: Args) -> Result<Exit> {
@@ -86,21 +94,20 @@ pub async fn run(place: &BackendArgs, args: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn report(plan: &Plan, Written { count: total, partial, chunks, changes }: &Written) {
+fn report(plan: &Plan, Written { count: total, made_into, flaws, changes }: &Written) {
     let what = match total {
         _ if plan.format.is_text() => counted(*total, "page"),
         1 => "1 body".to_owned(),
         _ => format!("{} bodies", count(*total)),
     };
-    let cut = chunks.map(|chunks| format!(", as {}", counted(chunks, "chunk"))).unwrap_or_default();
+    let cut = made_into.as_ref().map(|parts| format!(", as {parts}")).unwrap_or_default();
     let place = match plan.output.display().to_string() {
         dash if dash == "-" => "standard output".to_owned(),
         path => path,
     };
     print::note(format!("Exported {what} to {place}{cut}"));
-    if *partial > 0 {
-        let pages = counted(*partial, "page");
-        print::note(format!("Text is missing from {pages}: too large, damaged or partly scanned."));
+    for (number, noun, sentence) in flaws.iter().filter(|(number, ..)| *number > 0) {
+        print::note(sentence.replace("{}", &counted(*number, noun)));
     }
     let Changes { written, unchanged, displaced, removed, stale, edited } = *changes;
     if plan.sync {
@@ -154,31 +161,59 @@ async fn fill(
     export: &Export<'_>,
     plan: &Plan,
 ) -> honeybee_export::Result<Written> {
-    let mut written = Written::default();
-    if plan.format == Format::Files {
-        written.count = files::write(export, folder).await?;
-    } else {
-        let pages = Pages::collect(export, plan.links).await?;
-        (written.count, written.partial) = (pages.count(), pages.partial);
-        match plan.format {
-            Format::Llms => llms::write(&pages, folder).await?,
-            _ => markdown::write(&pages, folder).await?,
+    Ok(match plan.format {
+        Format::Files => {
+            Written { count: files::write(export, folder).await?, ..Written::default() }
         }
-    }
-    Ok(written)
+        Format::Mirror => {
+            let mirror::Totals { files, missing_assets, with_modules, unchanged } =
+                mirror::write(export, folder).await?;
+            let flaws = vec![
+                (
+                    missing_assets,
+                    "reference",
+                    "The job has no file for {} to images, styles or scripts, which will be loaded from the web. A crawl fetches those with --assets.",
+                ),
+                (
+                    with_modules,
+                    "page",
+                    "Module scripts, as in {}, do not run from disk. To run them, serve the folder over HTTP.",
+                ),
+                (unchanged, "file", "The links of {} over 50 MiB were left as they are."),
+            ];
+            Written { count: files, flaws, ..Written::default() }
+        }
+        Format::Webdataset => {
+            let totals = webdataset::write(export, folder, &plan.samples).await?;
+            Written {
+                count: totals.samples,
+                made_into: Some(counted(totals.shards, "shard")),
+                flaws: vec![(totals.uncaptioned, "sample", "The caption of {} is empty.")],
+                ..Written::default()
+            }
+        }
+        format => {
+            let pages = Pages::collect(export, plan.links).await?;
+            match format {
+                Format::Llms => llms::write(&pages, folder).await?,
+                _ => markdown::write(&pages, folder).await?,
+            }
+            Written::of(&pages)
+        }
+    })
 }
 
 /// A job with no pages leaves an earlier file as it is.
 async fn write_chunks(place: &BackendArgs, export: &Export<'_>, plan: &Plan) -> Result<Written> {
     let output = OutputArgs::json_lines(plan.output.clone()).open(place).await?;
     let pages = Pages::collect(export, plan.links).await?;
-    let (count, partial, chunks) = (pages.count(), pages.partial, Cell::new(0));
+    let (written, chunks) = (Written::of(&pages), Cell::new(0));
     let line = |chunk| {
         chunks.update(|chunks| chunks + 1);
         serde_json::to_string(&chunk).expect("a chunk has only string keys")
     };
-    if count > 0 {
+    if written.count > 0 {
         output.write_lines(chunks::report(pages, plan.chunk_size), line).await?;
     }
-    Ok(Written { count, partial, chunks: Some(chunks.get()), ..Written::default() })
+    Ok(Written { made_into: Some(counted(chunks.get(), "chunk")), ..written })
 }

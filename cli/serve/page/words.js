@@ -22,6 +22,7 @@ const REASONS = {
   poison: "It killed every worker that fetched it",
   render: "The browser could not load it",
   script: "The job's script failed on it",
+  unexpected: "Not of the expected kind or size",
   robots_unavailable: "The host's rules for robots could not be read",
   robots: "Forbidden by robots.txt",
   excluded: "Redirected to an excluded URL",

@@ -14,6 +14,7 @@ use honeybee_core::record::BodyInfo;
 use honeybee_core::upload::download;
 use honeybee_core::urls::stable_hash;
 use honeybee_core::{Entry, Error, FORMAT, Failure, JobId, Payload, Reason, Record, Result, names};
+use honeybee_net::date;
 use sha2::{Digest, Sha256};
 
 use crate::digests::{Digests, Sha256Digest};
@@ -22,6 +23,15 @@ pub struct Files {
     store: Arc<dyn Store>,
     prefix: String,
     job: JobId,
+    /// `--remote-time`.
+    keeps_times: bool,
+}
+
+/// The headers that are kept with a file.
+#[derive(Clone, Copy, Default)]
+pub struct About<'a> {
+    pub content_type: Option<&'a str>,
+    pub last_modified: Option<&'a str>,
 }
 
 /// A whole file.
@@ -32,11 +42,13 @@ pub struct Kept {
 }
 
 /// What is known of a body that is to be copied.
+#[derive(Clone, Copy)]
 pub struct Original<'a> {
     pub url: &'a str,
     pub payload: Option<&'a Arc<Payload>>,
     pub bytes: Option<u64>,
     pub sha256: Option<&'a str>,
+    pub last_modified: Option<&'a str>,
 }
 
 impl<'a> From<&'a Record> for Original<'a> {
@@ -46,11 +58,17 @@ impl<'a> From<&'a Record> for Original<'a> {
             payload: record.request.as_ref(),
             bytes: record.bytes,
             sha256: record.sha256.as_deref(),
+            last_modified: record.last_modified.as_deref(),
         }
     }
 }
 
-impl Original<'_> {
+impl<'a> Original<'a> {
+    /// For a file that no one URL gave. `url` only tells it from others.
+    pub fn named(url: &'a str) -> Self {
+        Self { url, payload: None, bytes: None, sha256: None, last_modified: None }
+    }
+
     /// An entry that gives its file the names and the mark that a download would.
     pub fn entry(&self) -> Result<Entry> {
         let url = self.url.parse().map_err(|cause| Error::damaged("a record", cause))?;
@@ -107,7 +125,12 @@ fn no_name() -> Failure {
 
 impl Files {
     pub fn new(store: Arc<dyn Store>, prefix: String, job: JobId) -> Self {
-        Self { store, prefix, job }
+        Self { store, prefix, job, keeps_times: false }
+    }
+
+    #[must_use]
+    pub fn keeping_times(self, keeps_times: bool) -> Self {
+        Self { keeps_times, ..self }
     }
 
     pub async fn sync(&self) -> Result<()> {
@@ -131,9 +154,10 @@ impl Files {
         }
     }
 
-    fn label(&self, entry: &Entry, content: Option<Content>, content_type: Option<&str>) -> Label {
+    fn label(&self, entry: &Entry, content: Option<Content>, about: About) -> Label {
         let mark = Some(self.mark(entry, content).encode());
-        Label { mark, content_type: content_type.map(str::to_owned) }
+        let modified = about.last_modified.filter(|_| self.keeps_times).and_then(date::parse);
+        Label { mark, content_type: about.content_type.map(str::to_owned), modified }
     }
 
     /// The file that an earlier job has put here for this URL.
@@ -214,10 +238,10 @@ impl Files {
         name: &str,
         body: Bytes,
         sha256: Sha256Digest,
-        content_type: Option<&str>,
+        about: About<'_>,
     ) -> Result<Result<Kept, Failure>> {
         let size = body.len() as u64;
-        let label = self.label(entry, Some((size, sha256)), content_type);
+        let label = self.label(entry, Some((size, sha256)), about);
         for key in self.keys(entry, name) {
             if self.store.put(&key, body.clone(), &label).await? == Placed::Created {
                 return Ok(Ok(Kept { address: self.store.address(&key), size, sha256 }));
@@ -234,7 +258,7 @@ impl Files {
         &self,
         entry: &Entry,
         name: &str,
-        content_type: Option<&str>,
+        about: About<'_>,
     ) -> Result<Result<Opened, Failure>> {
         for key in self.keys(entry, name) {
             if let Some(stat) = self.store.stat(&key).await? {
@@ -242,7 +266,7 @@ impl Files {
                     return Ok(Ok(Opened::Kept(kept)));
                 }
             } else if !self.clashes_with_a_folder(&key).await? {
-                let label = self.label(entry, None, content_type);
+                let label = self.label(entry, None, about);
                 let draft = self.store.begin(&key, &self.job, &label).await?;
                 return Ok(Ok(Opened::Draft(key, draft)));
             }
@@ -269,11 +293,11 @@ impl Files {
         name: &str,
         partial: &Partial,
         sha256: Sha256Digest,
-        content_type: Option<&str>,
+        about: About<'_>,
     ) -> Result<Result<Kept, Failure>> {
         let Partial { key, draft, .. } = partial;
         let content = (draft.size, sha256);
-        let label = self.label(entry, Some(content), content_type);
+        let label = self.label(entry, Some(content), about);
         // A name that was passed over may turn out to hold these very bytes.
         for other in self.keys(entry, name) {
             if other == *key && self.store.finish(key, draft, &label).await? == Placed::Created {
@@ -300,6 +324,7 @@ impl Files {
         mut pieces: BoxStream<'_, Result<Bytes>>,
     ) -> Result<Result<String, Failure>> {
         let (entry, Original { bytes, sha256, .. }) = (&original.entry()?, original);
+        let about = About { content_type: None, last_modified: original.last_modified };
         let earlier = self.find_earlier(entry, name).await?;
         if let Some(path) =
             earlier.filter(|file| file.sha256.as_deref() == sha256).and_then(|file| file.path)
@@ -311,12 +336,17 @@ impl Files {
         if is_small && self.store.stat(&format!("{}{name}", self.prefix)).await?.is_none() {
             let body = Bytes::from(pieces.try_collect::<Vec<_>>().await?.concat());
             let sha256 = Sha256::digest(&body).into();
-            return Ok(self.put(entry, name, body, sha256, None).await?.map(|kept| kept.address));
+            return Ok(self.put(entry, name, body, sha256, about).await?.map(|kept| kept.address));
         }
-        let mut partial = match self.open(entry, name, None).await? {
-            Ok(Opened::Draft(key, draft)) => {
-                Partial { key, draft, validator: String::new(), total: None, digests: Vec::new() }
-            }
+        let mut partial = match self.open(entry, name, about).await? {
+            Ok(Opened::Draft(key, draft)) => Partial {
+                key,
+                draft,
+                validator: String::new(),
+                total: None,
+                digests: Vec::new(),
+                first: Default::default(),
+            },
             Ok(Opened::Kept(kept)) => return Ok(Ok(kept.address)),
             Err(failure) => return Ok(Err(failure)),
         };
@@ -343,6 +373,6 @@ impl Files {
             return Err(error);
         }
         let sha256 = digests.verify(None).expect("there is no checksum to differ from");
-        Ok(self.close(entry, name, &partial, sha256, None).await?.map(|kept| kept.address))
+        Ok(self.close(entry, name, &partial, sha256, about).await?.map(|kept| kept.address))
     }
 }

@@ -24,7 +24,7 @@ impl BodyStore {
         let (hive, job) = (&step.hive, &step.job.id);
         let (store, prefix) = spec.open_files(hive, job).await?;
         Ok(Self {
-            files: Files::new(store, prefix, job.clone()),
+            files: Files::new(store, prefix, job.clone()).keeping_times(spec.remote_time),
             pack: Pack::new(hive, job, format!("{}{}.warc.gz", keys::packs(job), step.name())),
         })
     }

@@ -33,9 +33,9 @@ impl Pack {
         let length = members.len() as u64;
         if !first.is_plain_get() {
             let own = warc::identity(&self.hive, &identity.date);
-            let answered = warc::request(&own, last, Some(&identity.id));
-            members
-                .extend(answered.or_else(|| warc::request(&own, first, None)).unwrap_or_default());
+            let (request, answer) =
+                if last.is_plain_get() { (first, None) } else { (last, Some(&*identity.id)) };
+            members.extend(warc::request(&own, request, answer));
         }
         Ok(WarcPlace { length, ..self.add_member(&members).await? })
     }

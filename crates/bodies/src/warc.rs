@@ -98,24 +98,27 @@ pub fn response_head(
     [header(&fields, head.len() as u64 + payload_bytes), head].concat()
 }
 
-/// The record of a request that is no plain `GET`, to follow the `response` that answered it. Its
-/// only headers are those that describe the body, since any other could be a secret.
-pub fn request(identity: &Identity, request: &Request, response: Option<&str>) -> Option<Vec<u8>> {
-    let (url, payload) = (&request.url, request.payload.as_ref()?);
+/// The record of a request, to follow the `response` that answered it. Its only headers are its host
+/// and those that describe its body, since any other could be a secret.
+pub fn request(identity: &Identity, request: &Request, response: Option<&str>) -> Vec<u8> {
+    let url = &request.url;
     let target = &url[Position::BeforePath..Position::AfterQuery];
     let host = &url[Position::BeforeHost..Position::AfterPort];
-    let mut block = format!("{} {target} HTTP/1.1\r\nhost: {host}\r\n", payload.method);
-    if let Some(content_type) = &payload.content_type {
-        block += &format!("content-type: {}\r\n", content_type.replace(['\r', '\n'], " "));
+    let mut block = format!("{} {target} HTTP/1.1\r\nhost: {host}\r\n", request.method());
+    if let Some(payload) = &request.payload {
+        if let Some(content_type) = &payload.content_type {
+            block += &format!("content-type: {}\r\n", content_type.replace(['\r', '\n'], " "));
+        }
+        block += &format!("content-length: {}\r\n", payload.body.len());
     }
-    block += &format!("content-length: {}\r\n\r\n{}", payload.body.len(), payload.body);
+    block += &format!("\r\n{}", request.body());
     let response = response.map(|id| format!("WARC-Concurrent-To: {id}\r\n")).unwrap_or_default();
     let fields = format!(
         "WARC-Type: request\r\n{identity}WARC-Target-URI: {url}\r\n{response}\
          WARC-Block-Digest: {}\r\nContent-Type: application/http; msgtype=request\r\n",
         labelled(&Sha256::digest(&block))
     );
-    Some(member(header(&fields, block.len() as u64), block.as_bytes()))
+    member(header(&fields, block.len() as u64), block.as_bytes())
 }
 
 /// By their first bytes: gzip, zip, zstd, JPEG, PNG, GIF, WebP, WOFF and MP4.

@@ -74,6 +74,11 @@ pub struct Counts {
     /// Pages in which `--content` matched nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub without_content: u64,
+    /// HTML pages that came under another kind's name, and the URL of one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mislabelled: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_mislabelled: Option<String>,
 }
 
 impl Counts {
@@ -91,6 +96,11 @@ impl Counts {
         }
         if let Some(reason) = record.markdown_reason {
             *self.unconverted.entry(reason).or_default() += 1;
+        }
+        if record.mislabelled {
+            self.mislabelled += 1;
+            self.first_mislabelled
+                .get_or_insert_with(|| record.url.chars().take(MAX_URL_CHARS).collect());
         }
         self.duplicates += u64::from(record.duplicate_of.is_some());
         self.scrape_truncated += u64::from(record.scrape_truncated);
@@ -244,6 +254,9 @@ impl AddAssign<&Self> for Counts {
         self.duplicates += other.duplicates;
         self.scrape_truncated += other.scrape_truncated;
         self.without_content += other.without_content;
+        self.mislabelled += other.mislabelled;
+        self.first_mislabelled =
+            self.first_mislabelled.take().or_else(|| other.first_mislabelled.clone());
         self.unreadable += &other.unreadable;
         self.not_kept += other.not_kept;
         self.statuses += &other.statuses;

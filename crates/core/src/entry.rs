@@ -1,5 +1,6 @@
 //! A URL on its way to a record.
 
+use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
@@ -18,6 +19,8 @@ pub struct Entry {
     pub request: Request,
     /// Its place in the user's list, if it was in it.
     pub seq: Option<u64>,
+    /// The line or row of its list's file, from 1.
+    pub row: Option<u64>,
     /// Whether it is a row of a list, which the user may not have read.
     pub in_list: bool,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
@@ -55,6 +58,7 @@ impl Entry {
         Self {
             request: Request::get(url),
             seq: Some(seq),
+            row: None,
             in_list: false,
             meta: Map::new(),
             checksum: None,
@@ -188,6 +192,8 @@ pub struct LastFailure {
     pub final_url: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub final_method: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub redirects: Vec<Redirect>,
     pub status: Option<u16>,
     pub fetched_at: Option<String>,
     pub response_ms: Option<u32>,
@@ -202,12 +208,33 @@ pub struct Hop {
     pub request: Request,
     pub redirects: u32,
     pub may_be_private: bool,
+    /// The responses that led here. The first release kept none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub passed: Vec<Redirect>,
+}
+
+/// A URL that answered with a redirect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redirect {
+    pub url: Url,
+    pub status: u16,
+}
+
+impl Redirect {
+    /// Whether the next request is a plain `GET`, by the Fetch standard, if this one had `method`.
+    pub fn makes_a_get_of(&self, method: &Method) -> bool {
+        match self.status {
+            301 | 302 => method == Method::POST,
+            303 => method != Method::HEAD,
+            _ => false,
+        }
+    }
 }
 
 impl Hop {
     /// The start of a chain.
     pub fn first(request: Request, may_be_private: bool) -> Self {
-        Self { request, redirects: 0, may_be_private }
+        Self { request, redirects: 0, may_be_private, passed: Vec::new() }
     }
 
     pub fn url(&self) -> &Url {
@@ -227,4 +254,25 @@ pub struct Partial {
     /// The state of each digest after the draft's bytes.
     #[serde(with = "hex")]
     pub digests: Vec<u8>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first: FirstResponse,
+}
+
+/// What a download's first response told, which a later part's may not.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FirstResponse {
+    /// The server's name for the file, if the job takes those.
+    pub file_name: Option<String>,
+    pub last_modified: Option<String>,
+    pub dimensions: Option<Dimensions>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mislabelled: bool,
+}
+
+/// An image's size in pixels, as it is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dimensions {
+    pub width: u32,
+    pub height: u32,
 }

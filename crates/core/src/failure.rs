@@ -14,7 +14,7 @@ pub struct Failure {
     /// Whether another try could go differently.
     #[serde(rename = "may_pass")]
     pub is_transient: bool,
-    /// Whether the host turned us away for asking too much, which says nothing of the URL.
+    /// Whether the host turned us away, for asking too much or as a bot. That says nothing of the URL.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rate_limited: bool,
     /// Whether the sender had no descriptor for it, which says nothing of the URL or of its host.
@@ -31,7 +31,7 @@ impl Failure {
             HttpStatus | TooLarge | Certificate | Tls | Decoding | Redirect | Checksum
             | FileName | Poison | Render | Script | Robots | RobotsUnavailable | Excluded
             | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost | Cancelled | OptedOut
-            | WorkerDied => false,
+            | WorkerDied | Unexpected => false,
         };
         Self { reason, error: error.into(), is_transient, rate_limited: false, is_shortage: false }
     }

@@ -18,6 +18,7 @@ pub mod entry;
 mod error;
 pub mod failure;
 mod hive;
+pub mod hypertext;
 pub mod ids;
 pub mod index;
 pub mod items;

@@ -12,12 +12,26 @@ use crate::{Entry, Host, Request, Spec, media_type};
 const MAX_SEGMENT_BYTES: usize = 200;
 const MAX_NAME_BYTES: usize = 600;
 
+/// What a response says of its file.
+#[derive(Clone, Copy, Default)]
+pub struct Served<'a> {
+    pub content_type: Option<&'a str>,
+    /// As the server spelt it. It takes the place of the URL's last segment.
+    pub file_name: Option<&'a str>,
+}
+
+impl Served<'_> {
+    fn name(self, url: &Url) -> String {
+        self.file_name.map_or_else(|| last_segment(url), safe)
+    }
+}
+
 /// The name that an entry's file would have if it were alone.
-pub fn natural(spec: &Spec, entry: &Entry, content_type: Option<&str>) -> String {
+pub fn natural(spec: &Spec, entry: &Entry, served: Served) -> String {
     match (&spec.filename, spec.kind) {
-        (Some(template), Kind::Get) => from_template(template, entry, content_type),
-        (None, Kind::Get) => last_segment(entry.url()),
-        (_, Kind::Crawl) => mirrored(&entry.request, content_type),
+        (Some(template), Kind::Get) => from_template(template, entry, served),
+        (None, Kind::Get) => served.name(entry.url()),
+        (_, Kind::Crawl) => mirrored(&entry.request, served.content_type),
     }
 }
 
@@ -69,7 +83,7 @@ pub fn placeholders(template: &str) -> Option<Vec<&str>> {
 }
 
 /// What a placeholder stands for: a column of the list, or else something about the URL.
-pub fn placeholder(name: &str, entry: &Entry, content_type: Option<&str>) -> Option<String> {
+pub fn placeholder(name: &str, entry: &Entry, served: Served) -> Option<String> {
     let similar = || entry.meta.iter().find(|(column, _)| column.eq_ignore_ascii_case(name));
     if let Some(value) = entry.meta.get(name).or_else(|| Some(similar()?.1)) {
         return Some(match value {
@@ -78,25 +92,27 @@ pub fn placeholder(name: &str, entry: &Entry, content_type: Option<&str>) -> Opt
             other => other.to_string(),
         });
     }
-    let file = last_segment(entry.url());
-    let own_extension = extension(&file).filter(|_| !entry.url().path().ends_with('/'));
+    let file = served.name(entry.url());
+    let is_named = served.file_name.is_some() || !entry.url().path().ends_with('/');
+    let own_extension = extension(&file).filter(|_| is_named);
     Some(match name {
         "seq" => entry.seq?.to_string(),
+        "row" => entry.row?.to_string(),
         "host" => Host::of(entry.url()).to_string(),
-        "ext" => own_extension.unwrap_or(extension_for(content_type)).to_owned(),
+        "ext" => own_extension.unwrap_or(extension_for(served.content_type)).to_owned(),
         "stem" => split_extension(&file).0.to_owned(),
         "name" => file,
         _ => return None,
     })
 }
 
-fn from_template(template: &str, entry: &Entry, content_type: Option<&str>) -> String {
+fn from_template(template: &str, entry: &Entry, served: Served) -> String {
     // Split first, so that only the template's own slashes make folders.
     let segments = template.split('/').filter(|segment| !segment.is_empty()).map(|segment| {
         let mut pieces = segment.split('{');
         let mut filled = pieces.next().unwrap_or_default().to_owned();
         for (name, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
-            filled += &placeholder(name, entry, content_type).unwrap_or_default();
+            filled += &placeholder(name, entry, served).unwrap_or_default();
             filled += rest;
         }
         safe(&filled)
@@ -180,7 +196,7 @@ fn split_extension(name: &str) -> (&str, &str) {
     name.split_at(stem.strip_suffix(".tar").unwrap_or(stem).len())
 }
 
-fn extension_for(content_type: Option<&str>) -> &'static str {
+pub fn extension_for(content_type: Option<&str>) -> &'static str {
     match content_type.and_then(media_type::essence).unwrap_or_default().as_str() {
         "text/html" | "application/xhtml+xml" => "html",
         "text/plain" => "txt",
@@ -243,7 +259,11 @@ mod tests {
     fn a_column_cannot_lead_out_of_the_folder() {
         let mut entry = entry("http://a.test/image?id=1");
         entry.meta.insert("Label".into(), "../../etc".into());
-        let name = from_template("{label}/{seq}.{ext}", &entry, Some("image/jpeg"));
+        let name = from_template(
+            "{label}/{seq}.{ext}",
+            &entry,
+            Served { content_type: Some("image/jpeg"), file_name: None },
+        );
         assert_eq!(name, "_._.._etc/7.jpg");
     }
 

@@ -49,6 +49,7 @@ pub enum Reason {
     RobotsUnavailable,
     Render,
     Script,
+    Unexpected,
 
     Robots,
     Excluded,
@@ -71,7 +72,7 @@ impl Reason {
         match self {
             HttpStatus | Timeout | TooLarge | Dns | Connect | Certificate | Tls | Network
             | Truncated | Decoding | Redirect | Checksum | FileName | Poison
-            | RobotsUnavailable | Render | Script => Outcome::Failed,
+            | RobotsUnavailable | Render | Script | Unexpected => Outcome::Failed,
             Robots | Excluded | PrivateAddress | Exists | MaxPages | MaxTime | MaxCost
             | Cancelled | OptedOut => Outcome::Skipped,
             Login => Outcome::Failed,

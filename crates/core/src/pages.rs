@@ -41,6 +41,7 @@ impl Traits {
     /// `None` if another request for the same page could go differently.
     pub fn of(Visit { entry, record, found }: &Visit) -> Option<Self> {
         let is_refusal = record.reason == Some(Reason::HttpStatus)
+            && !record.rate_limited
             && matches!(record.status, Some(400..=407 | 409..=424));
         let flags = [
             (is_refusal, Self::FAILED),

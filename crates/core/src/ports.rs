@@ -117,6 +117,8 @@ pub struct Label {
     pub content_type: Option<String>,
     /// Up to 64 bytes that [`Store::stat`] gives back, where the file system can keep them.
     pub mark: Option<Vec<u8>>,
+    /// The time that a file is given. A bucket keeps its own.
+    pub modified: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

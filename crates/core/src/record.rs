@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::entry::{LastFailure, weight};
+pub use crate::entry::Dimensions;
+use crate::entry::{LastFailure, Redirect, weight};
 use crate::outcome::Change;
 use crate::preferences::{Preferences, Purpose, Signals};
 use crate::request::identity;
@@ -83,6 +84,12 @@ pub struct Record {
     pub text: Option<String>,
     pub digest: Option<String>,
     pub matches: Option<Matches>,
+    pub row: Option<u64>,
+    pub width: Option<u32>,
+    pub height: Option<u32>,
+    pub mislabelled: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub redirects: Vec<Redirect>,
 }
 
 /// How many elements of a page `--content` matched, and each selector of `--remove`.
@@ -102,6 +109,7 @@ pub struct Exchange {
     pub final_url: Option<Url>,
     /// The method that they ended with, if it is not the one that they began with.
     pub final_method: Option<String>,
+    pub redirects: Vec<Redirect>,
     pub status: Option<u16>,
     /// How long the response took to start.
     pub latency: Option<Duration>,
@@ -118,6 +126,9 @@ pub struct BodyInfo {
     pub sha256: Option<String>,
     pub path: Option<String>,
     pub warc: Option<WarcPlace>,
+    pub dimensions: Option<Dimensions>,
+    /// Whether it is an HTML page under another kind's name.
+    pub mislabelled: bool,
 }
 
 /// What was read from a body.
@@ -161,8 +172,18 @@ pub struct Metadata {
 
 impl Record {
     pub fn fetched(entry: &Entry, exchange: Exchange, body: BodyInfo, scraped: Scraped) -> Self {
-        let Exchange { final_url, final_method, status, latency, ended_at } = exchange;
-        let BodyInfo { content_type, etag, last_modified, bytes, sha256, path, warc } = body;
+        let Exchange { final_url, final_method, redirects, status, latency, ended_at } = exchange;
+        let BodyInfo {
+            content_type,
+            etag,
+            last_modified,
+            bytes,
+            sha256,
+            path,
+            warc,
+            dimensions,
+            mislabelled,
+        } = body;
         let Scraped {
             title,
             fields,
@@ -226,6 +247,11 @@ impl Record {
             text,
             digest: None,
             matches,
+            row: entry.row,
+            width: dimensions.map(|it| it.width),
+            height: dimensions.map(|it| it.height),
+            mislabelled,
+            redirects,
         }
     }
 
@@ -261,6 +287,7 @@ impl Record {
             failure: Failure { rate_limited: self.rate_limited, ..failure },
             final_url: self.final_url.clone(),
             final_method: self.final_method.clone(),
+            redirects: self.redirects.clone(),
             status: self.status,
             fetched_at: self.fetched_at.clone(),
             response_ms: self.response_ms,
@@ -275,6 +302,7 @@ impl Record {
             failure,
             final_url,
             final_method,
+            redirects,
             status,
             fetched_at,
             response_ms,
@@ -285,6 +313,7 @@ impl Record {
         Some(Self {
             final_url,
             final_method,
+            redirects,
             status,
             fetched_at,
             response_ms,
@@ -320,7 +349,9 @@ impl Record {
         Self {
             url: self.url,
             final_url: self.final_url,
+            redirects: self.redirects,
             seq: self.seq,
+            row: self.row,
             meta: self.meta,
             outcome: self.outcome,
             status: self.status,
@@ -357,6 +388,8 @@ impl Record {
             sha256: original.sha256.clone(),
             path: original.path.clone(),
             warc: original.warc.clone(),
+            width: original.width,
+            height: original.height,
             title: original.title.clone(),
             usage: original.usage,
             not_kept: original.not_kept,

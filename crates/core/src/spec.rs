@@ -62,6 +62,16 @@ pub enum Compare {
 }
 serde_plain::derive_display_from_serialize!(Compare);
 
+/// A job of `check`. Someone is waiting for its verdict, so it does not sit out a rate limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    /// Its URLs are crawled.
+    Sites,
+    /// Its URLs are the links of local files, and are only tested.
+    Links,
+}
+
 /// What one host is allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HostLimits {
@@ -116,6 +126,8 @@ pub struct ExtractOptions {
     pub cursor: Option<String>,
     pub assets: bool,
     pub check_links: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub fragments: bool,
     /// `NAME=SELECTOR` for the first match, or `NAME[]=SELECTOR` for all.
     pub fields: Vec<String>,
     /// The fields are read once inside each match, into items.
@@ -209,6 +221,20 @@ pub struct Spec {
     pub timeout: Duration,
     pub retries: u32,
     pub max_size: Option<u64>,
+    /// The media type, or `TYPE/*`, that a kept body must have, and its least size.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expect: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_size: Option<u64>,
+    /// The most connections for one file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub split: Option<u32>,
+    /// In bytes a second.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limit_rate: Option<u64>,
+    /// Whether its [`Secrets`] have `proxies`. The key alone raises [`Self::format`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_proxies: bool,
     /// Certificate authorities to trust beside the system's, as PEM.
     pub authorities: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -234,6 +260,10 @@ pub struct Spec {
     pub output: Option<String>,
     pub filename: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub content_disposition: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remote_time: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub results: Option<Destination>,
 
     pub scope: ScopeMode,
@@ -249,6 +279,8 @@ pub struct Spec {
     /// Whether it is the [job of `doctor`](crate::probe).
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_probe: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check: Option<Check>,
 
     #[serde(flatten)]
     pub extract: ExtractOptions,
@@ -309,24 +341,27 @@ impl Spec {
     fn reuse_key(&self) -> impl PartialEq {
         let Self {
             kind, robots, store, extract, render,
-            purpose, keep, compare,
+            purpose, keep, compare, expect, min_size,
             // Which URLs are fetched.
             lists: _, url_column: _, checksum_column: _, skip_invalid: _, scope: _, depth: _,
             include: _, exclude: _, sitemaps: _, since: _, newer_selectors: _,
             // How they are fetched. The Bee compares the headers that the two jobs send.
             host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
-            login: _,
+            login: _, check: _, split: _, limit_rate: _, has_proxies: _,
             insecure: _, http1: _, payload: _, idempotent: _,
             // What is made of their records.
             key: _, results: _, webhook_on: _, is_trial: _, is_probe: _,
             // Where their bodies go.
-            output: _, filename: _,
+            output, filename: _, content_disposition, remote_time: _,
         } = self;
         // `--assets` and `--check-links` find the same links.
         let assets = extract.finds_assets();
         let extract = ExtractOptions { assets, check_links: false, ..extract.clone() };
-        (kind, robots, purpose, store, extract, render, keep, *compare == Compare::Text)
+        // A 304 does not say what a copy in another place is to be called.
+        let named_in = content_disposition.then_some(output);
+        let judged = (expect, min_size, *compare == Compare::Text);
+        (kind, robots, purpose, store, extract, render, keep, judged, named_in)
     }
 
     pub async fn read_secrets(&self, hive: &Hive) -> Result<Secrets> {
@@ -352,6 +387,8 @@ pub struct Secrets {
     pub headers: Vec<Header>,
     pub cookies: Vec<Cookie>,
     pub proxy: Option<url::Url>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub proxies: Option<Proxies>,
     pub webhook: Option<crate::webhook::Endpoint>,
     /// The names and values of `--login-field`.
     #[serde(skip_serializing_if = "is_default")]
@@ -367,6 +404,20 @@ pub struct Header {
     pub scheme: Option<String>,
     pub name: String,
     pub value: String,
+    /// Whether it gives way to a header of its name, or a password in the URL, as `--netrc` does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_fallback: bool,
+}
+
+/// What `--proxy env` found. It has no `Debug`, since a proxy's URL may hold a password.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proxies {
+    /// For URLs of each scheme.
+    pub http: Option<url::Url>,
+    pub https: Option<url::Url>,
+    /// The value of `NO_PROXY`.
+    pub except: String,
 }
 
 /// A cookie, as the `Set-Cookie` header that `url` would have sent for it.

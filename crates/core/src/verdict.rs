@@ -25,7 +25,7 @@ impl Verdict {
             HttpStatus | Timeout | Dns | Connect | Certificate | Tls | Network | Truncated
             | Decoding | Redirect => Self::Fails,
             // The server sent the body, and it was the job that would not have it.
-            TooLarge | Checksum | FileName | Script => Self::Works,
+            TooLarge | Checksum | FileName | Script | Unexpected => Self::Works,
             OptedOut if record.status.is_some() => Self::Works,
             Login | Logout => Self::Unknown,
             Poison | RobotsUnavailable | Robots | Excluded | PrivateAddress | Exists | MaxPages

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::entry::meta_weight;
+use crate::hypertext::Hypertext;
 use crate::preferences::Signals;
 use crate::{Entry, Record, Request, is_default};
 
@@ -52,6 +53,9 @@ pub struct Found {
     /// What the job's script logged. Only the first URL keeps it, for `try` to show.
     #[serde(skip_serializing_if = "is_default")]
     pub log: Vec<String>,
+    /// Under `--check-links`, for an HTML page.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hypertext: Option<Arc<Hypertext>>,
 }
 
 impl Found {
@@ -61,11 +65,17 @@ impl Found {
         links.filter(|link| self.is_sitemap || link.1 != LinkKind::Sitemap)
     }
 
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        4 * self.links.len() + self.hypertext.as_deref().map_or(0, Hypertext::weight)
+    }
+
     /// Takes over what another visit read from the same body. `positions` are of its own links.
     pub fn inherit(&mut self, other: &Self, mut positions: Vec<u32>) {
         positions.append(&mut self.links);
         self.links = positions;
         self.signals.inherit(&other.signals);
+        self.hypertext = other.hypertext.clone();
         (self.dropped, self.nofollow, self.is_sitemap, self.is_invariant) =
             (other.dropped, other.nofollow, other.is_sitemap, other.is_invariant);
     }

@@ -5,9 +5,10 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures::{Stream, TryStreamExt, future, stream};
-use honeybee_core::caveat::Caveat;
+use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::row::{DETAIL_ERROR, DETAIL_URL};
-use honeybee_core::{Hive, Job, Record, Spec};
+use honeybee_core::spec::{self, ListSource};
+use honeybee_core::{Hive, Job, Reason, Record, Spec};
 use honeybee_extract::{FieldType, field_type};
 use serde_json::{Map, Value};
 
@@ -29,6 +30,11 @@ pub type Item = Map<String, Value>;
 pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Item>, Vec<Caveat>)> {
     let spec: Spec = job.spec.read(hive).await?;
     if !spec.extract.makes_rows() {
+        if spec.kind == spec::Kind::Get
+            && spec.lists.iter().any(|it| !matches!(it, ListSource::Urls(_)))
+        {
+            return listed(hive, job, filter);
+        }
         return Err(Error::Refused(format!(
             "job {} scraped no fields, so it has no items. Run it with --field, as in \
              --field 'title=h1'",
@@ -73,6 +79,34 @@ pub async fn items(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Ite
     };
     let report = Report::with_found_columns(columns(blank, types, rows()), rows());
     Ok((report, joined.caveats))
+}
+
+/// For a job without fields: a row for each URL that has its body, with its list's columns.
+fn listed(hive: &Hive, job: &Job, filter: Filter) -> Result<(Report<Item>, Vec<Caveat>)> {
+    fn flat(record: Record) -> Item {
+        let (whole, mut row) =
+            (serde_json::json!(record), row(&record.url, Item::new(), &record.meta, &Item::new()));
+        for name in ["row", "path", "content_type", "bytes", "sha256", "width", "height"] {
+            row.insert(free_name(name, "file_", [&row, &row]), whole[name].clone());
+        }
+        row
+    }
+    let rows = || -> Result<_> {
+        let has_body = |record: &Record| matches!(record.reason, None | Some(Reason::Exists));
+        let records = records::filtered(hive, job, filter)?;
+        Ok(records.try_filter(move |record| future::ready(has_body(record))).map_ok(flat))
+    };
+    let blank = Item::from_iter([("url".to_owned(), Value::Null)]);
+    let report = Report::with_found_columns(columns(blank, HashMap::new(), rows()?), rows()?);
+    let rowless = job.counts.reasons.iter().filter(|(reason, _)| **reason != Reason::Exists);
+    let predicate = "failed or were skipped, and so got no row. The records have the reasons";
+    let caveat = Caveat::counted(
+        caveat::Kind::Failed,
+        rowless.map(|(_, urls)| urls).sum(),
+        "URL",
+        predicate,
+    );
+    Ok((report, Vec::from_iter(Some(caveat).filter(|caveat| caveat.count > 0))))
 }
 
 /// `no_detail` is what a row has in the place of its details, if the job has any.

@@ -1,5 +1,5 @@
-//! Reads a job back out. It depends on `core` and `bodies`, and for Markdown on `extract` and
-//! `documents`.
+//! Reads a job back out. It depends on `core` and `bodies`, for pages on `extract` and
+//! `documents`, and for images on `media`.
 //!
 //! [`bodies`] writes folders and archives, and [`corpus`] the text of the pages. The rest makes tables:
 //! a job's records, the items that it scraped, its links, those of them that are broken, and how it differs from another job.
@@ -27,7 +27,7 @@ mod report;
 mod rows;
 mod scratch;
 
-pub use crate::broken::{BrokenLink, broken, has_read_nothing};
+pub use crate::broken::{BrokenLink, Judge, Leniency, Place, broken, has_read_nothing};
 pub use crate::diff::{Difference, Versions, diff};
 pub use crate::error::{Error, Result};
 pub use crate::format::Format;

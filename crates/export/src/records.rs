@@ -59,6 +59,11 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("text", Kind::Text),
     ("digest", Kind::Text),
     ("matches", Kind::Json),
+    ("row", Kind::Integer),
+    ("width", Kind::Integer),
+    ("height", Kind::Integer),
+    ("mislabelled", Kind::Flag),
+    ("redirects", Kind::Json),
 ];
 
 /// Which records to take. The default is all.

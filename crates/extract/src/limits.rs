@@ -15,6 +15,10 @@ pub const MAX_REFERENCES: usize = 2 * MAX_LINKS;
 pub const MAX_URL_BYTES: usize = 8 * KIB;
 /// The host and port of a link, as written. DNS allows a name 253 bytes.
 pub const MAX_HOST_BYTES: usize = 300;
+/// The text of a link, in a link check. A longer one is cut.
+pub const MAX_LINK_TEXT_CHARS: usize = 100;
+/// The ids of one page. The fragments of a page with more are not judged.
+pub const MAX_IDS: usize = 200_000;
 /// A longer title is cut.
 pub const MAX_TITLE_CHARS: usize = 1000;
 /// One attribute value or run of text. A longer one is cut.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use honeybee_core::entry::meta_weight;
+use honeybee_core::hypertext::Hypertext;
 use honeybee_core::record::Scraped;
 pub use honeybee_core::visit::LinkKind;
 use honeybee_core::visit::Meta;
@@ -39,11 +40,13 @@ pub struct Parts {
     pub content: bool,
     /// Its words, for `--compare text`.
     pub text: bool,
+    /// Where its links stand, for `--check-links`.
+    pub mentions: bool,
 }
 
 impl Default for Parts {
     fn default() -> Self {
-        Self { rows: true, detail: false, content: true, text: false }
+        Self { rows: true, detail: false, content: true, text: false, mentions: true }
     }
 }
 
@@ -82,6 +85,8 @@ pub struct Page {
     pub script_error: Option<String>,
     /// What the script gave to `console.log`, if that was to be kept.
     pub log: Vec<String>,
+    /// Under `--check-links`, for an HTML page.
+    pub hypertext: Option<Hypertext>,
 }
 
 impl Page {

@@ -2,12 +2,14 @@
 //! its fields, then run the user's script. Each step adds to the page, and does nothing unless the
 //! job asks for it.
 
+use honeybee_core::hypertext::Hypertext;
 use honeybee_core::record::Scraped;
 use honeybee_core::spec::ExtractOptions;
 use scraper::Html;
 
+use crate::html::mentions::{self, Wanted};
 use crate::html::tree::Source;
-use crate::media_type::{Format, MediaType};
+use crate::media_type::{Format, MediaType, Syntax};
 use crate::page::{Document, Page, Parts};
 use crate::scrape::{Content, ContentSelectors, Json, Scraper, Selection, SelectorError, words};
 use crate::script::{Call, Script, Text};
@@ -17,12 +19,25 @@ use crate::{content, css, html, markdown, metadata, sitemap};
 /// that `--since` reads pages again. The first release counts as 0.
 pub const VERSION: u32 = 1;
 
+/// Reads a document that is known to be HTML, for a link check that is no job.
+pub fn read_hypertext(document: &Document, wanted: Wanted) -> Hypertext {
+    let media_type = MediaType::parse(document.content_type);
+    let syntax = match media_type.format(document.body, false) {
+        Some(Format::Html(syntax)) => syntax,
+        _ => Syntax::Html,
+    };
+    let (_, source) = html::read(document, media_type.charset, syntax, false);
+    mentions::read(&source, wanted)
+}
+
 /// Reads the documents of one job. The default finds only titles and links.
 #[derive(Debug, Default)]
 pub struct Reader {
     scraper: Option<Scraper>,
     script: Option<Script>,
     assets: bool,
+    checks_links: bool,
+    checks_fragments: bool,
     markdown: bool,
     content_selectors: Option<ContentSelectors>,
 }
@@ -57,6 +72,8 @@ impl Reader {
             scraper,
             script,
             assets: options.finds_assets(),
+            checks_links: options.check_links,
+            checks_fragments: options.fragments,
             markdown: options.markdown,
         })
     }
@@ -116,6 +133,9 @@ impl Reader {
         match (self.format(&media_type, document.body), &self.scraper) {
             (Some(Format::Html(syntax)), _) => {
                 let (mut page, source) = html::read(document, charset, syntax, self.assets);
+                let wanted =
+                    Wanted { mentions: document.parts.mentions, ids: self.checks_fragments };
+                page.hypertext = self.checks_links.then(|| mentions::read(&source, wanted));
                 if !self.needs_tree(document.parts) {
                     return (page, Parsed::Nothing);
                 }

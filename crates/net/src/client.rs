@@ -100,7 +100,8 @@ impl HttpClient {
     }
 
     fn build(&self, request: &Request, offers_http2: bool) -> reqwest::Result<reqwest::Client> {
-        let Route { proxy, authorities, insecure, .. } = &*request.route;
+        let Route { authorities, insecure, .. } = &*request.route;
+        let proxy = request.route.proxy_for(&request.url);
         let trust = Trust::new(authorities.as_deref());
         let trust = if *insecure { trust.without_checking(&request.url) } else { trust };
         let allow_private =
@@ -159,7 +160,7 @@ impl Transport for HttpClient {
     async fn send(&self, request: Request) -> Result<Response, Failure> {
         // An address that is spelt out never reaches the resolver, which checks all others.
         let spells_private = |url| guard::literal(url).is_some_and(|ip| !guard::is_public(ip));
-        let proxy = request.route.proxy.as_ref();
+        let proxy = request.route.proxy_for(&request.url);
         if !self.allow_private_proxy && proxy.is_some_and(spells_private) {
             return Err(guard::refusal("the proxy's address"));
         }

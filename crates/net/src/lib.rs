@@ -7,6 +7,7 @@
 mod client;
 pub mod coding;
 pub mod date;
+pub mod disposition;
 mod dns;
 pub mod guard;
 pub mod headers;

@@ -6,8 +6,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use honeybee_core::spec::Proxies;
 use honeybee_core::{Failure, HostLimits};
 use http::{HeaderMap, Method, StatusCode};
+use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
 #[derive(Clone)]
@@ -49,15 +51,30 @@ impl Request {
 }
 
 /// How a job's requests travel. Jobs with the same route share connections.
-#[derive(Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Route {
+    /// For every URL, or else by the URL.
     pub proxy: Option<Url>,
+    pub proxies: Option<Proxies>,
     /// Certificate authorities to trust beside the system's, as PEM.
     pub authorities: Option<String>,
     /// Whether a site's certificate goes unchecked.
     pub insecure: bool,
     /// Whether HTTP/2 is never offered.
     pub http1: bool,
+}
+
+impl Route {
+    pub fn proxy_for(&self, url: &Url) -> Option<&Url> {
+        let Some(Proxies { http, https, except }) = &self.proxies else {
+            return self.proxy.as_ref();
+        };
+        let matcher = Matcher::builder().all("http://proxy.invalid").no(except).build();
+        let origin = url.origin().ascii_serialization().parse();
+        let is_excepted =
+            except.trim() == "*" || origin.is_ok_and(|it| matcher.intercept(&it).is_none());
+        if url.scheme() == "https" { https } else { http }.as_ref().filter(|_| !is_excepted)
+    }
 }
 
 /// A body as it arrives.

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use honeybee_core::hypertext::Hypertext;
 use honeybee_core::pages::{self, Traits};
 use honeybee_core::{Hop, Layout, Link, Manifest, Result, Role, Step, Visit};
 use indexmap::IndexSet;
 
-/// A step hands aliases back once they have taken over this many links.
-const MAX_LINKS: usize = 4 << 20;
+/// A step hands aliases back once the links that they have taken over weigh this much.
+const MAX_INHERITED_BYTES: usize = 16 << 20;
 
 /// A visit that lacks all that a response would have told.
 pub struct Alias {
@@ -68,7 +69,7 @@ impl Resolver {
             let mut same =
                 originals.get(&pages::key(&self.layout, &hop.request)).into_iter().flatten();
             match same.find(|(traits, _)| traits.answers(visit.entry.role, &hop)) {
-                Some((_, original)) if self.inherited < MAX_LINKS => {
+                Some((_, original)) if self.inherited < MAX_INHERITED_BYTES => {
                     self.inherit(&mut visit, original, &from.links);
                     visit.found.private = original.found.private && hop.may_be_private;
                     self.done.visits.push(visit);
@@ -87,11 +88,15 @@ impl Resolver {
     fn inherit(&mut self, visit: &mut Visit, original: &Visit, table: &[Link]) {
         visit.record = std::mem::take(&mut visit.record).into_alias_of(&original.record);
         visit.found.is_alias = true;
-        if visit.entry.role != Role::Check {
+        if visit.entry.role == Role::Check {
+            let ids = original.found.hypertext.as_ref().map(|page| page.ids.clone());
+            visit.found.hypertext = ids.map(|ids| Hypertext { ids, ..Hypertext::default() }.into());
+            self.inherited += visit.found.weight();
+        } else {
             let links = original.found.own_links(table);
             let positions = links.map(|link| self.links.insert_full(link.clone()).0 as u32);
             visit.found.inherit(&original.found, positions.collect());
-            self.inherited += visit.found.links.len();
+            self.inherited += visit.found.weight();
         }
     }
 }

@@ -81,7 +81,8 @@ impl Shelf {
 
 /// The longest mark, and one that is not text.
 fn marked() -> Label {
-    Label { content_type: Some("text/plain".into()), mark: Some((0..=255).step_by(4).collect()) }
+    let mark = Some((0..=255).step_by(4).collect());
+    Label { content_type: Some("text/plain".into()), mark, modified: None }
 }
 
 #[track_caller]

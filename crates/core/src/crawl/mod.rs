@@ -224,6 +224,7 @@ impl Source<'_> {
         Entry {
             request: link.0.clone(),
             seq: None,
+            row: None,
             in_list: false,
             meta: match link.1 {
                 // The pages of a POST have one URL, so only this tells whose rows they hold.

@@ -1,12 +1,16 @@
-//! Writes a job's bodies out: as [`files`] in a [`Folder`], or as one archive, in [`warc`] or [`wacz`].
+//! Writes a job's bodies out: as [`files`], a [`mirror`] or a [`webdataset`] in a [`Folder`], or as
+//! one archive, in [`warc`] or [`wacz`].
 
 mod body_query;
 mod cdx;
 pub mod files;
 mod folder;
 mod ledger;
+pub mod mirror;
+pub(crate) mod spool;
 pub mod wacz;
 pub mod warc;
+pub mod webdataset;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -55,6 +59,18 @@ impl Export<'_> {
     pub(crate) async fn body(&self, stored: &StoredBody) -> Result<Body> {
         let body = stored.body(self.hive).await?;
         body.ok_or_else(|| Error::Failed(format!("{} has no stored body", stored.record.url)))
+    }
+
+    /// All of a body, or `None` if it has over `most` bytes.
+    async fn whole_body(&self, stored: &StoredBody, most: usize) -> Result<Option<Vec<u8>>> {
+        let (mut body, mut bytes) = (self.body(stored).await?, Vec::new());
+        while let Some(piece) = body.try_next().await? {
+            if bytes.len() + piece.len() > most {
+                return Ok(None);
+            }
+            bytes.extend_from_slice(&piece);
+        }
+        Ok(Some(bytes))
     }
 
     pub(crate) fn leave_out(&self, why: impl Into<String>) {

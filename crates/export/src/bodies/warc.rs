@@ -1,8 +1,7 @@
 //! One WARC file with the bodies that a job's records name, and no others.
 //!
 //! A packed response is copied as it is. One that was kept as a file gets headers from its record.
-//! A job keeps no redirects, so a URL that was redirected gets a 302 straight to where they ended,
-//! or a 303 or 307 if it was sent a body. A request that is no plain `GET` follows its response.
+//! Each redirect is made again from its record's status and URLs. A request follows each response.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -12,6 +11,7 @@ use flate2::write::GzEncoder;
 use futures::TryStreamExt;
 use honeybee_bodies::read::{Member, StoredBody};
 use honeybee_bodies::warc;
+use honeybee_core::entry::Redirect;
 use honeybee_core::{Payload, Record, Request};
 use http::header::{CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION};
 use http::{HeaderMap, HeaderName, StatusCode};
@@ -83,7 +83,9 @@ pub async fn write(
             // Another URL led to the same page, whose one response is in the archive already.
             if record.final_url.is_some() {
                 let date = record.fetched_at.as_deref().unwrap_or_default();
-                index(record, &redirect(export, record, &final_url(record)?, date, out)?)?;
+                for response in redirects(export, record, date, &written, out)? {
+                    index(record, &response)?;
+                }
             }
             continue;
         }
@@ -107,8 +109,8 @@ pub async fn write(
         };
         add_request(export, &response, out)?;
         index(record, &response)?;
-        if response.request.exact() != record.identity() {
-            index(record, &redirect(export, record, &response.request.url, &response.date, out)?)?;
+        for redirect in redirects(export, record, &response.date, &written, out)? {
+            index(record, &redirect)?;
         }
         bodies += 1;
     }
@@ -122,8 +124,7 @@ fn last_payload(record: &Record) -> Option<Arc<Payload>> {
 
 fn add_request(export: &Export, response: &Response, out: &mut impl Write) -> Result<()> {
     let identity = warc::identity(export.hive, &response.date);
-    let request = warc::request(&identity, &response.request, Some(&response.id));
-    Ok(out.write_all(&request.unwrap_or_default())?)
+    Ok(out.write_all(&warc::request(&identity, &response.request, Some(&response.id)))?)
 }
 
 /// A file that an earlier job downloaded has neither a status nor a time of its own.
@@ -184,25 +185,58 @@ async fn copy_body(export: &Export<'_>, stored: &StoredBody, out: &mut impl Writ
     Ok(())
 }
 
-fn redirect(
+/// Writes those of a record's redirects that are not `written` yet.
+fn redirects(
     export: &Export,
     record: &Record,
+    date: &str,
+    written: &LineSet,
+    out: &mut Metered<impl Write>,
+) -> Result<Vec<Response>> {
+    let last = Request { url: final_url(record)?, payload: last_payload(record) };
+    let (chain, mut payload, mut responses) = (chain(record)?, record.request.clone(), Vec::new());
+    let targets = chain.iter().skip(1).map(|next| &next.url).chain([&last.url]);
+    for (hop, to) in chain.iter().zip(targets) {
+        let request = Request { url: hop.url.clone(), payload: payload.clone() };
+        payload = payload.filter(|payload| !hop.makes_a_get_of(&payload.method));
+        // A page that sets a cookie by a detour to itself would be replayed as a loop.
+        if request != last && written.insert(&format!("{} to {to}", request.exact()))? {
+            let status = StatusCode::from_u16(hop.status).unwrap_or(StatusCode::FOUND);
+            responses.push(redirect(export, request, status, to, date, out)?);
+        }
+    }
+    Ok(responses)
+}
+
+/// The first release kept only where a chain ended, so one redirect stands for all that it lacks.
+fn chain(record: &Record) -> Result<Vec<Redirect>> {
+    let (url, mut chain) = (parse_url(&record.url)?, record.redirects.clone());
+    if record.final_url.is_some() && chain.first().is_none_or(|first| first.url != url) {
+        let status = match (&record.request, &record.final_method) {
+            (None, _) => StatusCode::FOUND,
+            (Some(_), Some(_)) => StatusCode::SEE_OTHER,
+            (Some(_), None) => StatusCode::TEMPORARY_REDIRECT,
+        };
+        chain.insert(0, Redirect { url, status: status.as_u16() });
+    }
+    Ok(chain)
+}
+
+fn redirect(
+    export: &Export,
+    request: Request,
+    status: StatusCode,
     to: &url::Url,
     date: &str,
     out: &mut Metered<impl Write>,
 ) -> Result<Response> {
-    let status = match (&record.request, &record.final_method) {
-        (None, _) => StatusCode::FOUND,
-        (Some(_), Some(_)) => StatusCode::SEE_OTHER,
-        (Some(_), None) => StatusCode::TEMPORARY_REDIRECT,
-    };
-    let (url, sha256, offset) = (parse_url(&record.url)?, Sha256::digest([]).into(), out.bytes);
+    let (url, sha256, offset) = (&request.url, Sha256::digest([]).into(), out.bytes);
     let headers = &headers([(LOCATION, Some(to.as_str()))]);
-    let capture = warc::Capture { url: &url, status, headers, body: &[], sha256, as_sent: None };
+    let capture = warc::Capture { url, status, headers, body: &[], sha256, as_sent: None };
     let identity = warc::identity(export.hive, date);
     out.write_all(&warc::response(&identity, &capture))?;
     let response = Response {
-        request: Request { url, payload: record.request.clone() },
+        request,
         id: identity.id,
         date: identity.date,
         status,

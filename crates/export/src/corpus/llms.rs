@@ -1,29 +1,19 @@
 //! `llms.txt`, which lists a site's pages for a language model, and `llms-full.txt`, which holds them.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::Write;
 
-use futures::{StreamExt, stream};
-use honeybee_bodies::files::Original;
 use honeybee_core::Record;
 use honeybee_extract::markup::{block_marker, destination, escaped};
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
-use sha2::Digest;
 
 use super::{Pages, name, source, text};
 use crate::Result;
-use crate::bodies::warc::Metered;
-use crate::bodies::{Folder, final_url};
+use crate::bodies::{Folder, final_url, spool};
 use crate::lines::LineSet;
-
-const PIECE_BYTES: u64 = 1 << 20;
-
-type Spool = Metered<BufWriter<File>>;
 
 pub async fn write(pages: &Pages, folder: &mut Folder) -> Result<()> {
     let Some((home, root)) = home_and_root(pages)? else { return Ok(()) };
-    let spool = || tempfile::tempfile().map(|file| Metered::new(BufWriter::new(file)));
-    let (mut index, mut full, entries) = (spool()?, spool()?, LineSet::new()?);
+    let (mut index, mut full, entries) = (spool::new()?, spool::new()?, LineSet::new()?);
     for page in pages.iter() {
         let page = page?;
         let title = one_line(name(&page).unwrap_or(source(&page)));
@@ -55,8 +45,8 @@ pub async fn write(pages: &Pages, folder: &mut Folder) -> Result<()> {
         }
         Ok(writeln!(index, "{line}")?)
     })?;
-    add(folder, &home, "llms.txt", index).await?;
-    add(folder, &home, "llms-full.txt", full).await
+    folder.add_spool((&home).into(), "llms.txt", index).await?;
+    folder.add_spool((&home).into(), "llms-full.txt", full).await
 }
 
 /// The page that names the site, and the longest folder that all pages are in.
@@ -105,20 +95,6 @@ fn open_fence(text: &str) -> Option<&str> {
 
 fn one_line(text: &str) -> String {
     escaped(&text.replace(char::is_control, " "))
-}
-
-async fn add(folder: &mut Folder, home: &Record, name: &str, spool: Spool) -> Result<()> {
-    let (bytes, sha256) = (spool.bytes, hex::encode(spool.sha256.clone().finalize()));
-    let mut file = spool.into_inner().into_inner().map_err(io::Error::from)?;
-    file.rewind()?;
-    let pieces = stream::iter(0..bytes.div_ceil(PIECE_BYTES)).map(move |_| {
-        let mut piece = Vec::new();
-        let read = (&file).take(PIECE_BYTES).read_to_end(&mut piece);
-        read.map_err(|cause| honeybee_core::Error::unavailable("read a temporary file", cause))?;
-        Ok(piece.into())
-    });
-    let original = Original { bytes: Some(bytes), sha256: Some(&sha256), ..home.into() };
-    folder.add(original, name, pieces.boxed()).await
 }
 
 #[cfg(test)]

@@ -7,7 +7,9 @@
 pub(crate) mod encoding;
 mod foreign;
 pub(crate) mod images;
+pub(crate) mod mentions;
 mod references;
+pub(crate) mod rewrite;
 mod scan;
 pub(crate) mod text;
 mod tokenizer;

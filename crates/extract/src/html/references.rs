@@ -38,7 +38,7 @@ pub(super) struct References<'a> {
 }
 
 impl<'a> References<'a> {
-    pub fn add(&mut self, reference: Reference<'a>) {
+    pub fn insert(&mut self, reference: Reference<'a>) {
         let reference = match reference {
             Reference::Page(url) => Reference::Page(without_fragment(url)),
             other => other,

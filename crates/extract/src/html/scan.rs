@@ -24,10 +24,24 @@ const ASSET_RELATIONS: [&str; 9] = [
     "stylesheet",
 ];
 
+/// What a scan hands a page's references to. It may also follow the elements around them.
+pub(super) trait Notes<'a> {
+    fn add(&mut self, reference: Reference<'a>);
+    /// Called before the tag's references are added.
+    fn start(&mut self, _tag: &Tag<'a>) {}
+    fn end(&mut self, _name: &[u8]) {}
+    fn text(&mut self, _raw: &'a [u8]) {}
+}
+
+impl<'a> Notes<'a> for References<'a> {
+    fn add(&mut self, reference: Reference<'a>) {
+        self.insert(reference);
+    }
+}
+
 /// What a page holds, still undecoded.
-#[derive(Default)]
-pub(super) struct Scan<'a> {
-    pub references: References<'a>,
+pub(super) struct Scan<'a, N = References<'a>> {
+    pub references: N,
     pub title: Option<&'a [u8]>,
     pub base_href: Option<&'a [u8]>,
     pub declared_encoding: Option<&'static Encoding>,
@@ -37,30 +51,43 @@ pub(super) struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     pub fn of(markup: &'a [u8], syntax: Syntax, assets: bool) -> Scan<'a> {
+        Scan::with(References::default(), markup, syntax, assets)
+    }
+}
+
+impl<'a, N: Notes<'a>> Scan<'a, N> {
+    pub fn with(references: N, markup: &'a [u8], syntax: Syntax, assets: bool) -> Self {
         let mut scanner = Scanner {
             tokenizer: Tokenizer::new(markup),
             foreign: ForeignContent::default(),
             inert_templates: 0,
             syntax,
             assets,
-            found: Scan::default(),
+            found: Scan {
+                references,
+                title: None,
+                base_href: None,
+                declared_encoding: None,
+                nofollow_for: Vec::new(),
+                usage_tags: Vec::new(),
+            },
         };
         scanner.run();
         scanner.found
     }
 }
 
-struct Scanner<'a> {
+struct Scanner<'a, N> {
     tokenizer: Tokenizer<'a>,
     foreign: ForeignContent<'a>,
     /// How many `template` elements are open. What they hold is not part of the page.
     inert_templates: usize,
     syntax: Syntax,
     assets: bool,
-    found: Scan<'a>,
+    found: Scan<'a, N>,
 }
 
-impl<'a> Scanner<'a> {
+impl<'a, N: Notes<'a>> Scanner<'a, N> {
     fn run(&mut self) {
         let is_xml = self.syntax == Syntax::Xml;
         let mut in_svg_style = false;
@@ -74,12 +101,14 @@ impl<'a> Scanner<'a> {
                 }
                 Token::End(tag) => {
                     self.foreign.end(&tag.name);
+                    self.found.references.end(&tag.name);
                     if self.inert_templates > 0 && *tag.name == *b"template" {
                         self.inert_templates -= 1;
                     }
                     in_svg_style = false;
                 }
                 Token::Text(css) | Token::Cdata(css) if in_svg_style => self.style_sheet(css),
+                Token::Text(text) => self.found.references.text(text),
                 _ => {}
             }
         }
@@ -87,6 +116,7 @@ impl<'a> Scanner<'a> {
 
     fn start(&mut self, tag: &Tag<'a>, namespace: Namespace) {
         if self.inert_templates == 0 {
+            self.found.references.start(tag);
             self.note_element(tag, namespace);
             if self.assets {
                 self.note_assets(tag, namespace);
@@ -223,7 +253,7 @@ fn svg_href<'a>(tag: &Tag<'a>) -> Option<&'a [u8]> {
     tag.attribute("href").or_else(|| tag.attribute("xlink:href"))
 }
 
-fn links_to_asset(link: &Tag) -> bool {
+pub(super) fn links_to_asset(link: &Tag) -> bool {
     let relations = link.attribute("rel").unwrap_or_default();
     relations.split(u8::is_ascii_whitespace).any(|relation| is_any_of(relation, &ASSET_RELATIONS))
 }

@@ -26,6 +26,8 @@ pub(super) struct Tag<'a> {
     /// In lower case.
     pub name: Cow<'a, [u8]>,
     pub self_closing: bool,
+    /// Its `<` in the markup.
+    pub start: &'a [u8],
     attributes: &'a [u8],
 }
 
@@ -147,12 +149,17 @@ impl<'a> Tokenizer<'a> {
     /// A tag whose name starts at `name_start`. One that the input ends in is dropped.
     #[inline(always)]
     fn tag(&mut self, name_start: usize) -> Option<Tag<'a>> {
-        let rest = &self.remaining_text()[name_start..];
+        let (start, rest) = self.remaining_text().split_at(name_start);
         let plain = length_until(rest, |byte| !byte.is_ascii_lowercase() && !byte.is_ascii_digit());
         // Most tags are a name in lower case and nothing else.
         if let (name, [b'>', rest @ ..]) = rest.split_at(plain) {
             self.rest = rest;
-            return Some(Tag { name: Cow::Borrowed(name), self_closing: false, attributes: &[] });
+            return Some(Tag {
+                name: Cow::Borrowed(name),
+                self_closing: false,
+                start,
+                attributes: &[],
+            });
         }
         let (name, rest) = rest.split_at(plain + length_until(&rest[plain..], ends_name));
         let name = if name[plain..].iter().any(u8::is_ascii_uppercase) {
@@ -164,7 +171,12 @@ impl<'a> Tokenizer<'a> {
         while attributes.next().is_some() {}
         let self_closing = attributes.rest.starts_with(b"/");
         self.rest = attributes.rest.get(1 + usize::from(self_closing)..)?;
-        Some(Tag { name, self_closing, attributes: &rest[..rest.len() - attributes.rest.len()] })
+        Some(Tag {
+            name,
+            self_closing,
+            start,
+            attributes: &rest[..rest.len() - attributes.rest.len()],
+        })
     }
 
     /// Markup that starts with `<!`, `<?` or `</` and is not a tag.

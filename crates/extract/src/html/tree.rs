@@ -41,6 +41,10 @@ pub(crate) struct Source<'a> {
 }
 
 impl Source<'_> {
+    pub fn is_transcoded(&self) -> bool {
+        matches!(self.markup, Cow::Owned(_))
+    }
+
     pub fn text(&self) -> String {
         charset::decode(&self.markup, self.encoding).into_owned()
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::{BufMut, Bytes, BytesMut};
+use honeybee_core::spec::Proxies;
 use honeybee_core::{Failure, HostLimits, Spec};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,7 @@ impl Greeting {
         Self {
             protocol: VERSION,
             renders,
-            options: ["insecure", "http1", "method", "login"].map(Into::into).into(),
+            options: ["insecure", "http1", "method", "login", "proxies"].map(Into::into).into(),
         }
     }
 
@@ -46,6 +47,7 @@ impl Greeting {
             ("http1", spec.http1),
             ("method", !only_gets),
             ("login", spec.login.is_some()),
+            ("proxies", spec.has_proxies),
         ];
         let mut wanted = wanted.into_iter().filter_map(|(option, is_on)| is_on.then_some(option));
         wanted.find(|option| self.options.iter().all(|known| known != option))
@@ -62,6 +64,8 @@ pub struct Order {
     #[serde(default)]
     allow_private: bool,
     proxy: Option<Url>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    proxies: Option<Proxies>,
     authorities: Option<String>,
     #[serde(default)]
     insecure: bool,
@@ -125,6 +129,7 @@ impl Order {
             headers: to_text(&request.headers),
             allow_private: request.allow_private,
             proxy: request.route.proxy.clone(),
+            proxies: request.route.proxies.clone(),
             authorities: request.route.authorities.clone(),
             insecure: request.route.insecure,
             http1: request.route.http1,
@@ -151,8 +156,8 @@ impl Order {
             },
             max_size: render.max_size,
         });
-        let Self { proxy, authorities, insecure, http1, .. } = self;
-        let route = Arc::new(Route { proxy, authorities, insecure, http1 });
+        let Self { proxy, proxies, authorities, insecure, http1, .. } = self;
+        let route = Arc::new(Route { proxy, proxies, authorities, insecure, http1 });
         let allow_private = self.allow_private && operator_allows_private;
         let (url, send) = match self.target {
             Target::Url(url) => (url, None),

@@ -1,5 +1,7 @@
 //! Reads a response's body within the limits on its size and its time.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
@@ -23,6 +25,8 @@ pub struct Body<'a> {
     /// The decoded bytes so far, with those of earlier tries.
     pub size: u64,
     limit: Option<u64>,
+    /// Under `--limit-rate`, the bytes as sent that have not had their time yet.
+    unpaid: Option<Arc<AtomicU64>>,
     /// Bytes since the last useful amount, and the time spent waiting for them. Time that we
     /// spend storing is not the server's fault, so only waits are counted.
     recent_bytes: usize,
@@ -39,8 +43,15 @@ impl<'a> Body<'a> {
         limit: Option<u64>,
     ) -> Self {
         let (recent_wait, total_wait) = (Duration::ZERO, Duration::ZERO);
+        let unpaid = downloader.pace.as_ref().map(|_| Arc::<AtomicU64>::default());
+        let raw = match unpaid.clone() {
+            Some(sum) => {
+                raw.inspect_ok(move |it| _ = sum.fetch_add(it.len() as u64, Relaxed)).boxed()
+            }
+            None => raw,
+        };
         let pieces = coding::decode(headers, raw);
-        Self { downloader, pieces, size, limit, recent_bytes: 0, recent_wait, total_wait }
+        Self { downloader, pieces, size, limit, unpaid, recent_bytes: 0, recent_wait, total_wait }
     }
 
     /// Reads until `buffer` has more than `enough` bytes. Returns whether the body ended first.
@@ -76,6 +87,10 @@ impl<'a> Body<'a> {
             }
             let pushed = self.downloader.abort.run_until_cancelled(buffer.push(&piece)).await;
             pushed.ok_or(Halt::Stopped)??;
+            if let Some((pace, unpaid)) = self.downloader.pace.as_ref().zip(self.unpaid.as_ref()) {
+                let paid = pace.pay(unpaid.swap(0, Relaxed));
+                self.downloader.abort.run_until_cancelled(paid).await.ok_or(Halt::Stopped)?;
+            }
             // A bomb inflates from bytes already read, and would never let other tasks run.
             tokio::task::coop::consume_budget().await;
         }

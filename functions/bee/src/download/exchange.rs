@@ -16,8 +16,8 @@ use super::buffer::Buffer;
 use super::resume::Ranges;
 use super::{Downloaded, Downloader, End, Fetched, Halt, Validators, save};
 use crate::policy::robots::SiteFile;
-use crate::policy::throttle::Signal;
-use crate::policy::{redirect, robots};
+use crate::policy::throttle::{Share, Signal};
+use crate::policy::{challenge, redirect, robots};
 
 impl Downloader {
     /// Asks for an entry's body at `hop`. What could be carried on later is left in `partial`.
@@ -28,10 +28,14 @@ impl Downloader {
         hop: &Hop,
         validators: Option<Validators>,
         mut signals: Signals,
+        share: Option<Share>,
         partial: &mut Option<Box<Partial>>,
     ) -> Result<Fetched<Downloaded>> {
         let is_conditional = validators.is_some() && partial.is_none();
         let suspended = partial.as_deref().and_then(|it| self.resources.suspended.take(it));
+        let connections = share.map_or(1, |share| share.connections);
+        let suspended = suspended.filter(|it| it.connections == connections);
+        let share = share.filter(|_| suspended.is_none());
         let (response, signal) = match suspended {
             Some(suspended) => (Ok(suspended.response), Signal::Nothing),
             None => {
@@ -47,11 +51,26 @@ impl Downloader {
         read_usage_headers(&response.headers, || self.agent_name(entry, hop.url()), &mut signals);
         let refused_range = status == StatusCode::RANGE_NOT_SATISFIABLE && partial.is_some();
         let is_unmodified = status == StatusCode::NOT_MODIFIED && is_conditional;
-        let end = if is_unmodified || (status.is_success() && entry.role == Role::Check) {
+        // AWS WAF sends its challenge with 202, which only a link check must not take for the page.
+        let challenge = challenge::failure(status, &response.headers)
+            .filter(|_| !status.is_success() || self.spec.extract.check_links);
+        let end = if let Some(failure) = challenge {
+            drain(response.body).await;
+            End::Failed(failure)
+        } else if is_unmodified {
             let content_type = headers::content_type(&response.headers);
             drain(response.body).await;
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, signals, ..Downloaded::default() })
+        } else if status.is_success() && entry.role == Role::Check {
+            let content_type = headers::content_type(&response.headers);
+            let body = BodyInfo { content_type, ..BodyInfo::default() };
+            let done = |page| Downloaded { status, body, page, signals, ..Downloaded::default() };
+            self.tested_page(hop, response)
+                .await
+                .map(done)
+                .map(End::Done)
+                .or_else(Halt::into_end)?
         } else if status.is_success() && hop.request.method() == Method::HEAD {
             let mut page =
                 self.extractor.read_headers(hop.url(), &response.headers, self.parts(entry, hop));
@@ -64,7 +83,8 @@ impl Downloader {
             End::Done(Downloaded { status, body, page, signals, ..Downloaded::default() })
         } else if status.is_success() || refused_range {
             let response = self.with_whole_range(entry, hop, response, partial.as_deref());
-            let saved = save::save(self, entry, hop, response, signals, partial).await;
+            let response = self.split(entry, hop, response, partial.as_deref(), share);
+            let saved = save::save(self, entry, hop, response, signals, connections, partial).await;
             saved.map(End::Done).or_else(Halt::into_end)?
         } else {
             let next = redirect::next_hop(&response, hop, redirect::MAX_REDIRECTS);

@@ -6,6 +6,9 @@ use http::HeaderMap;
 
 /// The largest that the sitemap protocol allows, which `--max-size` does not lower.
 pub const MAX_SITEMAP_BYTES: u64 = 50 << 20;
+/// The largest body that is scraped, packed or judged whole. A larger one is kept as a file.
+pub const MAX_HELD_BYTES: usize = MAX_SITEMAP_BYTES as usize;
+const _: () = assert!(MAX_HELD_BYTES as u64 == honeybee_documents::MAX_DOCUMENT_BYTES);
 const MAX_LIVE_BYTES: u64 = 32 << 20;
 
 /// The most that the body may be, decoded. It fails at once if its `total` is known to be more.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use honeybee_core::hypertext::Hypertext;
 use honeybee_extract::{Link, Page};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -36,6 +37,7 @@ impl LinkBudget {
     pub fn admits(&self, page: &Page, body_bytes: usize) -> bool {
         let size = |link: &Link| size_of::<Link>() + link.size();
         let bytes: usize = page.links.iter().map(size).sum();
+        let bytes = bytes + page.hypertext.as_ref().map_or(0, Hypertext::weight);
         if bytes <= FREE_BYTES + FREE_BODIES * body_bytes {
             return true;
         }

@@ -4,15 +4,20 @@ mod body;
 mod buffer;
 mod documents;
 mod exchange;
+mod expect;
 mod extractor;
 mod gate;
 mod link_budget;
 mod login;
+mod pace;
 mod request;
 mod resume;
 mod save;
 mod script_threads;
+mod split;
 mod suspended;
+mod tee;
+mod tested;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -38,6 +43,7 @@ use self::buffer::Budget;
 use self::documents::MarkdownBudget;
 use self::extractor::Extractor;
 use self::link_budget::LinkBudget;
+use self::pace::Pace;
 use self::script_threads::ScriptThreads;
 pub use self::suspended::SuspendedDownloads;
 use crate::memory::Memory;
@@ -60,6 +66,8 @@ pub struct Resources {
     scripts: Arc<ScriptThreads>,
     buffers: Arc<Budget>,
     link_bytes: Arc<Semaphore>,
+    /// The memory for ranges that have come before their turn, under `--split`.
+    range_bytes: Arc<Semaphore>,
     converter: Arc<Converter>,
 }
 
@@ -78,6 +86,7 @@ impl Resources {
             threads,
             buffers: Budget::new(settings.buffer_bytes),
             link_bytes: permits(settings.buffer_bytes / 4),
+            range_bytes: permits(settings.buffer_bytes),
             converter: Arc::new(Converter::new(Limits::of(settings))),
         }
     }
@@ -103,6 +112,7 @@ pub struct Downloader {
     pub credentials: Credentials,
     pub cookies: Jar,
     pub link_budget: LinkBudget,
+    pub pace: Option<Pace>,
     /// Cancelled to stop the downloads that can be resumed, each at the end of its part.
     pub suspend: CancellationToken,
     /// Cancelled to stop every request at once.
@@ -135,6 +145,7 @@ impl Downloader {
             store: BodyStore::open(step, &spec).await?,
             cookies: Jar::new(&secrets.cookies, &secrets.headers, memory.cookies()),
             link_budget: LinkBudget::new(resources.link_bytes.clone()),
+            pace: spec.limit_rate.map(Pace::new),
             markdown_budget: MarkdownBudget::default(),
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
@@ -142,6 +153,7 @@ impl Downloader {
             login_page: memory.login_page().cloned(),
             route: Arc::new(Route {
                 proxy: secrets.proxy,
+                proxies: secrets.proxies,
                 authorities: spec.authorities.clone(),
                 insecure: spec.insecure,
                 http1: spec.http1,
@@ -162,6 +174,7 @@ impl Downloader {
             detail: is_detail || entry.may_be_detail,
             content: is_kept,
             text: is_kept && self.spec.compare == Compare::Text,
+            mentions: true,
         }
     }
 }

@@ -45,6 +45,7 @@ impl Downloader {
         let codings = match self.spec.store {
             // Only a body that is sent as it is can be resumed.
             _ if partial.is_some() || entry.progress.long || is_packed => "identity",
+            _ if self.spec.split.is_some() => "identity",
             // A pack keeps the body as it came, and every reader of archives knows gzip.
             StoreMode::Warc => "gzip",
             StoreMode::Files | StoreMode::None => coding::ALL,

@@ -45,7 +45,7 @@ pub fn the_rest(partial: &Partial, entry: &Entry, response: &Response) -> Option
 }
 
 /// The bytes that a response holds and the size of the whole, if it is a 206 of this version.
-fn range_of(
+pub fn range_of(
     Response { status, headers, .. }: &Response,
     validator: &str,
     known_total: Option<u64>,

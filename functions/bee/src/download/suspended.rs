@@ -19,6 +19,8 @@ const KEEP_FOR: Duration = Duration::from_secs(5);
 pub struct Suspended {
     pub hop: Hop,
     pub response: Response,
+    /// How many connections it was allowed, under `--split`.
+    pub connections: u32,
 }
 
 /// A draft, and how much of it is written.

@@ -345,8 +345,13 @@ mod tests {
     #[test]
     fn a_site_replaces_and_deletes_a_typed_cookie() {
         let value = "s=old; t=old; u=old";
-        let typed =
-            [Header { host: None, scheme: None, name: "cookie".into(), value: value.into() }];
+        let typed = [Header {
+            host: None,
+            scheme: None,
+            name: "cookie".into(),
+            value: value.into(),
+            is_fallback: false,
+        }];
         let jar = Jar::new(&[], &typed, None);
         set(&jar, PAGE, "s=new");
         set(&jar, PAGE, "t=; Max-Age=0");

@@ -46,16 +46,18 @@ impl Credentials {
     /// Worked out anew for every hop, so that no secret is carried along a redirect.
     pub fn headers_for(&self, Entry { home, .. }: &Entry, url: &Url) -> HeaderMap {
         let mut headers = HeaderMap::new();
-        for header in self.headers.iter().filter(|header| self.covers(header, home, url)) {
-            if let (Ok(name), Some(value)) =
-                (HeaderName::try_from(&header.name), secret(&header.value))
-            {
-                headers.append(name, value);
-            }
+        let covering = self.headers.iter().filter(|header| self.covers(header, home, url));
+        let (fallbacks, given): (Vec<_>, _) = covering.partition(|header| header.is_fallback);
+        let pair = |header: &Header| {
+            Some((HeaderName::try_from(&header.name).ok()?, secret(&header.value)?))
+        };
+        for (name, value) in given.into_iter().filter_map(pair) {
+            headers.append(name, value);
         }
         let login = home.login.as_ref().filter(|_| self.layout.origin(url) == home.origin);
-        if let Some(value) = login.and_then(|at| secret(self.logins.get(at)?)) {
-            headers.entry(AUTHORIZATION).or_insert(value);
+        let login = login.and_then(|at| Some((AUTHORIZATION, secret(self.logins.get(at)?)?)));
+        for (name, value) in login.into_iter().chain(fallbacks.into_iter().filter_map(pair)) {
+            headers.entry(name).or_insert(value);
         }
         headers
     }
@@ -116,7 +118,13 @@ mod tests {
         let (host, scheme) = (Some(host.into()), scheme.map(Into::into));
         let credentials = Credentials {
             layout: Layout { lanes: 1, split: 1, salt: 1 },
-            headers: vec![Header { host, scheme, name: "x-key".into(), value: "1".into() }],
+            headers: vec![Header {
+                host,
+                scheme,
+                name: "x-key".into(),
+                value: "1".into(),
+                is_fallback: false,
+            }],
             logins: BTreeMap::new(),
         };
         let way: Vec<Url> = way.split(' ').map(|url| url.parse().unwrap()).collect();

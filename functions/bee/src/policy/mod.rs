@@ -1,6 +1,7 @@
 //! The Bee's decisions, one file for each. They do no input or output, and are told the time.
 
 pub mod accept;
+pub mod challenge;
 pub mod cookies;
 pub mod credentials;
 pub mod cursor;

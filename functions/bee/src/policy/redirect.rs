@@ -1,8 +1,8 @@
 //! Where a response leads that is no success.
 
+use honeybee_core::entry::Redirect;
 use honeybee_core::{Failure, Hop, Reason, Request};
 use honeybee_net::{Response, headers};
-use http::{Method, StatusCode};
 use url::Url;
 
 /// As browsers allow.
@@ -16,8 +16,10 @@ pub fn next_hop(response: &Response, from: &Hop, max_redirects: u32) -> Result<H
     if from.redirects >= max_redirects {
         return Err(Failure::new(Reason::Redirect, format!("more than {max_redirects} redirects")));
     }
+    let redirect = Redirect { url: from.url().clone(), status: response.status.as_u16() };
     Ok(Hop {
-        request: redirected(&from.request, response.status, url)?,
+        request: redirected(&from.request, &redirect, url)?,
+        passed: from.passed.iter().cloned().chain([redirect]).collect(),
         redirects: from.redirects + 1,
         // A public server cannot send us to a private one.
         may_be_private: from.may_be_private && response.private,
@@ -25,13 +27,8 @@ pub fn next_hop(response: &Response, from: &Hop, max_redirects: u32) -> Result<H
 }
 
 /// Changes the method as the Fetch standard does. Unlike a browser, it asks no other origin to act.
-fn redirected(from: &Request, status: StatusCode, url: Url) -> Result<Request, Failure> {
-    let becomes_get = match status.as_u16() {
-        301 | 302 => from.method() == Method::POST,
-        303 => from.method() != Method::HEAD,
-        _ => false,
-    };
-    if becomes_get {
+fn redirected(from: &Request, redirect: &Redirect, url: Url) -> Result<Request, Failure> {
+    if redirect.makes_a_get_of(from.method()) {
         return Ok(Request::get(url));
     }
     let is_harmless = from.method().is_safe() && from.body().is_empty();
@@ -102,7 +99,8 @@ mod tests {
         ] {
             let payload = Payload::new(method.parse().unwrap(), Some("q=1".into()), None);
             let from = Request::new("http://a.test/".parse().unwrap(), payload);
-            let next = redirected(&from, status.try_into().unwrap(), to.parse().unwrap());
+            let redirect = Redirect { url: from.url.clone(), status };
+            let next = redirected(&from, &redirect, to.parse().unwrap());
             let next = next.ok().map(|next| format!("{} {}", next.method(), next.body()));
             assert_eq!(next.as_deref(), expected, "{method} {status} {to}");
         }

@@ -8,6 +8,8 @@ use http::StatusCode;
 
 /// A host that asks for a longer wait than this has refused.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(6 * 3600);
+/// The same, for a job of `check`.
+pub const CHECK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A try that has failed.
 #[derive(Clone, Copy, Default)]

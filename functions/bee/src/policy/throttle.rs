@@ -6,7 +6,7 @@ use honeybee_core::{Failure, HostLimits, Reason, Timestamp};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::retry::{MAX_RETRY_AFTER, backoff};
+use super::retry::{CHECK_PATIENCE, MAX_RETRY_AFTER, backoff};
 
 /// A longer `Crawl-delay` is read as this.
 const MAX_CRAWL_DELAY: Duration = Duration::from_secs(3600);
@@ -84,15 +84,32 @@ pub struct Throttle {
     pub health: Health,
     /// Whether a page of the host has been fetched, in this step or lately.
     pub is_known: bool,
+    /// Whether a rate limit that lasts is taken for a refusal, and not sat out.
+    pub is_impatient: bool,
     in_flight: u32,
+    /// The connections that downloads have as their [`Share`]s, with as much of the rate.
+    lent: u32,
     /// Requests that started before this met trouble that has been allowed for already.
     adjusted_at: Timestamp,
 }
 
+/// The part of a host's limits that one download has to itself, under `--split`.
+pub type Share = HostLimits;
+
 impl Throttle {
     pub fn new(limits: HostLimits, state: HostState, health: Health) -> Self {
         let is_known = !state.usual_latency.is_zero() || health.was_up;
-        Self { limits, state, health, is_known, in_flight: 0, adjusted_at: Timestamp::EPOCH }
+        let (in_flight, adjusted_at) = (0, Timestamp::EPOCH);
+        Self {
+            limits,
+            state,
+            health,
+            is_known,
+            is_impatient: false,
+            in_flight,
+            lent: 0,
+            adjusted_at,
+        }
     }
 
     /// Obeys `Crawl-delay`, from the request that was made at `last_start`.
@@ -128,7 +145,10 @@ impl Throttle {
 
     /// How its URLs fail, if the host is taken for dead or has asked for too long a wait.
     pub fn dead(&self, now: Timestamp) -> Option<Failure> {
-        if self.state.ready_at >= now + MAX_RETRY_AFTER {
+        let is_out_of_patience = self.is_impatient
+            && !self.state.penalty.is_zero()
+            && self.state.ready_at > now + CHECK_PATIENCE + self.limits.interval;
+        if is_out_of_patience || self.state.ready_at >= now + MAX_RETRY_AFTER {
             let error =
                 format!("its host has asked to be left alone until {}", self.state.ready_at);
             return Some(Failure { rate_limited: true, ..Failure::new(Reason::HttpStatus, error) });
@@ -154,7 +174,28 @@ impl Throttle {
     pub fn start(&mut self, now: Timestamp) {
         self.in_flight += 1;
         let slack = TIMER_SLACK.saturating_sub(self.interval() / 8);
-        self.state.ready_at = self.state.ready_at.max(now - slack) + self.interval();
+        let all = self.limits.connections;
+        let interval = self.interval() * all / all.saturating_sub(self.lent).max(1);
+        self.state.ready_at = self.state.ready_at.max(now - slack) + interval;
+    }
+
+    /// Widens the request that has just started to at most `most` connections. It gets only those
+    /// that are left once each `waiting` request has had as many.
+    pub fn lend(&mut self, most: u32, waiting: usize) -> Option<Share> {
+        let free = (self.connections() + 1).saturating_sub(self.in_flight);
+        let connections = most.min((free as usize / (waiting + 1)) as u32);
+        (connections > 1).then(|| {
+            self.in_flight += connections - 1;
+            self.lent += connections;
+            Share { connections, interval: self.interval() * self.limits.connections / connections }
+        })
+    }
+
+    pub fn take_back(&mut self, share: Option<Share>) {
+        if let Some(Share { connections, .. }) = share {
+            self.in_flight -= connections - 1;
+            self.lent -= connections;
+        }
     }
 
     /// Ends a request that [`Throttle::start`] began at `started`.
@@ -183,6 +224,10 @@ impl Throttle {
                 self.health = Health { unavailable, ..Health::default() };
                 if unavailable >= MAX_UNAVAILABLE {
                     self.give_up(Failure::from_status(StatusCode::SERVICE_UNAVAILABLE), now);
+                }
+                // It turns away even our slowest pace, so each further URL would cost its retries.
+                if self.is_impatient && is_news && !is_down && self.state.penalty == MAX_PENALTY {
+                    self.hold_until(now + DEAD_FOR);
                 }
                 if is_news {
                     self.adjusted_at = now + Duration::from_micros(1);

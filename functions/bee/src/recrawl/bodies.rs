@@ -3,6 +3,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_bodies::read::read_body;
 use honeybee_bodies::{BodyStore, unpack};
+use honeybee_core::names::Served;
 use honeybee_core::record::WarcPlace;
 use honeybee_core::{Hive, Result, Spec, Visit, names};
 
@@ -80,7 +81,8 @@ async fn copy_file(to: &Destination<'_>, Visit { entry, record, .. }: &mut Visit
         return Ok(stat.map(|stat| stat.size) == record.bytes);
     }
     let Some(body) = read_body(to.hive, record).await? else { return Ok(false) };
-    let name = names::natural(to.spec, entry, record.content_type.as_deref());
+    let served = Served { content_type: record.content_type.as_deref(), file_name: None };
+    let name = names::natural(to.spec, entry, served);
     record.path = to.store.files.copy((&*record).into(), &name, body).await?.ok();
     Ok(record.path.is_some())
 }

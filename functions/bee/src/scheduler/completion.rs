@@ -1,9 +1,11 @@
 //! What follows from a request that has ended: a record, another hop, or another try.
 
+use std::sync::Arc;
+
 use honeybee_core::record::{BodyInfo, Exchange, Scraped};
 use honeybee_core::spec::RobotsMode;
 use honeybee_core::visit::Found;
-use honeybee_core::{Failure, Host, LinkKind, Reason, Record, Result, Timestamp, Visit};
+use honeybee_core::{Failure, Host, LinkKind, Reason, Record, Result, Role, Timestamp, Visit};
 use honeybee_extract::{Link, Page, Robots};
 use http::StatusCode;
 use tokio::task::JoinError;
@@ -28,7 +30,7 @@ impl Scheduler<'_> {
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
             Err(Err(stopped)) => return Err(honeybee_core::Error::unavailable("fetch", stopped)),
         };
-        let Completion { number, queue, mut pending, reply } = completion;
+        let Completion { number, queue, mut pending, share, reply } = completion;
         let now = self.step.hive.now();
         let started = self.in_flight.remove(&number).unwrap_or(now);
         let (signal, shortage) = match &reply {
@@ -42,6 +44,7 @@ impl Scheduler<'_> {
         pending.latency = if let Signal::Answered { latency } = signal { *latency } else { None };
         let mut is_outage = false;
         if let Some(throttle) = &mut self.hosts[queue].throttle {
+            throttle.take_back(share);
             throttle.end(signal.clone(), started, now);
             is_outage = throttle.is_known
                 && matches!(signal, Signal::Silent { failure, .. } if failure.reason == Reason::Connect);
@@ -82,7 +85,8 @@ impl Scheduler<'_> {
                 return Ok(());
             }
             End::Redirected(hop)
-                if pending.entry.seq.is_none() && self.rules.excludes(hop.url()) =>
+                if (pending.entry.seq.is_none() || pending.entry.role == Role::Check)
+                    && self.rules.excludes(hop.url()) =>
             {
                 pending.hop = hop;
                 Failure::new(Reason::Excluded, "it redirects to a URL that matches --exclude")
@@ -119,7 +123,8 @@ impl Scheduler<'_> {
         progress.attempts += u32::from(attempt.counts());
         progress.timed_out = failure.reason == Reason::Timeout && fetched.status.is_none();
         progress.rate_limited |= failure.rate_limited || attempt.retry_after.is_some();
-        if attempt.is_retried(progress.attempts, spec.retries) {
+        let is_too_late = spec.check.is_some() && attempt.retry_after > Some(retry::CHECK_PATIENCE);
+        if attempt.is_retried(progress.attempts, spec.retries) && !is_too_late {
             let backoff = self.step.hive.jitter(retry::backoff(progress.attempts));
             let wait = backoff.max(attempt.retry_after.unwrap_or_default());
             self.restart_later(pending, Some(self.step.hive.now() + wait));
@@ -154,6 +159,7 @@ impl Scheduler<'_> {
             final_url: (hop.request != entry.request).then(|| hop.url().clone()),
             final_method: (hop.request.payload != entry.request.payload)
                 .then(|| hop.request.method().to_string()),
+            redirects: hop.passed.clone(),
             status: status.map(|status| status.as_u16()),
             latency: *latency,
             ended_at: (entry.progress.attempts > 0).then(|| self.step.hive.wall()),
@@ -234,6 +240,7 @@ impl Scheduler<'_> {
             dropped: page.links_dropped,
             is_sitemap: page.is_sitemap,
             log: page.log,
+            hypertext: page.hypertext.map(Arc::new),
             private: private && pending.hop.may_be_private,
             ..Found::default()
         }

@@ -75,6 +75,9 @@ impl Scheduler<'_> {
             Some(it) if it.most_in_flight <= self.tasks.len() => return Next::Nothing,
             _ => {}
         }
+        if self.downloader.pace.as_ref().is_some_and(|it| it.most_in_flight() <= self.tasks.len()) {
+            return Next::Nothing;
+        }
         let Some(socket) = self.socket() else {
             return Next::NotBefore(now + SOCKET_WAIT);
         };
@@ -185,6 +188,8 @@ impl Scheduler<'_> {
             return;
         };
         throttle.start(now);
+        let split = self.downloader.spec.split.filter(|_| !is_robots);
+        let share = split.and_then(|most| throttle.lend(most, requests.len()));
         self.downloader.credentials.pass(&mut pending.entry, pending.hop.url());
         let parent = pending.entry.parent.as_deref().unwrap_or_default();
         throttle.is_known |= parent
@@ -217,7 +222,7 @@ impl Scheduler<'_> {
                 let mut partial = pending.entry.progress.partial.take();
                 let before = partial.as_ref().map(|partial| partial.draft.clone());
                 let fetched = downloader
-                    .page(&pending.entry, &pending.hop, validators, signals, &mut partial)
+                    .page(&pending.entry, &pending.hop, validators, signals, share, &mut partial)
                     .await?;
                 let advanced = before.zip(partial.as_ref()).is_some_and(|(before, after)| {
                     before.id == after.draft.id && before.size < after.draft.size
@@ -225,7 +230,7 @@ impl Scheduler<'_> {
                 pending.entry.progress.partial = partial;
                 Reply::Page { fetched: Box::new(fetched), advanced }
             };
-            Ok(Completion { number, queue: index, pending, reply })
+            Ok(Completion { number, queue: index, pending, share, reply })
         });
     }
 }

@@ -6,6 +6,7 @@
 mod completion;
 mod deadlines;
 mod dispatch;
+mod earlier_files;
 mod known_pages;
 mod links;
 mod session;
@@ -17,14 +18,11 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::batch::MAX_HOSTS;
 use honeybee_core::crawl::Rules;
-use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_core::visit::Found;
 use honeybee_core::{
-    Batch, Entry, Error, Hop, Host, Layout, Manifest, Record, Result, Step, Timestamp, Visit,
-    names, pages,
+    Batch, Entry, Error, Hop, Host, Layout, Manifest, Record, Result, Step, Timestamp, Visit, pages,
 };
 use honeybee_extract::Robots;
 use indexmap::IndexMap;
@@ -42,7 +40,7 @@ use crate::download::{Downloaded, Downloader, Fetched};
 use crate::host_leases::HostLeases;
 use crate::memory::Memory;
 use crate::policy::poison;
-use crate::policy::throttle::Throttle;
+use crate::policy::throttle::{Share, Throttle};
 use crate::recrawl::Recrawl;
 
 /// A step starts no more requests once its manifest takes this much memory.
@@ -108,6 +106,7 @@ struct Completion {
     number: u64,
     queue: usize,
     pending: PendingRequest,
+    share: Option<Share>,
     reply: Reply,
 }
 
@@ -259,39 +258,6 @@ impl<'a> Scheduler<'a> {
         self.in_flight.values().next().copied()
     }
 
-    /// Records the URLs whose files an earlier `get` left, and returns the others.
-    async fn without_earlier_files(&mut self, entries: Vec<Entry>) -> Result<Vec<Entry>> {
-        let downloader = self.downloader.clone();
-        let spec = &downloader.spec;
-        let fills_a_folder =
-            spec.kind == Kind::Get && spec.store == StoreMode::Files && spec.output.is_some();
-        // Only a response can tell whether its owner has opted out.
-        if !fills_a_folder || spec.since.is_some() || spec.purpose.is_some() {
-            return Ok(entries);
-        }
-        let search = |mut entry: Entry| async {
-            if std::mem::replace(&mut entry.progress.searched, true) {
-                return Ok((entry, None));
-            }
-            let file = downloader
-                .store
-                .files
-                .find_earlier(&entry, &names::natural(spec, &entry, None))
-                .await?;
-            let record = file.map(|file| Record::existing(&entry, file));
-            Result::Ok((entry, record))
-        };
-        let mut searched = stream::iter(entries).map(search).buffered(32);
-        let mut others = Vec::new();
-        while let Some((entry, record)) = searched.try_next().await? {
-            match record {
-                Some(record) => self.visit(entry, record, Found::default()),
-                None => others.push(entry),
-            }
-        }
-        Ok(others)
-    }
-
     fn queue(&mut self, mut pending: PendingRequest) {
         if let Some(known) = &mut self.known_pages {
             pending.key = pages::key(&self.layout, &pending.hop.request);
@@ -311,7 +277,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn visit(&mut self, entry: Entry, record: Record, found: Found) {
-        self.manifest_bytes += 2 * entry.weight() + 4 * found.links.len() + record.scraped_weight();
+        self.manifest_bytes += 2 * entry.weight() + found.weight() + record.scraped_weight();
         let visit = Visit { entry, record, found };
         for entry in self.links.follow(&visit) {
             self.queue(PendingRequest::new(entry));

@@ -29,7 +29,9 @@ impl Scheduler<'_> {
                 Answer::Granted { limits, state } => {
                     let renders = self.downloader.spec.render;
                     let limits = if renders { throttle::for_tabs(limits) } else { limits };
-                    queue.throttle = Some(Throttle::new(limits, state, self.memory.health(&host)));
+                    let mut throttle = Throttle::new(limits, state, self.memory.health(&host));
+                    throttle.is_impatient = self.downloader.spec.check.is_some();
+                    queue.throttle = Some(throttle);
                 }
                 Answer::InLine => {
                     queue.pause = (queue.pause * 4 / 3).max(FIRST_PAUSE).min(longest);

@@ -3,8 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use honeybee_core::entry::{Checksum, Home};
+use honeybee_core::spec::Check;
 use honeybee_core::urls::strip_login;
-use honeybee_core::{Entry, Request, Spec, names, paging};
+use honeybee_core::{Entry, Request, Role, Spec, names, paging};
 use honeybee_lists::{Options, Row, Source, Templates};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -122,7 +123,7 @@ impl<'a> RowChecker<'a> {
                 row.map_err(|error| Error::Invalid(format!("{list}: {error}")))?;
             match url {
                 Ok(url) => {
-                    let given = self.given(url, meta, rows.list.is_some());
+                    let given = self.given(url, meta, rows.list.as_ref().map(|_| line));
                     return given.map(Some).map_err(|complaint| rows.refusal(line, complaint));
                 }
                 Err(_) if self.spec.skip_invalid => self.invalid += 1,
@@ -142,8 +143,9 @@ impl<'a> RowChecker<'a> {
         &mut self,
         mut url: Url,
         mut meta: Map<String, Value>,
-        in_list: bool,
+        row: Option<u64>,
     ) -> Result<Given, String> {
+        let in_list = row.is_some();
         if self.urls == MAX_URLS {
             return Err(format!("a job takes at most {MAX_URLS} URLs. Split the list"));
         }
@@ -166,16 +168,20 @@ impl<'a> RowChecker<'a> {
             }
         }
         let mut entry =
-            Entry { meta, in_list, ..Entry::given(request.url, self.urls, Home::default()) };
+            Entry { meta, in_list, row, ..Entry::given(request.url, self.urls, Home::default()) };
         entry.request.payload = request.payload;
+        if self.spec.check == Some(Check::Links) {
+            entry.role = Role::Check;
+        }
         if let Some(column) = self.spec.checksum_column.as_ref().filter(|_| in_list) {
             entry.checksum = checksum(&entry.meta, column)?;
         }
         let placeholders = self.spec.filename.as_deref().and_then(names::placeholders);
-        let is_unknown = |name: &&str| names::placeholder(name, &entry, None).is_none();
+        let is_unknown =
+            |name: &&str| names::placeholder(name, &entry, Default::default()).is_none();
         if let Some(name) = placeholders.into_iter().flatten().find(is_unknown) {
             return Err(format!(
-                "--filename has {{{name}}}, which is none of seq, name, stem, ext, host and {}",
+                "--filename has {{{name}}}, which is none of seq, row, name, stem, ext, host and {}",
                 if in_list { columns(&entry.meta) } else { variables(&entry.meta) }
             ));
         }

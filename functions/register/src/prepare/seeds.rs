@@ -60,7 +60,8 @@ impl<'a> SeedWriter<'a> {
     ) -> Result<(), Error> {
         if self.spec.kind == Kind::Get && self.spec.store == StoreMode::Files {
             // Lower case, because many file systems do not tell `A` from `a`.
-            let name = stable_hash(&names::natural(self.spec, &entry, None).to_lowercase());
+            let name =
+                stable_hash(&names::natural(self.spec, &entry, Default::default()).to_lowercase());
             entry.name_taken = self.names.contains(&name);
             if self.names.len() < MAX_NAMES {
                 self.names.insert(name);

@@ -5,11 +5,14 @@
 //! and `--help` and `docs/reference.md` add the rest. `schemars` gives its schema in
 //! `docs/openapi.json`, and `x-form` its control on the web page.
 
+mod downloads;
 mod form;
 mod lenient;
 mod limits;
 mod login;
+mod netrc;
 mod payload;
+mod proxies;
 mod rows;
 mod secrets;
 mod submission;
@@ -24,7 +27,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use honeybee_core::compare::Compare;
 use honeybee_core::preferences::Purpose;
-use honeybee_core::spec::{DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
+use honeybee_core::spec::{Check, DeliveryMode, Kind, RobotsMode, ScopeMode, StoreMode};
 use honeybee_core::webhook::WebhookOn;
 pub use limits::NewLimits;
 pub use payload::Body;
@@ -119,12 +122,34 @@ pub struct JobRequest {
     #[schemars(with = "String")]
     #[schemars(extend("x-form" = Files.at(2, "Keep bodies as")))]
     pub store: Option<StoreMode>,
-    /// Names a list's files from {seq}, {name}, {stem}, {ext}, {host} and its columns
+    /// Names a list's files from {seq}, {row}, {name}, {stem}, {ext}, {host} and its columns
     ///
     /// It is for `get`, and may have folders. By default a file is named by its URL's last segment.
     /// `{ext}` comes from the content type when the URL has none.
     #[arg(long, value_name = "TEMPLATE", help_heading = OUTPUT, hide_short_help = true)]
     pub filename: Option<String>,
+    /// Names each file as its server does, in the Content-Disposition header
+    ///
+    /// The name is made safe, and loses any folder. It also fills `{name}`, `{stem}` and `{ext}`.
+    #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(extend("x-form" = Files.at(8, "Take the server's names for files")))]
+    pub content_disposition: bool,
+    /// Gives each file the time of its Last-Modified header
+    #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(extend("x-form" = Files.at(9, "Take the server's times for files")))]
+    pub remote_time: bool,
+    /// Fails a body that is no whole image, pdf or MEDIA-TYPE, going by its content
+    ///
+    /// Its reason is `unexpected`, and it leaves no file. A crawl judges the URLs that match
+    /// `--keep`. See docs/downloads.md.
+    #[arg(long, value_name = "KIND", help_heading = OUTPUT, hide_short_help = true)]
+    #[schemars(extend("x-form" = Files.at(6, "Expect").example("anything").hint("image, pdf or a media type. Other bodies fail.")))]
+    expect: Option<String>,
+    /// Fails a smaller body in the same way
+    #[arg(long, value_name = "SIZE", help_heading = OUTPUT, hide_short_help = true)]
+    #[serde(with = "lenient::Text")]
+    #[schemars(extend("x-form" = Files.at(7, "Smallest body").hint("Such as 5KB.")))]
+    min_size: Option<String>,
     /// Writes the records as Parquet, under a folder or s3://BUCKET/PREFIX, as the job ends
     ///
     /// Each job gets a partition of its own there. A stack does this by itself, in a bucket of its
@@ -218,7 +243,7 @@ pub struct JobRequest {
     #[arg(long, value_name = "RE", help_heading = LINKS, hide_short_help = true)]
     #[serde(with = "lenient::Texts")]
     #[schemars(extend("x-form" = Links.at(6, "Exclude").hint("One regular expression a line.")))]
-    exclude: Vec<String>,
+    pub exclude: Vec<String>,
     /// Take only the links that this selects
     ///
     /// In JSON the value must be a URL.
@@ -258,9 +283,14 @@ pub struct JobRequest {
     /// `checked`.
     #[arg(long, help_heading = LINKS, hide_short_help = true)]
     #[schemars(extend("x-form" = Links.at(9, "Test links that leave the scope")))]
-    check_links: bool,
+    pub check_links: bool,
+    /// Also test that each link's #fragment names a part of its page; implies --check-links
+    ///
+    /// The HTML of the links that are only tested is then read too. See docs/links.md.
+    #[arg(long, help_heading = LINKS, hide_short_help = true)]
+    pub fragments: bool,
 
-    /// Connections to each host [default: 4]
+    /// Connections to each host [default: 4, or --split if that is more]
     ///
     /// A host is a name or address, with its port.
     #[arg(long, value_name = "N", help_heading = POLITENESS)]
@@ -270,6 +300,19 @@ pub struct JobRequest {
     #[arg(long, value_name = "N", help_heading = POLITENESS, allow_negative_numbers = true)]
     #[schemars(extend("x-form" = Pace.at(1, "Requests a second").example("10").hint("To each host; 0 is no limit.")))]
     rate: Option<f64>,
+    /// The most bytes a second that the whole job reads, such as 500KB
+    ///
+    /// The least is 1KB. The job then has one lane.
+    #[arg(long, value_name = "SIZE", help_heading = POLITENESS, hide_short_help = true)]
+    #[serde(with = "lenient::Text")]
+    #[schemars(extend("x-form" = Pace.at(7, "Bytes a second").example("no limit").hint("For the whole job, such as 500KB.")))]
+    limit_rate: Option<String>,
+    /// Fetches a large file over up to N connections, from 1 to 16
+    ///
+    /// It stays within `--per-host` and `--rate`; see docs/downloads.md.
+    #[arg(long, value_name = "N", help_heading = POLITENESS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Pace.at(8, "Connections for one file").example("1")))]
+    split: Option<u32>,
     /// Whether robots.txt and nofollow count [default: obey for crawl, ignore for get]
     ///
     /// That covers `Crawl-delay` (up to an hour), and `nofollow` in a robots meta tag or header.
@@ -390,6 +433,12 @@ pub struct JobRequest {
     #[arg(long, value_name = "FILE", help_heading = REQUESTS, hide_short_help = true)]
     #[schemars(description = "The text of a cookies.txt file.")]
     pub cookies: Option<String>,
+    /// Sends the logins of a .netrc file, each to its own host [default: NETRC, or ~/.netrc]
+    ///
+    /// To name another file, write `--netrc=FILE`. A password in the URL or a header outranks it.
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "", help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(description = "The text of a .netrc file.")]
+    pub netrc: Option<String>,
     /// Logs in with this page's form first, and again whenever the session ends
     ///
     /// All lanes share the session, and logout links are left alone; see docs/scraping.md.
@@ -408,10 +457,14 @@ pub struct JobRequest {
     /// `MyBot` in `MyBot/1.0`, and in `Mozilla/5.0 (compatible; MyBot/1.0)`.
     #[arg(long, value_name = "TEXT", help_heading = REQUESTS, hide_short_help = true)]
     user_agent: Option<String>,
-    /// An http://, https:// or socks5h:// proxy for every request
+    /// An http://, https:// or socks5h:// proxy for every request, or env
     ///
-    /// `socks5://` works too. Variables such as `HTTP_PROXY` are not read.
+    /// `socks5://` works too. Only with `env` does the command read `HTTP_PROXY`, `HTTPS_PROXY`,
+    /// `ALL_PROXY` and `NO_PROXY`, in either case.
     #[arg(long, value_name = "URL", help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(
+        description = "An http://, https:// or socks5h:// proxy for every request; or lines such as HTTPS_PROXY=… and NO_PROXY=…"
+    )]
     proxy: Option<String>,
     /// A PEM file of certificate authorities to trust beside the system's
     ///
@@ -494,6 +547,10 @@ pub struct JobRequest {
     #[arg(skip)]
     #[serde(skip)]
     pub is_probe: bool,
+    /// Set by `check`, and no option.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub check: Option<Check>,
 }
 
 impl JobRequest {
@@ -526,6 +583,11 @@ impl JobRequest {
                 None => format!("unknown key {key:?}. The keys are the long flags, with _ for -"),
             }));
         }
+        if keys.get("netrc").is_some_and(Value::is_boolean) {
+            return Err(Error::Invalid(
+                "netrc: the API reads no file. Give the file's text".into(),
+            ));
+        }
         serde_path_to_error::deserialize(value)
             .map_err(|error| Error::Invalid(format!("{}: {}", error.path(), error.inner())))
     }
@@ -533,6 +595,20 @@ impl JobRequest {
     /// Whether pages are to be loaded in a browser.
     pub fn renders(&self) -> bool {
         self.render || self.wait_for.is_some()
+    }
+
+    /// Makes a check of sites into one of the links in local files. These lead to anyone's hosts, so
+    /// they get none of the sites' headers, and no login.
+    pub fn prepare_for_links(&mut self) {
+        self.robots.get_or_insert(RobotsMode::Ignore);
+        (self.header, self.login, self.login_field) = Default::default();
+        (self.render, self.sitemaps, self.skip_invalid) = (false, false, true);
+    }
+
+    /// Whether it has an option that, as it stands, only a `get` takes.
+    pub fn is_for_files(&self) -> bool {
+        let judges_all = (self.expect.is_some() || self.min_size.is_some()) && self.keep.is_empty();
+        self.filename.is_some() || self.content_disposition || self.split.is_some() || judges_all
     }
 
     /// How bodies are kept, once the defaults are applied.

@@ -21,7 +21,13 @@ pub fn header(host: Option<&str>, line: &str) -> Result<Header, String> {
     }
     let scheme = host.and_then(|host| Some(host.split_once("://")?.0.to_ascii_lowercase()));
     let host = host.map(host_name).transpose()?;
-    Ok(Header { host, scheme, name: name.to_string(), value: value.trim().to_owned() })
+    Ok(Header {
+        host,
+        scheme,
+        name: name.to_string(),
+        value: value.trim().to_owned(),
+        is_fallback: false,
+    })
 }
 
 /// `HOST` or `HOST:PORT`, spelt as URLs spell it.

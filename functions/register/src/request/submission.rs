@@ -67,7 +67,8 @@ mod tests {
                 true => [&[word], &["a=7"], &["a", "b: 7"], &[]],
                 false => [&[]; 4],
             };
-            let request = tries.iter().find_map(|values| parse(&[&[&*long], *values].concat()));
+            let apart = || tries.iter().find_map(|values| parse(&[&[&*long], *values].concat()));
+            let request = parse(&[&format!("{long}={word}")]).or_else(apart);
             let request = request.unwrap_or_else(|| panic!("{long} takes none of the values"));
             let sent = Submission::of(&request).job;
             assert_eq!(Vec::from_iter(sent.as_object().unwrap().keys()), [flag.get_id().as_str()]);

@@ -9,10 +9,11 @@ use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec, row};
 use honeybee_extract::Reader;
 
 use super::values::{self, about, duration, size, tolerance, within};
-use super::{JobRequest, NewLimits, login, rows, secrets, unattended};
+use super::{JobRequest, NewLimits, downloads, login, netrc, proxies, rows, secrets, unattended};
 use crate::Error;
 
 const CRAWL_MAX_SIZE: u64 = 32 << 20;
+const MAX_SPLIT: u32 = 16;
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Every step reads these options, so they must stay small.
 const MAX_OPTION_BYTES: usize = 1 << 20;
@@ -45,14 +46,16 @@ impl JobRequest {
         // `service::lists` reads the URLs and the lists, and `payload` the method and the body.
         #[rustfmt::skip]
         let Self {
-            kind, urls: _, input: _, var, url_column, checksum_column, skip_invalid,
+            kind, urls, input: _, var, url_column, checksum_column, skip_invalid,
             output, store, filename, results, field, each, script, markdown, content, remove,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
+            fragments, check,
             detail, detail_field, key, keep, compare, webhook_on, is_trial, is_probe,
-            per_host, rate, robots, purpose,
+            content_disposition, remote_time, expect, min_size,
+            per_host, rate, limit_rate, split, robots, purpose,
             max_pages, max_time, max_cost, max_failures, max_size,
             timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
-            ca_cert, insecure, http1,
+            ca_cert, insecure, http1, netrc,
             method: _, body: _, form: _, idempotent, cursor,
             login, login_field,
             name, since, every, keep_runs, webhook, webhook_secret, delivery, lanes,
@@ -63,10 +66,18 @@ impl JobRequest {
         let for_hosts =
             for_hosts.map(|[host, line]| about("header_for", secrets::header(Some(host), line)));
         let cookies = optional("cookies", cookies, |text| secrets::cookies(&text, hive.wall()))?;
+        let logins = optional("netrc", netrc, |text| netrc::headers(&text, &urls))?;
+        let logins = logins.into_iter().flatten().map(Ok);
+        let (proxy, proxies) =
+            optional("proxy", proxy.as_deref(), proxies::parse)?.unwrap_or_default();
+        let split = optional("split", split, |split| within(split, 1, MAX_SPLIT))?;
+        let limit_rate =
+            optional("limit_rate", limit_rate.as_deref(), values::byte_rate)?.flatten();
         let mut secrets = Secrets {
-            headers: for_start.chain(for_hosts).collect::<Result<_, _>>()?,
+            headers: for_start.chain(for_hosts).chain(logins).collect::<Result<_, _>>()?,
             cookies: cookies.unwrap_or_default(),
-            proxy: optional("proxy", proxy.as_deref(), secrets::proxy)?,
+            proxy,
+            proxies,
             webhook: unattended::endpoint(webhook, webhook_secret)?,
             login: login::fields(login.is_some(), &login_field)?,
         };
@@ -85,12 +96,16 @@ impl JobRequest {
             checksum_column,
             skip_invalid,
             host_limits: HostLimits {
-                connections: about("per_host", within(per_host.unwrap_or(4), 1, 4096))?,
+                connections: about(
+                    "per_host",
+                    within(per_host.unwrap_or(split.unwrap_or(1).max(4)), 1, 4096),
+                )?,
                 interval: about("rate", values::interval(rate))?,
             },
             robots: robots.unwrap_or(if is_crawl { RobotsMode::Obey } else { RobotsMode::Ignore }),
             purpose,
-            lanes: optional("lanes", lanes, |lanes| within(lanes, 1, MAX_LANES))?,
+            lanes: optional("lanes", lanes, |lanes| within(lanes, 1, MAX_LANES))?
+                .or(limit_rate.map(|_| 1)),
             delivery: delivery.unwrap_or(DeliveryMode::AtLeastOnce),
             user_agent: about(
                 "user_agent",
@@ -100,6 +115,11 @@ impl JobRequest {
             retries: about("retries", within(retries.unwrap_or(3), 0, 100))?,
             max_size: optional("max_size", max_size.as_deref(), size)?
                 .unwrap_or(is_crawl.then_some(CRAWL_MAX_SIZE)),
+            expect: optional("expect", expect.as_deref(), values::expected)?,
+            min_size: optional("min_size", min_size.as_deref(), size)?.flatten(),
+            split: split.filter(|&split| split > 1),
+            limit_rate,
+            has_proxies: secrets.proxies.is_some(),
             authorities: optional("ca_cert", ca_cert.as_deref(), values::authorities)?,
             insecure,
             http1,
@@ -111,6 +131,8 @@ impl JobRequest {
             store: store.unwrap_or(self.default_store()),
             output: optional("output", output.as_deref(), |place| values::output(hive, place))?,
             filename: optional("filename", filename, values::filename)?,
+            content_disposition,
+            remote_time,
             results: optional("results", results.as_deref(), |place| values::results(hive, place))?,
             scope: scope.unwrap_or(if selects_links { ScopeMode::Host } else { ScopeMode::Path }),
             depth,
@@ -120,12 +142,14 @@ impl JobRequest {
             keep: about("keep", values::patterns(&keep))?,
             is_trial,
             is_probe,
+            check,
             extract: ExtractOptions {
                 follow,
                 next,
                 cursor,
                 assets,
-                check_links,
+                check_links: check_links || fragments,
+                fragments,
                 fields: field,
                 each,
                 detail,
@@ -147,6 +171,7 @@ impl JobRequest {
         if stored.len() > MAX_OPTION_BYTES {
             return Err(Error::Invalid("the job's options come to over 1 MiB; use fewer".into()));
         }
+        downloads::check(&spec)?;
         rows::check_details(&spec)?;
         Reader::new(&spec.extract).map_err(|error| Error::Invalid(error.to_string()))?;
         rows::check_key(&spec)?;
@@ -181,6 +206,7 @@ impl JobRequest {
             ("assets", self.assets),
             ("sitemaps", self.sitemaps),
             ("check_links", self.check_links),
+            ("fragments", self.fragments),
         ];
         let (key, complaint) = match for_crawls.iter().find(|(_, given)| *given && !is_crawl) {
             Some((key, _)) => (*key, "get follows no links; use crawl"),

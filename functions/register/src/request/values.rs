@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::job::Tolerance;
 use honeybee_core::results::Destination;
-use honeybee_core::{Hive, names};
+use honeybee_core::{Hive, media_type, names};
 use honeybee_extract::is_standard_css;
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
@@ -42,6 +42,28 @@ pub fn size(text: &str) -> Result<Option<u64>, String> {
     match parse_size::parse_size(text) {
         Ok(bytes) => Ok(Some(bytes).filter(|&bytes| bytes > 0)),
         Err(_) => Err(format!("{text:?} is not a size such as 500000, 10MB or 32MiB")),
+    }
+}
+
+/// A media type, or `TYPE/*`.
+pub fn expected(text: &str) -> Result<String, String> {
+    let word = text.trim().trim_start_matches('.').to_ascii_lowercase();
+    let kind = match word.as_str() {
+        "image" | "audio" | "video" => format!("{word}/*"),
+        "pdf" | "json" | "zip" => format!("application/{word}"),
+        "jpg" | "jpeg" => "image/jpeg".to_owned(),
+        "png" | "gif" | "webp" => format!("image/{word}"),
+        _ => word,
+    };
+    let essence = media_type::essence(&kind).filter(|it| it.len() < 256 && !it.starts_with('*'));
+    essence.ok_or_else(|| format!("{text:?} is not image, pdf or a media type such as text/csv"))
+}
+
+/// `None` is no limit.
+pub fn byte_rate(text: &str) -> Result<Option<u64>, String> {
+    match size(text.trim_end_matches("/s"))? {
+        Some(..1000) => Err("it must be at least 1KB a second".into()),
+        rate => Ok(rate),
     }
 }
 

@@ -44,12 +44,12 @@ impl Folder {
             self.placer.create(&to, |mut copy| {
                 (&source).rewind()?;
                 io::copy(&mut (&source).take(draft.size), &mut copy)?;
-                file::set_mark(copy, label)
+                file::set_label(copy, label)
             })?;
             file::if_present(fs::remove_file(&from)).map(drop)
         };
         let rename = || {
-            file::set_mark(&source, label)?;
+            file::set_label(&source, label)?;
             place::with_folders(&to, || self.placer.rename(&from, &to))
         };
         let attempt = match if size == draft.size { rename() } else { copy() } {

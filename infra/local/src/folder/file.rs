@@ -6,7 +6,9 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
+use honeybee_core::Timestamp;
 use honeybee_core::ports::{Label, Stat};
 use rustix::fs::{Mode, OFlags, XattrFlags};
 use rustix::io::Errno;
@@ -64,7 +66,10 @@ fn mark(path: &Path) -> Option<Vec<u8>> {
     Some(buffer[..length].to_vec())
 }
 
-pub fn set_mark(file: &File, label: &Label) -> io::Result<()> {
+pub fn set_label(file: &File, label: &Label) -> io::Result<()> {
+    if let Some(time) = label.modified {
+        file.set_modified(UNIX_EPOCH + time.since(Timestamp::EPOCH))?;
+    }
     let Some(mark) = &label.mark else { return Ok(()) };
     match rustix::fs::fsetxattr(file, MARK, mark, XattrFlags::empty()) {
         Err(full @ (Errno::NOSPC | Errno::DQUOT)) => Err(full.into()),

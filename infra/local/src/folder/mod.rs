@@ -78,7 +78,7 @@ impl Folder {
     fn put_now(&self, path: PathBuf, body: &[u8], label: &Label) -> Result<Placed> {
         let attempt = self.placer.create(&path, |file| {
             file.write_all_at(body, 0)?;
-            file::set_mark(file, label)
+            file::set_label(file, label)
         });
         self.placed(path, attempt).inspect(|_| self.unsynced.wrote(body.len()))
     }

@@ -3,38 +3,36 @@
 //! A body that is small, or is to be scraped or packed, is held whole. Any other is streamed to a
 //! file in parts, and can be carried on from the end of any of them.
 
-use std::sync::Arc;
+mod stream;
 
-use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use std::borrow::Cow;
+
 use honeybee_bodies::digests::Digests;
-use honeybee_bodies::files::{Kept, Opened};
+use honeybee_bodies::files::{About, Kept};
 use honeybee_bodies::warc::Capture;
-use honeybee_core::entry::Partial;
+use honeybee_core::entry::{FirstResponse, Partial};
+use honeybee_core::names::{self, Served};
 use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
-use honeybee_core::{Entry, Error, Failure, Hop, Reason, Role, names};
-use honeybee_documents::{self as documents, MAX_DOCUMENT_BYTES};
+use honeybee_core::{Entry, Failure, Hop, Role};
+use honeybee_documents as documents;
 use honeybee_extract::limits::MAX_SCRIPT_TIME;
 use honeybee_extract::{
     Call, Document, Link, LinkKind, Page, Parts, Reader, header_forbids_following,
 };
+use honeybee_media::{Sample, dimensions, is_mislabelled_html};
 use honeybee_net::coding::{self, Coding};
 use honeybee_net::headers::{self, ContentRange};
-use honeybee_net::{Pieces, Response, packed};
+use honeybee_net::{Response, disposition, packed};
 use http::header::{CONTENT_ENCODING, ETAG, LAST_MODIFIED, REFRESH, TRANSFER_ENCODING};
 use http::{HeaderMap, StatusCode};
-use parking_lot::Mutex;
 
 use super::body::{Body, too_slow};
 use super::buffer::{Buffer, SMALL_BYTES};
-use super::suspended::Suspended;
-use super::{Downloaded, Downloader, Halt, gate, resume};
-
-/// The largest body that is scraped or packed. A larger one is kept as a file.
-const MAX_HELD_BYTES: usize = gate::MAX_SITEMAP_BYTES as usize;
-const _: () = assert!(MAX_HELD_BYTES as u64 == MAX_DOCUMENT_BYTES);
+use super::gate::{self, MAX_HELD_BYTES};
+use super::tee::Tee;
+use super::{Downloaded, Downloader, Halt, expect, resume};
 
 struct Download<'a> {
     downloader: &'a Downloader,
@@ -49,6 +47,9 @@ struct Download<'a> {
     body: Body<'a>,
     buffer: Buffer<'a>,
     signals: Signals,
+    first: FirstResponse,
+    /// How many it may use.
+    connections: u32,
 }
 
 pub(super) async fn save(
@@ -57,6 +58,7 @@ pub(super) async fn save(
     hop: &Hop,
     mut response: Response,
     signals: Signals,
+    connections: u32,
     partial: &mut Option<Box<Partial>>,
 ) -> Result<Downloaded, Halt> {
     keep_own_coding(downloader, entry, hop, &mut response).await?;
@@ -101,6 +103,11 @@ pub(super) async fn save(
     let offset = partial.as_ref().map_or(0, |partial| partial.draft.size);
     let body = Body::new(downloader, &headers, body, offset, limit);
     let buffer = Buffer::new(&downloader.resources.buffers, total);
+    let mut first = partial.as_ref().map(|partial| partial.first.clone()).unwrap_or_default();
+    first.last_modified = headers::kept(&headers, LAST_MODIFIED).or(first.last_modified);
+    if downloader.spec.content_disposition && resumed.is_none() {
+        first.file_name = disposition::file_name(&headers);
+    }
     let mut download = Download {
         downloader,
         entry,
@@ -113,6 +120,8 @@ pub(super) async fn save(
         body,
         buffer,
         signals,
+        first,
+        connections,
     };
 
     if resumed.is_none() {
@@ -120,6 +129,7 @@ pub(super) async fn save(
             return download.keep_whole(as_sent.take()).await;
         }
         download.read_first_tags();
+        download.first = download.inspect(download.buffer.start(), false)?;
     }
     let mut page = download.page_of_headers(resumed.is_some());
     if download.is_refused() {
@@ -170,7 +180,7 @@ async fn keep_own_coding(
     Ok(judged.ok_or(Halt::Stopped)?.map_err(|_| too_slow(spec.timeout))??)
 }
 
-impl Download<'_> {
+impl<'a> Download<'a> {
     fn may_be_sitemap(&self) -> bool {
         self.entry.role == Role::Sitemap
             || (self.downloader.spec.kind == Kind::Crawl && self.entry.seq.is_some())
@@ -265,7 +275,8 @@ impl Download<'_> {
         if (self.is_refused() || !self.is_kept()) && !self.is_wanted() {
             return Ok(false);
         }
-        let is_read = self.is_wanted() || self.document_kind().is_some();
+        let is_judged = self.downloader.spec.expect.is_some();
+        let is_read = is_judged || self.is_wanted() || self.document_kind().is_some();
         let most = if self.downloader.spec.store == StoreMode::Warc || is_read {
             MAX_HELD_BYTES
         } else {
@@ -278,15 +289,57 @@ impl Download<'_> {
         self.body.fill(&mut self.buffer, most).await
     }
 
-    fn name(&self) -> String {
-        names::natural(&self.downloader.spec, self.entry, self.content_type.as_deref())
+    /// The file's name, and the entry that stands in line for it.
+    fn name(&self) -> (Cow<'a, Entry>, String) {
+        let name = |file_name| {
+            let served = Served { content_type: self.content_type.as_deref(), file_name };
+            names::natural(&self.downloader.spec, self.entry, served)
+        };
+        match self.first.file_name.as_deref().map(|own| name(Some(own))) {
+            // `name_taken` was said of the name that the URL gives.
+            Some(own) if own != name(None) => {
+                (Cow::Owned(Entry { name_taken: false, ..self.entry.clone() }), own)
+            }
+            _ => (Cow::Borrowed(self.entry), name(None)),
+        }
+    }
+
+    fn about(&self) -> About<'_> {
+        let last_modified = self.first.last_modified.as_deref();
+        About { content_type: self.content_type.as_deref(), last_modified }
+    }
+
+    fn is_judged(&self) -> bool {
+        self.entry.role != Role::Sitemap && self.is_kept() && !self.is_refused()
+    }
+
+    fn check_size(&self, size: u64) -> Result<(), Failure> {
+        if self.is_judged() { expect::check_size(&self.downloader.spec, size) } else { Ok(()) }
+    }
+
+    /// Judges the body or its start, and adds what that shows to what the headers said.
+    fn inspect(&self, bytes: &[u8], is_all: bool) -> Result<FirstResponse, Failure> {
+        let (spec, content_type) = (&self.downloader.spec, self.content_type.as_deref());
+        if self.is_judged() {
+            expect::check_kind(spec, Sample { bytes, is_all, content_type })?;
+        }
+        let size = if is_all { Some(self.body.size) } else { self.total };
+        size.map_or(Ok(()), |size| self.check_size(size))?;
+        // A page about a file, such as a wiki has, may bear that file's name.
+        let is_for_a_file = spec.kind == Kind::Get || self.entry.role == Role::Asset;
+        let is_mislabelled = |name: &str| is_mislabelled_html(name, content_type, bytes);
+        let mislabelled = is_for_a_file
+            && (is_mislabelled(self.entry.url().path()) || is_mislabelled(&self.name().1));
+        Ok(FirstResponse { dimensions: dimensions(bytes), mislabelled, ..self.first.clone() })
     }
 
     fn info(&self, size: u64, sha256: &[u8]) -> BodyInfo {
         BodyInfo {
             content_type: self.content_type.clone(),
             etag: headers::kept(&self.headers, ETAG),
-            last_modified: headers::kept(&self.headers, LAST_MODIFIED),
+            last_modified: self.first.last_modified.clone(),
+            dimensions: self.first.dimensions,
+            mislabelled: self.first.mislabelled,
             bytes: Some(size),
             sha256: Some(hex::encode(sha256)),
             ..BodyInfo::default()
@@ -303,13 +356,14 @@ impl Download<'_> {
         let kind = self.document_kind();
         let held = self.buffer.take().await?;
         let body = held.bytes.clone();
-        let document = Document::new(self.hop.url(), self.content_type.as_deref(), &body);
+        let content_type = self.content_type.clone();
+        let document = Document::new(self.hop.url(), content_type.as_deref(), &body);
         downloader.check_session(entry, &document)?;
+        self.first = self.inspect(&body, true)?;
         let mut digests = Digests::new(entry.checksum.as_ref());
         digests.update(&body);
         let sha256 = digests.verify(entry.checksum.as_ref())?;
 
-        let content_type = self.content_type.as_deref();
         let mut page = if is_wanted && !kind.is_some_and(documents::Kind::is_binary) {
             let document = Document { headers: &self.headers, parts: self.parts(), ..document };
             let call = self.script_call();
@@ -324,7 +378,7 @@ impl Download<'_> {
             self.page_of_headers(false)
         };
         if let Some(kind) = kind.filter(|_| page.scraped.markdown.is_none() && !self.is_refused()) {
-            let document = Document::new(self.hop.url(), content_type, &body);
+            let document = Document::new(self.hop.url(), content_type.as_deref(), &body);
             downloader.convert(entry, self.hop, kind, &document).await?.add_to(&mut page.scraped);
         }
         if !downloader.link_budget.admits(&page, body.len()) && !entry.progress.heavy {
@@ -332,6 +386,7 @@ impl Download<'_> {
                 return Err(Halt::Deferred);
             }
             page.links_dropped += std::mem::take(&mut page.links).len() as u64;
+            page.hypertext = None;
         }
         let refresh = self.headers.get(REFRESH).map(|value| headers::text(value.as_bytes()));
         let refresh = refresh.as_deref().and_then(honeybee_extract::refresh_url);
@@ -353,9 +408,9 @@ impl Download<'_> {
             _ if !self.is_kept() => self.info(self.body.size, &sha256),
             StoreMode::None => self.info(self.body.size, &sha256),
             StoreMode::Files => {
-                let (name, content_type) = (self.name(), self.content_type.as_deref());
+                let (owner, name) = self.name();
                 let kept =
-                    downloader.store.files.put(entry, &name, body, sha256, content_type).await??;
+                    downloader.store.files.put(&owner, &name, body, sha256, self.about()).await??;
                 self.file_info(kept)
             }
             StoreMode::Warc => {
@@ -377,152 +432,5 @@ impl Download<'_> {
         let mut tags = self.headers.get_all("x-robots-tag").iter();
         page.forbids_following(&agent)
             || tags.any(|tag| header_forbids_following(&headers::text(tag.as_bytes()), &agent))
-    }
-
-    async fn stream(
-        mut self,
-        digests: Digests,
-        partial: &mut Option<Box<Partial>>,
-        may_suspend: bool,
-    ) -> Result<BodyInfo, Halt> {
-        if !self.is_kept() {
-            // It has no links to give, so the rest of it is left unread.
-            if let Some(stale) = partial.take() {
-                self.downloader.store.files.abandon(&stale).await?;
-            }
-            return Ok(BodyInfo { content_type: self.content_type, ..BodyInfo::default() });
-        }
-        if self.downloader.spec.store == StoreMode::None {
-            return self.discard(digests).await;
-        }
-        let (files, name) = (&self.downloader.store.files, self.name());
-        let validator = match partial {
-            Some(partial) => Some(partial.validator.clone()),
-            // `Range` is defined for `GET` alone.
-            None if !self.hop.request.is_plain_get() => None,
-            None => headers::validator(&self.headers, self.downloader.hive.wall())
-                .filter(|_| coding::codings(&self.headers).is_empty()),
-        };
-        let may_suspend = may_suspend && validator.is_some();
-        let mut current = match partial.take() {
-            Some(current) => current,
-            None => match files.open(self.entry, &name, self.content_type.as_deref()).await?? {
-                Opened::Kept(kept) => return Ok(self.file_info(kept)),
-                Opened::Draft(key, draft) => Box::new(Partial {
-                    key,
-                    draft,
-                    validator: validator.clone().unwrap_or_default(),
-                    total: self.total,
-                    digests: Vec::new(),
-                }),
-            },
-        };
-        let halt = match self.write_parts(&mut current, digests, may_suspend).await {
-            Ok(kept) => return Ok(self.file_info(kept)),
-            // A worker that died before its commit has ended the draft. The next try starts anew,
-            // and finds the file if that worker finished it.
-            Err(Halt::Hive(Error::Missing(_))) => return Err(Halt::Stopped),
-            Err(halt) => halt,
-        };
-        let is_final = matches!(&halt, Halt::Failed(failure) if !failure.is_transient);
-        let has_more = self.total.is_none_or(|total| current.draft.size < total);
-        if validator.is_some() && current.draft.parts > 0 && has_more && !is_final {
-            if matches!(halt, Halt::Stopped) && !self.downloader.abort.is_cancelled() {
-                self.keep_connection(&current).await?;
-            }
-            *partial = Some(current);
-        } else {
-            files.abandon(&current).await?;
-        }
-        Err(halt)
-    }
-
-    async fn keep_connection(mut self, partial: &Partial) -> Result<(), Halt> {
-        let Some(total) = self.total else { return Ok(()) };
-        let mut headers = self.headers;
-        resume::describe_the_rest(&mut headers, partial.draft.size, total);
-        let unwritten = self.buffer.take().await?.bytes;
-        let body = futures::stream::iter([Ok(unwritten)]).chain(self.body.rest()).boxed();
-        let response =
-            Response { status: StatusCode::PARTIAL_CONTENT, headers, private: self.private, body };
-        self.downloader
-            .resources
-            .suspended
-            .keep(partial, Suspended { hop: self.hop.clone(), response });
-        Ok(())
-    }
-
-    async fn write_parts(
-        &mut self,
-        partial: &mut Partial,
-        mut digests: Digests,
-        may_suspend: bool,
-    ) -> Result<Kept, Halt> {
-        let (downloader, entry) = (self.downloader, self.entry);
-        let files = &downloader.store.files;
-        loop {
-            let ended =
-                self.body.fill(&mut self.buffer, files.part_size(partial.draft.parts)).await?;
-            if ended && self.total.is_some_and(|total| total != self.body.size) {
-                return Err(Failure::new(Reason::Truncated, "the body is not whole").into());
-            }
-            let mut held = self.buffer.take().await?;
-            // Only the last part may be short.
-            while let size = files.part_size(partial.draft.parts)
-                && (held.bytes.len() > size || (ended && !held.bytes.is_empty()))
-            {
-                let part = held.bytes.split_to(size.min(held.bytes.len()));
-                digests.update(&part);
-                files.append(partial, part).await?;
-                partial.digests = digests.save();
-            }
-            if ended {
-                break;
-            }
-            let unwritten = held.bytes.to_vec();
-            drop(held);
-            self.buffer.push(&unwritten).await?;
-            if may_suspend && downloader.suspend.is_cancelled() {
-                return Err(Halt::Stopped);
-            }
-        }
-        let sha256 = digests.verify(entry.checksum.as_ref())?;
-        let content_type = self.content_type.as_deref();
-        Ok(files.close(entry, &self.name(), partial, sha256, content_type).await??)
-    }
-
-    async fn discard(mut self, mut digests: Digests) -> Result<BodyInfo, Halt> {
-        loop {
-            let ended = self.body.fill(&mut self.buffer, SMALL_BYTES).await?;
-            digests.update(&self.buffer.take().await?.bytes);
-            if ended {
-                return Ok(
-                    self.info(self.body.size, &digests.verify(self.entry.checksum.as_ref())?)
-                );
-            }
-        }
-    }
-}
-
-/// A copy of a body as it was sent, given up if it grows too large to be worth keeping.
-#[derive(Default)]
-struct Tee(Arc<Mutex<Option<Vec<u8>>>>);
-
-impl Tee {
-    const MAX_BYTES: usize = 4 << 20;
-
-    fn around(&self, body: Pieces) -> Pieces {
-        let copy = self.0.clone();
-        *copy.lock() = Some(Vec::new());
-        let keep = move |piece: &Bytes| {
-            let mut copy = copy.lock();
-            copy.take_if(|copy| copy.len() + piece.len() > Self::MAX_BYTES);
-            copy.iter_mut().for_each(|copy| copy.extend_from_slice(piece));
-        };
-        body.inspect_ok(keep).boxed()
-    }
-
-    fn take(&self) -> Option<Vec<u8>> {
-        self.0.lock().take()
     }
 }
