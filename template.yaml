@@ -23,12 +23,23 @@ Parameters:
     MinValue: 512
     MaxValue: 10240
     Description: A Bee's memory. More makes a busy Bee faster, and one that waits dearer.
+  Render:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether the stack has a Bee with Chromium, for jobs that render pages.
+  RenderMemoryMb:
+    Type: Number
+    Default: 2048
+    MinValue: 1600
+    MaxValue: 10240
+    Description: The memory of the Bee that renders.
   Concurrency:
     Type: Number
     Default: 4
     MinValue: 2
     MaxValue: 1000
-    Description: The most Bees that run at once, and the most lanes that a job gets.
+    Description: The most Bees of each kind that run at once, and the most lanes that a job gets.
   PostProcessConcurrency:
     Type: Number
     Default: 2
@@ -100,7 +111,15 @@ Parameters:
     MaxValue: 600
     Description: How long a Bee fetches before it commits, and so the most work that a crash costs.
 
+Rules:
+  ChromiumIsForIntel:
+    RuleCondition: !Equals [!Ref Render, "true"]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref Architecture, arm64]]
+        AssertDescription: Render=true needs x86-64 functions, since its Chromium is built for those.
+
 Conditions:
+  Renders: !Equals [!Ref Render, "true"]
   ReadsBuckets: !Not [!Equals [!Ref ReadBuckets, ""]]
   WritesBuckets: !Not [!Equals [!Ref WriteBuckets, ""]]
   ExpiresBodies: !Not [!Equals [!Ref BodyRetentionDays, "0"]]
@@ -126,6 +145,9 @@ Globals:
         HONEYBEE_BUCKET: !Ref Bucket
         HONEYBEE_REGISTER_QUEUE: !Ref RegisterQueue
         HONEYBEE_BEE_QUEUE: !Ref BeeQueue
+        HONEYBEE_SMALL_BEE_QUEUE: !Ref SmallBeeQueue
+        HONEYBEE_RENDER_BEE_QUEUE: !Ref RenderBeeQueue
+        HONEYBEE_RENDER: !Ref Render
         HONEYBEE_POST_PROCESS_QUEUE: !Ref PostProcessQueue
         HONEYBEE_SCHEDULE_GROUP: !Ref ScheduleGroup
         HONEYBEE_SCHEDULER_ROLE: !GetAtt SchedulerRole.Arn
@@ -220,6 +242,21 @@ Resources:
       MessageRetentionPeriod: 604800
       RedrivePolicy: { deadLetterTargetArn: !GetAtt BeeDeadLetters.Arn, maxReceiveCount: 100 }
 
+  SmallBeeQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 900
+      MessageRetentionPeriod: 604800
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt BeeDeadLetters.Arn, maxReceiveCount: 100 }
+
+  # Nothing polls it unless the stack renders, and so it costs nothing.
+  RenderBeeQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 900
+      MessageRetentionPeriod: 604800
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt BeeDeadLetters.Arn, maxReceiveCount: 100 }
+
   PostProcessQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -241,7 +278,8 @@ Resources:
     Properties: { MessageRetentionPeriod: 1209600 }
 
   # The functions. None reserves concurrency, which a new account's limit of 10 would refuse. The
-  # queues' caps add up to 8 by default, which leaves 2 for the API.
+  # queues' caps give one job 8 at most by default, which leaves 2 for the API: each of its lanes is
+  # with one Bee at a time.
 
   Register:
     Type: AWS::Serverless::Function
@@ -280,6 +318,7 @@ Resources:
       EphemeralStorage: { Size: 3584 }
       Environment:
         Variables:
+          HONEYBEE_BEE_KIND: standard
           HONEYBEE_MEMORY_MB: !Ref BeeMemoryMb
       Timeout: 900
       LoggingConfig:
@@ -289,6 +328,65 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt BeeQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref Concurrency }
+
+  # Lambda bills waiting by memory, and a polite crawl mostly waits.
+  SmallBee:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: bee }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-small-bee
+      Description: A Bee for the batches that mostly wait
+      Role: !GetAtt BeeRole.Arn
+      MemorySize: 128
+      Environment:
+        Variables:
+          HONEYBEE_BEE_KIND: small
+          HONEYBEE_MEMORY_MB: 128
+      Timeout: 900
+      LoggingConfig:
+        { LogFormat: JSON, ApplicationLogLevel: !Ref LogLevel, LogGroup: !Ref BeeLogs }
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt SmallBeeQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref Concurrency }
+
+  RenderBee:
+    Type: AWS::Serverless::Function
+    Condition: Renders
+    Metadata:
+      BuildMethod: makefile
+      BuildProperties: { Binary: bee }
+      ContextPath: infra/render-bee
+      ProjectRootDirectory: infra/render-bee
+      WorkingDirectory: .
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-render-bee
+      Description: A Bee with Chromium, for the batches of jobs that render
+      Role: !GetAtt RenderBeeRole.Arn
+      MemorySize: !Ref RenderMemoryMb
+      # As a Bee's, and room to unpack Chromium.
+      EphemeralStorage: { Size: 4096 }
+      Environment:
+        Variables:
+          HONEYBEE_BEE_KIND: render
+          HONEYBEE_MEMORY_MB: !Ref RenderMemoryMb
+      Timeout: 900
+      LoggingConfig:
+        { LogFormat: JSON, ApplicationLogLevel: !Ref LogLevel, LogGroup: !Ref RenderBeeLogs }
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt RenderBeeQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: !Ref Concurrency }
@@ -415,6 +513,8 @@ Resources:
                 Resource:
                   - !GetAtt RegisterQueue.Arn
                   - !GetAtt BeeQueue.Arn
+                  - !GetAtt SmallBeeQueue.Arn
+                  - !GetAtt RenderBeeQueue.Arn
                   - !GetAtt PostProcessQueue.Arn
               - Effect: Allow
                 Action:
@@ -515,6 +615,8 @@ Resources:
                 Resource:
                   - !GetAtt RegisterQueue.Arn
                   - !GetAtt BeeQueue.Arn
+                  - !GetAtt SmallBeeQueue.Arn
+                  - !GetAtt RenderBeeQueue.Arn
                   - !GetAtt PostProcessQueue.Arn
               - Effect: Allow
                 Action:
@@ -522,7 +624,7 @@ Resources:
                   - sqs:ChangeMessageVisibility
                   - sqs:DeleteMessage
                   - sqs:GetQueueAttributes
-                Resource: !GetAtt BeeQueue.Arn
+                Resource: [!GetAtt BeeQueue.Arn, !GetAtt SmallBeeQueue.Arn]
               - Effect: Allow
                 Action: s3:ListBucket
                 Resource: !GetAtt Bucket.Arn
@@ -540,6 +642,90 @@ Resources:
                   - !Sub "${Bucket.Arn}/secrets/*"
                   - !Sub "${Bucket.Arn}/files/*"
                   - !Sub "${Bucket.Arn}/packs/*"
+              - !If
+                - WritesBuckets
+                - Effect: Allow
+                  Action:
+                    - s3:ListBucket
+                    - s3:GetObject
+                    - s3:PutObject
+                    - s3:ListMultipartUploadParts
+                    - s3:AbortMultipartUpload
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - "arn:*:s3:::${Buckets},arn:*:s3:::${Objects}/*"
+                      - Buckets: !Join [",arn:*:s3:::", !Split [",", !Ref WriteBuckets]]
+                        Objects: !Join ["/*,arn:*:s3:::", !Split [",", !Ref WriteBuckets]]
+                - !Ref AWS::NoValue
+
+  # Its browser has no sandbox. It reads no portable Bee's token, and nothing of the user's buckets
+  # unless jobs may write there.
+  RenderBeeRole:
+    Type: AWS::IAM::Role
+    Condition: Renders
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }
+      Policies:
+        - PolicyName: stage
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt RenderBeeLogs.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:ConditionCheckItem]
+                Resource: !GetAtt Table.Arn
+              # Where the records are of pages that this job, or that of `--since`, has fetched.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: { dynamodb:LeadingKeys: [log/*] }
+              # The tickets of jobs that wait for a crowded host.
+              - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:DeleteItem]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: { dynamodb:LeadingKeys: [tickets/*] }
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource:
+                  - !GetAtt RegisterQueue.Arn
+                  - !GetAtt BeeQueue.Arn
+                  - !GetAtt RenderBeeQueue.Arn
+                  - !GetAtt PostProcessQueue.Arn
+              - Effect: Allow
+                Action:
+                  - sqs:ReceiveMessage
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                Resource: !GetAtt RenderBeeQueue.Arn
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub "${Bucket.Arn}/work/*"
+                  - !Sub "${Bucket.Arn}/secrets/*"
+                  - !Sub "${Bucket.Arn}/files/*"
+                  - !Sub "${Bucket.Arn}/packs/*"
+              - Effect: Allow
+                Action: [s3:PutObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
+                Resource:
+                  - !Sub "${Bucket.Arn}/work/*"
+                  - !Sub "${Bucket.Arn}/secrets/*"
+                  - !Sub "${Bucket.Arn}/files/*"
+                  - !Sub "${Bucket.Arn}/packs/*"
+              - Effect: Deny
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub "${Bucket.Arn}/secrets/bees/*"
               - !If
                 - WritesBuckets
                 - Effect: Allow
@@ -584,6 +770,8 @@ Resources:
                 Resource:
                   - !GetAtt RegisterQueue.Arn
                   - !GetAtt BeeQueue.Arn
+                  - !GetAtt SmallBeeQueue.Arn
+                  - !GetAtt RenderBeeQueue.Arn
                   - !GetAtt PostProcessQueue.Arn
               - Effect: Allow
                 Action:
@@ -627,6 +815,8 @@ Resources:
             Resource:
               - !GetAtt RegisterQueue.Arn
               - !GetAtt BeeQueue.Arn
+              - !GetAtt SmallBeeQueue.Arn
+              - !GetAtt RenderBeeQueue.Arn
               - !GetAtt PostProcessQueue.Arn
               - !GetAtt RegisterDeadLetters.Arn
               - !GetAtt BeeDeadLetters.Arn
@@ -712,6 +902,8 @@ Resources:
             Resource:
               - !GetAtt RegisterQueue.Arn
               - !GetAtt BeeQueue.Arn
+              - !GetAtt SmallBeeQueue.Arn
+              - !GetAtt RenderBeeQueue.Arn
               - !GetAtt PostProcessQueue.Arn
           - Effect: Allow
             Action: s3:ListBucket
@@ -764,6 +956,13 @@ Resources:
     Type: AWS::Logs::LogGroup
     Properties:
       LogGroupName: !Sub /aws/lambda/${AWS::StackName}-bee
+      RetentionInDays: !Ref LogRetentionDays
+
+  RenderBeeLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: Renders
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-render-bee
       RetentionInDays: !Ref LogRetentionDays
 
   PostProcessLogs:
@@ -847,6 +1046,37 @@ Resources:
       Threshold: 0
       TreatMissingData: notBreaching
 
+  SmallBeeErrorAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The function crashed, timed out or ran out of memory. See its logs.
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref SmallBee }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
+  RenderBeeErrorAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Renders
+    Properties:
+      AlarmDescription: The function crashed, timed out or ran out of memory. See its logs.
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref RenderBee }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
   PostProcessErrorAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -911,20 +1141,28 @@ Resources:
             "title": "Functions running", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Register}"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Bee}"],
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${SmallBee}"],
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${AWS::StackName}-render-bee"],
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${PostProcess}"]]}},
           {"type": "metric", "width": 8, "properties": {
             "title": "Errors and throttles", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
               ["Honeybee", "Faults", "Stack", "${AWS::StackName}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Register}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Bee}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${SmallBee}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${AWS::StackName}-render-bee"],
               ["AWS/Lambda", "Errors", "FunctionName", "${PostProcess}"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Register}"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Bee}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${SmallBee}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${AWS::StackName}-render-bee"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${PostProcess}"]]}},
           {"type": "metric", "width": 8, "properties": {
             "title": "Steps waiting", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${RegisterQueue.QueueName}"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${BeeQueue.QueueName}"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${SmallBeeQueue.QueueName}"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${RenderBeeQueue.QueueName}"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${PostProcessQueue.QueueName}"]]}},
           {"type": "metric", "width": 8, "properties": {
             "title": "Dead letters", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
@@ -961,6 +1199,9 @@ Outputs:
   Architecture: { Value: !Ref Architecture }
   RegisterQueue: { Value: !Ref RegisterQueue }
   BeeQueue: { Value: !Ref BeeQueue }
+  SmallBeeQueue: { Value: !Ref SmallBeeQueue }
+  RenderBeeQueue: { Value: !Ref RenderBeeQueue }
+  Render: { Value: !Ref Render }
   PostProcessQueue: { Value: !Ref PostProcessQueue }
   ScheduleGroup: { Value: !Ref ScheduleGroup }
   SchedulerRole: { Value: !GetAtt SchedulerRole.Arn }

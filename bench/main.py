@@ -13,6 +13,7 @@ from typing import Any
 import documents
 import files
 import functions
+import rendering
 import shop
 from hosting import MANUALS, manual, nginx, slow_sites, synthetic_web
 from measure import HONEYBEE, ROOT, Run, digests, honeybee, in_turn, status, table
@@ -157,6 +158,7 @@ def main() -> None:
         "images": files.images,
         "split": files.split,
         "check": files.check,
+        "render": rendering.compare,
         "documents": documents.compare,
         "start": functions.start_up,
         "cost": functions.cost,

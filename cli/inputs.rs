@@ -19,6 +19,7 @@ const MAX_PIPED_BYTES: u64 = MAX_LIST_BYTES + 1;
 /// Takes the local lists out of a request, and puts its other files and its variables into it.
 pub fn load(request: &mut JobRequest) -> Result<Vec<List>> {
     request.read_login_variables(|name| std::env::var_os(name))?;
+    request.sort_optional_values();
     request.read_proxy_variables(|name| std::env::var(name).ok());
     if let Some(path) = &mut request.netrc {
         if path.is_empty() {

@@ -21,6 +21,9 @@ pub fn tally(job: &Job) -> String {
     let counts = &job.counts;
     let mut parts =
         vec![format!("{} fetched ({})", count(counts.fetched), HumanBytes(counts.bytes))];
+    if counts.rendered > 0 {
+        parts.push(format!("{} rendered", count(counts.rendered)));
+    }
     for outcome in [Outcome::Unchanged, Outcome::Failed, Outcome::Skipped, Outcome::Lost] {
         if let number @ 1.. = counts.of(outcome) {
             parts.push(format!("{} {outcome}", count(number)));
@@ -148,7 +151,8 @@ pub fn explain(caveat: &Caveat) -> String {
         _ => {}
     }
     if let Some(option) = option {
-        let value = value.map(|value| format!(" {value}")).unwrap_or_default();
+        let mark = if *option == "render" { '=' } else { ' ' };
+        let value = value.map(|value| format!("{mark}{value}")).unwrap_or_default();
         parts.push(format!("See --{}{value}.", option.replace('_', "-")));
         if *reason == Some(Reason::Certificate.to_string()) {
             parts.push("--insecure takes any certificate, at a risk.".to_owned());

@@ -41,6 +41,11 @@ impl FileSync {
     }
 
     async fn copy_one(&self, record: &mut Record) -> Result<()> {
+        self.copy_body(&mut record.of_screenshot()).await?;
+        self.copy_body(record).await
+    }
+
+    async fn copy_body(&self, record: &mut Record) -> Result<()> {
         let name = record.path.as_ref().and_then(|path| path.strip_prefix(&self.source));
         let Some(name) = name else { return Ok(()) };
         let Some(body) = read_body(&self.hive, record).await? else { return Ok(()) };

@@ -52,7 +52,12 @@ CREATE EXTERNAL TABLE pages (
     `width` bigint,
     `height` bigint,
     `mislabelled` boolean,
-    `redirects` string
+    `redirects` string,
+    `rendered` boolean,
+    `shell` boolean,
+    `screenshot` string,
+    `more_to_load` boolean,
+    `requested` string
 )
 PARTITIONED BY (`day` string, `job` string)
 STORED AS PARQUET

@@ -1,11 +1,11 @@
 //! `cat`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
 use honeybee_core::request::parse_method;
-use honeybee_core::urls::{canonical, strip_login};
+use honeybee_core::urls::{canonical, keep_only_route, strip_login};
 use honeybee_core::{Hive, Job, Payload, Record};
 use honeybee_register::service;
 use http::Method;
@@ -25,17 +25,31 @@ pub struct Args {
     /// Picks among them by the body that was sent, as the record's request.body has it
     #[arg(long, value_name = "TEXT")]
     body: Option<String>,
+    /// Print the page's PNG, which a job with --screenshot keeps
+    #[arg(long)]
+    screenshot: bool,
 }
 
 pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let mut url = honeybee_lists::parse_address(&args.url).map_err(refuse)?;
     strip_login(&mut url);
+    keep_only_route(&mut url);
     let backend = backend.open_existing().await?;
     let job = service::find(&backend.hive, args.job.as_deref()).await?;
     let (id, flags) = (&job.id, &backend.flags);
     let Some(record) = args.find_record(&backend.hive, &job, &url).await? else {
         bail!("job {id} has no record of that URL. See `honeybee results {id}{flags}`, or --job");
     };
+    if args.screenshot && record.screenshot.is_none() {
+        bail!(
+            "job {id} has no screenshot of {}. Only pages get one, under --screenshot",
+            record.url
+        );
+    }
+    if args.screenshot && io::stdout().is_terminal() {
+        return Err(refuse("a PNG is not for a terminal. Add > page.png"));
+    }
+    let record = if args.screenshot { record.of_screenshot() } else { record };
     let Some(mut body) = honeybee_bodies::read::read_body(&backend.hive, &record).await? else {
         let why = match &record.error {
             Some(error) => error,

@@ -36,6 +36,11 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
+fn stopped_early() -> Exit {
+    print::note("\nStopped. Nothing was deployed.");
+    Exit::Interrupted
+}
+
 pub async fn run(mut backend: BackendArgs, args: Args) -> Result<Exit> {
     if backend.hive.is_some() {
         return Err(refuse("deploy makes a stack, not a local hive. Name it with --stack"));
@@ -55,7 +60,10 @@ pub async fn run(mut backend: BackendArgs, args: Args) -> Result<Exit> {
         stack.check_not_newer()?;
     }
     let chosen = BTreeMap::from_iter(args.parameter);
-    let mut deployment = Deployment::new(&target, found.as_ref(), &package, chosen)?;
+    let deployment = Deployment::new(&target, found.as_ref(), &package, chosen, &note);
+    let Some(mut deployment) = interrupts.or(deployment).await.transpose()? else {
+        return Ok(stopped_early());
+    };
     let prepared = interrupts.or(prepare(&target, found.as_ref(), &mut deployment, args.yes)).await;
 
     let upgraded = if let Some(Ok(Prepared::Changes)) = prepared {
@@ -69,8 +77,7 @@ pub async fn run(mut backend: BackendArgs, args: Args) -> Result<Exit> {
             print::note(format!("warning: {error}"));
         }
         if prepared.transpose()?.is_none() {
-            print::note("\nStopped. Nothing was deployed.");
-            return Ok(Exit::Interrupted);
+            return Ok(stopped_early());
         }
         print::note(format!("The {target} is up to date."));
         None

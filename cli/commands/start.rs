@@ -100,8 +100,9 @@ async fn register(backend: &Backend, job: &Job) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub async fn try_url(args: &BackendArgs, request: JobRequest) -> Result<Exit> {
+pub async fn try_url(args: &BackendArgs, mut request: JobRequest) -> Result<Exit> {
     let is_crawl = request.kind == Kind::Crawl;
+    request.sort_optional_values();
     let mut request = one_page(request)?;
     inputs::load(&mut request)?;
     let mut interrupts = Interrupts::listen()?;
@@ -112,6 +113,9 @@ pub async fn try_url(args: &BackendArgs, request: JobRequest) -> Result<Exit> {
     let unreadable = serde_json::from_value(page["unreadable"].clone()).unwrap_or_default();
     for unread in honeybee_core::caveat::unreadable(&unreadable) {
         print::note(unread.message);
+    }
+    if page["shell"] == true {
+        print::note(crate::summary::explain(&honeybee_core::caveat::shells(1)));
     }
     if is_crawl && page["reason"] == Reason::Robots.to_string() {
         print::note("A crawl obeys robots.txt. To see what a download would do, add --get.");

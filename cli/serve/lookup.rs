@@ -22,6 +22,9 @@ use crate::exit::refuse;
 pub struct Address {
     url: String,
     request_id: Option<String>,
+    /// For the body: the page's picture in its place.
+    #[serde(default)]
+    screenshot: bool,
 }
 
 #[derive(Serialize)]
@@ -60,7 +63,7 @@ pub async fn lookup(
     Named(job): Named,
     asked: QueryResult<Address>,
 ) -> Result<Json<Lookup>> {
-    let Address { url, request_id } = asked?.0;
+    let Address { url, request_id, .. } = asked?.0;
     let (url, hive) = (address(&server, &job, &url).await?, server.hive());
     let state = if let Some(record) = record(&server, &job, &url, request_id).await? {
         UrlState::Recorded { record: Box::new(record) }
@@ -79,10 +82,11 @@ pub async fn body(
     asked: QueryResult<Address>,
 ) -> Result<impl IntoResponse> {
     let missing = |why: &str| Error::new(StatusCode::NOT_FOUND, format!("job {} {why}", job.id));
-    let Address { url, request_id } = asked?.0;
+    let Address { url, request_id, screenshot } = asked?.0;
     let url = address(&server, &job, &url).await?;
     let record = record(&server, &job, &url, request_id).await?;
     let record = record.ok_or_else(|| missing("has no record of that URL"))?;
+    let record = if screenshot { record.of_screenshot() } else { record };
     let body = read_body(server.hive(), &record).await?;
     let body = body.ok_or_else(|| missing("kept no body for that URL"))?;
     let headers = [
@@ -107,7 +111,12 @@ async fn address(server: &Server, job: &Job, typed: &str) -> Result<Url> {
     });
     let mut url = on_its_host.map_or(parsed, Ok).map_err(refuse)?;
     strip_login(&mut url);
-    url.set_fragment(None);
+    let spec: honeybee_core::Spec = job.spec.read(server.hive()).await?;
+    if spec.render {
+        honeybee_core::urls::keep_only_route(&mut url)
+    } else {
+        url.set_fragment(None)
+    }
     Ok(url)
 }
 

@@ -7,6 +7,7 @@ fails if a new version of the emulator gets round one.
 import asyncio
 import json
 import resource
+from contextlib import suppress
 from typing import Any
 
 from ministack import app
@@ -25,7 +26,9 @@ def limit_descriptors() -> None:
 
     def spawn_limited(worker: Any, init_timeout: float | None = None) -> None:
         spawn(worker, init_timeout)
-        resource.prlimit(worker._proc.pid, resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
+        # A function that a test has made another user's sets the limit itself.
+        with suppress(PermissionError):
+            resource.prlimit(worker._proc.pid, resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
 
     ProvidedWorker._spawn = spawn_limited
 

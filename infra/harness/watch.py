@@ -19,12 +19,15 @@ from relay import Relay
 STACK = "honeybee"
 # Short steps, so that a reload in the middle of one costs seconds.
 PARAMETERS = {"AllowPrivate": "true", "LeaseSeconds": "10", "SliceSeconds": "5"}
+OTHER_BEES = ("HONEYBEE_SMALL_BEE_QUEUE", "HONEYBEE_RENDER_BEE_QUEUE")
 
 
 def variables(source: template.Template, outputs: deploy.Outputs) -> dict[str, str]:
     """The environment that the template gives its functions, less their metrics and timers."""
     given = source["Globals"]["Function"]["Environment"]["Variables"].items()
-    return {name: outputs[value["Ref"]] for name, value in given if value.get("Ref") in outputs}
+    found = {name: outputs[value["Ref"]] for name, value in given if value.get("Ref") in outputs}
+    # One process stands for a binary, so all Bees share a queue.
+    return {name: value for name, value in found.items() if name not in OTHER_BEES}
 
 
 def queue_of(function: dict[str, Any]) -> str:
@@ -54,7 +57,8 @@ def main() -> int:
 
         with servers.serve(command, options.port, env=environment, cwd=project.ROOT) as watch:
             address = f"http://{servers.LOOPBACK}:{options.port}"
-            for function in template.resources(source, template.FUNCTION).values():
+            for name in ("Register", "Bee", "PostProcess"):
+                function = source["Resources"][name]
                 invoke = f"{address}/2015-03-31/functions/{template.binary(function)}/invocations"
                 lease = int(outputs["LeaseSeconds"])
                 Relay(aws.client("sqs"), outputs[queue_of(function)], invoke, lease).start()

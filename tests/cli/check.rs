@@ -101,6 +101,56 @@ fn files_are_checked_by_file_and_line() {
 }
 
 #[test]
+fn no_markup_hides_a_link_or_a_heading() {
+    let bad = "[bad](missing.md)";
+    let hiders = ["<iframe src=a.md />\n\n", "<Title>\n\n", "<template>\n\n", "a <script/> "];
+    let mut files = Vec::from_iter(hiders.map(|before| ("a.md", format!("{before}{bad}"))));
+    files.extend([
+        ("a.md", format!("---\nsee: '[x](y)'\n---\n[v](#v2)\n\n---\n## v2\n\n{bad}\n\n---\n")),
+        ("a.md", format!("!!! note\n\n    {bad}\n")),
+        ("a.mdx", format!("<Tabs>\n  <Tab title=\"a\">\n    {bad}\n  </Tab>\n</Tabs>")),
+        ("a.md", format!("# /u/{{id}}\n# A\n# A\n# A-1 {{#z}}\n[](#uid) [](#a-1-1) [](#z) {bad}")),
+    ]);
+    for (name, text) in files {
+        let sandbox = Sandbox::new();
+        sandbox.write(name, &text);
+        let links = json_lines(&sandbox.run("check . --offline", 1).stdout);
+        assert_eq!(Vec::from_iter(links.iter().map(|it| &it["url"])), ["missing.md"], "{text}");
+    }
+}
+
+#[test]
+fn what_a_style_sheet_names_is_tested() {
+    const PAGE: &str = "<link rel=stylesheet href=a.css>";
+    const SHEETS: [&str; 2] = ["@import 'b.css';", "\np { background: url(gone.png) }"];
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => Reply::html(PAGE),
+        "/a.css" => Reply::ok("text/css", SHEETS[0]),
+        "/b.css" => Reply::ok("text/css", SHEETS[1]),
+        _ => Reply::status(404),
+    });
+    let sandbox = Sandbox::new();
+    let links = json_lines(&sandbox.run(&format!("check {}", site.url("/")), 1).stdout);
+    assert_eq!(Vec::from_iter(links.iter().map(|it| &it["url"])), [&site.url("/gone.png")]);
+    for (name, text) in [("index.html", PAGE), ("a.css", SHEETS[0]), ("b.css", SHEETS[1])] {
+        sandbox.write(name, text);
+    }
+    let expected = json!([["gone.png", "missing", "b.css", null, null]]);
+    assert_eq!(found(&sandbox.run("check .", 1).stdout), expected);
+}
+
+#[test]
+fn a_linked_host_gets_no_default_login_and_a_stray_bar_ignores_nothing_else() {
+    let (sandbox, site) = (Sandbox::new(), Site::new(|_| Reply::status(404)));
+    sandbox.write("a.md", format!("[a]({}) [b]({})", site.url("/gone"), site.url("/a|")));
+    sandbox.write("netrc", "default login me password secret");
+    sandbox.write("ignored", site.url("/a|"));
+    let output = sandbox.run("check a.md --netrc=netrc --ignore-file ignored", 1);
+    assert!(!output.says("1 link matched").stderr.contains("No page was read"));
+    assert_eq!(Vec::from_iter(site.hits().iter().map(|it| it.header("authorization"))), [None]);
+}
+
+#[test]
 fn a_pages_text_stays_text_in_a_report_for_ci() {
     let sandbox = Sandbox::new();
     sandbox.write("a,b.html", "\n<a href='x%0A::stop&amp;'>&lt;/failure> \u{1b}100%</a>");

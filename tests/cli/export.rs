@@ -38,13 +38,13 @@ fn crawled(site: &Site, options: &str) -> Sandbox {
     sandbox
 }
 
-fn tool(sandbox: &Sandbox, line: &str) -> Process {
+pub fn tool(sandbox: &Sandbox, line: &str) -> Process {
     let words: Vec<&str> = line.split(' ').collect();
     Process::start(Command::new(words[0]).args(&words[1..]).current_dir(sandbox.path("")))
 }
 
 /// Its port is below those that the system hands out, so no other test takes it before it is used.
-fn free_address() -> SocketAddr {
+pub fn free_address() -> SocketAddr {
     static CALLS: AtomicU16 = AtomicU16::new(0);
     let first = (std::process::id() % 5000) as u16 + 100 * CALLS.fetch_add(1, Ordering::Relaxed);
     let mut ports = 20_000 + first..26_000;

@@ -85,7 +85,7 @@ impl Transport for Pages {
         let page = if host == "inner.test" { String::new() } else { page };
         let status = if url.path() == "/go" { 302 } else { 200 }.try_into().unwrap();
         let body = futures::stream::iter([Ok(page.into())]).boxed();
-        Ok(Response { status, headers, private: host != "public.test", body })
+        Ok(Response { rendered: None, status, headers, private: host != "public.test", body })
     }
 }
 

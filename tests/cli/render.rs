@@ -22,26 +22,26 @@ use crate::support::{Process, Reply, Sandbox, Site, eventually};
 
 const TOKEN: &str = "a-token-of-some-length";
 /// Enough for a browser to start on a machine that is running every other test.
-const PATIENT: &str = "--timeout 150s";
+pub const PATIENT: &str = "--timeout 150s";
 
 /// A sandbox whose commands have their own temporary folder, by which their browsers are known.
-struct Desk(Sandbox);
+pub struct Desk(pub Sandbox);
 
 impl Desk {
-    fn new() -> Self {
+    pub fn new() -> Self {
         find_browser().unwrap();
         let sandbox = Sandbox::new();
         fs::create_dir(sandbox.path("tmp")).unwrap();
         Self(sandbox)
     }
 
-    fn spawn(&self, line: &str) -> Process {
+    pub fn spawn(&self, line: &str) -> Process {
         let mut command = self.0.command(line);
         Process::start(command.env("TMPDIR", self.0.path("tmp")).env("HONEYBEE_BEE_TOKEN", TOKEN))
     }
 
     /// Starts a portable Bee, and adds it to the hive.
-    fn bee(&self) -> Process {
+    pub fn bee(&self) -> Process {
         let mut command = self.0.command("bee --listen 127.0.0.1:0");
         command.env("TMPDIR", self.0.path("tmp")).env("HONEYBEE_BEE_TOKEN", TOKEN);
         let bee = Process::start(command.env("HONEYBEE_ALLOW_PRIVATE", "1"));
@@ -74,7 +74,7 @@ impl Desk {
     }
 }
 
-fn script(code: &str) -> Reply {
+pub fn script(code: &str) -> Reply {
     Reply::html(format!("<!doctype html><body><script>{code}</script>"))
 }
 
@@ -277,7 +277,7 @@ const PROBES: &str = r#"
 /// Tries the ways of connecting that are never relayed, and waits for those that tell of their end.
 const SOCKETS: &str = r#"
     document.head.insertAdjacentHTML("beforeend", `<link rel=preconnect href=http://@tcp>
-        <link rel=prefetch href=http://@tcp/><iframe src=http://@tcp/></iframe>`);
+        <link rel=prefetch href=http://@tcp/><iframe src=http://@foreign/></iframe>`);
     open("http://@tcp/");
     navigator.sendBeacon("http://@tcp/");
     const peer = new RTCPeerConnection({ iceServers: [
@@ -303,6 +303,7 @@ async fn a_public_page_cannot_reach_a_private_address_and_the_browser_reaches_no
     let (tcp, udp) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
     let sockets = SOCKETS
+        .replace("@foreign", &format!("localhost:{}", tcp.local_addr().unwrap().port()))
         .replace("@tcp", &tcp.local_addr().unwrap().to_string())
         .replace("@udp", &udp.local_addr().unwrap().to_string());
     let code =
@@ -329,6 +330,7 @@ async fn a_public_page_cannot_reach_a_private_address_and_the_browser_reaches_no
             timeout: Duration::from_secs(150),
             limits: HostLimits { connections: 4, interval: Duration::ZERO },
             max_size: None,
+            browsing: Default::default(),
         });
         let typed =
             Request::get(site.url("/").parse().unwrap(), Default::default(), true, Arc::default());

@@ -10,6 +10,8 @@ use rustix::process::Signal;
 use crate::support::{Hit, Reply, Sandbox, Site, eventually, sha256};
 
 const MIB: usize = 1 << 20;
+/// Only a second's worth of ranges is asked for at once.
+const IN_ROUNDS: &str = "--split 4 --limit-rate 4MiB";
 
 static VERSIONS: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     [0, 1].map(|version| (0..12 * MIB + 5).map(|at| (at % 251 + version) as u8).collect())
@@ -77,7 +79,14 @@ fn a_file_takes_as_many_connections_as_its_host_is_allowed() {
 
 #[test]
 fn two_versions_are_never_joined() {
-    download(&Site::new(|hit| file(hit, usize::from(hit.nth > 2))), "--split 4", 1);
+    download(&Site::new(|hit| file(hit, usize::from(hit.nth > 2))), "--split 4", 0);
+    download(&Site::new(|hit| file(hit, usize::from(hit.nth > 4))), IN_ROUNDS, 1);
+}
+
+#[test]
+fn a_later_range_that_is_turned_away_is_asked_for_again() {
+    let site = Site::new(|hit| if hit.nth == 6 { Reply::status(503) } else { file(hit, 0) });
+    download(&site, &format!("{IN_ROUNDS} --retries 0"), 0);
 }
 
 #[test]
@@ -88,9 +97,13 @@ fn a_server_that_refuses_ranges_still_gives_the_file() {
 }
 
 #[test]
-fn a_range_that_is_turned_away_is_asked_for_again() {
-    let site = Site::new(|hit| if hit.nth == 3 { Reply::status(503) } else { file(hit, 0) });
-    download(&site, "--split 4 --retries 0", 0);
+fn no_more_ranges_are_asked_for_once_one_is_turned_away() {
+    for status in [429, 403] {
+        let refusal = move || Reply::status(status).with("Retry-After", 600);
+        let site = Site::new(move |hit| if hit.nth >= 3 { refusal() } else { file(hit, 0) });
+        download(&site, "--split 8 --retries 0 --rate 1", 0);
+        assert!(site.hits().len() < 8, "{status}");
+    }
 }
 
 #[test]
@@ -104,7 +117,7 @@ fn a_killed_download_goes_on_from_what_it_had_committed() {
                 if !is_slow {
                     return socket.write_all(body);
                 }
-                for piece in body[..body.len() - 1].chunks(MIB / 8) {
+                for piece in body[..body.len() - 1].chunks(MIB / 128) {
                     socket.write_all(piece)?;
                     std::thread::sleep(Duration::from_millis(100));
                 }

@@ -12,7 +12,8 @@ HOME = """<!doctype html><meta charset=utf-8><base href=/static/>
 <link rel=stylesheet href="site.css?v=2" crossorigin>
 <style>h1 { background: url(green.svg) }</style>
 <h1>Café</h1><p style="background: url('/static/blue.svg')">Text
-<img srcset="red.svg 1x, green.svg?large 2x"><picture><source srcset=blue.svg><img src=red.svg></picture>
+<img srcset="red.svg 1x, green.svg?large 2x">
+<picture><source srcset=blue.svg><img src=red.svg></picture>
 <img src="data:image/gif;base64,R0lGODlhAQABAAAAACw=" data-src=green.svg>
 <iframe src=/frame.html></iframe><a href=/frame.html#end>Next</a><script src=lazy.js></script>"""
 

@@ -22,7 +22,7 @@ PARAMETERS = {
     "ReadBuckets": f"other-lists,{READ_BUCKET}",
     "WriteBuckets": WRITE_BUCKET,
 }
-QUEUES = ("RegisterQueue", "BeeQueue", "PostProcessQueue")
+QUEUES = ("RegisterQueue", "BeeQueue", "SmallBeeQueue", "PostProcessQueue")
 
 
 @dataclass(frozen=True)

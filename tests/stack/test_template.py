@@ -15,8 +15,9 @@ from emulator import Emulator
 TEMPLATE = template.load()
 RESOURCES = TEMPLATE["Resources"]
 GLOBALS = TEMPLATE["Globals"]["Function"]
-FUNCTIONS = ("Register", "Bee", "PostProcess")
-HOLDERS = (*(f"{name}Role" for name in FUNCTIONS), "CallerPolicy", "WorkerPolicy")
+STAGES = ("Register", "Bee", "PostProcess")
+FUNCTIONS = (*STAGES, "SmallBee", "RenderBee")
+HOLDERS = (*(f"{name}Role" for name in STAGES), "RenderBeeRole", "CallerPolicy", "WorkerPolicy")
 
 each_function = pytest.mark.parametrize("name", FUNCTIONS)
 
@@ -50,7 +51,7 @@ def grants(holder: str) -> Iterator[tuple[str, str]]:
     for policy in properties(holder).get("Policies", [properties(holder)]):
         for statement in policy["PolicyDocument"]["Statement"]:
             allowed = statement["Fn::If"][1] if "Fn::If" in statement else statement
-            for action in listed(allowed["Action"]):
+            for action in listed(allowed["Action"]) if allowed["Effect"] == "Allow" else []:
                 yield from ((action, json.dumps(place)) for place in listed(allowed["Resource"]))
 
 
@@ -129,7 +130,9 @@ def test_one_parameter_sets_our_log_level_and_lambdas_and_hides_no_metric(name: 
 
 @each_function
 def test_a_function_may_poll_its_own_queue_and_no_other(name: str) -> None:
-    granted = list(grants(target(function(name)["Role"])))
+    role = function(name)["Role"]
+    granted = list(grants(target(role)))
+    own = [json.dumps(mapping(it)["Queue"]) for it in FUNCTIONS if function(it)["Role"] == role]
     for call in (
         "ReceiveMessage",
         "DeleteMessage",
@@ -137,12 +140,13 @@ def test_a_function_may_poll_its_own_queue_and_no_other(name: str) -> None:
         "ChangeMessageVisibility",
     ):
         queues = [place for action, place in granted if action == f"sqs:{call}"]
-        assert queues == [json.dumps(mapping(name)["Queue"])]
+        assert queues == own
 
 
 def test_a_new_accounts_concurrency_of_ten_leaves_room_for_the_api() -> None:
     assert not any("ReservedConcurrentExecutions" in function(name) for name in FUNCTIONS)
-    caps = (mapping(name)["ScalingConfig"]["MaximumConcurrency"] for name in FUNCTIONS)
+    # Each lane of a job is with one kind of Bee at a time.
+    caps = (mapping(name)["ScalingConfig"]["MaximumConcurrency"] for name in STAGES)
     assert sum(map(default, caps)) <= 10 - 2
 
 
@@ -190,12 +194,16 @@ def test_an_absent_object_is_not_a_forbidden_one(holder: str) -> None:
 
 
 @pytest.mark.parametrize(
-    ("prefix", "reader"),
-    [("secrets", "BeeRole"), ("lists", "RegisterRole"), ("uploads", "RegisterRole")],
+    ("prefix", "roles"),
+    [
+        ("secrets", {"BeeRole", "RenderBeeRole"}),
+        ("lists", {"RegisterRole"}),
+        ("uploads", {"RegisterRole"}),
+    ],
 )
-def test_only_the_stage_that_needs_passwords_can_read_them(prefix: str, reader: str) -> None:
+def test_only_the_stage_that_needs_passwords_can_read_them(prefix: str, roles: set[str]) -> None:
     readers = {holder for holder in HOLDERS if prefixes(holder, "s3:GetObject") & {prefix, "*"}}
-    assert readers == {reader, "WorkerPolicy"}
+    assert readers == {*roles, "WorkerPolicy"}
 
 
 def test_register_can_add_results_to_a_users_bucket_but_read_and_delete_nothing_there() -> None:
@@ -237,6 +245,11 @@ def test_the_command_is_told_all_that_the_functions_are() -> None:
         "HONEYBEE_STACK",
         "HONEYBEE_LOG",
     ]
+
+
+def test_a_stack_that_does_not_render_has_nothing_of_it_but_an_empty_queue() -> None:
+    always = [name for name in RESOURCES if "Render" in name and "Condition" not in RESOURCES[name]]
+    assert (always, default({"Ref": "Render"})) == (["RenderBeeQueue"], "false")
 
 
 def test_the_dashboard_is_json() -> None:

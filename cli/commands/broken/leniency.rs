@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use honeybee_core::urls::escape_bars;
 use honeybee_export::Leniency;
 use regex::{Regex, RegexSet};
 
@@ -40,10 +41,17 @@ impl LeniencyArgs {
 
 /// A URL that is pasted in may hold marks such as `?`, so a line also matches itself.
 fn pattern(line: &str) -> Result<String, String> {
-    match Regex::new(line) {
-        Ok(_) => Ok(format!("(?:{line})|{}", regex::escape(line))),
-        Err(_) if url::Url::parse(line).is_ok() => Ok(regex::escape(line)),
-        Err(_) => {
+    let itself = url::Url::parse(line).ok().map(|mut url| {
+        escape_bars(&mut url);
+        format!("{}|{}", regex::escape(line), regex::escape(url.as_str()))
+    });
+    match (Regex::new(line), itself) {
+        (Ok(regex), itself) if !regex.is_match("") => {
+            Ok(format!("(?:{line})|{}", itself.unwrap_or_else(|| regex::escape(line))))
+        }
+        (_, Some(itself)) => Ok(itself),
+        (Ok(_), None) => Err("it would match every link. Is there a | too many?".into()),
+        (Err(_), None) => {
             Err("it is no URL or regular expression. For any text, write .* rather than *".into())
         }
     }

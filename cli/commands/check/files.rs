@@ -14,6 +14,7 @@ use honeybee_export::Judge;
 use honeybee_extract::{Document, Wanted, read_hypertext};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use rayon::prelude::*;
+use regex::RegexSet;
 use url::Url;
 
 use super::markdown;
@@ -52,7 +53,46 @@ impl Files {
             files.documents.push((found, mentions));
             files.dropped += dropped;
         }
+        files.add_style_sheets()?;
         Ok(files)
+    }
+
+    /// Reads those that the documents link to, and those that these import.
+    fn add_style_sheets(&mut self) -> Result<()> {
+        let (mut seen, mut next) = (HashSet::new(), 0);
+        while let Some((found, mentions)) = self.documents.get(next) {
+            let is_sheet = |it: &&Mention| {
+                let path = it.url.split(['?', '#']).next().unwrap_or_default();
+                path.starts_with(SITE) && has_extension(Path::new(path), "css")
+            };
+            // Markdown links to a style sheet to show it, and uses nothing that it names.
+            let uses_them = Syntax::of(&found.path) != Some(Syntax::Markdown);
+            let sheets = mentions.iter().filter(|_| uses_them).filter(is_sheet);
+            let sheets = sheets.filter_map(|it| self.locate(found, it).1);
+            let new = Vec::from_iter(sheets.filter(|it| it.is_file() && seen.insert(it.clone())));
+            let root = found.root.clone();
+            for path in new {
+                let mut text = read(&path, Wanted { mentions: true, ids: false })?;
+                // Lines are counted between tags, and it has been read as one element.
+                text.mentions.iter_mut().for_each(|mention| mention.line = 0);
+                let path = path.strip_prefix(&self.here).unwrap_or(&path).to_owned();
+                self.documents.push((Found { path, root: root.clone() }, text.mentions));
+                self.dropped += text.dropped;
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    /// How many links match.
+    pub fn matches(&self, patterns: &RegexSet) -> u64 {
+        let matches = |found, mention: &Mention| match mention.url.starts_with(SITE) {
+            true => patterns.is_match(&self.as_path(&self.locate(found, mention).0, mention).url),
+            false => patterns.is_match(&mention.url),
+        };
+        let documents = self.documents.iter().filter(|_| !patterns.is_empty());
+        let links = documents.flat_map(|(found, all)| all.iter().map(move |it| (found, it)));
+        links.filter(|(found, mention)| matches(found, mention)).count() as u64
     }
 
     pub fn count(&self) -> u64 {
@@ -135,6 +175,10 @@ impl Files {
     }
 }
 
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
 /// The absolute path, with `..` undone as in a URL.
 fn whole(path: &Path) -> std::io::Result<PathBuf> {
     let mut whole = PathBuf::new();
@@ -171,7 +215,11 @@ fn read(path: &Path, wanted: Wanted) -> Result<Hypertext> {
     }
     let text =
         honeybee_lists::decode_text(&bytes).map_err(|cause| unreadable(cause.to_string()))?;
-    let html = markdown::skeleton(&text);
+    let html = if has_extension(path, "css") {
+        format!("<style>{}</style>", text.replace("</", "< /"))
+    } else {
+        markdown::skeleton(&text, has_extension(path, "mdx"))
+    };
     Ok(read_hypertext(
         &Document::new(&url, Some("text/html; charset=utf-8"), html.as_bytes()),
         wanted,

@@ -6,16 +6,27 @@ use std::sync::LazyLock;
 use linkify::{LinkFinder, LinkKind};
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
 use quick_xml::escape::escape;
-use regex::Regex;
+use regex::{Captures, Regex};
 
-const OPTIONS: Options = Options::ENABLE_TABLES
-    .union(Options::ENABLE_FOOTNOTES)
-    .union(Options::ENABLE_STRIKETHROUGH)
-    .union(Options::ENABLE_HEADING_ATTRIBUTES)
-    .union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES).union(Options::ENABLE_STRIKETHROUGH);
 
-static NOT_IN_ANCHORS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[^\w\- ]").expect("the expression is well formed"));
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the expression is well formed")
+}
+
+static NOT_IN_ANCHORS: LazyLock<Regex> = LazyLock::new(|| regex(r"[^\w\- ]"));
+static OWN_ANCHOR: LazyLock<Regex> = LazyLock::new(|| regex(r"\{:?\s*#([^\s}]+)[^}]*\}\s*$"));
+static FRONT_MATTER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(?smR)\A---\s*$\s*["\w-]+:.*?^(?:---|\.\.\.)[ \t]*$"#));
+/// What opens a note or a tab of MkDocs, whose indented text is no code.
+static ADMONITION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^([ \t]*)(?:!!!|\?\?\?\+?|===) +(\S)"));
+/// Elements that would hide the rest of the file if they were left open.
+static HIDING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i)<(script|style|title|textarea|iframe|template|xmp|noframes|noembed)\b")
+});
+static PLAINTEXT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)<plaintext"));
 
 #[derive(Default)]
 struct Skeleton {
@@ -29,9 +40,20 @@ struct Skeleton {
     open: Vec<bool>,
     is_in_html_link: bool,
     is_in_code: bool,
+    /// The end tags that the HTML which has been added may lack.
+    closers: String,
 }
 
-pub fn skeleton(markdown: &str) -> String {
+/// MDX has no indented code, and reads Markdown between tags.
+fn without_blocks(mdx: &str) -> String {
+    let lines = mdx.lines().map(str::trim_start);
+    lines.flat_map(|line| [if line.starts_with('<') { "&#32;" } else { "" }, line, "\n"]).collect()
+}
+
+pub fn skeleton(text: &str, is_mdx: bool) -> String {
+    let text = FRONT_MATTER.replace(text, |it: &Captures| "\n".repeat(it[0].matches('\n').count()));
+    let text = if is_mdx { without_blocks(&text).into() } else { text };
+    let markdown = &*ADMONITION.replace_all(&text, "$1-   $2");
     let starts: Vec<usize> = markdown.match_indices('\n').map(|(at, _)| at + 1).collect();
     let mut skeleton = Skeleton::default();
     for (event, span) in
@@ -60,13 +82,10 @@ impl Skeleton {
                 let is_inner = self.open.pop() == Some(true);
                 self.push(if is_inner { "" } else { "</a>" });
             }
-            Event::Start(Tag::Heading { id, .. }) => {
-                self.heading = Some(String::new());
-                self.push(&id.map(|id| format!("<i id=\"{}\">", escape(&*id))).unwrap_or_default());
-            }
+            Event::Start(Tag::Heading { .. }) => self.heading = Some(String::new()),
             Event::End(TagEnd::Heading(_)) => self.close_heading(),
-            Event::Start(Tag::CodeBlock(_) | Tag::MetadataBlock(_)) => self.is_in_code = true,
-            Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => self.is_in_code = false,
+            Event::Start(Tag::CodeBlock(_)) => self.is_in_code = true,
+            Event::End(TagEnd::CodeBlock) => self.is_in_code = false,
             Event::Text(_) if self.is_in_code => {}
             Event::Text(text) => self.text(&text, self.open.is_empty() && !self.is_in_html_link),
             Event::Code(text) => self.text(&text, false),
@@ -78,24 +97,22 @@ impl Skeleton {
                     .next()
                     .unwrap_or_default();
                 self.is_in_html_link = name == "a" || (self.is_in_html_link && name != "/a");
-                // Prose that names one of these would hide the rest of the file.
-                if !matches!(
-                    name,
-                    "script"
-                        | "style"
-                        | "title"
-                        | "textarea"
-                        | "iframe"
-                        | "template"
-                        | "plaintext"
-                        | "xmp"
-                ) {
-                    self.push(&html);
-                }
+                self.html_tags(&html);
+                self.close_tags();
             }
-            Event::Html(html) => self.push(&html),
+            Event::Html(html) => self.html_tags(&html),
+            Event::End(TagEnd::HtmlBlock) => self.close_tags(),
             _ => {}
         }
+    }
+
+    fn html_tags(&mut self, html: &str) {
+        self.closers.extend(HIDING.captures_iter(html).map(|tag| format!("</{}>", &tag[1])));
+        self.push(&PLAINTEXT.replace_all(html, "<i"));
+    }
+
+    fn close_tags(&mut self) {
+        self.html += &std::mem::take(&mut self.closers);
     }
 
     /// An image in a link leaves its text to that link, as a badge does.
@@ -118,11 +135,19 @@ impl Skeleton {
 
     /// Names it as GitHub does.
     fn close_heading(&mut self) {
-        let text = self.heading.take().unwrap_or_default().trim().to_lowercase();
-        let anchor = NOT_IN_ANCHORS.replace_all(&text, "").replace(' ', "-");
-        let earlier =
-            *self.anchors.entry(anchor.clone()).and_modify(|count| *count += 1).or_default();
-        let suffix = if earlier == 0 { String::new() } else { format!("-{earlier}") };
-        self.push(&format!("<i id=\"{anchor}{suffix}\">"));
+        let mut text = self.heading.take().unwrap_or_default();
+        if let Some(own) = OWN_ANCHOR.captures(&text) {
+            self.push(&format!("<i id=\"{}\">", escape(&own[1])));
+            text.truncate(own.get_match().start());
+        }
+        let plain = NOT_IN_ANCHORS.replace_all(&text.trim().to_lowercase(), "").replace(' ', "-");
+        let mut anchor = plain.clone();
+        while self.anchors.contains_key(&anchor) {
+            let earlier = self.anchors.entry(plain.clone()).or_default();
+            *earlier += 1;
+            anchor = format!("{plain}-{earlier}");
+        }
+        self.push(&format!("<i id=\"{anchor}\">"));
+        self.anchors.insert(anchor, 0);
     }
 }

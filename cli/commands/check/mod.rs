@@ -109,6 +109,9 @@ impl Checker<'_> {
     async fn add_files(&mut self, files: &Files, offline: bool) -> Result<()> {
         let mut urls = files.web_links();
         urls.retain(|url| !self.leniency.ignored.is_match(url));
+        let ignored = files.matches(&self.leniency.ignored);
+        let predicate = "matched what is to be passed over";
+        self.judge.add_caveat(Caveat::counted(caveat::Kind::NotTested, ignored, "link", predicate));
         if offline {
             let predicate = "to the web went untested";
             let caveat =

@@ -34,17 +34,31 @@ export function showBody(path, record, signal) {
 /** @param {string} path @param {UrlRecord} record @param {AbortSignal} signal */
 async function preview(path, { content_type = "", bytes = 0 }, signal) {
   const picture = content_type.match(PICTURES)?.[0];
-  if (picture && bytes <= PICTURE_BYTES) {
-    const { blob } = await head(path, PICTURE_BYTES, signal);
-    const src = URL.createObjectURL(new Blob([blob], { type: picture }));
-    signal.addEventListener("abort", () => URL.revokeObjectURL(src));
-    return [h("img", { src, alt: "The stored picture" })];
-  }
+  if (picture && bytes <= PICTURE_BYTES)
+    return [await image(path, picture, "The stored picture", signal)];
   const { blob, isCut } = await head(path, TEXT_BYTES, signal);
   const source = decoder(content_type).decode(await blob.arrayBuffer());
   if (source.includes("\0")) return [h("small", {}, "It is not text. Download it to open it.")];
   const shown = h("pre", { tabindex: 0, "aria-label": "The body's text" }, source);
   return isCut ? [shown, h("small", {}, `These are its first ${size(TEXT_BYTES)}.`)] : [shown];
+}
+
+/** @param {string} path @param {AbortSignal} signal */
+export function showScreenshot(path, signal) {
+  const section = h("section", { class: "stack" }, h("h3", {}, "Screenshot"));
+  image(path, "image/png", "A screenshot of the page", signal).then(
+    (picture) => section.append(picture),
+    (error) => section.append(failure(error)),
+  );
+  return section;
+}
+
+/** @param {string} path @param {string} type @param {string} alt @param {AbortSignal} signal */
+async function image(path, type, alt, signal) {
+  const { blob } = await head(path, PICTURE_BYTES, signal);
+  const src = URL.createObjectURL(new Blob([blob], { type }));
+  signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+  return h("img", { src, alt });
 }
 
 /** @param {string} contentType */

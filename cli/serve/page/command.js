@@ -10,7 +10,9 @@ export function command({ kind, urls = [], ...options }, flags) {
     const flag = `--${key.replaceAll("_", "-")}`;
     if (value === true) return flag;
     const values = [value].flat().map(String);
-    return values.map((text) => `${flag}${text.startsWith("-") ? "=" : " "}${word(text)}`);
+    const mark = (/** @type {string} */ text) =>
+      text.startsWith("-") || key === "render" ? "=" : " ";
+    return values.map((text) => `${flag}${mark(text)}${word(text)}`);
   });
   if (flags) parts.push(flags.trim());
   const given = [urls].flat().map(String);

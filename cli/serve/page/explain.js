@@ -54,7 +54,7 @@ function unseen(job, { url, finds_assets }) {
   ];
   return {
     cause: causes.filter(Boolean).join(" "),
-    cure: "In a new job, add it to the URLs or tick --sitemaps. If a script makes the link, tick --render.",
+    cure: "In a new job, add it to the URLs or tick --sitemaps. If a script makes the link, set --render to auto.",
   };
 }
 

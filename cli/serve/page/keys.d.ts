@@ -10,7 +10,7 @@ export interface Control {
 
 export interface Key {
   type: string | string[];
-  enum?: string[];
+  enum?: (string | boolean)[];
   "x-form"?: Control;
 }
 

@@ -17,6 +17,7 @@ export const NAME = {
 export const GROUPS = [
   { title: "What to scrape", isOpen: true, options: options("Scrape") },
   { title: "Which links to take", crawlOnly: true, options: options("Links") },
+  { title: "Pages that need a browser", options: options("Browser") },
   { title: "Pace and limits", options: options("Pace") },
   { title: "Lists and files", options: options("Files") },
   { title: "Runs", options: options("Runs") },
@@ -34,7 +35,7 @@ function options(card) {
 /** @param {Key} schema @returns {Type} */
 function typeOf(schema) {
   const types = [schema.type].flat();
-  if (schema.enum) return schema.enum;
+  if (schema.enum) return schema.enum.filter((word) => typeof word === "string");
   if (types.includes("boolean")) return "switch";
   if (types.includes("array")) return "lines";
   if (types.includes("string")) return "text";

@@ -3,7 +3,7 @@
 /** @import { Job, Lookup, UrlRecord } from "./types.js" */
 import { attempt } from "./actions.js";
 import { get, jobPath } from "./api.js";
-import { showBody } from "./body.js";
+import { showBody, showScreenshot } from "./body.js";
 import { openDialog } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { explain } from "./explain.js";
@@ -46,6 +46,10 @@ export async function openUrl(job, url, request_id = "") {
     const { record } = lookup;
     patch(heading, lookup.url);
     patch(content, record ? details(job, record) : absence(job, lookup));
+    if (record?.screenshot) {
+      const picture = jobPath(job.id, "/body", { url: record.url, request_id, screenshot: "true" });
+      content.append(showScreenshot(picture, closed.signal));
+    }
     if (record?.path || record?.warc) {
       const body = jobPath(job.id, "/body", { url: record.url, request_id });
       content.append(showBody(body, record, closed.signal));
@@ -69,6 +73,7 @@ function details(job, record) {
       ["Size", record.bytes !== undefined && size(record.bytes)],
       ["Answered in", record.response_ms !== undefined && duration(record.response_ms)],
       ["Fetched", record.fetched_at && moment(record.fetched_at)],
+      ["Rendered", record.rendered && "Yes"],
       ["Attempts", record.attempts?.toString()],
       ["Change", record.change],
       ["Depth", record.depth?.toString()],

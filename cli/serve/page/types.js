@@ -57,6 +57,8 @@
  * @property {string} [path]
  * @property {object} [warc]
  * @property {{method: string, body?: string}} [request]
+ * @property {boolean} [rendered]
+ * @property {string} [screenshot]
  * @property {string} [markdown]
  * @property {string} [markdown_error]
  * @property {Record<string, unknown>} [meta]

@@ -62,6 +62,12 @@ pub fn read_all<'a>(
     spans.map_ok(|records| stream::iter(records).map(Ok)).try_flatten().boxed()
 }
 
+impl From<Record> for StoredBody {
+    fn from(record: Record) -> Self {
+        Self { record, ahead: None }
+    }
+}
+
 impl StoredBody {
     /// As [`read_body`].
     pub async fn body(&self, hive: &Hive) -> Result<Option<Body>> {

@@ -101,8 +101,8 @@ impl Roster {
         match &self.bees[..] {
             [] if self.browser_until > now => None,
             [] => Some(
-                "a stack's functions have no browser. Run `honeybee work --stack NAME` on a machine \
-                 that has Chromium, or add a portable Bee that has it with `honeybee bees add`",
+                "this stack's functions have no browser. Add one with `honeybee deploy --parameter \
+                 Render=true`, or run `honeybee work --stack NAME` on a machine that has Chromium",
             ),
             bees if bees.iter().any(|bee| bee.renders) => None,
             _ => Some(

@@ -79,6 +79,13 @@ pub struct Counts {
     pub mislabelled: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub first_mislabelled: Option<String>,
+    /// Pages that were rendered, that look like shells and were not, and that had more to load.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rendered: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shells: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub more_to_load: u64,
 }
 
 impl Counts {
@@ -97,6 +104,9 @@ impl Counts {
         if let Some(reason) = record.markdown_reason {
             *self.unconverted.entry(reason).or_default() += 1;
         }
+        self.rendered += u64::from(record.rendered);
+        self.shells += u64::from(record.shell);
+        self.more_to_load += u64::from(record.more_to_load);
         if record.mislabelled {
             self.mislabelled += 1;
             self.first_mislabelled
@@ -254,6 +264,9 @@ impl AddAssign<&Self> for Counts {
         self.duplicates += other.duplicates;
         self.scrape_truncated += other.scrape_truncated;
         self.without_content += other.without_content;
+        self.rendered += other.rendered;
+        self.shells += other.shells;
+        self.more_to_load += other.more_to_load;
         self.mislabelled += other.mislabelled;
         self.first_mislabelled =
             self.first_mislabelled.take().or_else(|| other.first_mislabelled.clone());

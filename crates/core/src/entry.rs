@@ -8,6 +8,7 @@ use url::Url;
 use crate::login::SentBack;
 use crate::outcome::Change;
 use crate::ports::Draft;
+use crate::rendering::Lack;
 use crate::urls::Scope;
 use crate::{Failure, Request, Section, Timestamp, is_default};
 
@@ -181,6 +182,8 @@ pub struct Progress {
     /// The earlier job's copy of its body is gone, so it is to be asked for without conditions.
     #[serde(skip_serializing_if = "is_default")]
     pub unconditional: bool,
+    /// Under `--render=auto`: what it lacked when it came plainly, for which it is to be rendered.
+    pub lack: Option<Lack>,
     /// How it failed in an earlier round, which stands if `retry` is stopped before it gets here.
     pub last_failure: Option<Box<LastFailure>>,
 }

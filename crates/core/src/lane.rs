@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::Token;
-use crate::message::{Args, Event, Message};
+use crate::message::{Args, BeeKind, Event, Message};
 use crate::ports::{Key, Order};
 use crate::usage::Usage;
 use crate::{Hive, JobId, LaneId, Result, Section, Timestamp, Versioned, is_default};
@@ -30,6 +30,9 @@ pub struct Lane {
     /// What the Bee's step used, until post-process adds it to the job.
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Usage,
+    /// The function that gets its batches.
+    #[serde(skip_serializing_if = "is_default")]
+    pub bee: BeeKind,
 }
 
 /// What is true of the current step only.
@@ -154,7 +157,9 @@ impl Lane {
     /// The message for the current step; `None` if the lane is idle.
     pub fn message(&self, job: &JobId, lane: LaneId) -> Option<Message> {
         let args = Args { job: job.clone(), lane, step: self.step };
-        Some(Message { event: self.task.event()?, args })
+        let bee =
+            if matches!(self.task, Task::Crawl { .. }) { self.bee } else { BeeKind::Standard };
+        Some(Message { event: self.task.event()?, args, bee })
     }
 }
 

@@ -39,6 +39,7 @@ pub mod ports;
 pub mod preferences;
 pub mod probe;
 pub mod record;
+pub mod rendering;
 pub mod request;
 pub mod results;
 pub mod round;

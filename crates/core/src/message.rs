@@ -31,7 +31,23 @@ impl Event {
 pub struct Message {
     pub event: Event,
     pub args: Args,
+    /// For [`Event::Crawl`]: whose queue it is sent to. It is no part of what is sent.
+    #[serde(skip)]
+    pub bee: BeeKind,
 }
+
+/// A stack's Bee functions. Each runs the same code, and has a queue of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BeeKind {
+    #[default]
+    Standard,
+    /// It has little memory, and so waits cheaply.
+    Small,
+    /// It has Chromium.
+    Render,
+}
+serde_plain::derive_fromstr_from_deserialize!(BeeKind);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Args {

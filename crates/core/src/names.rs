@@ -56,7 +56,7 @@ pub fn mirrored(request: &Request, content_type: Option<&str>) -> String {
     if extension(&file).is_none() {
         file = format!("{file}.{}", extension_for(content_type));
     }
-    if url.query().is_some() || !request.is_plain_get() {
+    if url.query().or(url.fragment()).is_some() || !request.is_plain_get() {
         file = with_suffix(&file, &tag(&request.exact()));
     }
     let host = safe(Host::of(url).as_str());

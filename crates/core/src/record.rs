@@ -13,6 +13,7 @@ pub use crate::entry::Dimensions;
 use crate::entry::{LastFailure, Redirect, weight};
 use crate::outcome::Change;
 use crate::preferences::{Preferences, Purpose, Signals};
+use crate::rendering::{Rendition, Requested};
 use crate::request::identity;
 use crate::unconverted::{MarkdownReason, Unconverted};
 use crate::unreadable::Unreadable;
@@ -90,6 +91,12 @@ pub struct Record {
     pub mislabelled: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub redirects: Vec<Redirect>,
+    pub rendered: bool,
+    pub shell: bool,
+    pub screenshot: Option<String>,
+    pub more_to_load: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requested: Vec<Requested>,
 }
 
 /// How many elements of a page `--content` matched, and each selector of `--remove`.
@@ -129,6 +136,7 @@ pub struct BodyInfo {
     pub dimensions: Option<Dimensions>,
     /// Whether it is an HTML page under another kind's name.
     pub mislabelled: bool,
+    pub rendition: Rendition,
 }
 
 /// What was read from a body.
@@ -183,6 +191,7 @@ impl Record {
             warc,
             dimensions,
             mislabelled,
+            rendition: Rendition { rendered, shell, screenshot, more_to_load, requested },
         } = body;
         let Scraped {
             title,
@@ -252,6 +261,11 @@ impl Record {
             height: dimensions.map(|it| it.height),
             mislabelled,
             redirects,
+            rendered,
+            shell,
+            screenshot,
+            more_to_load,
+            requested,
         }
     }
 
@@ -388,6 +402,8 @@ impl Record {
             sha256: original.sha256.clone(),
             path: original.path.clone(),
             warc: original.warc.clone(),
+            rendered: original.rendered,
+            screenshot: original.screenshot.clone(),
             width: original.width,
             height: original.height,
             title: original.title.clone(),
@@ -396,6 +412,11 @@ impl Record {
             digest: original.digest.clone(),
             ..shared
         }
+    }
+
+    /// A record whose body is this one's screenshot, and that has none if there is no screenshot.
+    pub fn of_screenshot(&self) -> Self {
+        Self { url: self.url.clone(), path: self.screenshot.clone(), ..Self::default() }
     }
 
     /// Its fields, or each of its items.
@@ -434,6 +455,8 @@ impl Record {
         let anchors: usize = self.anchors.iter().flatten().map(String::len).sum();
         let metadata: usize = self.metadata().map(|(_, value)| value.len()).sum();
         let texts: usize = self.markdown.iter().chain(&self.text).map(String::len).sum();
-        values + anchors + metadata + texts
+        let requested: usize =
+            self.requested.iter().map(|it| size_of::<Requested>() + it.url.as_str().len()).sum();
+        values + anchors + metadata + texts + requested
     }
 }

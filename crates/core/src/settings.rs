@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::descriptors;
+use crate::message::BeeKind;
 
 /// A batch of more hosts than this gets more URLs and a longer slice than a laptop's usually do.
 pub const FEW_HOSTS: usize = 100;
@@ -71,6 +72,10 @@ pub struct Settings {
     pub private_addresses: PrivateAddresses,
     /// Whether this is a laptop: a job may name a folder for its files, and nothing is billed.
     pub is_local: bool,
+    /// Which of a stack's Bee functions this process is, if it is one.
+    pub bee: Option<BeeKind>,
+    /// Whether the stack has a Bee that renders.
+    pub has_render_bee: bool,
 }
 
 impl Settings {
@@ -94,6 +99,8 @@ impl Settings {
             default_limits: Limits::default(),
             private_addresses: PrivateAddresses::WhenGiven,
             is_local: true,
+            bee: None,
+            has_render_bee: false,
         }
     }
 
@@ -128,6 +135,11 @@ impl Settings {
             sockets: self.sockets.min(megabytes as usize),
             ..self
         }
+    }
+
+    /// The slice of a small Bee, whose steps would otherwise cost as much as its waiting.
+    pub fn long_slice(&self) -> Duration {
+        (self.longest_slice * 4).min(Duration::from_secs(240)).max(self.longest_slice)
     }
 
     /// The slice of a job that has run for `age`. It grows, so that a crash early on costs little

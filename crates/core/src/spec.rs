@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ports::Store;
 use crate::preferences::Purpose;
+use crate::rendering::Actions;
 use crate::results::Destination;
 use crate::webhook::WebhookOn;
 use crate::{Hive, JobId, Payload, Request, Result, Section, is_default, row};
@@ -290,6 +291,11 @@ pub struct Spec {
 
     #[serde(default)]
     pub render: bool,
+    /// Under `render`: whether only the pages that need it are rendered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub render_auto: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub actions: Actions,
     pub wait_for: Option<String>,
 
     /// The job that this one is compared with.
@@ -348,7 +354,7 @@ impl Spec {
             // How they are fetched. The Bee compares the headers that the two jobs send.
             host_limits: _, lanes: _, delivery: _, user_agent: _, timeout: _, retries: _,
             max_size: _, authorities: _, secrets: _, credential_header: _, wait_for: _,
-            login: _, check: _, split: _, limit_rate: _, has_proxies: _,
+            login: _, check: _, render_auto: _, actions: _, split: _, limit_rate: _, has_proxies: _,
             insecure: _, http1: _, payload: _, idempotent: _,
             // What is made of their records.
             key: _, results: _, webhook_on: _, is_trial: _, is_probe: _,

@@ -64,6 +64,11 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("height", Kind::Integer),
     ("mislabelled", Kind::Flag),
     ("redirects", Kind::Json),
+    ("rendered", Kind::Flag),
+    ("shell", Kind::Flag),
+    ("screenshot", Kind::Text),
+    ("more_to_load", Kind::Flag),
+    ("requested", Kind::Json),
 ];
 
 /// Which records to take. The default is all.

@@ -71,12 +71,13 @@ impl Links {
 /// Resolves a reference to a URL that is fit to be a [`Link`].
 pub(crate) fn resolve_link(base: &Base, reference: &str) -> Result<Url, Unresolved> {
     // The `#` stays, so that a space before it is not taken for padding.
-    let end = reference.find('#').map_or(reference.len(), |at| at + 1);
+    let end =
+        reference.find('#').filter(|_| !base.keeps_routes).map_or(reference.len(), |at| at + 1);
     let mut url = base.resolve(&reference[..end])?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(Unresolved::Invalid);
     }
-    url.set_fragment(None);
+    honeybee_core::urls::keep_only_route(&mut url);
     if !url.username().is_empty() || url.password().is_some() {
         url.set_password(None).and(url.set_username("")).map_err(|()| Unresolved::Invalid)?;
     }

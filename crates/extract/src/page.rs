@@ -42,11 +42,20 @@ pub struct Parts {
     pub text: bool,
     /// Where its links stand, for `--check-links`.
     pub mentions: bool,
+    /// Whether a link keeps a fragment such as `#/setup`, which only a browser can follow.
+    pub routes: bool,
 }
 
 impl Default for Parts {
     fn default() -> Self {
-        Self { rows: true, detail: false, content: true, text: false, mentions: true }
+        Self {
+            rows: true,
+            detail: false,
+            content: true,
+            text: false,
+            mentions: true,
+            routes: false,
+        }
     }
 }
 
@@ -85,6 +94,8 @@ pub struct Page {
     pub script_error: Option<String>,
     /// What the script gave to `console.log`, if that was to be kept.
     pub log: Vec<String>,
+    /// Whether it is an HTML page that seems to get its content from scripts.
+    pub is_shell: bool,
     /// Under `--check-links`, for an HTML page.
     pub hypertext: Option<Hypertext>,
 }

@@ -133,6 +133,7 @@ impl Reader {
         match (self.format(&media_type, document.body), &self.scraper) {
             (Some(Format::Html(syntax)), _) => {
                 let (mut page, source) = html::read(document, charset, syntax, self.assets);
+                page.is_shell = html::shell::is_shell(&source, page.links.len());
                 let wanted =
                     Wanted { mentions: document.parts.mentions, ids: self.checks_fragments };
                 page.hypertext = self.checks_links.then(|| mentions::read(&source, wanted));

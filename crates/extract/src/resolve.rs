@@ -16,6 +16,8 @@ pub(crate) struct Base {
     url: Option<Url>,
     /// Queries are sent in the encoding of the document that holds them.
     encoding: &'static Encoding,
+    /// As [`Parts::routes`](crate::Parts::routes).
+    pub keeps_routes: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -27,7 +29,7 @@ pub(crate) enum Unresolved {
 impl Base {
     pub fn new(url: &Url, encoding: &'static Encoding) -> Base {
         let url = (url.as_str().len() <= MAX_URL_BYTES).then(|| url.clone());
-        Base { url, encoding: encoding.output_encoding() }
+        Base { url, encoding: encoding.output_encoding(), keeps_routes: false }
     }
 
     /// The encoding in which the document's queries and forms are sent.

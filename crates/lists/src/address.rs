@@ -85,7 +85,7 @@ pub(crate) enum Flaw {
     OpenQuote,
 }
 
-/// Reads one address. Padding, enclosing quotes and the fragment are dropped; a user name and
+/// Reads one address. Padding, enclosing quotes and a fragment that is no route are dropped; a user name and
 /// password are kept.
 ///
 /// Text without a scheme gets `https`, or `http` if its host is an IP address or `localhost` or
@@ -122,7 +122,7 @@ pub(crate) fn is_url(text: &str) -> bool {
 }
 
 fn parse(text: &str) -> Result<Url, Flaw> {
-    let text = bare_text(text);
+    let (route, text) = (route(text), bare_text(text));
     if text.len() > MAX_URL_BYTES {
         return Err(Flaw::TooLong);
     }
@@ -141,10 +141,19 @@ fn parse(text: &str) -> Result<Url, Flaw> {
     if url.path().contains('|') {
         url.set_path(&url.path().replace('|', "%7C"));
     }
+    url.set_fragment(route);
     if url.as_str().len() > MAX_URL_BYTES {
         return Err(Flaw::TooLong);
     }
     Ok(url)
+}
+
+/// The fragment, if it is the route of an app, such as `#/setup`.
+fn route(text: &str) -> Option<&str> {
+    let (before, fragment) = unwrap(text).split_once('#')?;
+    let is_route =
+        (fragment.starts_with('/') || fragment.starts_with("!/")) && !before.ends_with(' ');
+    fragment.split_whitespace().next().filter(|_| is_route)
 }
 
 /// Without padding, quotes or fragment. That takes care of a note too: `example.com/a  # note`.

@@ -73,7 +73,7 @@ fn matches(wanted: &str, kind: Kind, Sample { bytes, content_type, .. }: Sample)
             first == Some(&b'<')
         }
         Kind::Text if media_type::is_html(wanted) => covers(&declared),
-        Kind::Text if wanted.starts_with("text/") => true,
+        Kind::Text if wanted.starts_with("text/") => !bytes.starts_with(b"<?xml"),
         Kind::Text | Kind::Unknown => {
             let is_vague =
                 kind == Kind::Unknown && matches!(&*declared, "" | "application/octet-stream");
@@ -131,7 +131,7 @@ mod tests {
     #[test]
     fn a_type_goes_by_its_signature_and_without_one_by_its_label() {
         let zip = b"PK\x03\x04\0\0PK\x05\x06\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
-        let cases: [(&str, &str, &[u8], bool); 14] = [
+        let cases: [(&str, &str, &[u8], bool); 17] = [
             ("application/pdf", "text/html", b"%PDF-1.4\n%%EOF\n", true),
             ("application/pdf", "application/pdf", b"%PDF-1.4\n1 0 obj", false),
             ("application/pdf", "application/pdf", b"<html>%PDF-1.4\n%%EOF", false),
@@ -141,6 +141,9 @@ mod tests {
             ("application/json", "application/json", b"{\"a\": 1", false),
             ("text/csv", "application/octet-stream", b"a,b\n", true),
             ("text/csv", "text/csv", b"<!doctype html>", false),
+            ("text/csv", "text/csv", b"<?xml version='1.0'?><Error>", false),
+            ("image/*", "", b"<svg/>", true),
+            ("image/*", "", b"<svg><path/>", false),
             ("image/*", "image/jpeg", b"Not found", false),
             ("image/*", "", b"<svg></svg>\n", true),
             ("image/*", "image/svg+xml", b"<svg><path d=", false),

@@ -4,7 +4,7 @@ use honeybee_core::media_type;
 use honeybee_core::record::Dimensions;
 use memchr::memmem;
 
-/// Markup shows what it is within this much.
+/// Text shows that it is text within this much.
 const HEAD_BYTES: usize = 1024;
 /// A page may be served under any other name, as with `.php`, `.do` or none at all.
 #[rustfmt::skip]
@@ -15,9 +15,9 @@ const NEVER_HTML: [&str; 44] = [
     "webm", "webp", "xls", "xlsx", "xz", "zip",
 ];
 #[rustfmt::skip]
-const HTML_STARTS: [&str; 17] = [
+const HTML_STARTS: [&str; 18] = [
     "!doctype html", "html", "head", "body", "title", "meta", "script", "style", "iframe", "center",
-    "h1", "h2", "div", "table", "p", "b", "br",
+    "h1", "h2", "div", "table", "p", "b", "br", "a href",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl Kind {
 
     pub fn of(start: &[u8]) -> Self {
         let head = &start[..start.len().min(HEAD_BYTES)];
-        let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
+        let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
         let is_text = !head.iter().any(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31));
         let tag = first_tag(text);
         let is_tag = |name: &str| {
@@ -130,6 +130,8 @@ mod tests {
             ("<?xml version='1.0'?>\n<!-- logo --><svg>", Kind::SVG),
             ("<?xml version='1.0'?><Error>", Kind::Text),
             ("<products>", Kind::Text),
+            ("<a href=/login>Found</a>.", Kind::Html),
+            (&format!("<!--{}--><svg>", " licence".repeat(200)), Kind::SVG),
             ("BMW,1916", Kind::Text),
             ("\r\n%PDF-1.7", Kind::PDF),
             (" \n", Kind::Empty),

@@ -1,9 +1,9 @@
 //! Whether a file's structure leads to its end. What follows that end is ignored, as readers do.
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memmem, memrchr};
 
-/// Readers look this far back for the end of a PDF file.
-const PDF_TAIL: usize = 4096;
+/// Readers look this far back for the mark that ends a PDF or JPEG 2000 file.
+const TAIL: usize = 4096;
 /// The record that ends a ZIP file, less its comment.
 const ZIP_END: usize = 22;
 
@@ -19,14 +19,20 @@ pub fn is_whole(extension: &str, bytes: &[u8]) -> bool {
         "bmp" => reaches(little(bytes, 2)),
         "ico" => reaches(icon_end(bytes)),
         "avif" | "heif" | "mp4" | "m4a" | "mov" => boxes(bytes).is_some(),
-        "svg" => memmem::rfind(bytes, b"</svg").is_some() || bytes.trim_ascii().ends_with(b"/>"),
-        "pdf" => memmem::find(tail(PDF_TAIL), b"%%EOF").is_some(),
+        "svg" => memmem::rfind(bytes, b"</svg").is_some() || is_empty_svg(bytes),
+        "jp2" => memmem::find(tail(TAIL), b"\xff\xd9").is_some(),
+        "pdf" => memmem::find(tail(TAIL), b"%%EOF").is_some(),
         _ if bytes.starts_with(b"PK") => {
             let tail = tail(ZIP_END + usize::from(u16::MAX));
             memmem::find(tail, b"PK\x05\x06").is_some_and(|at| at + ZIP_END <= tail.len())
         }
         _ => true,
     }
+}
+
+fn is_empty_svg(bytes: &[u8]) -> bool {
+    let last_tag = &bytes[memrchr(b'<', bytes).unwrap_or_default()..];
+    last_tag.starts_with(b"<svg") && last_tag.trim_ascii_end().ends_with(b"/>")
 }
 
 fn little(bytes: &[u8], at: usize) -> Option<usize> {
@@ -78,7 +84,8 @@ fn gif(bytes: &[u8]) -> Option<()> {
             Some(b'!') => 2,
             Some(b',') => 11 + palette(*bytes.get(at + 9)?),
             // Some programs write no trailer.
-            _ => return has_image.then_some(()),
+            Some(b';') | None => return has_image.then_some(()),
+            Some(_) => return None,
         };
         has_image |= introducer == Some(b',');
         while let length @ 1.. = *bytes.get(at)? {

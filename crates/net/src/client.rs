@@ -180,6 +180,7 @@ impl Transport for HttpClient {
             headers: std::mem::take(response.headers_mut()),
             private: known_private || peer.is_some_and(|peer| !guard::is_public(peer.ip())),
             body: pieces(response, loan),
+            rendered: None,
         })
     }
 }

@@ -4,6 +4,7 @@
 //! [`render`] wraps another transport in Chromium, and [`portable`] reaches one on another machine.
 //! Nothing here retries, follows a redirect or reads robots.txt: the Bee decides those.
 
+pub mod browsing;
 mod client;
 pub mod coding;
 pub mod date;

@@ -12,6 +12,8 @@ use http::{HeaderMap, Method, StatusCode};
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
+use crate::browsing::{Browsing, Rendered};
+
 #[derive(Clone)]
 pub struct Request {
     pub url: Url,
@@ -32,7 +34,7 @@ pub struct Upload {
 }
 
 /// How a page is to be rendered.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Render {
     /// A CSS selector that must match first.
     pub wait_for: Option<String>,
@@ -41,6 +43,7 @@ pub struct Render {
     /// What the page's own requests may use of each host.
     pub limits: HostLimits,
     pub max_size: Option<u64>,
+    pub browsing: Browsing,
 }
 
 impl Request {
@@ -69,7 +72,11 @@ impl Route {
         let Some(Proxies { http, https, except }) = &self.proxies else {
             return self.proxy.as_ref();
         };
-        let matcher = Matcher::builder().all("http://proxy.invalid").no(except).build();
+        // The matcher knows no ports, and no other separator than the comma.
+        let port = format!(":{}", url.port_or_known_default().unwrap_or_default());
+        let hosts = except.split([',', ' ']).map(|it| it.strip_suffix(&port).unwrap_or(it));
+        let hosts = Vec::from_iter(hosts.filter(|it| !it.is_empty())).join(",");
+        let matcher = Matcher::builder().all("http://proxy.invalid").no(hosts).build();
         let origin = url.origin().ascii_serialization().parse();
         let is_excepted =
             except.trim() == "*" || origin.is_ok_and(|it| matcher.intercept(&it).is_none());
@@ -87,6 +94,8 @@ pub struct Response {
     pub private: bool,
     /// As sent, content codings and all. It ends with an error if it is not whole.
     pub body: Pieces,
+    /// What the browser has beside the DOM, if this came from one.
+    pub rendered: Option<Box<Rendered>>,
 }
 
 #[async_trait]

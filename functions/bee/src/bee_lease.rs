@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use honeybee_core::bees::{Down, Holder, PortableBee, Roster, Waiter};
+use honeybee_core::message::BeeKind;
 use honeybee_core::{Batch, Error, Result, Spec, Step, Timestamp};
 use honeybee_net::portable::{Dial, Remote, Tally};
 use honeybee_net::render::find_browser;
@@ -21,6 +22,8 @@ const GRACE: Duration = Duration::from_secs(3);
 /// `B` is the Bee: as the roster has it, and then as the step holds it.
 pub enum Fetcher<B = BeeLease> {
     Here,
+    /// The stack's function that has a browser.
+    RenderBee,
     Through(B),
     Wait(Timestamp),
 }
@@ -40,6 +43,7 @@ pub async fn choose(step: &Step, spec: &Spec, batch: &Batch, dial: &Dial) -> Res
     });
     let bee = match offer.await? {
         Fetcher::Here => return Ok(Fetcher::Here),
+        Fetcher::RenderBee => return Ok(Fetcher::RenderBee),
         Fetcher::Wait(until) => return Ok(Fetcher::Wait(until)),
         Fetcher::Through(bee) => bee,
     };
@@ -80,6 +84,10 @@ fn offer(step: &Step, spec: &Spec, roster: &mut Roster) -> Result<Fetcher<Portab
         match spec.render.then(find_browser) {
             None | Some(Ok(_)) => return Ok(Fetcher::Here),
             Some(Err(why)) if step.hive.settings.is_local => return Err(no_browser(why)),
+            Some(Err(why)) if step.hive.settings.bee == Some(BeeKind::Render) => {
+                return Err(no_browser(why));
+            }
+            Some(Err(_)) if step.hive.settings.has_render_bee => return Ok(Fetcher::RenderBee),
             // It waits in the line, where a `work` process that has a browser will find it.
             Some(Err(_)) => {}
         }

@@ -19,8 +19,10 @@ mod webhook;
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
+use honeybee_core::message::BeeKind;
 use honeybee_core::visit::Found;
 use honeybee_core::{
     Batch, Commit, Entry, Error, Failure, Manifest, Reason, Record, Result, Section, Settings,
@@ -29,12 +31,14 @@ use honeybee_core::{
 use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
 use honeybee_net::{HttpClient, Transport};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::bee_lease::Fetcher;
 use crate::download::{Downloader, Resources, SuspendedDownloads};
 use crate::login::Access;
 use crate::memory::Memory;
 use crate::policy::poison::{self, Verdict};
+use crate::policy::sizing::{self, Load};
 use crate::recrawl::Recrawl;
 use crate::scheduler::Scheduler;
 
@@ -93,6 +97,12 @@ impl Stage for Bee {
             }
             Verdict::Split => Manifest { poisoned: true, ..untouched(batch) },
             Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => untouched(batch),
+            // It has probably run out of memory.
+            Verdict::Fetch
+                if step.hive.settings.bee == Some(BeeKind::Small) && batch.is_on_trial(step) =>
+            {
+                return Ok(Commit::Moved(BeeKind::Standard));
+            }
             Verdict::Fetch if spec.is_probe => {
                 probe::write_pack(step).await?;
                 let resources = self.resources.through(Arc::new(probe::MadeUpSite));
@@ -112,10 +122,11 @@ impl Stage for Bee {
                         lease.free(step).await.map(|()| commit)
                     }
                     Fetcher::Wait(until) => Ok(Commit::Postponed { until }),
+                    Fetcher::RenderBee => Ok(Commit::Moved(BeeKind::Render)),
                 };
             }
         };
-        crawled(step, &manifest, None).await
+        crawled(step, &manifest, None, step.lane.bee).await
     }
 }
 
@@ -132,9 +143,10 @@ async fn crawl(
         Access::Open => {}
         Access::Wait(until) => return Ok(Commit::Postponed { until }),
         Access::Denied(failure) => {
-            return crawled(step, &fail_all(batch.entries, &failure), None).await;
+            return crawled(step, &fail_all(batch.entries, &failure), None, step.lane.bee).await;
         }
     }
+    let started = (step.hive.now(), processor_time());
     let fetched = fetch(resources, step, spec, batch, memory, allowance).await?;
     // Handing the batch back untried would clear it, and its poison would kill for ever.
     if is_on_trial && fetched.manifest.turned_away {
@@ -142,7 +154,16 @@ async fn crawl(
         let until = holds.into_values().chain(wait.map(|wait| wait.until)).min();
         return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
     }
-    sync(step, fetched).await
+    let elapsed = step.hive.now().since(started.0);
+    let load = Load { slice: step.slice(), elapsed, processor: processor_time() - started.1 };
+    let bee =
+        sizing::next(step.hive.settings.bee, &fetched.downloader.spec, &fetched.manifest, &load);
+    sync(step, fetched, bee).await
+}
+
+/// That of the whole process. A function runs one step at a time.
+fn processor_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 /// A batch whose requests have ended, and of which nothing is durable yet.
@@ -175,7 +196,7 @@ async fn fetch(
     Ok(FetchedBatch { manifest, aliases, memory, downloader, recrawl })
 }
 
-async fn sync(step: &Step, fetched: FetchedBatch) -> Result<Commit> {
+async fn sync(step: &Step, fetched: FetchedBatch, bee: BeeKind) -> Result<Commit> {
     let FetchedBatch { mut manifest, aliases, mut memory, downloader, recrawl } = fetched;
     if let Some(recrawl) = &recrawl {
         recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
@@ -196,14 +217,19 @@ async fn sync(step: &Step, fetched: FetchedBatch) -> Result<Commit> {
         memory.set_cookies(cookies);
     }
     downloader.store.sync().await?;
-    crawled(step, &manifest, memory.save(step).await?).await
+    crawled(step, &manifest, memory.save(step).await?, bee).await
 }
 
-async fn crawled(step: &Step, manifest: &Manifest, memory: Option<Section>) -> Result<Commit> {
+async fn crawled(
+    step: &Step,
+    manifest: &Manifest,
+    memory: Option<Section>,
+    bee: BeeKind,
+) -> Result<Commit> {
     let mut segment = step.segment();
     let manifest = segment.add(manifest).await?;
     segment.finish().await?;
-    Ok(Commit::Crawled { manifest, memory: memory.or_else(|| step.lane.memory.clone()) })
+    Ok(Commit::Crawled { manifest, memory: memory.or_else(|| step.lane.memory.clone()), bee })
 }
 
 fn untouched(batch: Batch) -> Manifest {

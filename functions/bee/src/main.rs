@@ -8,6 +8,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<(), lambda::Error> {
     honeybee_documents::convert_if_asked();
+    honeybee_net::render::unpack_packaged()?;
     run()
 }
 

@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use honeybee_core::login::Login;
 use honeybee_core::{Host, Result, Section, Segment, Step, Timestamp, keys};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::policy::cookies;
 use crate::policy::login_page::LoginPage;
+use crate::policy::rendering::{self, Tally};
 use crate::policy::robots::RobotsState;
 use crate::policy::throttle::Health;
 
@@ -22,6 +24,8 @@ pub struct Memory {
     round: u32,
     robots: BTreeMap<String, (RobotsState, Timestamp)>,
     health: BTreeMap<Host, Health>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    rendering: BTreeMap<String, Tally>,
     /// `None` until a server has changed the cookies that the job started with.
     cookies: Option<Vec<cookie_store::Cookie<'static>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,6 +116,24 @@ impl Memory {
             self.health.remove(host);
         } else {
             self.health.insert(host.clone(), health);
+        }
+    }
+
+    pub fn tallies(&self, url: &Url) -> [Tally; 2] {
+        rendering::keys(url).map(|key| self.rendering.get(&key).copied().unwrap_or_default())
+    }
+
+    pub fn update_tallies(&mut self, url: &Url, note: impl Fn(&mut Tally)) {
+        for (key, before) in rendering::keys(url).into_iter().zip(self.tallies(url)) {
+            let mut tally = before;
+            note(&mut tally);
+            if tally != before {
+                self.rendering.insert(key, tally);
+                self.changed = true;
+            }
+        }
+        while self.rendering.len() > MAX_ORIGINS {
+            self.rendering.pop_first();
         }
     }
 

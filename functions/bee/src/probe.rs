@@ -24,7 +24,7 @@ impl Transport for MadeUpSite {
             (SET_COOKIE, HeaderValue::from_static("probe=1")),
         ]);
         let body = stream::iter([Ok(BODY)]).boxed();
-        Ok(Response { status: StatusCode::OK, headers, private: false, body })
+        Ok(Response { rendered: None, status: StatusCode::OK, headers, private: false, body })
     }
 }
 

@@ -156,6 +156,7 @@ mod tests {
     fn a_receiver_may_ask_for_a_wait_in_seconds_or_by_a_date() {
         for asked in ["90", "Thu, 01 Jan 1970 00:01:30 GMT"] {
             let response = Response {
+                rendered: None,
                 status: StatusCode::SERVICE_UNAVAILABLE,
                 headers: [(RETRY_AFTER, asked.parse().unwrap())].into_iter().collect(),
                 private: false,

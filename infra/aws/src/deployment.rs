@@ -76,14 +76,17 @@ pub fn hive(source: &impl Source, config: &SdkConfig, calls: CallLimits) -> Resu
     let table = DynamoTable::new(config, source.required("Table")?, calls);
     let mut buckets = Buckets::new(config, calls);
     let store = buckets.own(source.required("Bucket")?);
+    let settings = settings(source)?;
     let queues = QueueUrls {
+        small_bee: source.optional("SmallBeeQueue")?,
+        render_bee: source.optional("RenderBeeQueue")?.filter(|_| settings.has_render_bee),
+        own_bee: settings.bee.unwrap_or_default(),
         register: source.required("RegisterQueue")?,
         bee: source.required("BeeQueue")?,
         post_process: source.required("PostProcessQueue")?,
     };
     let queue = Arc::new(SqsQueue::new(config, queues));
-    let mut hive =
-        Hive::new(Arc::new(table), queue, Arc::new(store), Arc::new(buckets), settings(source)?);
+    let mut hive = Hive::new(Arc::new(table), queue, Arc::new(store), Arc::new(buckets), settings);
     // There is none where the functions run elsewhere, as they do under `infra/watch`.
     if let Some(name) = source.optional("ScheduleGroup")? {
         let (role, target) = (source.required("SchedulerRole")?, source.required("RegisterArn")?);
@@ -115,6 +118,8 @@ fn settings(source: &impl Source) -> Result<Settings, BadValue> {
             Some("1" | "true") => PrivateAddresses::Always,
             _ => PrivateAddresses::Never,
         },
+        bee: source.optional("BeeKind")?,
+        has_render_bee: source.optional("Render")?.unwrap_or(false),
         ..Settings::stack().with_memory(memory_mb)
     })
 }

@@ -1,4 +1,4 @@
-//! The queue, on SQS: one standard queue for each stage.
+//! The queue, on SQS: one standard queue for each function.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
 use honeybee_core::Result;
-use honeybee_core::message::{Event, Message};
+use honeybee_core::message::{BeeKind, Event, Message};
 use honeybee_core::ports::{Delivery, MAX_DELAY, Queue};
 
 use crate::fault::Fault;
@@ -21,6 +21,11 @@ pub struct QueueUrls {
     pub register: String,
     pub bee: String,
     pub post_process: String,
+    /// A stack need not have the other Bees.
+    pub small_bee: Option<String>,
+    pub render_bee: Option<String>,
+    /// The Bee whose messages this process receives.
+    pub own_bee: BeeKind,
 }
 
 pub struct SqsQueue {
@@ -33,10 +38,20 @@ impl SqsQueue {
         Self { client: Client::new(config), urls }
     }
 
+    /// The queue that this process receives from.
     fn url(&self, event: Event) -> &str {
+        self.url_for(event, self.urls.own_bee)
+    }
+
+    fn url_for(&self, event: Event, bee: BeeKind) -> &str {
+        let other = match bee {
+            BeeKind::Standard => None,
+            BeeKind::Small => self.urls.small_bee.as_ref(),
+            BeeKind::Render => self.urls.render_bee.as_ref(),
+        };
         match event {
             Event::PrepareCrawl => &self.urls.register,
-            Event::Crawl => &self.urls.bee,
+            Event::Crawl => other.unwrap_or(&self.urls.bee),
             Event::PostProcess => &self.urls.post_process,
         }
     }
@@ -45,7 +60,7 @@ impl SqsQueue {
 #[async_trait]
 impl Queue for SqsQueue {
     async fn send(&self, message: &Message, delay: Duration) -> Result<()> {
-        let url = self.url(message.event);
+        let url = self.url_for(message.event, message.bee);
         let request = (self.client.send_message().queue_url(url))
             .message_body(message.encode())
             .delay_seconds(seconds(delay.min(MAX_DELAY)));

@@ -17,8 +17,8 @@ use crate::events::Operation;
 use crate::package::Package;
 use crate::stack::Stack;
 use crate::target::Target;
-use crate::template::ARCHITECTURE;
-use crate::{Progress, VERSION};
+use crate::template::{ARCHITECTURE, RENDER, RENDER_BEE};
+use crate::{Progress, VERSION, chromium};
 
 pub struct Deployment<'a> {
     target: &'a Target,
@@ -57,29 +57,42 @@ impl Stack {
 impl<'a> Deployment<'a> {
     /// `found` is the stack that has the target's name. If it [never worked](Stack::never_worked),
     /// the caller removes it before planning.
-    pub fn new(
+    pub async fn new(
         target: &'a Target,
         found: Option<&'a Stack>,
         package: &'a Package,
         mut chosen: BTreeMap<String, String>,
+        progress: Progress<'_>,
     ) -> Result<Self> {
         if let Some(stack) = found {
             check_status(&target.name, &stack.status)?;
         }
         let earlier = found.filter(|stack| !stack.is_placeholder() && !stack.never_worked());
-        let processor = (chosen.get(ARCHITECTURE))
-            .or_else(|| earlier?.parameters.get(ARCHITECTURE))
-            .map_or(package.template.processor(), String::as_str)
-            .to_owned();
+        let value = |name| chosen.get(name).or_else(|| earlier?.parameters.get(name));
+        let processor =
+            value(ARCHITECTURE).map_or(package.template.processor(), String::as_str).to_owned();
+        let renders = value(RENDER).is_some_and(|value| value == "true");
+        if renders && processor != "x86_64" {
+            return Err(Error::Refused(format!(
+                "{RENDER}=true needs {ARCHITECTURE}=x86_64, since its Chromium is built for that"
+            )));
+        }
 
         let bucket = CodeBucket::of(target);
         let mut template = package.template.clone();
         template.set_processor(&processor);
-        let mut code = Vec::new();
+        let mut code = Vec::<Artifact>::new();
         for (function, binary) in template.functions() {
-            let zip = package.code(&binary, &processor)?;
+            let (name, mut zip) = package.code(&binary, &processor)?;
+            if renders && function == RENDER_BEE {
+                progress("Downloading Chromium, 76 MB.");
+                zip = chromium::add_to(zip).await?;
+            }
+            let zip = Artifact::new(&name, zip.into());
             template.set_code(&function, &bucket.uri(&zip));
-            code.push(zip);
+            if code.iter().all(|other| other.key != zip.key) {
+                code.push(zip);
+            }
         }
         chosen.insert(ARCHITECTURE.to_owned(), processor);
         Ok(Self {

@@ -6,6 +6,7 @@
 
 mod bucket;
 mod change_set;
+mod chromium;
 mod code_bucket;
 mod data;
 mod deployment;

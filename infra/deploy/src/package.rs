@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::VERSION;
-use crate::code_bucket::Artifact;
 use crate::error::{Error, Result};
 use crate::executable::{self, PROCESSORS};
 use crate::parameters::{self, Declarations};
@@ -70,8 +69,8 @@ impl Package {
         )))
     }
 
-    /// A function's zip, if Lambda could run it on that processor.
-    pub(crate) fn code(&self, binary: &str, processor: &str) -> Result<Artifact> {
+    /// The name and the bytes of a function's zip, if Lambda could run it on that processor.
+    pub(crate) fn code(&self, binary: &str, processor: &str) -> Result<(String, Vec<u8>)> {
         let name = format!("honeybee-{VERSION}-lambda-{binary}-{processor}.zip");
         let path = self.folder.join(&name);
         let cure = format!(
@@ -90,7 +89,7 @@ impl Package {
         executable::check(&zip, processor).map_err(|cause| {
             Error::Refused(format!("Lambda could not run {}: {cause}. {cure}", path.display()))
         })?;
-        Ok(Artifact::new(&name, zip.into()))
+        Ok((name, zip))
     }
 }
 

@@ -8,6 +8,9 @@ use crate::parameters::Declarations;
 
 /// The parameter that names the functions' processor.
 pub const ARCHITECTURE: &str = "Architecture";
+/// The parameter that gives a stack a Bee that renders, and that function.
+pub const RENDER: &str = "Render";
+pub const RENDER_BEE: &str = "RenderBee";
 
 /// A template in CloudFormation's JSON form.
 #[derive(Clone)]

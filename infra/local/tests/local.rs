@@ -29,7 +29,11 @@ fn job(number: u64) -> JobId {
 }
 
 fn message(job: JobId) -> Message {
-    Message { event: Event::Crawl, args: Args { job, lane: LaneId(1), step: 1 } }
+    Message {
+        event: Event::Crawl,
+        args: Args { job, lane: LaneId(1), step: 1 },
+        bee: Default::default(),
+    }
 }
 
 async fn receive(queue: &dyn Queue) -> Option<Delivery> {

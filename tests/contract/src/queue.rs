@@ -40,7 +40,11 @@ struct Mail {
 
 impl Mail {
     fn message(&self, event: Event, step: u64) -> Message {
-        Message { event, args: Args { job: self.job.clone(), lane: LaneId(7), step } }
+        Message {
+            event,
+            args: Args { job: self.job.clone(), lane: LaneId(7), step },
+            bee: Default::default(),
+        }
     }
 
     async fn send(&self, step: u64, delay: Duration) {

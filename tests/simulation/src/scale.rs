@@ -208,6 +208,7 @@ impl Transport for EndlessWeb {
         let link = |_| format!("<a href={}>.</a>", self.any_url());
         let page: String = (0..LINKS_PER_PAGE).map(link).collect();
         Ok(Response {
+            rendered: None,
             status: StatusCode::OK,
             headers: HeaderMap::from_iter([(CONTENT_TYPE, "text/html".parse().unwrap())]),
             private: false,

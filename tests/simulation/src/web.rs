@@ -109,7 +109,13 @@ async fn receive_call(process: &Process, headers: &HeaderMap) -> Response {
     sleep(world.dice.millis(5..=4000)).await;
     process.awake().await;
     let status = if is_taken { StatusCode::NO_CONTENT } else { StatusCode::BAD_GATEWAY };
-    Response { status, headers: HeaderMap::new(), private: false, body: stream::empty().boxed() }
+    Response {
+        rendered: None,
+        status,
+        headers: HeaderMap::new(),
+        private: false,
+        body: stream::empty().boxed(),
+    }
 }
 
 fn large(body: Bytes, version: usize, resumable: bool, request: &HeaderMap) -> Answer {
@@ -176,7 +182,7 @@ impl Answer {
                 connection.update(|exchange| exchange.delivered = status.is_success());
                 Ok(None)
             });
-        Response { status, headers, private: false, body: pieces.boxed() }
+        Response { rendered: None, status, headers, private: false, body: pieces.boxed() }
     }
 }
 

@@ -7,7 +7,9 @@ mod of_job;
 use serde::Serialize;
 use thousands::Separable;
 
-pub use self::of_job::{cut_short, of, of_report, paging_broke, unfinished, unmatched, unreadable};
+pub use self::of_job::{
+    cut_short, of, of_report, paging_broke, shells, unfinished, unmatched, unreadable,
+};
 use crate::crawl::LeftOut;
 use crate::unconverted::MarkdownReason;
 use crate::{Outcome, Reason};
@@ -38,6 +40,8 @@ pub enum Kind {
     PagingBroke,
     NotRepeated,
     Mislabelled,
+    Shell,
+    MoreToLoad,
     // Only a report has these.
     NotTested,
     Unfinished,

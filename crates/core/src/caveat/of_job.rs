@@ -27,6 +27,13 @@ pub fn of(job: &Job) -> Vec<Caveat> {
         }
     }
     caveats.push(mislabelled(counts));
+    caveats.push(shells(counts.shells));
+    let predicate =
+        "were still loading more when scrolling or clicking reached its limit of rounds or of time";
+    caveats.push(
+        Caveat::counted(Kind::MoreToLoad, counts.more_to_load, "page", predicate)
+            .cured_by("timeout"),
+    );
     caveats.push(paging_broke(counts));
     caveats.extend(not_repeated(job));
     caveats.extend(counts.untried.iter().map(|(&reason, &urls)| untried(reason, urls)));
@@ -141,6 +148,11 @@ fn lost(job: &Job, urls: u64) -> Caveat {
     let caveat = Caveat::of_reason(Reason::WorkerDied, urls);
     let are_posts = job.counts.unrepeatable.get(&Reason::WorkerDied) == Some(&urls);
     Caveat { option: caveat.option.filter(|_| job.idempotent || !are_posts), ..caveat }
+}
+
+pub fn shells(pages: u64) -> Caveat {
+    let predicate = "had almost no text, and probably got it from scripts, which were not run";
+    Caveat::counted(Kind::Shell, pages, "page", predicate).cured_by_setting("render", "auto")
 }
 
 fn mislabelled(counts: &Counts) -> Caveat {

@@ -47,8 +47,14 @@ pub struct Rules {
     selects_pages: bool,
     fetches_assets: bool,
     checks_links: bool,
+    /// `check` reads style sheets, to test what they name.
+    reads_styles: bool,
     names_files: bool,
     has_session: bool,
+}
+
+fn is_own_style(source: &Source, link: &Link) -> bool {
+    link.url().path().ends_with(".css") && link.url().host() == source.visit.entry.url().host()
 }
 
 /// A page that links are taken from.
@@ -76,6 +82,7 @@ impl Rules {
             selects_pages: spec.extract.follow.is_some() || spec.extract.script.is_some(),
             fetches_assets: spec.extract.assets,
             checks_links: spec.extract.check_links,
+            reads_styles: spec.check.is_some(),
             names_files: spec.kind == Kind::Crawl && spec.store == StoreMode::Files,
             has_session: spec.login.is_some(),
         })
@@ -109,6 +116,7 @@ impl Rules {
         match self.follows(source, link) {
             Ok(()) => Ok(match link.1 {
                 LinkKind::Asset if self.fetches_assets => Role::Asset,
+                LinkKind::Asset if self.reads_styles && is_own_style(source, link) => Role::Asset,
                 LinkKind::Asset => Role::Check,
                 LinkKind::Sitemap => Role::Sitemap,
                 LinkKind::Detail => Role::Detail,

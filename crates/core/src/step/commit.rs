@@ -6,6 +6,7 @@ use super::{Handled, Step};
 use crate::counts::Counts;
 use crate::job::{Budget, Registration};
 use crate::lane::{Crawled, Parcel};
+use crate::message::BeeKind;
 use crate::ports::MAX_DELAY;
 use crate::results::Progress;
 use crate::usage::Usage;
@@ -39,7 +40,11 @@ pub enum Commit {
     Crawled {
         manifest: Section,
         memory: Option<Section>,
+        /// For the lane's next batch.
+        bee: BeeKind,
     },
+    /// The batch is for another function, and nothing of it was requested.
+    Moved(BeeKind),
     /// Nothing of the batch could be fetched yet. It stays out, and keeps its count of deaths.
     Postponed {
         until: Timestamp,
@@ -113,10 +118,10 @@ impl Step {
             lane.usage += usage;
 
             // The Bee's commit leaves the job's item alone, which halves the writers to it.
-            if let (Commit::Crawled { manifest, memory }, &Task::Crawl { allowance, .. }) =
+            if let (Commit::Crawled { manifest, memory, bee }, &Task::Crawl { allowance, .. }) =
                 (commit, &lane.task)
             {
-                lane.memory = memory.clone();
+                (lane.memory, lane.bee) = (memory.clone(), *bee);
                 let crawled = Some(Crawled { manifest: manifest.clone(), allowance });
                 lane.advance(Task::PostProcess { crawled });
                 return Ok((vec![lane.put(hive)], (lane.value, handled)));
@@ -199,6 +204,10 @@ fn apply(commit: &Commit, job: &mut Job, lane: &mut Lane, now: Timestamp) {
             lane.advance(lane.task.clone());
             lane.step_state.deaths = deaths;
             lane.step_state.due = Some(due(job, *until, now));
+        }
+        Commit::Moved(bee) => {
+            lane.bee = *bee;
+            lane.advance(lane.task.clone());
         }
         Commit::Processed(processed) => apply_processed(processed, job, lane, now),
         Commit::WroteResults(progress) => {

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::ids::Token;
+use crate::message::BeeKind;
 use crate::meter::Meter;
 use crate::ports::Delivery;
 use crate::{
@@ -89,6 +90,9 @@ impl Step {
     }
 
     pub fn slice(&self) -> Duration {
+        if self.lane.bee == BeeKind::Small {
+            return self.hive.settings.long_slice();
+        }
         self.hive.settings.slice(self.hive.now().since(self.job.clock_started))
     }
 

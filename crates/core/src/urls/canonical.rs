@@ -59,6 +59,12 @@ pub fn canonical(url: &Url) -> String {
         key.push(if position == 0 { '?' } else { '&' });
         push_normalised(&mut key, parameter);
     }
+    if let Some(route) =
+        url.fragment().filter(|it| it.len() > 1 && (it.starts_with('/') || it.starts_with("!/")))
+    {
+        key.push('#');
+        push_normalised(&mut key, route);
+    }
     key
 }
 

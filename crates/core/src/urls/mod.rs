@@ -17,6 +17,29 @@ pub fn strip_login(url: &mut url::Url) {
     url.set_username("").and(url.set_password(None)).expect("a URL with a host can have no login");
 }
 
+/// Drops a URL's fragment, unless it is the route of an app, such as `#/setup` or `#!/setup`.
+///
+/// The route `/` is the page itself, and docsify's `?id=` names only a heading.
+pub fn keep_only_route(url: &mut url::Url) {
+    let route = url.fragment().map(|fragment| match fragment.split_once("?id=") {
+        Some((route, heading))
+            if !heading.contains('&') && !heading.starts_with(|it: char| it.is_ascii_digit()) =>
+        {
+            route
+        }
+        _ => fragment,
+    });
+    let is_route = |route: &&str| {
+        route
+            .strip_prefix('!')
+            .unwrap_or(route)
+            .strip_prefix('/')
+            .is_some_and(|rest| !rest.is_empty())
+    };
+    let route = route.filter(is_route).map(str::to_owned);
+    url.set_fragment(route.as_deref());
+}
+
 /// Escapes the one character of a path that Chromium escapes and the URL standard does not.
 pub fn escape_bars(url: &mut url::Url) {
     if url.path().contains('|') && matches!(url.scheme(), "http" | "https") {

@@ -40,7 +40,7 @@ async fn fill(export: &Export<'_>, mut zip: ZipWriter<impl Write + Seek>) -> Res
         let media_type =
             record.content_type.as_deref().and_then(media_type::essence).filter(|_| is_body);
         lines.insert(&cdx::line(response, media_type.as_deref(), &name))?;
-        if is_body && is_html(record) && response.request.is_plain_get() {
+        if is_body && is_html(record) && !record.url.is_empty() && response.request.is_plain_get() {
             let (id, url) = (response.offset.to_string(), &response.request.url);
             let title = record.title.as_deref().unwrap_or(url.as_str());
             let page = json!({"id": id, "url": url, "ts": response.date, "title": title});

@@ -12,6 +12,7 @@ use futures::TryStreamExt;
 use honeybee_bodies::read::{Member, StoredBody};
 use honeybee_bodies::warc;
 use honeybee_core::entry::Redirect;
+use honeybee_core::rendering::Requested;
 use honeybee_core::{Payload, Record, Request};
 use http::header::{CONTENT_TYPE, ETAG, LAST_MODIFIED, LOCATION};
 use http::{HeaderMap, HeaderName, StatusCode};
@@ -112,9 +113,44 @@ pub async fn write(
         for redirect in redirects(export, record, &response.date, &written, out)? {
             index(record, &redirect)?;
         }
+        for requested in &record.requested {
+            if let Some((own, response)) = add_requested(export, requested, &written, out).await? {
+                index(&own, &response)?;
+            }
+        }
         bodies += 1;
     }
     Ok(bodies)
+}
+
+/// Copies a response that a rendered page got, unless the same one is `written` already. Returns a
+/// record that has only its type.
+async fn add_requested(
+    export: &Export<'_>,
+    Requested { url, request, status, content_type, warc }: &Requested,
+    written: &LineSet,
+    out: &mut Metered<impl Write>,
+) -> Result<Option<(Record, Response)>> {
+    if !written.insert(&format!("{} {}", warc.key, warc.offset))? {
+        return Ok(None);
+    }
+    let mut record = Record::default();
+    (record.warc, record.content_type) = (Some(warc.clone()), content_type.clone());
+    let stored = StoredBody::from(record);
+    let Some(Member { gzipped, id, date, payload_digest, .. }) = stored.member(export.hive).await?
+    else {
+        return Ok(None);
+    };
+    let request = Request { url: url.clone(), payload: request.clone() };
+    if !written.insert(&format!("{} {payload_digest}", request.exact()))? {
+        return Ok(None);
+    }
+    let (offset, length) = (out.bytes, gzipped.len() as u64);
+    out.write_all(&gzipped)?;
+    let status = StatusCode::from_u16(*status).unwrap_or_default();
+    let response = Response { request, id, date, status, payload_digest, offset, length };
+    add_request(export, &response, out)?;
+    Ok(Some((stored.record, response)))
 }
 
 /// What the last request of the record's redirects was sent with.

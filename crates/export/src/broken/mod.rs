@@ -47,7 +47,7 @@ pub fn has_read_nothing(job: &Job) -> bool {
 fn caveats(job: &Job, spec: &Spec) -> Vec<Caveat> {
     let kind = caveat::Kind::NotTested;
     let mut caveats = Vec::new();
-    if has_read_nothing(job) {
+    if has_read_nothing(job) && spec.check != Some(spec::Check::Links) {
         caveats.push(Caveat::new(kind, 0, "No page was read, so no link was tested."));
     }
     if spec.extract.check_links {

@@ -11,6 +11,7 @@ pub(crate) mod mentions;
 mod references;
 pub(crate) mod rewrite;
 mod scan;
+pub(crate) mod shell;
 pub(crate) mod text;
 mod tokenizer;
 pub(crate) mod tree;
@@ -43,7 +44,8 @@ pub(crate) fn read<'a>(
         .or(charset)
         .or(scan.declared_encoding)
         .unwrap_or_else(|| encoding::guess(body, document.url, syntax));
-    let base = Base::new(document.url, encoding);
+    let mut base = Base::new(document.url, encoding);
+    base.keeps_routes = document.parts.routes;
 
     if encoding.is_ascii_compatible() {
         let (page, base) = interpret(scan, encoding, base);

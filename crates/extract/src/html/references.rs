@@ -79,9 +79,10 @@ impl<'a> References<'a> {
 }
 
 /// Cuts the fragment off where that is safe without decoding: after an `&`, a `#` may be part of
-/// a character reference, and a space before it would become padding.
+/// a character reference, and a space before it would become padding. What may be a route stays.
 fn without_fragment(url: &[u8]) -> &[u8] {
     match memchr2(b'#', b'&', url).map(|at| url.split_at(at)) {
+        Some((_, [b'#', b'/' | b'!', ..])) => url,
         Some((before @ ([] | [.., b'!'..=u8::MAX]), [b'#', ..])) => before,
         _ => url,
     }

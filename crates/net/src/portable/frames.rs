@@ -43,11 +43,20 @@ async fn fetch(
     request: Request,
     frames: &mpsc::Sender<Frame>,
 ) -> Result<(), mpsc::error::SendError<Frame>> {
+    // The first release's hives name no job, and would not know the frame.
+    let takes_rendered =
+        request.render.as_ref().is_some_and(|render| render.browsing.job.is_some());
     let mut response = match transport.send(request).await {
         Ok(response) => response,
         Err(failure) => return frames.send(Frame::Failure(failure)).await,
     };
     let head = Head::of(&response);
+    if let Some(rendered) = response.rendered.take().filter(|_| takes_rendered) {
+        let json = Bytes::from(serde_json::to_vec(&rendered).expect("it is plain data"));
+        for piece in json.chunks(MAX_FRAME_BYTES) {
+            frames.send(Frame::Rendered(json.slice_ref(piece))).await?;
+        }
+    }
     frames.send(Frame::Head(head)).await?;
     while let Some(piece) = response.body.next().await {
         let mut piece = match piece {

@@ -23,6 +23,8 @@ use crate::transport::{Request, Response, Transport};
 /// shorter, so that the Bee is blamed before the site would be.
 const MAX_SILENCE: Duration = Duration::from_secs(10);
 const MIN_SILENCE: Duration = Duration::from_secs(2);
+/// A page's requests and its screenshot fit, in Base64.
+const MAX_RENDERED_BYTES: usize = 192 << 20;
 const MAX_GREETING_BYTES: u64 = 4096;
 
 #[derive(Clone)]
@@ -106,9 +108,17 @@ impl Remote {
     }
 
     async fn exchange(&self, request: Request) -> io::Result<Result<Response, Failure>> {
+        let asks_to_render = request.render.is_some();
         let order = serde_json::to_vec(&Order::of(request))?;
-        let mut reply = self.call(Method::POST, order).await?;
-        let head = match self.next_frame(&mut reply).await? {
+        let (mut reply, mut rendered) = (self.call(Method::POST, order).await?, Vec::new());
+        let mut frame = self.next_frame(&mut reply).await?;
+        while let Frame::Rendered(piece) = &frame
+            && rendered.len() < MAX_RENDERED_BYTES
+        {
+            rendered.extend_from_slice(piece);
+            frame = self.next_frame(&mut reply).await?;
+        }
+        let head = match frame {
             Frame::Head(head) => head,
             // Bees differ in what they can reach, so the user needs to know which one this was.
             Frame::Failure(failure) => {
@@ -124,7 +134,14 @@ impl Remote {
             let piece = remote.or_wind_down(remote.next_piece(&mut reply).await).await?;
             Ok(piece.map(|piece| (piece, (remote, reply))))
         });
-        head.into_response(body.boxed()).map(Ok).ok_or_else(nonsense)
+        let rendered = (!rendered.is_empty()).then(|| serde_json::from_slice(&rendered));
+        let rendered = rendered.transpose().map_err(|_| nonsense())?;
+        let mut response = head.into_response(body.boxed(), rendered).ok_or_else(nonsense)?;
+        // An older Bee renders a page, and says nothing of that.
+        if asks_to_render && crate::render::is_page(&response) {
+            response.rendered.get_or_insert_default();
+        }
+        Ok(Ok(response))
     }
 
     async fn next_piece(&self, reply: &mut Reply) -> io::Result<Result<Option<Bytes>, Failure>> {

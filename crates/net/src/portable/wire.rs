@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use url::Url;
 
+use crate::browsing::{Browsing, Rendered};
 use crate::transport::{Render, Request, Response, Route, Upload};
 
 pub const PATH: &str = "batch";
@@ -36,7 +37,18 @@ impl Greeting {
         Self {
             protocol: VERSION,
             renders,
-            options: ["insecure", "http1", "method", "login", "proxies"].map(Into::into).into(),
+            options: [
+                "insecure",
+                "http1",
+                "method",
+                "login",
+                "proxies",
+                "scroll",
+                "click",
+                "screenshot",
+            ]
+            .map(Into::into)
+            .into(),
         }
     }
 
@@ -48,6 +60,9 @@ impl Greeting {
             ("method", !only_gets),
             ("login", spec.login.is_some()),
             ("proxies", spec.has_proxies),
+            ("scroll", spec.actions.scroll.is_some()),
+            ("click", spec.actions.click.is_some()),
+            ("screenshot", spec.actions.screenshot),
         ];
         let mut wanted = wanted.into_iter().filter_map(|(option, is_on)| is_on.then_some(option));
         wanted.find(|option| self.options.iter().all(|known| known != option))
@@ -94,6 +109,8 @@ struct Rendering {
     connections: u32,
     interval_ms: u32,
     max_size: Option<u64>,
+    /// A hive that sends it also knows [`Frame::Rendered`].
+    browsing: Option<Browsing>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,6 +124,8 @@ pub struct Head {
 /// a site that broke off from a Bee that did.
 pub enum Frame {
     Beat,
+    /// A piece of the JSON of a [`Rendered`], all of which come before the head.
+    Rendered(Bytes),
     Head(Head),
     Data(Bytes),
     Failure(Failure),
@@ -139,6 +158,7 @@ impl Order {
                 connections: render.limits.connections,
                 interval_ms: millis(render.limits.interval),
                 max_size: render.max_size,
+                browsing: Some(render.browsing),
             }),
         }
     }
@@ -155,6 +175,7 @@ impl Order {
                 interval: time(render.interval_ms),
             },
             max_size: render.max_size,
+            browsing: render.browsing.unwrap_or_default(),
         });
         let Self { proxy, proxies, authorities, insecure, http1, .. } = self;
         let route = Arc::new(Route { proxy, proxies, authorities, insecure, http1 });
@@ -185,19 +206,23 @@ impl Head {
     }
 
     /// `None` if the status or a header is not one.
-    pub fn into_response(self, body: crate::Pieces) -> Option<Response> {
+    pub fn into_response(
+        self,
+        body: crate::Pieces,
+        rendered: Option<Box<Rendered>>,
+    ) -> Option<Response> {
         let (status, headers) = (self.status.try_into().ok()?, from_text(self.headers)?);
-        Some(Response { status, headers, private: self.private, body })
+        Some(Response { status, headers, private: self.private, body, rendered })
     }
 }
 
 /// Each byte of a value is one character, since values need not be UTF-8.
-fn to_text(headers: &HeaderMap) -> Vec<(String, String)> {
+pub fn to_text(headers: &HeaderMap) -> Vec<(String, String)> {
     let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
     headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect()
 }
 
-fn from_text(pairs: Vec<(String, String)>) -> Option<HeaderMap> {
+pub fn from_text(pairs: Vec<(String, String)>) -> Option<HeaderMap> {
     let mut headers = HeaderMap::new();
     for (name, value) in pairs {
         let bytes: Vec<u8> = value.chars().map(|c| c.try_into().ok()).collect::<Option<_>>()?;
@@ -214,6 +239,7 @@ impl Frame {
         }
         let (letter, content) = match self {
             Self::Beat => (b'B', Bytes::new()),
+            Self::Rendered(piece) => (b'R', piece),
             Self::Head(head) => (b'H', json(&head)),
             Self::Data(data) => (b'D', data),
             Self::Failure(failure) => (b'F', json(&failure)),
@@ -236,6 +262,7 @@ impl Frame {
         Ok(match letter {
             b'B' => Self::Beat,
             b'H' => Self::Head(serde_json::from_slice(&content).map_err(|_| nonsense())?),
+            b'R' => Self::Rendered(content.into()),
             b'D' => Self::Data(content.into()),
             b'F' => Self::Failure(serde_json::from_slice(&content).map_err(|_| nonsense())?),
             b'E' => Self::End,

@@ -17,6 +17,7 @@ use tempfile::TempDir;
 use which::which;
 
 use super::cdp::Connection;
+use super::packaged;
 
 const VARIABLE: &str = "HONEYBEE_CHROMIUM";
 const NAMES: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
@@ -39,7 +40,7 @@ const FLAGS: &[&str] = &[
     "--use-mock-keychain",
     "--mute-audio",
     "--window-size=1280,1024",
-    "--blink-settings=imagesEnabled=false",
+    "--hide-scrollbars",
     "--block-new-web-contents",
     // No tab is in front, and each must run at full speed.
     "--disable-background-timer-throttling",
@@ -59,13 +60,16 @@ const FLAGS: &[&str] = &[
     // Two lines of features that would use the network or change what is loaded, and two of
     // spare processes and parts of a window, which cost a third of a small page's time.
     "--disable-features=MediaRouter,WebRtcHideLocalIpsWithMdns,Prerender2,BackForwardCache,\
-     HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,\
+     HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,OriginKeyedProcessesByDefault,RenderDocument,ProactivelySwapBrowsingInstance,\
      SpareRendererForSitePerProcess,Translate,InitialWebUI,PreloadTopChromeWebUI,\
      WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
 ];
 
 /// The browser to run, or why there is none and what to do about it.
 pub fn find_browser() -> Result<PathBuf, String> {
+    if let Some(folder) = packaged::folder() {
+        return Ok(folder.join("chromium"));
+    }
     if let Some(given) = env::var_os(VARIABLE).filter(|given| !given.is_empty()) {
         let given = Path::new(&given);
         return which(given).ok().ok_or_else(|| {
@@ -88,14 +92,14 @@ pub(super) struct Browser {
 
 impl Browser {
     /// Returns at once. The first call waits in the pipe until the browser is ready.
-    pub fn launch() -> Result<Self, Failure> {
+    pub fn launch(shows_images: bool) -> Result<Self, Failure> {
         let program = find_browser().map_err(|why| Failure::new(Reason::Render, why))?;
         std::path::absolute(&program)
-            .and_then(|program| Self::start(&program))
+            .and_then(|program| Self::start(&program, shows_images))
             .map_err(|cause| did_not_start(&program, &cause.to_string()))
     }
 
-    fn start(program: &Path) -> io::Result<Self> {
+    fn start(program: &Path, shows_images: bool) -> io::Result<Self> {
         let profile = tempfile::Builder::new().prefix("honeybee-browser-").tempdir()?;
         let (its_input, commands) = io::pipe()?;
         let (replies, its_output) = io::pipe()?;
@@ -108,6 +112,7 @@ impl Browser {
             FdMapping { parent_fd: its_output.into(), child_fd: 4 },
         ];
         let mut command = command(program, profile.path());
+        command.args((!shows_images).then_some("--blink-settings=imagesEnabled=false"));
         command.fd_mappings(pipes).map_err(io::Error::other)?;
         let child = command.stderr(complaints.try_clone()?).spawn()?;
         let process = Mutex::new(Some((child, profile)));
@@ -173,6 +178,13 @@ fn command(program: &Path, profile: &Path) -> Command {
     command.envs(
         ["DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"].map(|bus| (bus, "disabled:")),
     );
+    if let Some(folder) = packaged::folder() {
+        // Lambda has neither the namespaces for a sandbox nor shared memory, nor these libraries.
+        command.args(["--no-sandbox", "--no-zygote", "--disable-dev-shm-usage"]);
+        command
+            .env("LD_LIBRARY_PATH", folder.join("lib"))
+            .env("FONTCONFIG_FILE", folder.join("fonts.conf"));
+    }
     // It makes a socket in its temporary folder, whose full path could be too long for one.
     command.current_dir(profile).env("TMPDIR", ".");
     // In a group of its own, it is spared the Ctrl-C after which we still finish our pages.

@@ -1,13 +1,15 @@
 //! Makes the requests of one page, with no more rights than the page has.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use honeybee_core::{Failure, HostLimits, Reason};
+use honeybee_core::request::MAX_BODY_BYTES;
+use honeybee_core::{Failure, Host, Payload, Reason};
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER,
-    USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE,
+    IF_NONE_MATCH, REFERER, USER_AGENT,
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use parking_lot::Mutex;
@@ -15,10 +17,13 @@ use serde::Deserialize;
 use tokio::sync::Semaphore;
 use url::Url;
 
+use super::cache::Cache;
 use super::gates::Gates;
 use super::resource::{Budget, Resource};
+use crate::browsing::{BrowserCookie, Exchange};
 use crate::headers::text;
-use crate::transport::{Request, Transport, Upload};
+use crate::portable::wire::to_text;
+use crate::transport::{Render, Request, Transport, Upload};
 
 const MAX_REQUESTS: usize = 1000;
 /// Sent and received, in all. In Base64 it still fits the 100 MiB that Chromium takes as a message.
@@ -59,7 +64,7 @@ struct Part {
 }
 
 impl Paused {
-    pub fn is_wanted(&self) -> bool {
+    fn is_wanted(&self, shows_images: bool) -> bool {
         let header = |wanted: &str| {
             let found =
                 self.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
@@ -71,14 +76,21 @@ impl Paused {
                 accepted == "text/event-stream"
                     || (self.resource_type == "Other" && accepted.starts_with("image/"))
             });
-        WANTED.contains(&self.resource_type.as_str()) && !is_decoration
+        let is_shown = shows_images && matches!(self.resource_type.as_str(), "Image" | "Font");
+        (WANTED.contains(&self.resource_type.as_str()) || is_shown) && !is_decoration
     }
 }
 
+/// What the pages of one process share.
+pub(super) struct Network {
+    pub transport: Arc<dyn Transport>,
+    pub gates: Gates,
+    pub cache: Cache,
+}
+
 pub(super) struct Relay<'a> {
-    transport: &'a dyn Transport,
-    gates: &'a Gates,
-    limits: HostLimits,
+    network: &'a Network,
+    render: &'a Render,
     /// The request for the page itself.
     page: &'a Request,
     allow_private: bool,
@@ -87,26 +99,26 @@ pub(super) struct Relay<'a> {
     at_once: Semaphore,
     requests: AtomicUsize,
     bytes: Budget,
+    exchanges: Mutex<Vec<Exchange>>,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(
-        transport: &'a dyn Transport,
-        gates: &'a Gates,
-        limits: HostLimits,
+        network: &'a Network,
+        render: &'a Render,
         page: &'a Request,
         page_is_private: bool,
     ) -> Self {
         Self {
-            transport,
-            gates,
-            limits,
+            network,
+            render,
             page,
             allow_private: page.allow_private && page_is_private,
             led_from_public: Mutex::default(),
             at_once: Semaphore::new(MAX_AT_ONCE),
             requests: AtomicUsize::new(0),
             bytes: Budget::new(MAX_BYTES),
+            exchanges: Mutex::default(),
         }
     }
 
@@ -114,16 +126,71 @@ impl<'a> Relay<'a> {
         self.page.headers.get(USER_AGENT).map(|agent| text(agent.as_bytes()))
     }
 
+    /// Whether a request that is not for the page itself is to be made. A frame's is on the same site.
+    pub fn wants(&self, paused: &Paused) -> bool {
+        let is_own_frame = || paused.request.url.parse().is_ok_and(|url| self.is_on_site(&url));
+        paused.is_wanted(self.render.browsing.actions.screenshot)
+            || (paused.resource_type == "Document"
+                && paused.request.method == "GET"
+                && is_own_frame())
+    }
+
+    pub fn is_on_site(&self, url: &Url) -> bool {
+        // As for a browser, the ports of one address are one site.
+        url.host() == self.page.url.host()
+            || Host::of(url).site() == Host::of(&self.page.url).site()
+    }
+
     pub async fn fetch(&self, paused: Paused) -> Result<Resource, Failure> {
         let id = paused.request_id.clone();
+        let is_static =
+            matches!(paused.resource_type.as_str(), "Script" | "Stylesheet" | "Image" | "Font");
         let request = self.admit(paused)?;
-        let _place = self.at_once.acquire().await;
-        let _permit = self.gates.enter(&request.url, self.limits).await;
-        let response = self.transport.send(request).await?;
-        if response.status.is_redirection() && !response.private {
+        let browsing = &self.render.browsing;
+        let asked = browsing.keeps_requests.then(|| request.clone());
+        let is_conditional =
+            [IF_NONE_MATCH, IF_MODIFIED_SINCE].iter().any(|it| request.headers.contains_key(it));
+        let resource = match browsing
+            .job
+            .as_ref()
+            .filter(|_| is_static && request.send.is_none() && !is_conditional)
+        {
+            Some(job) => self.network.cache.get(job, request, |request| self.send(request)).await?,
+            None => self.send(request).await?,
+        };
+        if resource.status.is_redirection() && !resource.private {
             self.led_from_public.lock().insert(id);
         }
-        Resource::read(response, &self.bytes).await
+        self.exchanges.lock().extend(asked.and_then(|request| exchange(request, &resource)));
+        Ok(resource)
+    }
+
+    async fn send(&self, request: Request) -> Result<Resource, Failure> {
+        let _place = self.at_once.acquire().await;
+        let _permit = self.network.gates.enter(&request.url, self.render.limits).await;
+        Resource::read(self.network.transport.send(request).await?, &self.bytes).await
+    }
+
+    pub fn take_exchanges(&self) -> Vec<Exchange> {
+        std::mem::take(&mut self.exchanges.lock())
+    }
+
+    /// It finds a value only as it was typed, or as a form or JSON would spell it.
+    fn would_leak_login(&self, url: &Url, method: &Method, body: &[u8]) -> bool {
+        let values = self.render.browsing.login.iter().filter(|(_, value)| value.len() >= 4);
+        let holds = |text: &[u8], value: &str| {
+            let is_in_json = String::from_utf8_lossy(text)
+                .contains(serde_json::json!(value).to_string().trim_matches('"'));
+            is_in_json || url::form_urlencoded::parse(text).any(|(_, own)| own == value)
+        };
+        let query = url.query().unwrap_or_default().as_bytes();
+        let is_safe =
+            self.is_on_site(url) && (url.scheme() == "https" || self.page.url.scheme() == "http");
+        let is_everything_in_url =
+            method == Method::GET && values.clone().all(|(_, value)| holds(query, value));
+        values.clone().any(|(_, value)| {
+            is_everything_in_url || (!is_safe && (holds(query, value) || holds(body, value)))
+        })
     }
 
     fn admit(
@@ -146,7 +213,12 @@ impl<'a> Relay<'a> {
         let body = parts.ok_or_else(|| refusal("its body is a stream"))?.concat();
         self.bytes.spend(body.len())?;
 
-        let headers = headers_for(&url, &request.headers, self.page);
+        if self.would_leak_login(&url, &method, &body) {
+            return Err(refusal(
+                "it would send a login's value to another site, in the clear or in a URL",
+            ));
+        }
+        let headers = headers_for(&url, &request.headers, self.page, &self.render.browsing.cookies);
         let is_led =
             redirected_request_id.is_some_and(|id| self.led_from_public.lock().contains(&id));
         Ok(Request {
@@ -157,7 +229,12 @@ impl<'a> Relay<'a> {
 }
 
 /// The browser's headers and, for the page's own origin only, those that the page was asked with.
-fn headers_for(url: &Url, asked: &BTreeMap<String, String>, page: &Request) -> HeaderMap {
+fn headers_for(
+    url: &Url,
+    asked: &BTreeMap<String, String>,
+    page: &Request,
+    jar: &[BrowserCookie],
+) -> HeaderMap {
     let parse = |(name, value): (&String, &String)| {
         Some((HeaderName::try_from(name).ok()?, HeaderValue::from_bytes(value.as_bytes()).ok()?))
     };
@@ -168,26 +245,60 @@ fn headers_for(url: &Url, asked: &BTreeMap<String, String>, page: &Request) -> H
         for about_the_page in [ACCEPT, CONTENT_TYPE, IF_NONE_MATCH, IF_MODIFIED_SINCE, REFERER] {
             given.remove(about_the_page);
         }
-        if let Some(cookies) = merge_cookies(headers.get(COOKIE), given.get(COOKIE)) {
-            given.insert(COOKIE, cookies);
+        let typed = given.remove(COOKIE);
+        // What a script sets for itself stands, but not what the browser adds to every request.
+        for own in headers.keys().filter(|name| ![USER_AGENT, ACCEPT_LANGUAGE].contains(name)) {
+            given.remove(own);
         }
+        given.extend(
+            merge_cookies(headers.get(COOKIE), typed, jar).map(|cookies| (COOKIE, cookies)),
+        );
     }
     given.insert(ACCEPT_ENCODING, HeaderValue::from_static(crate::coding::ALL));
     headers.extend(given);
     headers
 }
 
-/// The browser's cookies are the newer. The job's stay out of the browser, where a script could
-/// copy them into the page.
-fn merge_cookies(browser: Option<&HeaderValue>, job: Option<&HeaderValue>) -> Option<HeaderValue> {
+/// Adds what was typed with `--header` to the browser's cookies. That is whatever the page was asked
+/// with that is not from the `jar`. It stays out of the browser, which would send it to any port.
+fn merge_cookies(
+    browser: Option<&HeaderValue>,
+    page: Option<HeaderValue>,
+    jar: &[BrowserCookie],
+) -> Option<HeaderValue> {
     fn name(pair: &str) -> &str {
         pair.split_once('=').map_or("", |(name, _)| name)
     }
-    let (browser, job) = (text(browser?.as_bytes()), text(job?.as_bytes()));
-    let mut pairs: Vec<&str> = browser.split(';').map(str::trim).collect();
-    let newer: HashSet<&str> = pairs.iter().copied().map(name).collect();
-    pairs.extend(job.split(';').map(str::trim).filter(|pair| !newer.contains(name(pair))));
-    let mut merged = HeaderValue::from_bytes(pairs.join("; ").as_bytes()).ok()?;
+    let (browser, page) =
+        (browser.map(|it| text(it.as_bytes())).unwrap_or_default(), text(page?.as_bytes()));
+    let mut pairs: Vec<&str> =
+        browser.split(';').map(str::trim).filter(|it| !it.is_empty()).collect();
+    let known: HashSet<&str> =
+        pairs.iter().copied().map(name).chain(jar.iter().map(|it| it.name.as_str())).collect();
+    pairs.extend(page.split(';').map(str::trim).filter(|pair| !known.contains(name(pair))));
+    let mut merged =
+        HeaderValue::from_bytes(pairs.join("; ").as_bytes()).ok().filter(|it| !it.is_empty())?;
     merged.set_sensitive(true);
     Some(merged)
+}
+
+/// `None` for what a replayer would never ask for, or could not look up.
+fn exchange(Request { url, headers, send, .. }: Request, resource: &Resource) -> Option<Exchange> {
+    let payload = match send {
+        Some(Upload { method, body }) => {
+            let body = String::from_utf8(body.into())
+                .ok()
+                .filter(|it| it.len() <= MAX_BODY_BYTES && method != Method::OPTIONS)?;
+            Some(Payload::new(method, Some(body), crate::headers::content_type(&headers)))
+        }
+        None => None,
+    };
+    let Resource { status, headers, body, .. } = resource;
+    Some(Exchange {
+        url,
+        payload,
+        status: status.as_u16(),
+        headers: to_text(headers),
+        body: body.to_vec(),
+    })
 }

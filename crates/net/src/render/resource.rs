@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::{Failure, Reason, media_type};
 use http::header::{
@@ -18,11 +19,12 @@ use crate::{coding, headers};
 pub(super) const HTML: &str = "text/html";
 pub(super) const XHTML: &str = "application/xhtml+xml";
 
+#[derive(Clone)]
 pub(super) struct Resource {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub private: bool,
-    pub body: Vec<u8>,
+    pub body: Bytes,
 }
 
 /// Bytes that several bodies may share.
@@ -48,14 +50,14 @@ pub(super) fn too_large(limit: u64) -> Failure {
 }
 
 /// Whether it is a whole HTML page.
-pub(super) fn is_page(response: &Response) -> bool {
+pub fn is_page(response: &Response) -> bool {
     matches!(response.status.as_u16(), 200..=203)
         && headers::content_type(&response.headers).is_some_and(|value| media_type::is_html(&value))
 }
 
 impl Resource {
     pub async fn read(response: Response, budget: &Budget) -> Result<Self, Failure> {
-        let Response { status, mut headers, private, body } = response;
+        let Response { status, mut headers, private, body, .. } = response;
         let (mut pieces, mut body) = (coding::decode(&headers, body), Vec::new());
         while let Some(piece) = pieces.try_next().await? {
             budget.spend(piece.len())?;
@@ -66,7 +68,7 @@ impl Resource {
         for name in [CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING] {
             headers.remove(name);
         }
-        Ok(Self { status, headers, private, body })
+        Ok(Self { status, headers, private, body: body.into() })
     }
 
     /// This page's response with its DOM for a body, less the headers that spoke of the old one.
@@ -85,11 +87,17 @@ impl Resource {
     /// This page's response as a redirect, which the Bee follows under the rules for any other.
     pub fn redirected_to(mut self, url: &Url) -> Response {
         self.headers.insert(LOCATION, url.as_str().try_into().expect("a URL is ASCII"));
-        Self { status: StatusCode::FOUND, body: Vec::new(), ..self }.into_response()
+        Self { status: StatusCode::FOUND, body: Bytes::new(), ..self }.into_response()
     }
 
     fn into_response(self) -> Response {
         let Self { status, headers, private, body } = self;
-        Response { status, headers, private, body: stream::iter([Ok(body.into())]).boxed() }
+        Response {
+            status,
+            headers,
+            private,
+            body: stream::iter([Ok(body)]).boxed(),
+            rendered: None,
+        }
     }
 }

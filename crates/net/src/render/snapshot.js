@@ -4,7 +4,7 @@
 // biome-ignore lint/correctness/noUnusedVariables: the tab calls it.
 function main({ selector, url, maxBytes }) {
   if (!/^https?:$/.test(location.protocol)) return "gone";
-  if (selector !== null && document.querySelector(selector) === null) return "unmatched";
+  if (selector !== null && !isMatched(selector)) return "unmatched";
   if (selector === null && !isParsed()) return "unparsed";
 
   declareUtf8();
@@ -37,7 +37,9 @@ function declareUtf8() {
 
 // Whoever reads the text runs no scripts, and would take these for part of the page.
 function dropFallbacks() {
-  for (const fallback of document.querySelectorAll("noscript")) fallback.remove();
+  for (const tree of trees()) {
+    for (const fallback of tree.querySelectorAll("noscript")) fallback.remove();
+  }
 }
 
 // After `history.pushState`, relative links start from a URL that the record does not have.
@@ -56,21 +58,7 @@ function xml() {
 }
 
 function html() {
-  const { doctype, documentElement: root } = document;
+  const { doctype } = document;
   const start = doctype === null ? "" : `${new XMLSerializer().serializeToString(doctype)}\n`;
-  if (root === null) return start;
-  const end = `</${root.localName}>`;
-  const opening = /** @type {Element} */ (root.cloneNode(false)).outerHTML.slice(0, -end.length);
-  return start + opening + root.getHTML({ shadowRoots: shadowRoots(root) }) + end;
-}
-
-/** @param {Element} root */
-function shadowRoots(root) {
-  /** @param {ParentNode} tree */
-  const within = (tree) => [...tree.querySelectorAll("*")].flatMap((one) => one.shadowRoot ?? []);
-  const found = within(root);
-  for (const tree of found) {
-    for (const inner of within(tree)) found.push(inner);
-  }
-  return found;
+  return start + (flattened()?.outerHTML ?? "");
 }

@@ -1,4 +1,4 @@
-//! A tab in a browser context of its own, so that no page finds what another left.
+//! A tab in a browser context of its own. It may show several pages of one job, one after another.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,17 +16,22 @@ use tokio::time::timeout;
 use super::browser::Browser;
 use super::cdp::{Error, Event};
 use super::resource::Resource;
+use crate::browsing::BrowserCookie;
 use crate::headers::text;
 
 /// A browser that takes longer to open or close a tab has hung, and is killed.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Our scripts see the page's DOM, but none of what its scripts have redefined.
-const WORLD: &str = "honeybee";
+pub(super) const WORLD: &str = "honeybee";
+/// The functions that our scripts share.
+const TREES: &str = include_str!("trees.js");
 
 pub(super) struct Tab {
     pub session: Session,
     pub events: mpsc::UnboundedReceiver<Event>,
-    _context: Context,
+    /// How many pages it has shown.
+    pub pages: u32,
+    context: Context,
 }
 
 /// The means of speaking to a tab.
@@ -80,7 +85,68 @@ impl Tab {
         ];
         let calls = setup.map(|(method, params)| session.call::<IgnoredAny>(method, params));
         futures::future::try_join_all(calls).await?;
-        Ok(Self { session, events, _context: context })
+        Ok(Self { session, events, pages: 0, context })
+    }
+
+    /// Swaps the place that it has among the open tabs.
+    pub fn set_place(&mut self, place: Option<OwnedSemaphorePermit>) {
+        self.context.place = place;
+    }
+
+    /// Gives it these cookies and no others.
+    pub async fn set_cookies(&self, cookies: &[BrowserCookie]) -> Result<(), Error> {
+        self.session.call::<IgnoredAny>("Network.clearBrowserCookies", json!({})).await?;
+        // One by one, since the browser refuses some, and would then take none.
+        let set = cookies
+            .iter()
+            .map(|it| self.session.call::<IgnoredAny>("Network.setCookie", json!(it)));
+        futures::future::join_all(set).await;
+        Ok(())
+    }
+
+    pub async fn cookies(&self) -> Result<Vec<BrowserCookie>, Error> {
+        #[derive(Deserialize)]
+        struct Jar {
+            cookies: Vec<BrowserCookie>,
+        }
+        let context = json!({"browserContextId": self.context.id});
+        Ok(self.session.browser.cdp.call::<Jar>(None, "Storage.getCookies", context).await?.cookies)
+    }
+
+    /// Leaves its page, and forgets what that stored at `origin`.
+    pub async fn clear(&mut self, origin: &str) -> Result<(), Error> {
+        let Self { session, events, .. } = self;
+        let cleared = async {
+            session.call::<IgnoredAny>("Page.navigate", json!({"url": "about:blank"})).await?;
+            let stored =
+                json!({"origin": origin, "storageTypes": "local_storage,indexeddb,cache_storage"});
+            session.call::<IgnoredAny>("Storage.clearDataForOrigin", stored).await
+        };
+        let left = async {
+            loop {
+                let event = events.recv().await.ok_or(Error::Closed)?;
+                let params = event.params::<Value>().unwrap_or_default();
+                match event.method.as_str() {
+                    "Page.frameNavigated"
+                        if params["frame"]["url"] == "about:blank"
+                            && params["frame"]["id"] == session.frame =>
+                    {
+                        return Ok(());
+                    }
+                    "Fetch.requestPaused" => {
+                        session.abort(params["requestId"].as_str().unwrap_or_default())
+                    }
+                    "Page.javascriptDialogOpening" => {
+                        session.tell("Page.handleJavaScriptDialog", json!({"accept": true}))
+                    }
+                    "Inspector.targetCrashed" => {
+                        return Err(Error::Refused("its tab crashed".into()));
+                    }
+                    _ => {}
+                }
+            }
+        };
+        futures::try_join!(cleared, left).map(drop)
     }
 }
 
@@ -107,11 +173,11 @@ impl Session {
         struct Object<T> {
             value: T,
         }
-        let world = json!({"frameId": self.frame, "worldName": WORLD});
+        let world = json!({"frameId": self.frame, "worldName": WORLD, "grantUniveralAccess": true});
         let world: Value = self.call("Page.createIsolatedWorld", world).await?;
         let call = json!({
             "executionContextId": world["executionContextId"],
-            "functionDeclaration": format!("argument => {{ {script}\nreturn main(argument); }}"),
+            "functionDeclaration": format!("argument => {{ {TREES}\n{script}\nreturn main(argument); }}"),
             "arguments": [{"value": argument}],
             "awaitPromise": true,
             "returnByValue": true,
@@ -126,8 +192,8 @@ impl Session {
         let mut headers: Vec<Value> = headers
             .map(|(name, value)| json!({"name": name.as_str(), "value": text(value.as_bytes())}))
             .collect();
-        // A frame is no part of the DOM that we take, and one of `mailto:` would start a program.
-        headers.push(json!({"name": "content-security-policy", "value": "frame-src 'none'"}));
+        // A frame of `mailto:` would start a program.
+        headers.push(json!({"name": "content-security-policy", "value": "frame-src http: https:"}));
         let mut answer = json!({
             "requestId": request,
             "responseCode": resource.status.as_u16(),

@@ -1,10 +1,9 @@
-//! One page in its tab: answers what it asks, decides when it is done, and takes its DOM.
+//! One page in its tab: decides when it has settled, acts on it, and takes its DOM.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::future::{BoxFuture, OptionFuture};
-use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use honeybee_core::{Failure, Reason};
 use serde::Deserialize;
@@ -12,10 +11,13 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
-use super::cdp::{Error, Event};
-use super::relay::{Paused, Relay};
+use super::acts::{Acted, Acts};
+use super::cdp::Error;
+use super::progress::{Leaving, Progress, failed};
+use super::relay::Relay;
 use super::resource::{self, Resource};
-use super::tab::{self, Session, Tab};
+use super::tab::{self, Session, Tab, WORLD};
+use crate::browsing::Rendered;
 use crate::transport::Render;
 
 /// With no request under way, a page has settled once its DOM has not changed for this long,
@@ -25,8 +27,8 @@ const RESTLESS: Duration = Duration::from_secs(3);
 /// The shares of the caller's time after which a page is taken as it is, and then given up.
 const SHARE_TO_WAIT: f64 = 0.8;
 const SHARE_TO_ANSWER: f64 = 0.95;
-/// A page may load itself again, as one does that has just set a cookie.
-const MAX_RELOADS: u32 = 3;
+/// Chromium paints no more than this in one picture.
+const MAX_SCREENSHOT_PIXELS: f64 = 16_384.0;
 /// How soon to ask again after a document was replaced under one of our scripts.
 const RETRY: Duration = Duration::from_millis(50);
 
@@ -49,7 +51,7 @@ pub(super) enum Ending {
     Left(Url),
 }
 
-/// What `wait.js` and `snapshot.js` return.
+/// What our scripts return.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Report {
@@ -61,57 +63,86 @@ enum Report {
     Unmatched,
     TooLarge,
     Gone,
+    #[serde(untagged)]
+    Acted(Acted),
 }
 
-/// A request as the page's own process tells of it.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Notice {
-    request_id: String,
-    /// Empty for a worker's script, whose end only the worker hears of.
-    #[serde(default)]
-    loader_id: String,
-    #[serde(default, rename = "type")]
-    kind: String,
-}
-
-/// A visit that is under way.
-struct Progress<'a> {
-    visit: &'a Visit<'a>,
-    session: &'a Session,
-    /// The page's URL as the browser spells it, once it has asked for it.
-    address: Option<String>,
-    is_shown: bool,
-    reloads: u32,
-    relayed: FuturesUnordered<BoxFuture<'a, ()>>,
-    /// The requests that scripts wait for. These are known before the browser has paused them and
-    /// until their answers have arrived, however slow the machine is.
-    awaited: HashSet<String>,
-    /// `wait.js`, while it runs.
-    waiting: Option<BoxFuture<'a, Result<Report, Failure>>>,
-}
+type Script<'a> = Option<BoxFuture<'a, Result<Report, Failure>>>;
 
 impl Visit<'_> {
-    pub async fn run(&self, Tab { session, events, .. }: &mut Tab) -> Result<Ending, Failure> {
-        let session = &*session;
+    pub async fn run(&self, tab: &mut Tab) -> Result<(Ending, Rendered), Failure> {
+        let seeding = self
+            .prepare(&tab.session)
+            .await
+            .map_err(|error| tab::failure(&tab.session.browser, error))?;
+        let mut acts = Acts::new(&self.render.browsing);
+        let ending = self.watch(tab, &mut acts, &seeding).await?;
+        if self.render.browsing.actions.screenshot && matches!(ending, Ending::Dom { .. }) {
+            let picture = screenshot(&tab.session)
+                .await
+                .map_err(|error| tab::failure(&tab.session.browser, error))?;
+            acts.rendered.screenshot = Some(picture);
+        }
+        Ok((ending, acts.rendered))
+    }
+
+    /// Returns the script that gives the first document its storage.
+    async fn prepare(&self, session: &Session) -> Result<Value, Error> {
+        let browsing = &self.render.browsing;
         if let Some(agent) = self.relay.user_agent() {
             session.tell("Emulation.setUserAgentOverride", json!({"userAgent": agent}));
         }
-        let mut progress = Progress::new(self, session);
+        // What the tab has in its memory, it would not ask for.
+        session.tell("Network.setCacheDisabled", json!({"cacheDisabled": browsing.keeps_requests}));
+        let source =
+            format!("{{ {}\nmain({}); }}", include_str!("seed.js"), json!(browsing.storage));
+        session
+            .call(
+                "Page.addScriptToEvaluateOnNewDocument",
+                json!({"source": source, "worldName": WORLD}),
+            )
+            .await
+    }
+
+    async fn watch(
+        &self,
+        Tab { session, events, .. }: &mut Tab,
+        acts: &mut Acts<'_>,
+        seeding: &Value,
+    ) -> Result<Ending, Failure> {
+        let session = &*session;
+        let is_login = !self.render.browsing.login.is_empty();
+        let leaving = if is_login { Leaving::Followed } else { Leaving::Ends };
+        let mut progress = Progress::new(session, self.relay, self.page, leaving);
         let mut navigation = self.navigate(session).boxed().fuse();
-        let mut snapshot = None;
+        // `wait.js` runs only while no other script does.
+        let (mut waiting, mut working): (Script, Script) = (None, None);
+        let (mut selector, mut seeding, mut is_late) =
+            (self.render.wait_for.as_deref(), Some(seeding), false);
         let [wait_until, answer_by] = [SHARE_TO_WAIT, SHARE_TO_ANSWER]
             .map(|share| self.started + self.render.timeout.mul_f64(share));
         loop {
-            if snapshot.is_none() {
-                progress.wait_if_idle();
+            if let Some(script) = seeding.take_if(|_| progress.is_shown) {
+                session.tell("Page.removeScriptToEvaluateOnNewDocument", script.clone());
+            }
+            // A request sends the quiet time back to zero.
+            if working.is_some()
+                || !progress.is_shown
+                || !(progress.is_idle() || selector.is_some())
+            {
+                waiting = None;
+            } else if waiting.is_none() {
+                let options = json!({"selector": selector, "quietMs": QUIET.as_millis(), "restlessMs": RESTLESS.as_millis()});
+                waiting = Some(ask(session, include_str!("wait.js"), options).boxed());
             }
             let report = tokio::select! {
                 // The clocks come first, so that no flood of events can stop them; and events
                 // before reports, because one that was sent earlier may overrule a report.
                 biased;
-                () = sleep_until(answer_by) => return Err(progress.unanswered()),
-                () = sleep_until(wait_until), if progress.is_shown && snapshot.is_none() => {
+                () = sleep_until(answer_by) => return Err(self.unanswered(progress.is_shown)),
+                () = sleep_until(wait_until), if progress.is_shown && !is_late => {
+                    is_late = true;
+                    acts.give_up();
                     Report::Ready
                 }
                 event = events.recv() => {
@@ -122,25 +153,37 @@ impl Visit<'_> {
                 }
                 Some(()) = progress.relayed.next() => continue,
                 Err(failure) = &mut navigation => return Err(failure),
-                Some(report) = OptionFuture::from(progress.waiting.as_mut()) => report?,
-                Some(report) = OptionFuture::from(snapshot.as_mut()) => report?,
+                Some(report) = OptionFuture::from(waiting.as_mut()) => report?,
+                Some(report) = OptionFuture::from(working.as_mut()) => report?,
             };
-            // The page may have changed since it was ready.
-            if matches!(report, Report::Unparsed | Report::Unmatched) && Instant::now() < wait_until
-            {
-                snapshot = None;
-                continue;
+            (waiting, working) = (None, None);
+            match report {
+                // The page may have changed since it was ready.
+                Report::Unparsed | Report::Unmatched if !is_late => continue,
+                Report::Acted(acted) => {
+                    acts.note(acted);
+                    selector = None;
+                    if acts.next().is_some() || self.render.browsing.actions.screenshot {
+                        continue;
+                    }
+                }
+                report => {
+                    if let Some(ending) = self.conclude(report)? {
+                        return Ok(ending);
+                    }
+                }
             }
-            if let Some(ending) = self.conclude(report)? {
-                return Ok(ending);
-            }
-            let options = json!({
-                "selector": self.render.wait_for,
-                "url": progress.address,
-                "maxBytes": self.max_bytes,
-            });
-            progress.waiting = None;
-            snapshot = Some(ask(session, include_str!("snapshot.js"), options).boxed());
+            let (script, options) = match acts.next() {
+                Some(act) => {
+                    progress.leaving = if is_login { Leaving::Followed } else { Leaving::Refused };
+                    act
+                }
+                None => (
+                    include_str!("snapshot.js"),
+                    json!({"selector": selector, "url": progress.address, "maxBytes": self.max_bytes}),
+                ),
+            };
+            working = Some(ask(session, script, options).boxed());
         }
     }
 
@@ -160,7 +203,7 @@ impl Visit<'_> {
         let dom = |text, media_type| Ok(Some(Ending::Dom { text, media_type }));
         let timeout = self.render.timeout;
         match report {
-            Report::Ready => Ok(None),
+            Report::Ready | Report::Acted(_) => Ok(None),
             Report::Html(text) => dom(text, resource::HTML),
             Report::Xhtml(text) => dom(text, resource::XHTML),
             Report::BadSelector => Err(failed(format!(
@@ -177,118 +220,10 @@ impl Visit<'_> {
             Report::Gone => Err(failed("a script left the page for one that has no http URL")),
         }
     }
-}
 
-impl<'a> Progress<'a> {
-    fn new(visit: &'a Visit<'a>, session: &'a Session) -> Self {
-        Self {
-            visit,
-            session,
-            address: None,
-            is_shown: false,
-            reloads: 0,
-            relayed: FuturesUnordered::new(),
-            awaited: HashSet::new(),
-            waiting: None,
-        }
-    }
-
-    /// Keeps `wait.js` running while it should be. A request sends the quiet time back to zero.
-    fn wait_if_idle(&mut self) {
-        let selector = &self.visit.render.wait_for;
-        let is_idle = self.relayed.is_empty() && self.awaited.is_empty();
-        if !self.is_shown || !(is_idle || selector.is_some()) {
-            self.waiting = None;
-        } else if self.waiting.is_none() {
-            let options = json!({
-                "selector": selector,
-                "quietMs": QUIET.as_millis(),
-                "restlessMs": RESTLESS.as_millis(),
-            });
-            self.waiting = Some(ask(self.session, include_str!("wait.js"), options).boxed());
-        }
-    }
-
-    /// Returns where the page is going, if it is leaving.
-    fn handle(&mut self, event: &Event) -> Result<Option<Url>, Failure> {
-        match event.method.as_str() {
-            "Fetch.requestPaused" => {
-                return Ok(event.params().and_then(|paused| self.answer(paused)));
-            }
-            "Network.requestWillBeSent" => {
-                let is_awaited = |notice: &Notice| {
-                    matches!(notice.kind.as_str(), "Script" | "XHR" | "Fetch")
-                        && !notice.loader_id.is_empty()
-                };
-                self.awaited
-                    .extend(event.params().filter(is_awaited).map(|notice| notice.request_id));
-            }
-            "Network.responseReceived" | "Network.loadingFinished" | "Network.loadingFailed" => {
-                if let Some(Notice { request_id, .. }) = event.params() {
-                    self.awaited.remove(&request_id);
-                }
-            }
-            "Page.frameNavigated" => {
-                let is_main = |params: Value| params["frame"]["id"] == self.session.frame;
-                if self.address.is_some() && event.params().is_some_and(is_main) {
-                    self.is_shown = true;
-                    self.awaited.clear();
-                }
-            }
-            "Page.javascriptDialogOpening" => {
-                self.session.tell("Page.handleJavaScriptDialog", json!({"accept": false}));
-            }
-            "Inspector.targetCrashed" => return Err(failed("its tab crashed")),
-            "Inspector.detached" => return Err(failed("its tab was closed")),
-            _ => {}
-        }
-        Ok(None)
-    }
-
-    fn answer(&mut self, paused: Paused) -> Option<Url> {
-        let is_navigation =
-            paused.resource_type == "Document" && paused.frame_id == self.session.frame;
-        let is_get = paused.request.method == "GET";
-        match &self.address {
-            None if is_navigation => {
-                self.session.fulfil(&paused.request_id, self.visit.page);
-                self.address = Some(paused.request.url);
-            }
-            Some(address) if is_navigation && is_get && *address != paused.request.url => {
-                self.session.abort(&paused.request_id);
-                return paused.request.url.parse().ok();
-            }
-            _ if is_navigation && is_get && self.reloads < MAX_RELOADS => {
-                self.reloads += 1;
-                self.relay(paused, true);
-            }
-            _ if paused.is_wanted() => self.relay(paused, false),
-            _ => self.session.abort(&paused.request_id),
-        }
-        None
-    }
-
-    fn relay(&mut self, paused: Paused, is_reload: bool) {
-        let (session, relay) = (self.session, self.visit.relay);
-        self.relayed.push(Box::pin(async move {
-            let id = paused.request_id.clone();
-            // A query may hold a secret.
-            let url = paused.request.url.split('?').next().unwrap_or_default().to_owned();
-            match relay.fetch(paused).await {
-                // An error page must not take the place of the page, under the page's status.
-                Ok(resource) if is_reload && resource.status.as_u16() >= 400 => session.abort(&id),
-                Ok(resource) => session.fulfil(&id, &resource),
-                Err(failure) => {
-                    tracing::info!(url, %failure, "a page's request failed");
-                    session.abort(&id);
-                }
-            }
-        }));
-    }
-
-    fn unanswered(&self) -> Failure {
-        let timeout = self.visit.render.timeout;
-        if self.is_shown {
+    fn unanswered(&self, is_shown: bool) -> Failure {
+        let timeout = self.render.timeout;
+        if is_shown {
             return failed(format!("its scripts still kept the tab busy at --timeout {timeout:?}"));
         }
         // The fault is this machine's, and a `Timeout` would count against the host.
@@ -309,6 +244,20 @@ async fn ask(session: &Session, script: &str, options: Value) -> Result<Report, 
     }
 }
 
-fn failed(error: impl Into<String>) -> Failure {
-    Failure::new(Reason::Render, error)
+/// A PNG of the whole page.
+async fn screenshot(session: &Session) -> Result<Vec<u8>, Error> {
+    let metrics: Value = session.call("Page.getLayoutMetrics", json!({})).await?;
+    let [width, height] = ["width", "height"].map(|side| {
+        metrics["cssContentSize"][side]
+            .as_f64()
+            .unwrap_or_default()
+            .clamp(1.0, MAX_SCREENSHOT_PIXELS)
+    });
+    let clip = json!({"x": 0, "y": 0, "width": width.min(MAX_SCREENSHOT_PIXELS / 4.0), "height": height, "scale": 1});
+    let picture: Value = session
+        .call("Page.captureScreenshot", json!({"clip": clip, "captureBeyondViewport": true}))
+        .await?;
+    BASE64_STANDARD
+        .decode(picture["data"].as_str().unwrap_or_default())
+        .map_err(|cause| Error::Refused(cause.to_string()))
 }

@@ -13,7 +13,7 @@ async function main({ selector, quietMs, restlessMs }) {
   }
   await until(() => document.readyState !== "loading");
   if (selector === null) await settled(quietMs, restlessMs);
-  else await until(() => document.querySelector(selector) !== null);
+  else await until(() => isMatched(selector));
   return "ready";
 }
 
@@ -36,7 +36,7 @@ async function settled(quietMs, restlessMs) {
   });
   // Animations change other attributes for ever.
   const content = { childList: true, characterData: true, attributeFilter: ["href", "src"] };
-  observer.observe(document, { subtree: true, ...content });
+  for (const tree of trees()) observer.observe(tree, { subtree: true, ...content });
   await promise;
   observer.disconnect();
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use honeybee_core::entry::Partial;
-use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::{Entry, Failure, Hop, Reason, Result, Role};
 use honeybee_extract::{Robots, read_usage_headers};
@@ -14,21 +13,18 @@ use tokio::time::Instant;
 use super::body::{Body, drain};
 use super::buffer::Buffer;
 use super::resume::Ranges;
-use super::{Downloaded, Downloader, End, Fetched, Halt, Validators, save};
+use super::{Downloaded, Downloader, End, Fetched, Halt, Terms, save};
 use crate::policy::robots::SiteFile;
-use crate::policy::throttle::{Share, Signal};
+use crate::policy::throttle::Signal;
 use crate::policy::{challenge, redirect, robots};
 
 impl Downloader {
     /// Asks for an entry's body at `hop`. What could be carried on later is left in `partial`.
-    /// `signals` are those that are known before the response.
     pub async fn page(
         &self,
         entry: &Entry,
         hop: &Hop,
-        validators: Option<Validators>,
-        mut signals: Signals,
-        share: Option<Share>,
+        Terms { validators, mut signals, share, plan }: Terms,
         partial: &mut Option<Box<Partial>>,
     ) -> Result<Fetched<Downloaded>> {
         let is_conditional = validators.is_some() && partial.is_none();
@@ -39,7 +35,9 @@ impl Downloader {
         let (response, signal) = match suspended {
             Some(suspended) => (Ok(suspended.response), Signal::Nothing),
             None => {
-                let request = self.page_request(entry, hop, validators, partial.as_deref());
+                let mut request = self.page_request(entry, hop, validators, partial.as_deref());
+                request.render =
+                    (plan.renders && partial.is_none()).then(|| self.render(hop.url()));
                 self.send(request, entry.progress.attempts).await
             }
         };
@@ -84,7 +82,8 @@ impl Downloader {
         } else if status.is_success() || refused_range {
             let response = self.with_whole_range(entry, hop, response, partial.as_deref());
             let response = self.split(entry, hop, response, partial.as_deref(), share);
-            let saved = save::save(self, entry, hop, response, signals, connections, partial).await;
+            let saved =
+                save::save(self, entry, hop, response, signals, (connections, plan), partial).await;
             saved.map(End::Done).or_else(Halt::into_end)?
         } else {
             let next = redirect::next_hop(&response, hop, redirect::MAX_REDIRECTS);
@@ -175,6 +174,9 @@ impl Downloader {
         let failure = match self.abort.run_until_cancelled(sent).await {
             Some(Ok(Ok(response))) => {
                 self.cookies.store(&url, &response.headers, self.hive.wall());
+                if let Some(rendered) = &response.rendered {
+                    self.cookies.store_changes(&rendered.cookies, self.hive.wall());
+                }
                 let retry_after = headers::retry_after(&response.headers, self.hive.wall());
                 // The time that a browser takes says nothing of the host.
                 let latency = (!is_rendered).then(|| started.elapsed());

@@ -5,7 +5,8 @@ use honeybee_core::crawl::is_logout;
 use honeybee_core::spec::ExtractOptions;
 use honeybee_core::{Entry, Error, Failure, Hop, Reason, Result, Role};
 use honeybee_extract::Document;
-use honeybee_net::{Request, coding, headers};
+use honeybee_net::browsing::{Browsing, Login};
+use honeybee_net::{Render, Request, Response, coding, headers};
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, ORIGIN, REFERER};
 use http::{HeaderValue, StatusCode};
 use url::Url;
@@ -17,7 +18,7 @@ use super::request::set_default;
 use super::{Downloader, End, Fetched, Halt};
 use crate::policy::login_page::{LoginPage, MAX_PAGE_BYTES};
 use crate::policy::throttle::Signal;
-use crate::policy::{accept, redirect, referrer};
+use crate::policy::{self, accept, redirect, referrer};
 
 /// What a browser would show. It is never stored.
 pub struct Shown {
@@ -86,6 +87,35 @@ impl Downloader {
                 next.map_or_else(End::Failed, End::Redirected)
             }
         };
+        Ok(Fetched { end, signal, status: Some(status), private })
+    }
+
+    pub async fn browser_login(
+        &self,
+        entry: &Entry,
+        hop: &Hop,
+        values: &[(String, String)],
+    ) -> Result<Fetched<Login>> {
+        let mut render = Render { wait_for: None, ..self.render(hop.url()) };
+        render.browsing = Browsing {
+            job: render.browsing.job,
+            cookies: render.browsing.cookies,
+            login: values.to_vec(),
+            ..Browsing::default()
+        };
+        let request =
+            Request { render: Some(render), ..self.login_request(entry, hop, None, None) };
+        let (response, signal) = self.send(request, 0).await;
+        let Response { status, private, rendered, .. } = match response {
+            Ok(response) => response,
+            Err(halt) => return unanswered(halt, signal),
+        };
+        let unfinished = || {
+            End::Failed(policy::login::failed(
+                "the browser did not get to fill in its form. If it is a portable Bee's, upgrade that",
+            ))
+        };
+        let end = rendered.and_then(|it| it.login).map_or_else(unfinished, End::Done);
         Ok(Fetched { end, signal, status: Some(status), private })
     }
 

@@ -10,6 +10,7 @@ mod gate;
 mod link_budget;
 mod login;
 mod pace;
+mod rendition;
 mod request;
 mod resume;
 mod save;
@@ -27,9 +28,10 @@ use honeybee_core::compare::Compare;
 use honeybee_core::crawl::Keep;
 use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
+use honeybee_core::rendering::Lack;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::{
-    Batch, Entry, Error, Failure, Hive, Hop, Result, Role, Secrets, Settings, Spec, Step,
+    Batch, Entry, Error, Failure, Hive, Hop, JobId, Result, Role, Secrets, Settings, Spec, Step,
 };
 use honeybee_documents::{Converter, Limits};
 use honeybee_extract::{Page, Parts};
@@ -44,13 +46,15 @@ use self::documents::MarkdownBudget;
 use self::extractor::Extractor;
 use self::link_budget::LinkBudget;
 use self::pace::Pace;
+use self::rendition::PackedRequests;
 use self::script_threads::ScriptThreads;
 pub use self::suspended::SuspendedDownloads;
 use crate::memory::Memory;
 use crate::policy::cookies::Jar;
 use crate::policy::credentials::Credentials;
 use crate::policy::login_page::LoginPage;
-use crate::policy::throttle::Signal;
+use crate::policy::rendering::Plan;
+use crate::policy::throttle::{Share, Signal};
 
 /// What the steps of one process share. Its connections outlive a step, and its budgets span all
 /// steps at once.
@@ -118,6 +122,8 @@ pub struct Downloader {
     /// Cancelled to stop every request at once.
     pub abort: CancellationToken,
     hive: Hive,
+    job: JobId,
+    packed: PackedRequests,
     route: Arc<Route>,
     login_page: Option<LoginPage>,
     extractor: Extractor,
@@ -150,6 +156,8 @@ impl Downloader {
             suspend: CancellationToken::new(),
             abort: CancellationToken::new(),
             hive: step.hive.clone(),
+            job: step.job.id.clone(),
+            packed: PackedRequests::default(),
             login_page: memory.login_page().cloned(),
             route: Arc::new(Route {
                 proxy: secrets.proxy,
@@ -175,6 +183,7 @@ impl Downloader {
             content: is_kept,
             text: is_kept && self.spec.compare == Compare::Text,
             mentions: true,
+            routes: self.spec.render,
         }
     }
 }
@@ -184,6 +193,15 @@ impl Downloader {
 pub struct Validators {
     pub etag: Option<String>,
     pub last_modified: Option<String>,
+}
+
+/// What the scheduler has settled about one request for a body.
+pub struct Terms {
+    pub validators: Option<Validators>,
+    /// Those that are known before the response.
+    pub signals: Signals,
+    pub share: Option<Share>,
+    pub plan: Plan,
 }
 
 /// How a request ended, and what it showed of its host.
@@ -213,6 +231,8 @@ pub enum End<T> {
     Stopped,
     /// The step has no memory left for its links, or no time or memory to convert it.
     Deferred,
+    /// It came plainly, and is to be asked for again in a browser.
+    Lacking(Lack),
 }
 
 /// A body that is stored whole, unless its `signals` refuse the job's purpose.
@@ -235,6 +255,7 @@ enum Halt {
     Failed(Failure),
     Stopped,
     Deferred,
+    Lacking(Lack),
     #[from]
     Hive(Error),
 }
@@ -245,6 +266,7 @@ impl Halt {
             Self::Failed(failure) => Ok(End::Failed(failure)),
             Self::Stopped => Ok(End::Stopped),
             Self::Deferred => Ok(End::Deferred),
+            Self::Lacking(lack) => Ok(End::Lacking(lack)),
             Self::Hive(error) => Err(error),
         }
     }

@@ -4,7 +4,8 @@ use honeybee_core::entry::Partial;
 use honeybee_core::request::Syntax;
 use honeybee_core::settings::PrivateAddresses;
 use honeybee_core::spec::StoreMode;
-use honeybee_core::{Entry, Hop, Role, Spec};
+use honeybee_core::{Entry, Hop, Spec};
+use honeybee_net::browsing::Browsing;
 use honeybee_net::{Render, Request, Upload, coding, headers, packed};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE, IF_NONE_MATCH, REFERER,
@@ -63,10 +64,7 @@ impl Downloader {
                 }
             }
         }
-        Request {
-            render: self.render().filter(|_| matches!(entry.role, Role::Page | Role::Detail)),
-            ..request
-        }
+        request
     }
 
     /// The name by which rules for robots know the agent that we send to `url`.
@@ -102,14 +100,23 @@ impl Downloader {
         }
     }
 
-    fn render(&self) -> Option<Render> {
-        let Spec { wait_for, timeout, max_size, host_limits, .. } = &self.spec;
-        self.spec.render.then(|| Render {
+    pub(super) fn render(&self, url: &Url) -> Render {
+        let Spec { wait_for, timeout, max_size, host_limits, actions, store, extract, .. } =
+            &self.spec;
+        Render {
             wait_for: wait_for.clone(),
             timeout: *timeout,
             limits: host_limits.share(self.credentials.layout.split),
             max_size: *max_size,
-        })
+            browsing: Browsing {
+                job: Some(self.job.to_string()),
+                cookies: self.cookies.of_site(url),
+                storage: self.login_page.as_ref().and_then(|page| page.storage.clone()),
+                actions: actions.clone(),
+                keeps_requests: extract.assets && *store == StoreMode::Warc,
+                login: Vec::new(),
+            },
+        }
     }
 }
 

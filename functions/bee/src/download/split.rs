@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -26,9 +27,9 @@ use crate::policy::throttle::Share;
 const MIN_RANGE_BYTES: u64 = 512 << 10;
 /// What one download holds at most, in all its ranges together.
 const MAX_HELD_BYTES: u64 = 64 << 20;
-/// The least wait after a range has failed. A server that asks for over the most fails the try.
+/// The least and the most wait after a range has failed. The job's timeout ends a long one.
 const PAUSE: Duration = Duration::from_millis(500);
-const MAX_PAUSE: Duration = Duration::from_secs(5);
+const MAX_PAUSE: Duration = Duration::from_secs(3600);
 
 impl Downloader {
     /// Leaves a response as it is if it is small, or could not be told from another version.
@@ -98,6 +99,7 @@ impl Downloader {
                 validator,
                 total: bytes.end,
                 now: self.hive.wall(),
+                has_failed: AtomicBool::new(false),
             }),
             first: Some(std::mem::replace(&mut response.body, stream::empty().boxed())),
             first_end: bytes.start + size,
@@ -120,6 +122,8 @@ struct Source {
     validator: String,
     total: u64,
     now: Timestamp,
+    /// Once a range has failed, the later ones are not asked for until the reader has heard of it.
+    has_failed: AtomicBool,
 }
 
 /// What a range's task reports. `Answered` comes first if anything does but `Failed`.
@@ -139,7 +143,7 @@ struct Ahead {
 struct Reader {
     source: Arc<Source>,
     /// The response that began the download, which holds all the rest. It is given up at
-    /// `first_end` only if the server has shown by then that it serves ranges.
+    /// `first_end` only if the server has answered for all the ranges that have been asked for.
     first: Option<Pieces>,
     first_end: u64,
     ahead: VecDeque<Ahead>,
@@ -172,6 +176,7 @@ impl Reader {
                 // It may allow fewer connections than it is asked for.
                 Some(Event::Failed(_, Some(pause))) if self.width > 1 => {
                     self.ahead.clear();
+                    self.source.has_failed.store(false, Ordering::Relaxed);
                     (self.width, self.unasked) = (self.width / 2, self.position);
                     self.next_start = Instant::now() + pause.max(self.interval);
                 }
@@ -185,10 +190,8 @@ impl Reader {
         let Some(mut piece) = first.try_next().await? else {
             return if self.position == self.source.total { Ok(None) } else { Err(wrong_part()) };
         };
-        if self.position + piece.len() as u64 >= self.first_end
-            && let Some(second) = self.ahead.front_mut()
-        {
-            if let Some(Event::Answered) = second.events.recv().await {
+        if self.position + piece.len() as u64 >= self.first_end && !self.ahead.is_empty() {
+            if self.are_all_answered().await {
                 piece.truncate((self.first_end - self.position) as usize);
                 self.first = None;
             } else {
@@ -198,6 +201,15 @@ impl Reader {
         }
         self.position += piece.len() as u64;
         Ok(Some(piece))
+    }
+
+    async fn are_all_answered(&mut self) -> bool {
+        for range in &mut self.ahead {
+            if !matches!(range.events.recv().await, Some(Event::Answered)) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Starts as many ranges as there are connections for.
@@ -213,7 +225,10 @@ impl Reader {
                 tokio::time::sleep_until(start).await;
                 // Nobody listens to a range that has been given up.
                 let report = |event| _ = report.send(event);
-                if let Err((failure, pause)) = source.fetch(range, &report).await {
+                if !source.has_failed.load(Ordering::Relaxed)
+                    && let Err((failure, pause)) = source.fetch(range, &report).await
+                {
+                    source.has_failed.store(true, Ordering::Relaxed);
                     report(Event::Failed(failure, pause));
                 }
             });
@@ -239,7 +254,7 @@ impl Source {
         let mut response = self.transport.send(request).await.map_err(passing)?;
         if matches!(response.status.as_u16(), 429 | 500..) {
             let asked = headers::retry_after(&response.headers, self.now).unwrap_or_default();
-            let pause = (asked <= MAX_PAUSE).then_some(asked.max(PAUSE));
+            let pause = Some(asked.clamp(PAUSE, MAX_PAUSE));
             return Err((Failure::from_status(response.status), pause));
         }
         let held = range_of(&response, &self.validator, Some(self.total)).map(|(bytes, _)| bytes);

@@ -139,15 +139,19 @@ async fn submit_form(
     values: &[(String, String)],
 ) -> Result<LoginPage, Stop> {
     let before = navigator.go(Hop::first(Request::get(url.clone()), true), None, None).await?;
-    let (page, action, form) = LoginPage::fill_in(url, &before, values)?;
+    let (page, action, form) = match LoginPage::fill_in(url, &before, values) {
+        Err(_) if downloader.spec.render && LoginPage::may_be_scripted(url, &before, values) => {
+            count_sending(step).await?;
+            let hop = Hop::first(Request::get(before.url.clone()), before.private);
+            let login = navigator.log_in_by_browser(&hop, values).await?;
+            return Ok(LoginPage::after_browser(before.url, login, values)?);
+        }
+        filled => filled?,
+    };
     let cookies_before = downloader.cookies.pairs();
 
     navigator.await_turn(&action).await?;
-    // Counted first, so that workers who die waiting for the answer cannot send it without end.
-    let sent = step.current_job().await?.login.sent + 1;
-    if !update(step, |login| login.sent = sent).await? {
-        return Err(Error::LeaseLost.into());
-    }
+    count_sending(step).await?;
     // The values stay out of the hop, which is made to be stored and logged.
     let post = Payload {
         method: Method::POST,
@@ -159,6 +163,12 @@ async fn submit_form(
 
     page.judge([&before, &after], [&cookies_before, &downloader.cookies.pairs()], values)?;
     Ok(page)
+}
+
+/// It comes first, so that workers who die waiting for the answer cannot send a password without end.
+async fn count_sending(step: &Step) -> Result<()> {
+    let sent = step.current_job().await?.login.sent + 1;
+    if update(step, |login| login.sent = sent).await? { Ok(()) } else { Err(Error::LeaseLost) }
 }
 
 /// Records how an attempt ended, and ends this step's turn. Returns until when its batch must wait.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use honeybee_core::{Batch, Entry, Error, Failure, Hop, Host, Result, Step, Timestamp, media_type};
 use honeybee_extract::{Document, FormPage};
+use honeybee_net::browsing::Login;
 use url::{Position, Url};
 
 use crate::download::{Downloader, End};
@@ -86,7 +87,9 @@ impl<'a> Navigator<'a> {
                     continue;
                 }
                 End::Failed(failure) => return Err(failure.into()),
-                End::Stopped | End::Deferred => return Err(Stop::Later(hive.now())),
+                End::Stopped | End::Deferred | End::Lacking(_) => {
+                    return Err(Stop::Later(hive.now()));
+                }
             };
             let content_type = shown.content_type.as_deref();
             let is_text =
@@ -99,6 +102,25 @@ impl<'a> Navigator<'a> {
                 private: hop.may_be_private && fetched.private,
                 url: hop.request.url,
             });
+        }
+    }
+
+    /// Has a browser fill in the form at `hop`.
+    pub async fn log_in_by_browser(
+        &mut self,
+        hop: &Hop,
+        values: &[(String, String)],
+    ) -> Result<Login, Stop> {
+        let (hive, downloader, entry) = (&self.step.hive, self.downloader, self.entry.clone());
+        let throttle = self.await_turn(hop.url()).await?;
+        let started = hive.now();
+        throttle.start(started);
+        let fetched = downloader.browser_login(&entry, hop, values).await?;
+        throttle.end(fetched.signal, started, hive.now());
+        match fetched.end {
+            End::Done(login) => Ok(login),
+            End::Failed(failure) => Err(failure.into()),
+            _ => Err(Stop::Later(hive.now())),
         }
     }
 

@@ -6,13 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use cookie_store::{Cookie, CookieExpiration};
+use cookie_store::{Cookie, CookieDomain, CookieExpiration};
 use honeybee_core::Timestamp;
 use honeybee_core::spec::{self, Header};
+use honeybee_net::browsing::BrowserCookie;
 use honeybee_net::date;
 use honeybee_net::headers::text;
-use http::HeaderMap;
 use http::header::{COOKIE, SET_COOKIE};
+use http::{HeaderMap, HeaderValue};
 use lru::LruCache;
 use parking_lot::Mutex;
 use url::Url;
@@ -197,6 +198,34 @@ impl Jar {
         }
         for (site, cookies) in users_own {
             sites.put(site, cookies);
+        }
+    }
+
+    /// Those of a page's site, for a browser.
+    pub fn of_site(&self, url: &Url) -> Vec<BrowserCookie> {
+        let mut state = self.state.lock();
+        let cookies =
+            state.sites.get(site(url.host_str().unwrap_or_default())).into_iter().flatten();
+        let convert = |cookie: &Stored| BrowserCookie {
+            name: cookie.name().to_owned(),
+            value: cookie.value().to_owned(),
+            domain: match &cookie.domain {
+                CookieDomain::Suffix(domain) if url.domain().is_some() => format!(".{domain}"),
+                domain => domain.into(),
+            },
+            path: String::from(&cookie.path),
+            secure: cookie.secure() == Some(true),
+            http_only: cookie.http_only() == Some(true),
+        };
+        cookies.filter(|cookie| !cookie.is_expired()).map(convert).collect()
+    }
+
+    /// Takes in what a browser's page has done to its cookies.
+    pub fn store_changes(&self, changes: &[spec::Cookie], now: Timestamp) {
+        for spec::Cookie { url, header } in changes {
+            let header =
+                HeaderValue::from_bytes(header.as_bytes()).map(|value| (SET_COOKIE, value));
+            self.store(url, &header.into_iter().collect(), now);
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use honeybee_core::{Failure, Host, Reason};
 use honeybee_extract::{Document, FormPage, Submission};
+use honeybee_net::browsing::{Login, Storage};
 use http::StatusCode;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,9 @@ pub struct LoginPage {
     /// The names of the user's fields, and of all the form's.
     given: Vec<String>,
     names: BTreeSet<String>,
+    /// If scripts built the form: what they stored once it was accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage: Option<Storage>,
 }
 
 /// Where a chain of redirects ended.
@@ -65,8 +69,49 @@ impl LoginPage {
             url: landing.url.clone(),
             given: given.into_iter().map(String::from).collect(),
             names: form.names().into_iter().map(String::from).collect(),
+            storage: None,
         };
         Ok((page, action, submission))
+    }
+
+    /// Whether a page that [`Self::fill_in`] refuses may get its form, or send it, by scripts.
+    pub fn may_be_scripted(login: &Url, landing: &Landing, values: &[(String, String)]) -> bool {
+        let given: Vec<&str> = values.iter().map(|(name, _)| name.as_str()).collect();
+        let is_safe = Host::of(&landing.url).site() == Host::of(login).site()
+            && (landing.url.scheme() == "https" || login.scheme() == "http");
+        let is_post =
+            landing.page.login_form(&given).is_some_and(|form| form.submit(values).is_post);
+        landing.status.is_success() && is_safe && !is_post
+    }
+
+    pub fn after_browser(
+        url: Url,
+        login: Login,
+        values: &[(String, String)],
+    ) -> Result<Self, Failure> {
+        let given: Vec<String> = values.iter().map(|(name, _)| name.clone()).collect();
+        Err(match login {
+            Login::Accepted(storage) => {
+                return Ok(Self {
+                    url,
+                    names: given.iter().cloned().collect(),
+                    given,
+                    storage: Some(storage),
+                });
+            }
+            Login::Rejected(alert) => {
+                rejected("the site still shows its form", Some(&alert), values)
+            }
+            Login::AsksForCode => asks_for_code(),
+            Login::NoForm(names) if names.is_empty() => {
+                failed("its page has no form, even in a browser")
+            }
+            Login::NoForm(names) => failed(&format!(
+                "its form lacks one of {}. It has these: {}",
+                quotable(&given.join(", ")),
+                quotable(&names.join(", "))
+            )),
+        })
     }
 
     /// Whether `url` is this page by its address alone. A home page that holds the form is not,
@@ -78,7 +123,9 @@ impl LoginPage {
         };
         let is_in_both = |pair| url.query_pairs().any(|other| other == pair);
         let mut named = self.url.query_pairs().filter(|it| is_named(&it.0) || is_named(&it.1));
-        self.has_path_of(url) && (is_named(self.url.path()) || named.any(is_in_both))
+        let is_named =
+            is_named(self.url.fragment().unwrap_or(self.url.path())) || named.any(is_in_both);
+        self.has_path_of(url) && is_named && url.fragment() == self.url.fragment()
     }
 
     fn has_path_of(&self, url: &Url) -> bool {
@@ -132,8 +179,7 @@ impl LoginPage {
         } else if self.is_among(page) || (has_stayed && page.login_form(&self.given()).is_some()) {
             "the site showed its form again".to_owned()
         } else if page.forms.iter().any(|form| form.asks_for_one_time_code()) {
-            let cure = "Log in with a browser, and give its cookies with --cookies";
-            return Err(failed(&format!("the site asks for a one-time code. {cure}")));
+            return Err(asks_for_code());
         } else if cookies[1].is_empty() || (cookies[0] == cookies[1] && error.is_some()) {
             "the site set no cookie".to_owned()
         } else {
@@ -141,15 +187,24 @@ impl LoginPage {
         };
         let alert = error.or(new_alerts().next()).map(|alert| &alert.text);
         let message = alert.or(text.as_ref()).or(page.title.as_ref().filter(|_| is_refusal));
-        let message = message.map(|text| quotable(&redacted(text, values)));
-        let message = message.filter(|text| !text.is_empty());
-        let message = message.map(|text| format!(", and says \"{text}\"")).unwrap_or_default();
-        let error = format!(
-            "the login was rejected: {why}{message}. Check the values of --login-field, which \
-             were not sent again"
-        );
-        Err(Failure::new(Reason::Login, error))
+        Err(rejected(&why, message, values))
     }
+}
+
+fn rejected(why: &str, message: Option<&String>, values: &[(String, String)]) -> Failure {
+    let message = message.map(|text| quotable(&redacted(text, values)));
+    let message = message.filter(|text| !text.is_empty());
+    let message = message.map(|text| format!(", and says \"{text}\"")).unwrap_or_default();
+    let error = format!(
+        "the login was rejected: {why}{message}. Check the values of --login-field, which were not sent again"
+    );
+    Failure::new(Reason::Login, error)
+}
+
+fn asks_for_code() -> Failure {
+    failed(
+        "the site asks for a one-time code. Log in with a browser, and give its cookies with --cookies",
+    )
 }
 
 fn no_form(landing: &Landing, given: &[&str]) -> Failure {
@@ -164,11 +219,7 @@ fn no_form(landing: &Landing, given: &[&str]) -> Failure {
             "its page answered {}. Check the URL of --login",
             Failure::from_status(landing.status)
         ),
-        None => {
-            "its page has no form. If a script makes the form, log in with a browser, and give \
-                 its cookies with --cookies"
-                .to_owned()
-        }
+        None => "its page has no form. If a script makes the form, add --render=auto".to_owned(),
     })
 }
 

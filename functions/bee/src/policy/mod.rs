@@ -11,6 +11,8 @@ pub mod poison;
 pub(crate) mod purpose;
 pub mod redirect;
 pub mod referrer;
+pub mod rendering;
 pub mod retry;
 pub mod robots;
+pub mod sizing;
 pub mod throttle;

@@ -12,7 +12,9 @@ pub const MAX_REDIRECTS: u32 = 20;
 pub fn next_hop(response: &Response, from: &Hop, max_redirects: u32) -> Result<Hop, Failure> {
     let is_redirect = matches!(response.status.as_u16(), 301 | 302 | 303 | 307 | 308);
     let location = headers::location(&response.headers, from.url()).filter(|_| is_redirect);
-    let url = location.ok_or_else(|| Failure::from_status(response.status))??;
+    let mut url = location.ok_or_else(|| Failure::from_status(response.status))??;
+    // A server's redirect keeps the route, as in a browser. A script that leaves the page does not.
+    url.set_fragment(from.url().fragment().filter(|_| response.rendered.is_none()));
     if from.redirects >= max_redirects {
         return Err(Failure::new(Reason::Redirect, format!("more than {max_redirects} redirects")));
     }
@@ -58,6 +60,7 @@ mod tests {
 
     fn follow(status: u16, to: Option<&str>, redirects: u32, private: bool) -> Result<Hop, Reason> {
         let response = Response {
+            rendered: None,
             status: status.try_into().unwrap(),
             headers: to.iter().map(|to| (http::header::LOCATION, to.parse().unwrap())).collect(),
             private,

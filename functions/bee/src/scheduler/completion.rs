@@ -81,6 +81,7 @@ impl Scheduler<'_> {
         let mut failure = match fetched.end {
             End::Done(stored) => {
                 progress.attempts += 1;
+                self.learn(&pending, &stored);
                 self.succeed(pending, stored, fetched.private);
                 return Ok(());
             }
@@ -93,6 +94,11 @@ impl Scheduler<'_> {
             }
             End::Redirected(hop) => {
                 self.queue(PendingRequest { hop, resumed: false, latency: None, ..pending });
+                return Ok(());
+            }
+            End::Lacking(lack) => {
+                progress.lack = Some(lack);
+                self.queue(PendingRequest { latency: None, ..pending });
                 return Ok(());
             }
             End::Failed(failure) => failure,
@@ -259,7 +265,7 @@ impl Scheduler<'_> {
             return;
         };
         let (state, keep_for) = match fetched.end {
-            End::Stopped | End::Deferred => return,
+            End::Stopped | End::Deferred | End::Lacking(_) => return,
             End::Failed(failure) if failure.is_shortage => return self.queue_robots(pending),
             End::Redirected(hop) => return self.queue_robots(PendingRequest { hop, ..pending }),
             End::Done(rules) => (RobotsState::Known(rules), robots::KEEP_RULES),

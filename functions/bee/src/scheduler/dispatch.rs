@@ -8,7 +8,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::known_pages::Knowledge;
 use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
-use crate::download::{End, Fetched, Resources};
+use crate::download::{End, Fetched, Resources, Terms};
+use crate::policy::rendering::Plan;
 use crate::policy::robots::{self, Access, RobotsState, SiteFile};
 use crate::policy::throttle::{Signal, Throttle};
 
@@ -78,21 +79,19 @@ impl Scheduler<'_> {
         if self.downloader.pace.as_ref().is_some_and(|it| it.most_in_flight() <= self.tasks.len()) {
             return Next::Nothing;
         }
-        let Some(socket) = self.socket() else {
+        let first = self.hosts[index].pages.front().filter(|_| !is_robots);
+        let plan = first.map(|pending| self.plan(pending)).unwrap_or_default();
+        let Some(socket) = self.socket(plan) else {
             return Next::NotBefore(now + SOCKET_WAIT);
         };
-        self.start(index, is_robots, socket, now);
+        self.start(index, is_robots, plan, socket, now);
         Next::Moved
     }
 
-    fn socket(&self) -> Option<OwnedSemaphorePermit> {
+    fn socket(&self, plan: Plan) -> Option<OwnedSemaphorePermit> {
         let Resources { tabs, sockets, .. } = &self.downloader.resources;
         let take = |budget: &Arc<Semaphore>| budget.clone().try_acquire_owned().ok();
-        if self.downloader.spec.render {
-            take(tabs)
-        } else {
-            take(&self.own_socket).or_else(|| take(sockets))
-        }
+        if plan.renders { take(tabs) } else { take(&self.own_socket).or_else(|| take(sockets)) }
     }
 
     /// A redirect may have led the request for robots.txt to a host that is not to be asked.
@@ -178,6 +177,7 @@ impl Scheduler<'_> {
         &mut self,
         index: usize,
         is_robots: bool,
+        plan: Plan,
         socket: OwnedSemaphorePermit,
         now: Timestamp,
     ) {
@@ -212,6 +212,7 @@ impl Scheduler<'_> {
         let validators = condition.map(|condition| condition.validators.clone());
         let signals = site_files::signals(self.memory, &pending);
         self.dispatched += 1;
+        let terms = Terms { validators, signals, share, plan };
         let (number, downloader) = (self.dispatched, self.downloader.clone());
         self.in_flight.insert(number, now);
         self.tasks.spawn(async move {
@@ -221,9 +222,8 @@ impl Scheduler<'_> {
             } else {
                 let mut partial = pending.entry.progress.partial.take();
                 let before = partial.as_ref().map(|partial| partial.draft.clone());
-                let fetched = downloader
-                    .page(&pending.entry, &pending.hop, validators, signals, share, &mut partial)
-                    .await?;
+                let fetched =
+                    downloader.page(&pending.entry, &pending.hop, terms, &mut partial).await?;
                 let advanced = before.zip(partial.as_ref()).is_some_and(|(before, after)| {
                     before.id == after.draft.id && before.size < after.draft.size
                 });

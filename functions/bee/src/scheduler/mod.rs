@@ -9,6 +9,7 @@ mod dispatch;
 mod earlier_files;
 mod known_pages;
 mod links;
+mod rendering;
 mod session;
 mod shortage;
 mod site_files;
@@ -268,8 +269,12 @@ impl<'a> Scheduler<'a> {
             return self.manifest.unfinished.push(pending.into_entry());
         }
         let pages = &mut self.hosts.entry(host).or_default().pages;
-        // A redirect goes first: signed URLs expire.
-        if pending.hop.redirects > 0 { pages.push_front(pending) } else { pages.push_back(pending) }
+        // A redirect goes first, since signed URLs expire. So does what the next pages will learn from.
+        if pending.hop.redirects > 0 || pending.entry.progress.lack.is_some() {
+            pages.push_front(pending)
+        } else {
+            pages.push_back(pending)
+        }
     }
 
     fn queue_robots(&mut self, pending: PendingRequest) {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use honeybee_core::entry::{Checksum, Home};
 use honeybee_core::spec::Check;
-use honeybee_core::urls::strip_login;
+use honeybee_core::urls::{keep_only_route, strip_login};
 use honeybee_core::{Entry, Request, Role, Spec, names, paging};
 use honeybee_lists::{Options, Row, Source, Templates};
 use percent_encoding::percent_decode_str;
@@ -158,6 +158,11 @@ impl<'a> RowChecker<'a> {
             ));
         }
         let login = take_login(&mut url);
+        if self.spec.render {
+            keep_only_route(&mut url)
+        } else {
+            url.set_fragment(None)
+        }
         let request = self.request(url, (!in_list).then_some(&meta))?;
         for cell in meta.values_mut() {
             let other =

@@ -6,6 +6,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub enum Card {
     Scrape,
+    Browser,
     Links,
     Pace,
     Files,

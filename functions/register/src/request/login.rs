@@ -70,7 +70,7 @@ pub fn url(text: &str) -> Result<Url, String> {
         let cure = "Give the form's with --login-field, and that of HTTP in the start URL";
         return Err(format!("its URL may hold no password. {cure}"));
     }
-    url.set_fragment(None);
+    honeybee_core::urls::keep_only_route(&mut url);
     Ok(url)
 }
 

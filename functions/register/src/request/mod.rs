@@ -13,6 +13,7 @@ mod login;
 mod netrc;
 mod payload;
 mod proxies;
+mod rendering;
 mod rows;
 mod secrets;
 mod submission;
@@ -39,9 +40,10 @@ pub use submission::Submission;
 pub use validate::Validated;
 pub use values::authorities;
 
-use self::form::Card::{Files, Links, Pace, Runs, Scrape};
+use self::form::Card::{Browser, Files, Links, Pace, Runs, Scrape};
 use self::lenient::Shape;
 use self::login::LoginField;
+use self::rendering::RenderMode;
 use self::vars::Var;
 use crate::Error;
 
@@ -388,7 +390,7 @@ pub struct JobRequest {
     /// Without it, a `POST` or `PATCH` that may have arrived is not sent again, even after a crash.
     #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
     idempotent: bool,
-    /// The longest wait for a response, or for its next KiB [default: 30s]
+    /// The longest wait for a response, or for its next KiB [default: 30s; 3m with --scroll or --click]
     ///
     /// Connecting gets at most 24 s of it. A crawl also gives a body at most ten times this for
     /// each MiB.
@@ -402,15 +404,29 @@ pub struct JobRequest {
     /// about 1, 2, 4… seconds. A download that breaks but gets further each time uses none up.
     #[arg(long, value_name = "N", help_heading = REQUESTS, hide_short_help = true)]
     retries: Option<u32>,
-    /// Runs each page's scripts in Chromium first
+    /// Runs each page's scripts in Chromium first; --render=auto does so only where that is needed
     ///
     /// The DOM is kept and read in the page's place; see docs/render.md.
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "always", help_heading = REQUESTS, hide_short_help = true)]
+    #[serde(with = "rendering::RenderKey")]
+    #[schemars(extend("x-form" = Browser.at(1, "Run the page's scripts first").hint("auto does so only where that is needed.")))]
+    render: Option<RenderMode>,
+    /// Renders each page, and scrolls to its end until nothing more loads, up to N times [default: off; N is 100]
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = rendering::SCROLLS, help_heading = REQUESTS, hide_short_help = true)]
+    #[serde(with = "rendering::ScrollKey")]
+    #[schemars(extend("x-form" = Browser.at(3, "Scroll until nothing more loads")))]
+    scroll: Option<String>,
+    /// Renders each page, and presses what this CSS selector matches until it is gone or adds nothing
+    #[arg(long, value_name = "SEL", help_heading = REQUESTS, hide_short_help = true)]
+    #[schemars(extend("x-form" = Browser.at(4, "Click").example("button.more").hint("Pressed until it is gone or adds nothing.")))]
+    click: Option<String>,
+    /// Renders each page, and keeps a PNG of all of it
     #[arg(long, help_heading = REQUESTS, hide_short_help = true)]
-    #[schemars(extend("x-form" = Scrape.at(5, "Run the page's scripts first")))]
-    render: bool,
+    #[schemars(extend("x-form" = Browser.at(5, "Keep a screenshot")))]
+    screenshot: bool,
     /// Renders each page until this CSS selector matches
     #[arg(long, value_name = "SEL", help_heading = REQUESTS, hide_short_help = true)]
-    #[schemars(extend("x-form" = Scrape.at(3, "Wait for").hint("With scripts run: a selector to wait for.")))]
+    #[schemars(extend("x-form" = Browser.at(2, "Wait for").hint("With scripts run: a selector to wait for.")))]
     wait_for: Option<String>,
     /// A header for the start URLs' origins only
     ///
@@ -561,7 +577,7 @@ impl JobRequest {
             let mut keys = schemars::schema_for!(JobRequest).to_value()["properties"].take();
             for flag in flags.get_arguments().filter(|flag| flag.get_action().takes_values()) {
                 let words = flag.get_possible_values();
-                if !words.is_empty() {
+                if !words.is_empty() && keys[flag.get_id().as_str()].get("enum").is_none() {
                     let words = words.iter().map(PossibleValue::get_name).collect();
                     keys[flag.get_id().as_str()]["enum"] = words;
                 }
@@ -592,17 +608,12 @@ impl JobRequest {
             .map_err(|error| Error::Invalid(format!("{}: {}", error.path(), error.inner())))
     }
 
-    /// Whether pages are to be loaded in a browser.
-    pub fn renders(&self) -> bool {
-        self.render || self.wait_for.is_some()
-    }
-
     /// Makes a check of sites into one of the links in local files. These lead to anyone's hosts, so
     /// they get none of the sites' headers, and no login.
     pub fn prepare_for_links(&mut self) {
         self.robots.get_or_insert(RobotsMode::Ignore);
         (self.header, self.login, self.login_field) = Default::default();
-        (self.render, self.sitemaps, self.skip_invalid) = (false, false, true);
+        (self.render, self.sitemaps, self.skip_invalid) = (None, false, true);
     }
 
     /// Whether it has an option that, as it stands, only a `get` takes.

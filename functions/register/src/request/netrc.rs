@@ -12,7 +12,7 @@ const MAX_MACHINES: usize = 1000;
 
 /// A line of comment, a macro up to its empty line, a word in quotes, or a bare word.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?mR)^\s*#.*|^\s*macdef\s.*(?:\r?\n.+)*|"((?:[^"\\]|\\.)*)"|(\S+)"#)
+    Regex::new(r#"(?mR)^\s*#.*|macdef\s.*(?:\r?\n.+)*|"((?:[^"\\\n]|\\.)*)"|(\S+)"#)
         .expect("the expression is well formed")
 });
 
@@ -20,6 +20,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 struct Machine {
     /// `None` for `default`.
     host: Option<String>,
+    port: Option<String>,
     login: String,
     password: String,
 }
@@ -38,14 +39,22 @@ pub fn headers(text: &str, typed: &[String]) -> Result<Vec<Header>, String> {
         urls.filter_map(|url| Some(url.host()?.to_string())).take(MAX_MACHINES).collect();
     typed.dedup();
     let mut headers = Vec::new();
-    for Machine { host, login, password } in machines {
+    for Machine { host, port, login, password } in machines {
+        // Mail and FTP programs name their ports, and those logins are not for the web.
+        let port = match port.as_deref() {
+            None | Some("http" | "https") => String::new(),
+            Some(port) if port.parse().is_ok_and(|it: u16| it != 21) => format!(":{port}"),
+            Some(_) => continue,
+        };
         let line = format!(
             "Authorization: Basic {}",
             BASE64_STANDARD.encode(format!("{login}:{password}"))
         );
         let hosts = host.map_or_else(|| std::mem::take(&mut typed), |host| vec![host]);
         // The file may also serve programs whose machines are no hosts.
-        let own = hosts.iter().filter_map(|host| secrets::header(Some(host), &line).ok());
+        let own = hosts
+            .iter()
+            .filter_map(|host| secrets::header(Some(&format!("{host}{port}")), &line).ok());
         headers.extend(own.map(|header| Header { is_fallback: true, ..header }));
     }
     Ok(headers)
@@ -69,7 +78,8 @@ fn parse(text: &str) -> Option<Vec<Machine>> {
             "default" => machines.push(Machine::default()),
             "login" | "user" => machines.last_mut()?.login = words.next()?.0,
             "password" => machines.last_mut()?.password = words.next()?.0,
-            "account" | "port" | "protocol" => _ = words.next()?,
+            "port" | "protocol" => machines.last_mut()?.port = Some(words.next()?.0),
+            "account" => _ = words.next()?,
             _ if word.starts_with('#') => {
                 comment_end = end + text[end..].find('\n').unwrap_or(text.len())
             }
@@ -82,6 +92,14 @@ fn parse(text: &str) -> Option<Vec<Machine>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_login_with_a_port_is_only_for_that_port() {
+        let text = "machine a port 993 login b password c # was \"d\nmachine a port imap login b\n\
+                    machine e login f password \"g\" macdef init\ncd x";
+        let hosts = headers(text, &[]).unwrap().into_iter().map(|it| it.host.unwrap());
+        assert_eq!(Vec::from_iter(hosts), ["a:993", "e"]);
+    }
 
     #[test]
     fn comments_and_macros_are_passed_over_and_a_password_may_hold_any_mark() {

@@ -8,6 +8,7 @@ use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, RobotsMode, ScopeM
 use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec, row};
 use honeybee_extract::Reader;
 
+use super::rendering::RenderMode;
 use super::values::{self, about, duration, size, tolerance, within};
 use super::{JobRequest, NewLimits, downloads, login, netrc, proxies, rows, secrets, unattended};
 use crate::Error;
@@ -54,7 +55,7 @@ impl JobRequest {
             content_disposition, remote_time, expect, min_size,
             per_host, rate, limit_rate, split, robots, purpose,
             max_pages, max_time, max_cost, max_failures, max_size,
-            timeout, retries, render, wait_for, header, header_for, cookies, user_agent, proxy,
+            timeout, retries, render, scroll, click, screenshot: _, wait_for, header, header_for, cookies, user_agent, proxy,
             ca_cert, insecure, http1, netrc,
             method: _, body: _, form: _, idempotent, cursor,
             login, login_field,
@@ -66,7 +67,8 @@ impl JobRequest {
         let for_hosts =
             for_hosts.map(|[host, line]| about("header_for", secrets::header(Some(host), line)));
         let cookies = optional("cookies", cookies, |text| secrets::cookies(&text, hive.wall()))?;
-        let logins = optional("netrc", netrc, |text| netrc::headers(&text, &urls))?;
+        let typed = if check == Some(honeybee_core::spec::Check::Links) { &[] } else { &urls[..] };
+        let logins = optional("netrc", netrc, |text| netrc::headers(&text, typed))?;
         let logins = logins.into_iter().flatten().map(Ok);
         let (proxy, proxies) =
             optional("proxy", proxy.as_deref(), proxies::parse)?.unwrap_or_default();
@@ -111,7 +113,17 @@ impl JobRequest {
                 "user_agent",
                 values::user_agent(user_agent.as_deref().unwrap_or(honeybee_core::PRODUCT)),
             )?,
-            timeout: about("timeout", duration(timeout.as_deref().unwrap_or("30s"), MAX_TIMEOUT))?,
+            timeout: about(
+                "timeout",
+                duration(
+                    timeout.as_deref().unwrap_or(if scroll.or(click).is_some() {
+                        "3m"
+                    } else {
+                        "30s"
+                    }),
+                    MAX_TIMEOUT,
+                ),
+            )?,
             retries: about("retries", within(retries.unwrap_or(3), 0, 100))?,
             max_size: optional("max_size", max_size.as_deref(), size)?
                 .unwrap_or(is_crawl.then_some(CRAWL_MAX_SIZE)),
@@ -160,7 +172,9 @@ impl JobRequest {
                 remove,
             },
             newer_selectors: false,
-            render: render || wait_for.is_some(),
+            render: self.renders(),
+            render_auto: render == Some(RenderMode::Auto),
+            actions: self.actions()?,
             wait_for: optional("wait_for", wait_for, values::wait_for)?,
             since: None,
             compare: compare.unwrap_or_default(),

@@ -49,7 +49,8 @@ pub async fn output(hive: &Hive, spec: &Spec) -> Result<(), Error> {
 pub async fn workers(hive: &Hive, spec: &Spec) -> Result<bool, Error> {
     let roster = hive.roster().await?;
     let uses_bees = !roster.bees.is_empty();
-    let renders_elsewhere = spec.render && (uses_bees || !hive.settings.is_local);
+    let renders_elsewhere =
+        spec.render && (uses_bees || !(hive.settings.is_local || hive.settings.has_render_bee));
     match roster.lacks_a_browser(hive.now()).filter(|_| renders_elsewhere) {
         Some(why) => Err(Error::Invalid(format!("--render: {why}"))),
         None => Ok(uses_bees),

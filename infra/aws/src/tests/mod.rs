@@ -22,7 +22,14 @@ fn table(script: &Script) -> DynamoTable {
 }
 
 fn queue(script: &Script) -> SqsQueue {
-    let urls = QueueUrls { register: "r".into(), bee: "b".into(), post_process: "p".into() };
+    let urls = QueueUrls {
+        register: "r".into(),
+        bee: "b".into(),
+        small_bee: None,
+        render_bee: None,
+        own_bee: Default::default(),
+        post_process: "p".into(),
+    };
     SqsQueue::new(&script.config, urls)
 }
 

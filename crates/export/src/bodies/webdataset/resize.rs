@@ -84,7 +84,9 @@ fn shrink(image: &RgbImage, most: u32) -> RgbImage {
     let from =
         TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image).expect(FITS);
     let mut to = TypedImage::<U8x3>::from_buffer(width, height, &mut small).expect(FITS);
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Hamming));
+    // Where each pixel covers several, their mean is as good as a wider filter, at half the work.
+    let filter = if scale <= 0.5 { FilterType::Box } else { FilterType::Bilinear };
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter));
     Resizer::new().resize_typed(&from, &mut to, &options).expect("nothing is cropped");
     small
 }

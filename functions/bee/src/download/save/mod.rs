@@ -15,13 +15,14 @@ use honeybee_core::names::{self, Served};
 use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::spec::{DeliveryMode, Kind, StoreMode};
-use honeybee_core::{Entry, Failure, Hop, Role};
+use honeybee_core::{Entry, Failure, Hop, Role, media_type};
 use honeybee_documents as documents;
 use honeybee_extract::limits::MAX_SCRIPT_TIME;
 use honeybee_extract::{
     Call, Document, Link, LinkKind, Page, Parts, Reader, header_forbids_following,
 };
 use honeybee_media::{Sample, dimensions, is_mislabelled_html};
+use honeybee_net::browsing::Rendered;
 use honeybee_net::coding::{self, Coding};
 use honeybee_net::headers::{self, ContentRange};
 use honeybee_net::{Response, disposition, packed};
@@ -33,6 +34,7 @@ use super::buffer::{Buffer, SMALL_BYTES};
 use super::gate::{self, MAX_HELD_BYTES};
 use super::tee::Tee;
 use super::{Downloaded, Downloader, Halt, expect, resume};
+use crate::policy::rendering::Plan;
 
 struct Download<'a> {
     downloader: &'a Downloader,
@@ -50,6 +52,8 @@ struct Download<'a> {
     first: FirstResponse,
     /// How many it may use.
     connections: u32,
+    plan: Plan,
+    rendered: Option<Box<Rendered>>,
 }
 
 pub(super) async fn save(
@@ -58,13 +62,13 @@ pub(super) async fn save(
     hop: &Hop,
     mut response: Response,
     signals: Signals,
-    connections: u32,
+    (connections, plan): (u32, Plan),
     partial: &mut Option<Box<Partial>>,
 ) -> Result<Downloaded, Halt> {
     keep_own_coding(downloader, entry, hop, &mut response).await?;
     let asked_for_range = partial.is_some();
     let resumed = partial.as_deref().and_then(|it| resume::the_rest(it, entry, &response));
-    let Response { status, mut headers, private, body } = response;
+    let Response { status, mut headers, private, body, rendered } = response;
     let codings = coding::codings(&headers);
     if resumed.is_none() {
         if let Some(stale) = partial.take() {
@@ -122,6 +126,8 @@ pub(super) async fn save(
         signals,
         first,
         connections,
+        plan,
+        rendered,
     };
 
     if resumed.is_none() {
@@ -377,6 +383,10 @@ impl<'a> Download<'a> {
         } else {
             self.page_of_headers(false)
         };
+        let is_html = content_type.as_deref().is_some_and(media_type::is_html);
+        if let Some(lack) = self.plan.lack(&page, &downloader.spec.extract).filter(|_| is_html) {
+            return Err(Halt::Lacking(lack));
+        }
         if let Some(kind) = kind.filter(|_| page.scraped.markdown.is_none() && !self.is_refused()) {
             let document = Document::new(self.hop.url(), content_type.as_deref(), &body);
             downloader.convert(entry, self.hop, kind, &document).await?.add_to(&mut page.scraped);
@@ -404,7 +414,7 @@ impl<'a> Download<'a> {
             return Ok(Downloaded { status, page, signals, ..Downloaded::default() });
         }
 
-        let info = match downloader.spec.store {
+        let mut info = match downloader.spec.store {
             _ if !self.is_kept() => self.info(self.body.size, &sha256),
             StoreMode::None => self.info(self.body.size, &sha256),
             StoreMode::Files => {
@@ -422,6 +432,17 @@ impl<'a> Download<'a> {
                 BodyInfo { warc, ..self.info(self.body.size, &sha256) }
             }
         };
+        match self.rendered.take() {
+            Some(rendered) if self.is_kept() => {
+                let (owner, name) = self.name();
+                info.rendition = downloader.keep_rendition(&owner, &name, *rendered).await?;
+            }
+            Some(_) => info.rendition.rendered = true,
+            None => {
+                info.rendition.shell =
+                    page.is_shell && entry.role != Role::Asset && !self.first.mislabelled
+            }
+        }
         let is_invariant = !headers::varies(&self.headers);
         let Self { status, signals, .. } = self;
         Ok(Downloaded { status, body: info, page, nofollow, is_invariant, signals })

@@ -81,8 +81,13 @@ impl Download<'_> {
         resume::describe_the_rest(&mut headers, partial.draft.size, total);
         let unwritten = self.buffer.take().await?.bytes;
         let body = futures::stream::iter([Ok(unwritten)]).chain(self.body.rest()).boxed();
-        let response =
-            Response { status: StatusCode::PARTIAL_CONTENT, headers, private: self.private, body };
+        let response = Response {
+            status: StatusCode::PARTIAL_CONTENT,
+            headers,
+            private: self.private,
+            body,
+            rendered: None,
+        };
         self.downloader.resources.suspended.keep(
             partial,
             Suspended { hop: self.hop.clone(), response, connections: self.connections },
