@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use honeybee_core::settings::PrivateAddresses;
@@ -126,6 +127,11 @@ impl Backend {
 
     pub fn is_local(&self) -> bool {
         self.local.is_some()
+    }
+
+    /// How often to look at a job that is awaited.
+    pub fn tick(&self) -> Duration {
+        Duration::from_millis(if self.is_local() { 100 } else { 1000 })
     }
 
     pub fn check_writable(&self) -> Result<()> {

@@ -10,13 +10,16 @@ mod backend;
 mod bearer;
 mod commands;
 mod draft;
+mod errand;
 mod exit;
 mod inputs;
+mod mcp;
 mod object;
 mod places;
 mod portable;
 mod print;
 mod render_worker;
+mod search_text;
 mod serve;
 #[cfg(feature = "aws")]
 mod stack;

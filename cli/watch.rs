@@ -182,7 +182,7 @@ impl<'a> Watch<'a> {
     }
 
     async fn wait_for_news(&mut self) -> Result<()> {
-        let tick = Duration::from_millis(if self.backend.is_local() { 100 } else { 1000 });
+        let tick = self.backend.tick();
         let Some(worker) = &mut self.worker else {
             tokio::time::sleep(tick).await;
             return Ok(());

@@ -15,7 +15,7 @@ use tokio::sync::{RwLock, Semaphore, mpsc};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::exit::Interrupted;
-use crate::render_worker;
+use crate::{print, render_worker};
 
 /// How many steps of a stage run at once. A Bee mostly waits; the others compute, and each holds
 /// its share of a lane in memory.
@@ -85,6 +85,16 @@ impl Worker {
             tokio::spawn(shared.clone().poll(event, stage));
         }
         Self { reports, shared, renderer }
+    }
+
+    /// For a server: prints the errors that will not pass by themselves, and never returns.
+    pub async fn report_errors(worker: Option<&mut Self>) {
+        if let Some(worker) = worker {
+            while let Some(report) = worker.reports.recv().await {
+                report.err().iter().for_each(|error| print::note(format!("error: {error}")));
+            }
+        }
+        std::future::pending().await
     }
 
     pub fn is_busy(&self) -> bool {

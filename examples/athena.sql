@@ -57,6 +57,7 @@ CREATE EXTERNAL TABLE pages (
     `shell` boolean,
     `screenshot` string,
     `more_to_load` boolean,
+    `requests_failed` boolean,
     `requested` string
 )
 PARTITIONED BY (`day` string, `job` string)

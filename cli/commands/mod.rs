@@ -13,13 +13,17 @@ mod destroy;
 mod diff;
 mod doctor;
 mod export;
+mod help;
+mod job_options;
 mod links;
+mod mcp;
 mod output;
 mod read;
 mod results;
 mod schedules;
 mod serve;
 mod start;
+mod status;
 mod work;
 
 use std::io::Write;
@@ -30,6 +34,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use honeybee_core::spec::Kind;
 use honeybee_register::JobRequest;
 
+use self::help::{CRAWL_FLAGS, GET_FLAGS, TRY_FLAGS, short_help};
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::inputs;
@@ -53,9 +58,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Download each URL to a file
+    #[command(mut_args(|flag| short_help(flag, &GET_FLAGS)))]
     Get(Start),
     /// Follow links from the URLs
+    #[command(mut_args(|flag| short_help(flag, &CRAWL_FLAGS)))]
     Crawl(Start),
+    /// Print a page or a document as Markdown
+    Read(read::Args),
     /// Run a job file, whose keys are the long flags with _, plus kind and urls
     Run {
         #[arg(value_name = "JOB.toml")]
@@ -65,6 +74,7 @@ enum Command {
         detach: bool,
     },
     /// Fetch one page, print its record and links, and store nothing
+    #[command(mut_args(|flag| short_help(flag, &TRY_FLAGS)))]
     Try {
         /// Fetch it as get would, not as crawl
         #[arg(long)]
@@ -122,6 +132,7 @@ enum Command {
     /// List or stop the jobs that --every repeats
     Schedules(schedules::Args),
     /// Queue URLs to download and print the job's id; reads standard input when given none
+    #[command(mut_args(|flag| short_help(flag, &GET_FLAGS)))]
     Register(Box<JobRequest>),
     /// Run queued work until there is none; any number may run at once
     Work {
@@ -135,6 +146,8 @@ enum Command {
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8722")]
         listen: String,
     },
+    /// Serve tools to an agent, by the Model Context Protocol on standard input and output
+    Mcp,
     /// Be a portable Bee: fetch pages for a hive that is elsewhere
     Bee(bee::Args),
     /// Add, list or remove the hive's portable Bees
@@ -168,12 +181,14 @@ struct JobArg {
 }
 
 pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
-    // The first three do that work among their own, and the others use no hive.
+    // The first four do that work among their own, and the others use no hive.
     if !matches!(
         command,
         Command::Delete { .. }
             | Command::Work { .. }
             | Command::Serve { .. }
+            | Command::Mcp
+            | Command::Read(_)
             | Command::Bee(_)
             | Command::Check(_)
             | Command::Doctor(_)
@@ -202,6 +217,8 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
             request.kind = if is_download { Kind::Get } else { Kind::Crawl };
             start::try_url(&backend, *request).await
         }
+        Command::Read(args) => read::run(&backend, args).await,
+        Command::Mcp => mcp::run(&backend).await,
         Command::Check(args) => check::run(&backend, args).await,
         Command::Results(args) => results::run(&backend, args).await,
         Command::Links(args) => links::run(&backend, args).await,
@@ -210,9 +227,9 @@ pub async fn run(Cli { command, backend }: Cli) -> Result<Exit> {
         Command::Export(args) => export::run(&backend, args).await,
         Command::Cat(args) => cat::run(&backend, args).await,
         Command::Status { job, wait, json } => {
-            read::status(&backend, job.job.as_deref(), wait, json).await
+            status::status(&backend, job.job.as_deref(), wait, json).await
         }
-        Command::Jobs { json } => read::jobs(&backend, json).await,
+        Command::Jobs { json } => status::jobs(&backend, json).await,
         Command::Pause(which) => control::pause(&backend, which.job.as_deref()).await,
         Command::Resume(again) => control::again(&backend, again, control::Way::Resume).await,
         Command::Retry(again) => control::again(&backend, again, control::Way::Retry).await,

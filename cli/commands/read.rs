@@ -1,65 +1,59 @@
-//! `jobs` and `status`.
+//! `read`: one page or document as Markdown.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, anyhow};
-use honeybee_core::spec::Kind;
-use honeybee_register::{State, Status, service};
+use anyhow::{Result, bail};
+use honeybee_core::{Record, caveat};
 
+use super::job_options::{JobOptions, TakesOptions};
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
-use crate::print::{self, plain};
-use crate::summary::{cost, summary, tally};
-use crate::waiting;
-use crate::watch::{Watch, has_stopped};
+use crate::print::{self, Terminal};
+use crate::trial::{one_page, trial};
+use crate::worker::Interrupts;
+use crate::{errand, inputs, summary};
 
-pub async fn jobs(args: &BackendArgs, json: bool) -> Result<Exit> {
-    let mut jobs = if args.is_absent() {
-        Vec::new()
-    } else {
-        service::all_jobs(&args.open().await?.hive).await?
-    };
-    jobs.retain(|job| !job.deleting);
-    let mut out = io::stdout().lock();
-    if json {
-        let statuses: Vec<Status> = jobs.iter().map(Status::of).collect();
-        writeln!(out, "{}", serde_json::to_string_pretty(&statuses)?)?;
-    } else if jobs.is_empty() {
-        print::note("There are no jobs yet. Start one with get or crawl.");
-    } else {
-        let names =
-            jobs.iter().filter_map(|job| job.name.as_ref()).map(|name| name.chars().count());
-        let widths = [15, names.max().unwrap_or(0).max(4), 5, 11, 16];
-        print::row(&mut out, &widths, &["ID", "NAME", "KIND", "STATE", "CREATED (UTC)", "URLS"])?;
-        for job in &jobs {
-            let kind = if job.kind == Kind::Get { "get" } else { "crawl" };
-            let (name, state) = (job.name.as_deref().unwrap_or("-"), State::of(job).to_string());
-            let created = job.created_at.to_string()[..16].replace('T', " ");
-            let cells = [job.id.as_str(), name, kind, &state, &created, &tally(job)];
-            print::row(&mut out, &widths, &cells)?;
-        }
-    }
-    Ok(Exit::Done)
+#[derive(clap::Args)]
+#[command(mut_args(|flag| flag.hide_short_help(false)))]
+pub struct Args {
+    /// A page, or a document such as a PDF or Word file
+    url: String,
+    #[command(flatten)]
+    options: JobOptions<Self>,
 }
 
-pub async fn status(args: &BackendArgs, job: Option<&str>, wait: bool, json: bool) -> Result<Exit> {
-    let backend = args.open_existing().await?;
-    let mut job = service::find(&backend.hive, job).await?;
-    if wait {
-        let stopped = Watch::new(&backend, &job.id, None).until(has_stopped).await?;
-        job = stopped.ok_or_else(|| anyhow!("job {} was deleted", job.id))?;
+impl TakesOptions for Args {
+    #[rustfmt::skip]
+    const KEYS: &[&str] = &[
+        "content", "remove", "render", "wait_for", "scroll", "click", "purpose", "max_size",
+        "timeout", "retries", "header", "cookies", "netrc", "login", "login_field", "user_agent",
+        "proxy", "ca_cert", "insecure",
+    ];
+}
+
+pub async fn run(place: &BackendArgs, Args { url, options }: Args) -> Result<Exit> {
+    let mut request = *options.0;
+    (request.urls, request.markdown) = (vec![url], true);
+    let mut request = one_page(request)?;
+    inputs::load(&mut request)?;
+    let mut interrupts = Interrupts::listen()?;
+    let backend = if place.is_absent() { None } else { Some(place.open().await?) };
+    let Some((_, page)) = trial(backend.as_ref(), request, interrupts.next()).await? else {
+        return Ok(Exit::Interrupted);
+    };
+    let record: Record = serde_json::from_value(page)?;
+    if record.shell {
+        print::note(summary::explain(&caveat::shells(1)));
     }
-    let waits = if json { Vec::new() } else { waiting::lines(&backend.hive, &job).await? };
-    let mut out = io::stdout().lock();
-    if json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&Status::of(&job))?)?;
-    } else {
-        for line in summary(&backend, &job, None).lines().chain([cost(&backend, &job).as_str()]) {
-            writeln!(out, "{}", plain(line))?;
-        }
-        for line in waits {
-            writeln!(out, "  {:<12} {}", "waiting", plain(&line))?;
-        }
+    let markdown = errand::markdown(&record)?;
+    let mut out: Box<dyn Write> = match io::stdout() {
+        out if out.is_terminal() => Box::new(Terminal::new(out)),
+        out => Box::new(out),
+    };
+    writeln!(out, "{}", markdown.trim_end())?;
+    out.flush()?;
+    match errand::shortfall(&record) {
+        Some(why) => bail!("that is only a part: {why}"),
+        None => Ok(Exit::Done),
     }
-    Ok(if wait { Exit::of(&job) } else { Exit::Done })
 }

@@ -1,8 +1,10 @@
 //! `results`.
 
-use anyhow::Result;
-use honeybee_core::Record;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result};
 use honeybee_core::caveat::{self, Caveat};
+use honeybee_core::{Cursor, Job, Record};
 use honeybee_export::Filter;
 use honeybee_register::service;
 use indicatif::HumanBytes;
@@ -10,9 +12,10 @@ use serde_json::{Value, json};
 
 use super::JobArg;
 use super::output::{OutputArgs, explain};
-use crate::backend::BackendArgs;
+use crate::backend::{Backend, BackendArgs};
 use crate::exit::Exit;
-use crate::print;
+use crate::print::{self, Terminal};
+use crate::watch::has_stopped;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,18 +33,23 @@ pub struct Args {
     /// Only the URLs that failed or were lost
     #[arg(long, conflicts_with_all = ["items", "unique"])]
     failed: bool,
+    /// Print each record as JSON as it arrives, until the job ends or is paused
+    #[arg(long, conflicts_with_all = ["items", "unique", "changed", "failed", "format", "output"])]
+    follow: bool,
     #[command(flatten)]
     output: OutputArgs,
 }
 
 pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
-    let hive = backend.open_existing().await?.hive;
-    let job = service::find(&hive, args.job.job.as_deref()).await?;
+    let opened = backend.open_existing().await?;
+    let (job, hive) = (service::find(&opened.hive, args.job.job.as_deref()).await?, &opened.hive);
+    if args.follow {
+        return follow(&opened, job).await;
+    }
     let filter = Filter { unique: args.unique, changed: args.changed, failed: args.failed };
     let output = args.output.open(backend).await?;
     if args.items {
-        let (items, caveats) =
-            honeybee_export::items(&hive, &job, filter).await.map_err(explain)?;
+        let (items, caveats) = honeybee_export::items(hive, &job, filter).await.map_err(explain)?;
         output.write(items, |item| vec![item.into()]).await?;
         caveats.iter().for_each(|caveat| print::note(&caveat.message));
         if let Caveat { count: 1.., message, .. } = caveat::cut_short(&job.counts) {
@@ -51,10 +59,29 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
             print::note(message);
         }
     } else {
-        let records = honeybee_export::records(&hive, &job, filter).map_err(explain)?;
+        let records = honeybee_export::records(hive, &job, filter).map_err(explain)?;
         output.write(records, |record| vec![line(record, job.since.is_some())]).await?;
     }
     Ok(Exit::Done)
+}
+
+async fn follow(backend: &Backend, mut job: Job) -> Result<Exit> {
+    let mut cursor = Cursor::default();
+    loop {
+        while !cursor.is_at_end_of(&job) {
+            let records = backend.hive.records(&job, &mut cursor).await?;
+            let lines = String::from_iter(records.iter().map(|it| format!("{}\n", json!(it))));
+            match io::stdout() {
+                out if out.is_terminal() => Terminal::new(out).write_all(lines.as_bytes())?,
+                mut out => out.write_all(lines.as_bytes())?,
+            }
+        }
+        if has_stopped(&job) {
+            return Ok(Exit::Done);
+        }
+        tokio::time::sleep(backend.tick()).await;
+        job = backend.hive.job(&job.id).await?.context("the job was deleted")?.value;
+    }
 }
 
 fn line(record: Record, shows_change: bool) -> Value {

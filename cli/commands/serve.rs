@@ -30,17 +30,9 @@ pub async fn serve(args: &BackendArgs, listen: &str) -> Result<Exit> {
     if backend.is_local() {
         tokio::spawn(honeybee_register::run_clock(backend.hive.clone()));
     }
-    let report_errors = async {
-        while let Some(worker) = &mut worker
-            && let Some(report) = worker.reports.recv().await
-        {
-            report.err().iter().for_each(|error| print::note(format!("error: {error}")));
-        }
-        std::future::pending::<()>().await;
-    };
     tokio::select! {
         served = axum::serve(listener, serve::router(backend, args.stack.clone(), token)) => served?,
-        () = report_errors => {}
+        () = Worker::report_errors(worker.as_mut()) => {}
         () = interrupts.next() => {}
     }
     if let Some(worker) = worker {

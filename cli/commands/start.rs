@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, anyhow};
 use honeybee_core::message::Event;
 use honeybee_core::spec::{Kind, StoreMode};
-use honeybee_core::{Cursor, Job, Outcome, Phase, Reason};
+use honeybee_core::{Cursor, Job, Outcome, Phase, Reason, Spec};
 use honeybee_register::JobRequest;
 
 use super::schedules;
@@ -32,6 +32,7 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
     let folder_to_fill = choose_output(&backend, &mut request, detach)?;
     let job = backend.writer.submit(request, lists).await?;
     schedules::announce(&backend, &job);
+    announce_time_limit(&backend, &job).await?;
     let exit = if detach {
         register(&backend, &job).await?
     } else {
@@ -46,6 +47,23 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
         print::note(format!("Schedule {schedule} was removed, since its first run was refused."));
     }
     Ok(exit)
+}
+
+/// A stack's default limit of time can end a polite crawl long before its limit of pages would.
+async fn announce_time_limit(backend: &Backend, job: &Job) -> Result<()> {
+    let is_open_ended = job.kind == Kind::Crawl && job.limits.time.is_none();
+    let Some(time) = job.default_limits.time.filter(|_| is_open_ended) else { return Ok(()) };
+    let spec: Spec = job.spec.read(&backend.hive).await?;
+    let pages = time.div_duration_f64(spec.host_limits.interval).round() as u64;
+    if pages < job.limits.or(job.default_limits).pages.unwrap_or(u64::MAX) {
+        print::note(format!(
+            "The stack ends this job after {}, which at this rate is {} of one host. \
+             --max-time gives it longer.",
+            print::counted(time.as_secs() / 3600, "hour"),
+            print::counted(pages, "page"),
+        ));
+    }
+    Ok(())
 }
 
 /// Settles where the files go. Returns the local folder, if they must come down from a stack.

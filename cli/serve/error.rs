@@ -15,6 +15,10 @@ impl Error {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         Self(Problem::new(status, detail))
     }
+
+    pub fn into_parts(self) -> (StatusCode, String) {
+        (self.0.status, self.0.detail)
+    }
 }
 
 impl<E: Into<anyhow::Error>> From<E> for Error {

@@ -5,6 +5,7 @@
 
 mod assets;
 mod error;
+mod firecrawl;
 mod guard;
 mod index;
 mod lookup;
@@ -32,7 +33,7 @@ use crate::bearer::Bearer;
 
 /// What the routes share.
 struct Server {
-    backend: Backend,
+    backend: Arc<Backend>,
     stack: Option<String>,
     indexes: Arc<Indexes>,
     previews: Semaphore,
@@ -46,7 +47,7 @@ type QueryResult<T> = std::result::Result<Query<T>, QueryRejection>;
 pub fn router(backend: Backend, stack: Option<String>, token: Option<Bearer>) -> Router {
     let (hive, routes) = (backend.hive.clone(), backend.writer.routes());
     let server = Server {
-        backend,
+        backend: Arc::new(backend),
         stack,
         indexes: Indexes::start(hive),
         previews: Semaphore::new(preview::AT_ONCE),
@@ -64,6 +65,7 @@ pub fn router(backend: Backend, stack: Option<String>, token: Option<Bearer>) ->
         .route("/jobs/{id}/lookup", get(lookup::lookup))
         .route("/jobs/{id}/body", get(lookup::body))
         .route("/jobs/{id}/reports/{report}", get(reports::download))
+        .merge(firecrawl::routes())
         .method_not_allowed_fallback(api::wrong_method)
         .with_state(Arc::new(server))
         .merge(routes)

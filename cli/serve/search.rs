@@ -5,10 +5,10 @@ use axum::extract::{Query, State};
 use honeybee_post_process::backlog::Backlog;
 use serde::Serialize;
 
-use super::index::{hosts, records, text, timeline};
+use super::index::{hosts, records, timeline};
 use super::{Named, QueryResult, Result, Shared};
 use crate::exit::refuse;
-use crate::waiting;
+use crate::{search_text, waiting};
 
 const MAX_WORDS: usize = 16;
 
@@ -26,7 +26,7 @@ pub async fn records(
     query: QueryResult<records::Search>,
 ) -> Result<Json<Matches>> {
     let Query(search) = query?;
-    if text::terms(&search.q).len() > MAX_WORDS {
+    if search_text::terms(&search.q).len() > MAX_WORDS {
         return Err(refuse(format!("search for at most {MAX_WORDS} words at a time")).into());
     }
     let after = if search.cursor.is_empty() { Ok(0) } else { search.cursor.parse() };

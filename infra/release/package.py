@@ -105,6 +105,12 @@ def build(needs_functions: bool) -> dict[str, Path]:
     return built | {COMMAND: binaries.build_for_macos()}
 
 
+def python_module() -> Files:
+    folder = CHECKOUT / "python/honeybee_crawler"
+    paths = sorted([*folder.glob("*.py"), folder / "py.typed"])
+    return zips.under(folder.name, {path.name: File(path.read_bytes()) for path in paths})
+
+
 def package_command(built: Path | None, ready_zips: Path | None, to: Path) -> list[Path]:
     level, processor = 1 if built else 9, PACKAGED_PROCESSOR
     names = (COMMAND, *FUNCTIONS)
@@ -125,6 +131,7 @@ def package_command(built: Path | None, ready_zips: Path | None, to: Path) -> li
         licence=MANIFEST["workspace"]["package"]["license"],
         readme=(CHECKOUT / "README.md").read_text(encoding="utf-8"),
         licence_files=legal,
+        modules=python_module(),
         scripts={COMMAND: command},
         data=zips.under(STACK_IN_WHEEL, stack),
     )

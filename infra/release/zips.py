@@ -49,6 +49,7 @@ class Wheel:
     licence: str
     readme: str
     licence_files: Files
+    modules: Files
     # Installed on the PATH.
     scripts: Files
     # Installed under the folder above that of the scripts.
@@ -59,7 +60,8 @@ class Wheel:
         tag, info = f"py3-none-{self.platform}", f"{stem}.dist-info"
         wheel = f"Wheel-Version: 1.0\nGenerator: honeybee\nRoot-Is-Purelib: false\nTag: {tag}\n"
         files = (
-            under(f"{stem}.data/scripts", self.scripts)
+            self.modules
+            | under(f"{stem}.data/scripts", self.scripts)
             | under(f"{stem}.data/data", self.data)
             | under(f"{info}/licenses", self.licence_files)
             | under(info, {"METADATA": File(self.metadata()), "WHEEL": File(wheel.encode())})
@@ -73,6 +75,7 @@ class Wheel:
             f"Name: {WHEEL_NAME}",
             f"Version: {python_version(self.version)}",
             f"Summary: {self.summary}",
+            "Requires-Python: >=3.10",
             f"License-Expression: {self.licence}",
             *(f"License-File: {name}" for name in self.licence_files),
             "Description-Content-Type: text/markdown",

@@ -438,7 +438,9 @@ fn a_bad_selector_and_a_missing_or_broken_browser_are_named() {
     get("--render", "PATH", "/nowhere").exits(2).says("needs Chromium, and none is on PATH");
     get("--render", "HONEYBEE_CHROMIUM", "/nowhere").exits(2).says("/nowhere, which is no program");
 
-    sandbox.write("broken", "#!/bin/sh\necho 'libnss3.so: no such file' >&2\n");
+    let seen = sandbox.path("environment");
+    let program = format!("#!/bin/sh\nenv >{seen:?}\necho 'libnss3.so: no such file' >&2\n");
+    sandbox.write("broken", program);
     fs::set_permissions(sandbox.path("broken"), fs::Permissions::from_mode(0o755)).unwrap();
     get("--wait-for a:contains(b)", "HONEYBEE_CHROMIUM", "./broken")
         .exits(2)
@@ -448,6 +450,8 @@ fn a_bad_selector_and_a_missing_or_broken_browser_are_named() {
     get("--render", "HONEYBEE_CHROMIUM", "./broken").exits(1);
     let error = sandbox.records()[&site.url("/")]["error"].to_string();
     assert!(error.contains("broken did not start: libnss3.so: no such file"), "{error}");
+    let seen = fs::read_to_string(seen).unwrap();
+    assert!(seen.contains("HOME=") && !seen.contains("HONEYBEE_"), "{seen}");
 }
 
 #[test]

@@ -34,10 +34,13 @@ fn get(desk: &Desk, site: &Site, flags: &str) -> Value {
 const ON_SCROLL: &str =
     "new IntersectionObserver(([it]) => it.isIntersecting && more()).observe(button)";
 
+const ON_CLICK: &str = "button.onclick = () => {
+    button.disabled = true;
+    setTimeout(() => more().then(() => button.disabled = false), 700);
+}";
+
 fn acts_on_pages(desk: &Desk) {
-    for (site, flags) in
-        [(feed(4, ON_SCROLL), "--scroll"), (feed(4, "button.onclick = more"), "--click button")]
-    {
+    for (site, flags) in [(feed(4, ON_SCROLL), "--scroll"), (feed(4, ON_CLICK), "--click button")] {
         let record = get(desk, &site, &format!("--field items[]=li {flags} --screenshot"));
         assert_eq!(record["fields"]["items"].as_array().unwrap().len(), 4, "{flags}");
         assert!(record.get("more_to_load").is_none() && record["screenshot"].is_string());
@@ -93,17 +96,36 @@ fn a_screenshot_has_the_whole_page_with_its_lazy_images() {
 #[test]
 #[ignore = "needs Chromium"]
 fn fields_and_markdown_see_into_shadow_roots_and_frames() {
-    let site = Site::new(|hit| match hit.path.as_str() {
-        "/" => script(
-            r#"document.body.innerHTML = "<x-by>Ann</x-by><iframe src=/in/frame></iframe>";
-            document.querySelector("x-by").attachShadow({ mode: "open" }).innerHTML =
+    let other_port = Site::new(|_| Reply::html("<p>Beside it"));
+    let frames = format!("<iframe src={}></iframe><iframe src=/in/frame>", other_port.url("/"));
+    let site = Site::new(move |hit| match hit.path.as_str() {
+        "/" => script(&format!(
+            r#"document.body.innerHTML = "<x-by>Ann</x-by>{frames}";
+            document.querySelector("x-by").attachShadow({{ mode: "open" }}).innerHTML =
                 "<p class=by>Written by <slot></slot> in May.</p>";"#,
-        ),
+        )),
         _ => script("setTimeout(() => document.body.innerHTML = '<a href=on>Framed</a>', 900)"),
     });
     let flags = "--wait-for a --field by=.by --field on=a@href --content body";
     let record = get(&Desk::new(), &site, flags);
     assert_eq!(record["fields"], json!({"by": "Written by Ann in May.", "on": site.url("/in/on")}));
     let markdown = record["markdown"].as_str().unwrap();
-    assert!(markdown.contains("Written by Ann in May.") && markdown.contains("[Framed]"));
+    for text in ["Written by Ann in May.", "[Framed]", "Beside it"] {
+        assert!(markdown.contains(text), "{markdown}");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_page_whose_data_did_not_come_is_marked_and_each_route_is_its_own() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/" => script("fetch(`/${location.hash.split('=')[1]}`)"),
+        "/busy" => Reply::status(429),
+        _ => Reply::text(""),
+    });
+    let (desk, urls) = (Desk::new(), ["busy", "fine"].map(|id| site.url(format!("/#/p?id={id}"))));
+    let get = format!("get '{}' --render --store none {PATIENT}", urls.join("' '"));
+    desk.spawn(&get).exits(0).says("1 page may lack content");
+    let marks = urls.map(|url| desk.0.records()[&url]["requests_failed"].clone());
+    assert_eq!(marks, [json!(true), Value::Null]);
 }

@@ -21,8 +21,9 @@ fn cookies_and_a_scripts_own_headers_work_as_in_a_browser() {
         ),
         _ => Reply::text(""),
     });
-    let flags = "--render -H 'Authorization: Basic given'";
-    Desk::new().spawn(&format!("crawl {} {flags} {PATIENT}", site.url("/"))).exits(0);
+    let (desk, flags) = (Desk::new(), "--render -H 'Authorization: Basic given' --cookies jar");
+    desk.0.write("jar", "#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t3");
+    desk.spawn(&format!("crawl {} {flags} {PATIENT}", site.url("/"))).exits(0);
     let call = site.hits().pop().unwrap();
     let sorted = |name| {
         let mut pairs = Vec::from_iter(call.header(name).unwrap().split("; "));
@@ -30,7 +31,7 @@ fn cookies_and_a_scripts_own_headers_work_as_in_a_browser() {
         pairs.join(" ")
     };
     let sent = ["authorization", "x-seen", "cookie"].map(sorted);
-    assert_eq!(sent, ["Bearer own", "csrf=abc own=1", "api=2 csrf=abc own=1"]);
+    assert_eq!(sent, ["Bearer own", "csrf=abc own=1", "api=2 csrf=abc own=1 session=3"]);
 }
 
 #[test]
@@ -41,10 +42,12 @@ fn a_form_that_scripts_build_logs_in_once() {
             r#"document.body.innerHTML = "<input name=user><input name=pass type=password><button>Sign in";
             document.querySelector("button").onclick = async () => {
                 const body = [...document.querySelectorAll("input")].map((it) => it.value).join();
+                await fetch(`/leak?p=${body.split(",")[1]}`).catch(() => {});
                 const reply = await fetch("/session", { method: "POST", body });
-                if (!reply.ok) return document.body.insertAdjacentHTML("beforeend", "<p role=alert>Wrong");
-                localStorage.token = await reply.text();
-                location = "/";
+                if (!reply.ok) return document.body.innerHTML = "<p role=alert>Wrong";
+                const token = await reply.text();
+                document.body.hidden = true;
+                setTimeout(() => (localStorage.token = token, location = "/"), 900);
             };"#,
         ),
         "/session" if hit.body == b"ann,hunter2" => Reply::text("T").with("Set-Cookie", "id=7"),
@@ -57,8 +60,9 @@ fn a_form_that_scripts_build_logs_in_once() {
     let crawl = format!("crawl {} --render {PATIENT} {login} --login-field", site.url("/"));
     desk.spawn(&format!("{crawl} pass=hunter2")).exits(0);
     assert_eq!(desk.0.records()[&site.url("/")]["title"], "T");
-    desk.spawn(&format!("{crawl} pass=guess")).exits(1).says("Wrong");
+    desk.spawn(&format!("{crawl} pass=guess")).exits(1).says("HTTP 401");
     assert_eq!(site.paths().iter().filter(|path| *path == "/session").count(), 2);
+    assert!(site.paths().iter().all(|path| !path.starts_with("/leak")));
 }
 
 #[test]

@@ -4,7 +4,6 @@
 
 mod files;
 mod markdown;
-mod options;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -17,8 +16,8 @@ use honeybee_export::{Judge, Leniency, has_read_nothing};
 use honeybee_register::{JobRequest, Status};
 
 use self::files::Files;
-use self::options::JobOptions;
 use super::broken::{self, FindingsArgs, LeniencyArgs};
+use super::job_options::{JobOptions, TakesOptions};
 use crate::backend::{Backend, BackendArgs};
 use crate::exit::{Exit, refuse};
 use crate::watch::{Watch, has_stopped};
@@ -41,7 +40,16 @@ pub struct Args {
     #[command(flatten)]
     output: FindingsArgs,
     #[command(flatten)]
-    options: JobOptions,
+    options: JobOptions<Self>,
+}
+
+impl TakesOptions for Args {
+    #[rustfmt::skip]
+    const KEYS: &[&str] = &[
+        "scope", "depth", "include", "exclude", "sitemaps", "per_host", "rate", "robots",
+        "max_pages", "timeout", "retries", "render", "header", "header_for", "cookies", "netrc",
+        "login", "login_field", "user_agent", "proxy", "ca_cert", "insecure", "http1",
+    ];
 }
 
 pub async fn run(place: &BackendArgs, args: Args) -> Result<Exit> {
@@ -50,8 +58,14 @@ pub async fn run(place: &BackendArgs, args: Args) -> Result<Exit> {
             "check runs on this machine. On a stack, use `crawl --check-links --fragments` and then `broken`",
         ));
     }
-    let Args { targets, offline, no_fragments, leniency, output, options: JobOptions(mut request) } =
-        args;
+    let Args {
+        targets,
+        offline,
+        no_fragments,
+        leniency,
+        output,
+        options: JobOptions(mut request, _),
+    } = args;
     let (sites, paths) = sort(targets, offline)?;
     let leniency = leniency.read(&request.exclude)?;
     let output = output.open(place).await?;

@@ -5,7 +5,6 @@
 
 pub mod hosts;
 pub mod records;
-pub mod text;
 pub mod timeline;
 
 use std::sync::Arc;

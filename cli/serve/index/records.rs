@@ -13,8 +13,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
-use super::{hosts, text};
-use crate::print;
+use super::hosts;
+use crate::{print, search_text};
 
 const PAGE: usize = 100;
 /// How much of a title is listed.
@@ -46,7 +46,7 @@ pub fn add(db: &Connection, records: &[Record], page: Cursor) -> rusqlite::Resul
             record.reason.map(|reason| reason.to_string()),
             record.status,
             url.map(|url| Host::of(&url).to_string()),
-            text::searchable(record),
+            search_text::searchable(record),
             record.url,
             title.map(|title| &title[..title.floor_char_boundary(MAX_TITLE_BYTES)]),
             record.bytes.map(u64::cast_signed),
@@ -161,7 +161,8 @@ pub fn select(db: &Connection, search: &Search, after: i64) -> rusqlite::Result<
         ),
     ];
     let given = filters.into_iter().filter_map(|(test, value)| Some((test, value?)));
-    let terms = text::terms(&search.q).into_iter().map(|term| ("instr(text, ?)", term.into()));
+    let terms =
+        search_text::terms(&search.q).into_iter().map(|term| ("instr(text, ?)", term.into()));
     let (tests, values): (Vec<&str>, Vec<Sql>) = given.chain(terms).unzip();
 
     let (tests, limit) = (tests.join(" AND "), PAGE + 1);

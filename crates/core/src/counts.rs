@@ -86,6 +86,9 @@ pub struct Counts {
     pub shells: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub more_to_load: u64,
+    /// Rendered pages that did not get all their scripts and data.
+    #[serde(skip_serializing_if = "is_default")]
+    pub requests_failed: u64,
 }
 
 impl Counts {
@@ -107,6 +110,7 @@ impl Counts {
         self.rendered += u64::from(record.rendered);
         self.shells += u64::from(record.shell);
         self.more_to_load += u64::from(record.more_to_load);
+        self.requests_failed += u64::from(record.requests_failed);
         if record.mislabelled {
             self.mislabelled += 1;
             self.first_mislabelled
@@ -267,6 +271,7 @@ impl AddAssign<&Self> for Counts {
         self.rendered += other.rendered;
         self.shells += other.shells;
         self.more_to_load += other.more_to_load;
+        self.requests_failed += other.requests_failed;
         self.mislabelled += other.mislabelled;
         self.first_mislabelled =
             self.first_mislabelled.take().or_else(|| other.first_mislabelled.clone());

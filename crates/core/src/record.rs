@@ -95,6 +95,7 @@ pub struct Record {
     pub shell: bool,
     pub screenshot: Option<String>,
     pub more_to_load: bool,
+    pub requests_failed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requested: Vec<Requested>,
 }
@@ -191,7 +192,8 @@ impl Record {
             warc,
             dimensions,
             mislabelled,
-            rendition: Rendition { rendered, shell, screenshot, more_to_load, requested },
+            rendition:
+                Rendition { rendered, shell, screenshot, more_to_load, requests_failed, requested },
         } = body;
         let Scraped {
             title,
@@ -265,6 +267,7 @@ impl Record {
             shell,
             screenshot,
             more_to_load,
+            requests_failed,
             requested,
         }
     }

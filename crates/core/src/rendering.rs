@@ -36,6 +36,7 @@ pub struct Rendition {
     pub shell: bool,
     pub screenshot: Option<String>,
     pub more_to_load: bool,
+    pub requests_failed: bool,
     pub requested: Vec<Requested>,
 }
 

@@ -277,6 +277,9 @@ pub struct Spec {
     /// Whether it is a job of `try`, which takes no link but those to detail pages.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_trial: bool,
+    /// Whether a stranger's text may have chosen its URLs, which then count as links of a public page.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_untrusted: bool,
     /// Whether it is the [job of `doctor`](crate::probe).
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_probe: bool,
@@ -357,7 +360,7 @@ impl Spec {
             login: _, check: _, render_auto: _, actions: _, split: _, limit_rate: _, has_proxies: _,
             insecure: _, http1: _, payload: _, idempotent: _,
             // What is made of their records.
-            key: _, results: _, webhook_on: _, is_trial: _, is_probe: _,
+            key: _, results: _, webhook_on: _, is_trial: _, is_untrusted: _, is_probe: _,
             // Where their bodies go.
             output, filename: _, content_disposition, remote_time: _,
         } = self;

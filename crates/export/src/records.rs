@@ -68,6 +68,7 @@ const COLUMNS: &[(&str, Kind)] = &[
     ("shell", Kind::Flag),
     ("screenshot", Kind::Text),
     ("more_to_load", Kind::Flag),
+    ("requests_failed", Kind::Flag),
     ("requested", Kind::Json),
 ];
 

@@ -46,7 +46,7 @@ pub use markdown::markup;
 pub use metadata::stated_metadata;
 pub use page::{Document, Link, LinkKind, Page, Parts};
 pub use preferences::{UsageTag, read_usage_headers};
-pub use reader::{Reader, VERSION, read_hypertext};
+pub use reader::{Reader, VERSION, html_text, read_hypertext};
 pub use relink::{Relinked, relink};
 pub use robots::Robots;
 pub use scrape::{FieldType, SelectorError, field_type, is_standard_css};

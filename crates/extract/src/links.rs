@@ -71,8 +71,13 @@ impl Links {
 /// Resolves a reference to a URL that is fit to be a [`Link`].
 pub(crate) fn resolve_link(base: &Base, reference: &str) -> Result<Url, Unresolved> {
     // The `#` stays, so that a space before it is not taken for padding.
-    let end =
-        reference.find('#').filter(|_| !base.keeps_routes).map_or(reference.len(), |at| at + 1);
+    let end = match reference.find('#') {
+        Some(at) if !base.keeps_routes => at + 1,
+        Some(at) if base.is_docsify => {
+            reference[at..].find("?id=").map_or(reference.len(), |to| at + to)
+        }
+        _ => reference.len(),
+    };
     let mut url = base.resolve(&reference[..end])?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(Unresolved::Invalid);

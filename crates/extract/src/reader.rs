@@ -30,6 +30,12 @@ pub fn read_hypertext(document: &Document, wanted: Wanted) -> Hypertext {
     mentions::read(&source, wanted)
 }
 
+/// A page's markup, decoded as a browser would.
+pub fn html_text(document: &Document) -> String {
+    let charset = MediaType::parse(document.content_type).charset;
+    html::read(document, charset, Syntax::Html, false).1.text()
+}
+
 /// Reads the documents of one job. The default finds only titles and links.
 #[derive(Debug, Default)]
 pub struct Reader {

@@ -18,6 +18,8 @@ pub(crate) struct Base {
     encoding: &'static Encoding,
     /// As [`Parts::routes`](crate::Parts::routes).
     pub keeps_routes: bool,
+    /// Whether it is a page of docsify, in whose routes `?id=` names only a heading.
+    pub is_docsify: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -29,7 +31,7 @@ pub(crate) enum Unresolved {
 impl Base {
     pub fn new(url: &Url, encoding: &'static Encoding) -> Base {
         let url = (url.as_str().len() <= MAX_URL_BYTES).then(|| url.clone());
-        Base { url, encoding: encoding.output_encoding(), keeps_routes: false }
+        Base { url, encoding: encoding.output_encoding(), keeps_routes: false, is_docsify: false }
     }
 
     /// The encoding in which the document's queries and forms are sent.

@@ -57,6 +57,8 @@ pub struct Rendered {
     pub screenshot: Option<Vec<u8>>,
     /// Whether scrolling or clicking ended at a limit.
     pub more_to_load: bool,
+    /// Whether its site left a request for a script or for data without a usable answer.
+    pub requests_failed: bool,
     pub requests: Vec<Exchange>,
     pub login: Option<Login>,
 }

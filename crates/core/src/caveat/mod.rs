@@ -42,6 +42,7 @@ pub enum Kind {
     Mislabelled,
     Shell,
     MoreToLoad,
+    RequestsFailed,
     // Only a report has these.
     NotTested,
     Unfinished,

@@ -34,6 +34,8 @@ pub fn of(job: &Job) -> Vec<Caveat> {
         Caveat::counted(Kind::MoreToLoad, counts.more_to_load, "page", predicate)
             .cured_by("timeout"),
     );
+    let predicate = "may lack content, since the site failed a request that scripts made";
+    caveats.push(Caveat::counted(Kind::RequestsFailed, counts.requests_failed, "page", predicate));
     caveats.push(paging_broke(counts));
     caveats.extend(not_repeated(job));
     caveats.extend(counts.untried.iter().map(|(&reason, &urls)| untried(reason, urls)));

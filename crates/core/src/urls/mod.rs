@@ -19,16 +19,8 @@ pub fn strip_login(url: &mut url::Url) {
 
 /// Drops a URL's fragment, unless it is the route of an app, such as `#/setup` or `#!/setup`.
 ///
-/// The route `/` is the page itself, and docsify's `?id=` names only a heading.
+/// The route `/` is the page itself.
 pub fn keep_only_route(url: &mut url::Url) {
-    let route = url.fragment().map(|fragment| match fragment.split_once("?id=") {
-        Some((route, heading))
-            if !heading.contains('&') && !heading.starts_with(|it: char| it.is_ascii_digit()) =>
-        {
-            route
-        }
-        _ => fragment,
-    });
     let is_route = |route: &&str| {
         route
             .strip_prefix('!')
@@ -36,7 +28,7 @@ pub fn keep_only_route(url: &mut url::Url) {
             .strip_prefix('/')
             .is_some_and(|rest| !rest.is_empty())
     };
-    let route = route.filter(is_route).map(str::to_owned);
+    let route = url.fragment().filter(is_route).map(str::to_owned);
     url.set_fragment(route.as_deref());
 }
 

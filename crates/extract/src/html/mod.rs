@@ -46,6 +46,8 @@ pub(crate) fn read<'a>(
         .unwrap_or_else(|| encoding::guess(body, document.url, syntax));
     let mut base = Base::new(document.url, encoding);
     base.keeps_routes = document.parts.routes;
+    base.is_docsify =
+        base.keeps_routes && memchr::memmem::find(body, b"markdown-section").is_some();
 
     if encoding.is_ascii_compatible() {
         let (page, base) = interpret(scan, encoding, base);

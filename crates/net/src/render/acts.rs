@@ -109,7 +109,12 @@ impl<'a> Acts<'a> {
             Acted::Revealed => self.enter(Stage::Done),
             Acted::Submitted => self.enter(Stage::JudgeLogin),
             Acted::Login(login) => {
-                let may_change = matches!(login, Login::NoForm(_) | Login::Rejected(_));
+                let may_change = match login {
+                    Login::NoForm(_) | Login::Rejected(_) => true,
+                    // A form may hide behind a spinner before its token has been saved.
+                    Login::Accepted(_) => self.round < LOGIN_LOOKS / 2,
+                    Login::AsksForCode => false,
+                };
                 self.rendered.login = Some(login);
                 if !may_change || self.round == LOGIN_LOOKS {
                     self.enter(Stage::Done);

@@ -12,17 +12,21 @@ async function main({ scrolls, click, isLast }) {
   );
   world.memory ??= { most: -Infinity, pressed: new WeakSet() };
   const { memory } = world;
-  const size = trees().reduce((sum, tree) => sum + sizeOf(tree), 0);
+  // A list that reuses its rows grows only in height.
+  const height = panes().reduce((sum, pane) => sum + pane.scrollHeight, 0);
+  const size = trees().reduce((sum, tree) => sum + sizeOf(tree), height);
   const grew = size >= memory.most + NOISE;
   const hasShrunk = size <= memory.most - NOISE;
   memory.most = Math.max(memory.most, size);
   if (isLast) return { grew };
 
-  const matches = click === null ? [] : visible(click).filter(isPressable);
+  const shown = click === null ? [] : visible(click);
+  const matches = shown.filter(isPressable);
   const fresh = matches.filter((element) => !memory.pressed.has(element));
   // What folded the page up again is pressed once more, and what added nothing is left alone.
   const again = grew || hasShrunk ? matches : [];
-  if (!scrolls && !matches.length) return "spent";
+  // A button that is disabled may only be loading.
+  if (!scrolls && !shown.length) return "spent";
   for (const element of fresh.length ? fresh : again) {
     memory.pressed.add(element);
     element.scrollIntoView({ behavior: "instant" });
@@ -47,17 +51,17 @@ function isPressable(element) {
   );
 }
 
-async function scrollDown() {
+function panes() {
   const isPane = (/** @type {Element} */ element) =>
     element.scrollHeight > element.clientHeight &&
     /auto|scroll/.test(getComputedStyle(element).overflowY);
-  const panes = [
-    document.scrollingElement ?? document.documentElement,
-    ...visible("*").filter(isPane),
-  ];
+  return [document.scrollingElement ?? document.documentElement, ...visible("*").filter(isPane)];
+}
+
+async function scrollDown() {
   // Away and back, since a page hears only of changes.
   for (const margin of [innerHeight, 0]) {
-    for (const pane of panes) {
+    for (const pane of panes()) {
       pane.scrollTo({ top: pane.scrollHeight - pane.clientHeight - margin, behavior: "instant" });
     }
     await painted();

@@ -11,7 +11,7 @@ use http::header::{
     ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, CONTENT_TYPE, COOKIE, IF_MODIFIED_SINCE,
     IF_NONE_MATCH, REFERER, USER_AGENT,
 };
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
@@ -100,6 +100,10 @@ pub(super) struct Relay<'a> {
     requests: AtomicUsize,
     bytes: Budget,
     exchanges: Mutex<Vec<Exchange>>,
+    /// The requests for its site's scripts and data that have no usable answer, or none yet.
+    unanswered: AtomicUsize,
+    /// The status with which the last request that held a password was turned down.
+    login_refusal: Mutex<Option<StatusCode>>,
 }
 
 impl<'a> Relay<'a> {
@@ -119,6 +123,8 @@ impl<'a> Relay<'a> {
             requests: AtomicUsize::new(0),
             bytes: Budget::new(MAX_BYTES),
             exchanges: Mutex::default(),
+            unanswered: AtomicUsize::new(0),
+            login_refusal: Mutex::default(),
         }
     }
 
@@ -145,7 +151,12 @@ impl<'a> Relay<'a> {
         let id = paused.request_id.clone();
         let is_static =
             matches!(paused.resource_type.as_str(), "Script" | "Stylesheet" | "Image" | "Font");
+        let is_needed = matches!(paused.resource_type.as_str(), "Script" | "XHR" | "Fetch")
+            && paused.request.url.parse().is_ok_and(|url| self.is_on_site(&url));
+        self.unanswered.fetch_add(is_needed.into(), Relaxed);
         let request = self.admit(paused)?;
+        let sent = request.send.iter().flat_map(|it| self.login_fields_in(&it.body));
+        let logs_in = sent.into_iter().any(|field| !names_the_user(&field));
         let browsing = &self.render.browsing;
         let asked = browsing.keeps_requests.then(|| request.clone());
         let is_conditional =
@@ -158,6 +169,11 @@ impl<'a> Relay<'a> {
             Some(job) => self.network.cache.get(job, request, |request| self.send(request)).await?,
             None => self.send(request).await?,
         };
+        let is_usable = !matches!(resource.status.as_u16(), 429 | 500..);
+        self.unanswered.fetch_sub((is_needed && is_usable).into(), Relaxed);
+        if logs_in {
+            *self.login_refusal.lock() = Some(resource.status).filter(|it| it.as_u16() >= 400);
+        }
         if resource.status.is_redirection() && !resource.private {
             self.led_from_public.lock().insert(id);
         }
@@ -171,26 +187,37 @@ impl<'a> Relay<'a> {
         Resource::read(self.network.transport.send(request).await?, &self.bytes).await
     }
 
+    pub fn has_unanswered(&self) -> bool {
+        self.unanswered.load(Relaxed) > 0
+    }
+
+    pub fn login_refusal(&self) -> Option<StatusCode> {
+        *self.login_refusal.lock()
+    }
+
     pub fn take_exchanges(&self) -> Vec<Exchange> {
         std::mem::take(&mut self.exchanges.lock())
     }
 
-    /// It finds a value only as it was typed, or as a form or JSON would spell it.
-    fn would_leak_login(&self, url: &Url, method: &Method, body: &[u8]) -> bool {
-        let values = self.render.browsing.login.iter().filter(|(_, value)| value.len() >= 4);
-        let holds = |text: &[u8], value: &str| {
+    /// The names of the login's fields whose values are in `text`: as they were typed, or as a form
+    /// or JSON would spell them.
+    fn login_fields_in(&self, text: &[u8]) -> Vec<String> {
+        let holds = |value: &str| {
             let is_in_json = String::from_utf8_lossy(text)
                 .contains(serde_json::json!(value).to_string().trim_matches('"'));
             is_in_json || url::form_urlencoded::parse(text).any(|(_, own)| own == value)
         };
-        let query = url.query().unwrap_or_default().as_bytes();
+        let found = self.render.browsing.login.iter().filter(|(_, it)| it.len() >= 4 && holds(it));
+        found.map(|(name, _)| name.to_lowercase()).collect()
+    }
+
+    /// Only a user's name may be in a URL, and only within the site.
+    fn would_leak_login(&self, url: &Url, body: &[u8]) -> bool {
         let is_safe =
             self.is_on_site(url) && (url.scheme() == "https" || self.page.url.scheme() == "http");
-        let is_everything_in_url =
-            method == Method::GET && values.clone().all(|(_, value)| holds(query, value));
-        values.clone().any(|(_, value)| {
-            is_everything_in_url || (!is_safe && (holds(query, value) || holds(body, value)))
-        })
+        let in_url = self.login_fields_in(url.query().unwrap_or_default().as_bytes());
+        in_url.iter().any(|field| !is_safe || !names_the_user(field))
+            || !(is_safe || self.login_fields_in(body).is_empty())
     }
 
     fn admit(
@@ -213,7 +240,7 @@ impl<'a> Relay<'a> {
         let body = parts.ok_or_else(|| refusal("its body is a stream"))?.concat();
         self.bytes.spend(body.len())?;
 
-        if self.would_leak_login(&url, &method, &body) {
+        if self.would_leak_login(&url, &body) {
             return Err(refusal(
                 "it would send a login's value to another site, in the clear or in a URL",
             ));
@@ -226,6 +253,12 @@ impl<'a> Relay<'a> {
             ..Request::get(url, headers, self.allow_private && !is_led, self.page.route.clone())
         })
     }
+}
+
+fn names_the_user(field: &str) -> bool {
+    let has = |words: &[&str]| words.iter().any(|word| field.contains(word));
+    has(&["user", "mail", "login", "name"])
+        && !has(&["pass", "pw", "secret", "pin", "key", "token"])
 }
 
 /// The browser's headers and, for the page's own origin only, those that the page was asked with.

@@ -3,7 +3,12 @@
 /** @param {Element} element */
 function frameOf(element) {
   if (element.localName !== "iframe" && element.localName !== "frame") return null;
-  const inner = /** @type {HTMLIFrameElement} */ (element).contentDocument;
+  let inner;
+  try {
+    inner = /** @type {HTMLIFrameElement} */ (element).contentWindow?.document;
+  } catch {
+    return null;
+  }
   // A frame of another site was not loaded, and has the browser's error page or nothing.
   return inner?.body?.hasChildNodes() && /^(https?|about):/.test(inner.URL) ? inner : null;
 }

@@ -17,7 +17,7 @@ use super::progress::{Leaving, Progress, failed};
 use super::relay::Relay;
 use super::resource::{self, Resource};
 use super::tab::{self, Session, Tab, WORLD};
-use crate::browsing::Rendered;
+use crate::browsing::{Login, Rendered};
 use crate::transport::Render;
 
 /// With no request under way, a page has settled once its DOM has not changed for this long,
@@ -77,6 +77,14 @@ impl Visit<'_> {
             .map_err(|error| tab::failure(&tab.session.browser, error))?;
         let mut acts = Acts::new(&self.render.browsing);
         let ending = self.watch(tab, &mut acts, &seeding).await?;
+        // Under `--wait-for`, the user has said what the page must have.
+        acts.rendered.requests_failed =
+            self.render.wait_for.is_none() && self.relay.has_unanswered();
+        if let (Some(Login::Accepted(_)), Some(status)) =
+            (&acts.rendered.login, self.relay.login_refusal())
+        {
+            acts.rendered.login = Some(Login::Rejected(format!("HTTP {status}")));
+        }
         if self.render.browsing.actions.screenshot && matches!(ending, Ending::Dom { .. }) {
             let picture = screenshot(&tab.session)
                 .await

@@ -28,8 +28,9 @@ impl Downloader {
         name: &str,
         rendered: Rendered,
     ) -> Result<Rendition, Halt> {
-        let Rendered { screenshot, more_to_load, requests, .. } = rendered;
-        let mut rendition = Rendition { rendered: true, more_to_load, ..Rendition::default() };
+        let Rendered { screenshot, more_to_load, requests_failed, requests, .. } = rendered;
+        let mut rendition =
+            Rendition { rendered: true, more_to_load, requests_failed, ..Rendition::default() };
         if let Some(picture) = screenshot {
             let (name, sha256) = (format!("{name}.png"), Sha256::digest(&picture).into());
             let about = About { content_type: Some("image/png"), last_modified: None };

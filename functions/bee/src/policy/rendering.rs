@@ -13,6 +13,8 @@ use url::Url;
 const SURE: u32 = 3;
 /// After this many that it did not help, with none that it did, such pages are taken as they come.
 const HOPELESS: u32 = 5;
+/// Until a host has had this many, each of its sections gets a try of its own.
+const HOPELESS_HOST: u32 = 50;
 /// One URL in so many is treated as if nothing had been learnt.
 const CHECK_EVERY: u64 = 100;
 const PLAIN_EVERY: u64 = 20;
@@ -34,11 +36,13 @@ pub struct Plan {
     minds: [bool; 2],
 }
 
-/// The host, and its pages that have the same first folder and as many segments.
+/// The host, and its pages that have the same first two folders and as many segments.
 pub fn keys(url: &Url) -> [String; 2] {
     let (host, depth) = (Host::of(url), url.path().matches('/').count());
-    let folder = url.path()[1..].split_once('/').map_or("", |(folder, _)| folder);
-    [host.to_string(), format!("{host}/{}/{depth}", &folder[..folder.len().min(64)])]
+    let slash = url.path().match_indices('/').take(3).last().map_or(0, |(at, _)| at);
+    // Folders that differ only in a number, such as a year or an id, are one.
+    let folder = url.path()[..slash].replace(|it: char| it.is_ascii_digit(), "");
+    [host.to_string(), format!("{host}{}/{depth}", &folder[..folder.len().min(64)])]
 }
 
 fn position(lack: Lack) -> usize {
@@ -51,11 +55,13 @@ impl Plan {
     /// `tallies` are those of the URL's [`keys`].
     pub fn of(url: &Url, [host, section]: [Tally; 2]) -> Self {
         let draw = stable_hash(url.as_str());
-        let is_hopeless =
-            |tally: Tally, lack: usize| tally.helped == 0 && tally.useless[lack] >= HOPELESS;
         let minds = [0, 1].map(|lack| {
-            draw.is_multiple_of(CHECK_EVERY)
-                || !(is_hopeless(host, lack) || is_hopeless(section, lack))
+            let has_failed =
+                |tally: Tally, times| tally.helped == 0 && tally.useless[lack] >= times;
+            let is_hopeless = has_failed(section, HOPELESS)
+                || has_failed(host, HOPELESS_HOST)
+                || (has_failed(host, HOPELESS) && has_failed(section, 1));
+            draw.is_multiple_of(CHECK_EVERY) || !is_hopeless
         });
         Self { renders: section.in_a_row >= SURE && !draw.is_multiple_of(PLAIN_EVERY), minds }
     }
@@ -123,6 +129,14 @@ mod tests {
         let plans: Vec<_> = urls.map(|url| Plan::of(&url, [tally; 2])).collect();
         let minding = plans.iter().filter(|plan| plan.lack(&page(true), &options).is_some());
         (plans.iter().filter(|plan| plan.renders).count(), minding.count())
+    }
+
+    #[test]
+    fn a_shops_lists_do_not_keep_its_products_from_being_tried() {
+        let url = |path| format!("http://a.test/shop/{path}").parse().unwrap();
+        assert_ne!(keys(&url("list/1")), keys(&url("product/1")));
+        let lists = Tally { useless: [0, 8], ..Tally::default() };
+        assert_eq!(Plan::of(&url("product/1"), [lists, Tally::default()]).minds, [true; 2]);
     }
 
     #[test]

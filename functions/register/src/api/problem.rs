@@ -11,8 +11,8 @@ use crate::Error;
 const MAX_DETAIL_BYTES: usize = 16 << 10;
 
 pub struct Problem {
-    status: StatusCode,
-    detail: String,
+    pub status: StatusCode,
+    pub detail: String,
 }
 
 impl Problem {

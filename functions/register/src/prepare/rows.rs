@@ -175,6 +175,7 @@ impl<'a> RowChecker<'a> {
         let mut entry =
             Entry { meta, in_list, row, ..Entry::given(request.url, self.urls, Home::default()) };
         entry.request.payload = request.payload;
+        entry.may_be_private = !self.spec.is_untrusted;
         if self.spec.check == Some(Check::Links) {
             entry.role = Role::Check;
         }

@@ -205,7 +205,7 @@ pub struct JobRequest {
     /// Keeps each page's main content, and each document's text, as Markdown in its record
     #[arg(long, help_heading = OUTPUT, hide_short_help = true)]
     #[schemars(extend("x-form" = Scrape.at(4, "Keep the text as Markdown")))]
-    markdown: bool,
+    pub markdown: bool,
     /// Makes the Markdown of these elements, instead of choosing the content; implies --markdown
     ///
     /// SEL is CSS or XPath. In a page with no match, the content is chosen as usual.
@@ -559,6 +559,10 @@ pub struct JobRequest {
     #[arg(skip)]
     #[serde(skip)]
     pub is_trial: bool,
+    /// Set by `mcp`, and no option.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub is_untrusted: bool,
     /// Set by `doctor`, and no option.
     #[arg(skip)]
     #[serde(skip)]

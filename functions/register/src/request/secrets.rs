@@ -72,16 +72,18 @@ pub fn cookies(text: &str, now: Timestamp) -> Result<Vec<Cookie>, String> {
     let mut cookies = Vec::new();
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
         let line = line.trim_start();
-        let line = line.strip_prefix("#HttpOnly_").unwrap_or(line);
+        let hidden = line.strip_prefix("#HttpOnly_");
+        let line = hidden.unwrap_or(line);
         if line.trim().is_empty() || line.starts_with('#') {
             continue;
         }
-        let (cookie, expires) = cookie(line).ok_or_else(|| {
+        let (mut cookie, expires) = cookie(line).ok_or_else(|| {
             format!(
                 "line {number} is not in the cookies.txt format: domain, TRUE or FALSE, path, TRUE \
                  or FALSE, expiry, name and value, with tabs between them"
             )
         })?;
+        cookie.header += hidden.map_or("", |_| "; HttpOnly");
         if expires.is_none_or(|expires| expires > now) {
             cookies.push(cookie);
         }

@@ -15,6 +15,8 @@ pub struct Submission {
     job: Value,
     #[serde(default)]
     trial: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    untrusted: bool,
     #[serde(default)]
     probe: bool,
 }
@@ -28,7 +30,12 @@ impl Submission {
         if let Value::Object(given) = &mut job {
             given.retain(|key, value| *value != defaults[key]);
         }
-        Self { job, trial: request.is_trial, probe: request.is_probe }
+        Self {
+            job,
+            trial: request.is_trial,
+            untrusted: request.is_untrusted,
+            probe: request.is_probe,
+        }
     }
 
     pub(crate) fn into_request(self) -> Result<JobRequest, Error> {
@@ -37,7 +44,12 @@ impl Submission {
             request.body = Some(Body::Text(format!("@{rest}")));
         }
         request.login_field.iter_mut().for_each(|field| field.is_read = true);
-        Ok(JobRequest { is_trial: self.trial, is_probe: self.probe, ..request })
+        Ok(JobRequest {
+            is_trial: self.trial,
+            is_untrusted: self.untrusted,
+            is_probe: self.probe,
+            ..request
+        })
     }
 }
 

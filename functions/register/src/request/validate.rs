@@ -51,7 +51,7 @@ impl JobRequest {
             output, store, filename, results, field, each, script, markdown, content, remove,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
             fragments, check,
-            detail, detail_field, key, keep, compare, webhook_on, is_trial, is_probe,
+            detail, detail_field, key, keep, compare, webhook_on, is_trial, is_untrusted, is_probe,
             content_disposition, remote_time, expect, min_size,
             per_host, rate, limit_rate, split, robots, purpose,
             max_pages, max_time, max_cost, max_failures, max_size,
@@ -153,6 +153,7 @@ impl JobRequest {
             sitemaps,
             keep: about("keep", values::patterns(&keep))?,
             is_trial,
+            is_untrusted,
             is_probe,
             check,
             extract: ExtractOptions {

@@ -52,7 +52,7 @@ pub fn terms(query: &str) -> Vec<String> {
 }
 
 /// Without differences of case, accents, quotes and spacing. In upper case, `ß` is `SS`.
-fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     let decomposed = DecomposingNormalizerBorrowed::new_nfkd().normalize(text).to_uppercase();
     for character in decomposed.chars() {

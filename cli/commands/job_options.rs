@@ -1,30 +1,33 @@
-//! The options of a job that bear on a link check, as flags of `check`.
+//! Some of a job's options, as the flags of a command that makes jobs of its own.
+
+use std::marker::PhantomData;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use honeybee_register::JobRequest;
 
-#[rustfmt::skip]
-const KEYS: [&str; 23] = [
-    "scope", "depth", "include", "exclude", "sitemaps", "per_host", "rate", "robots", "max_pages",
-    "timeout", "retries", "render", "header", "header_for", "cookies", "netrc", "login",
-    "login_field", "user_agent", "proxy", "ca_cert", "insecure", "http1",
-];
+pub trait TakesOptions {
+    const KEYS: &[&str];
+}
 
-pub struct JobOptions(pub Box<JobRequest>);
+pub struct JobOptions<C>(pub Box<JobRequest>, pub PhantomData<C>);
 
 fn job_command() -> Command {
     JobRequest::augment_args(Command::default().no_binary_name(true))
 }
 
-fn flags() -> Vec<Arg> {
+fn flags<C: TakesOptions>() -> Vec<Arg> {
     let command = job_command();
-    command.get_arguments().filter(|flag| KEYS.contains(&flag.get_id().as_str())).cloned().collect()
+    command
+        .get_arguments()
+        .filter(|flag| C::KEYS.contains(&flag.get_id().as_str()))
+        .cloned()
+        .collect()
 }
 
-impl Args for JobOptions {
+impl<C: TakesOptions> Args for JobOptions<C> {
     fn augment_args(command: Command) -> Command {
-        command.args(flags())
+        command.args(flags::<C>())
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -32,11 +35,11 @@ impl Args for JobOptions {
     }
 }
 
-impl FromArgMatches for JobOptions {
+impl<C: TakesOptions> FromArgMatches for JobOptions<C> {
     /// A request can be read only from a command that has all its flags, so they are parsed again.
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut words = Vec::new();
-        for flag in flags() {
+        for flag in flags::<C>() {
             let (id, long) =
                 (flag.get_id().as_str(), format!("--{}", flag.get_long().unwrap_or_default()));
             let is_given = matches.value_source(id) == Some(ValueSource::CommandLine);
@@ -52,8 +55,7 @@ impl FromArgMatches for JobOptions {
             }
         }
         JobRequest::from_arg_matches(&job_command().try_get_matches_from(words)?)
-            .map(Box::new)
-            .map(Self)
+            .map(|request| Self(Box::new(request), PhantomData))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -1,0 +1,24 @@
+//! What `-h` shows of a job's options: those that each command is mostly used with, in that order.
+
+use clap::Arg;
+
+#[rustfmt::skip]
+pub const GET_FLAGS: [&str; 11] = [
+    "input", "output", "filename", "expect", "split", "field", "markdown", "per_host", "rate",
+    "header", "detach",
+];
+#[rustfmt::skip]
+pub const CRAWL_FLAGS: [&str; 13] = [
+    "output", "markdown", "field", "each", "scope", "depth", "exclude", "next", "assets", "rate",
+    "max_pages", "render", "detach",
+];
+pub const TRY_FLAGS: [&str; 8] =
+    ["field", "each", "detail", "script", "markdown", "next", "render", "get"];
+
+pub fn short_help(flag: Arg, shown: &[&str]) -> Arg {
+    if flag.is_positional() {
+        return flag;
+    }
+    let position = shown.iter().position(|id| flag.get_id() == id);
+    flag.hide_short_help(position.is_none()).display_order(position.unwrap_or(shown.len()))
+}
