@@ -1,7 +1,7 @@
 //! What `honeybee serve` answers: the web page, register's routes, and the routes that only it has.
 //!
 //! Those read a whole job, or need the Bee's code, which is more than one call to a Lambda can do.
-//! `docs/openapi.json` describes them under the tag `serve`.
+//! `docs/openapi.json` describes them under the tag `serve`, but for those that follow Firecrawl's API.
 
 mod assets;
 mod error;

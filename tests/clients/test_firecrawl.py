@@ -37,7 +37,7 @@ def test_a_page_is_scraped_in_each_format(client: Any, site: Site) -> None:
     page = client.scrape(
         home, formats=formats, only_main_content=False, exclude_tags=[".ad"], headers={"X-A": "b"}
     )
-    assert ("Go on" in page.markdown, "Buy now" in page.markdown) == (True, False)
+    assert ("Bees keep" in page.markdown, "Buy now" in page.markdown) == (True, False)
     assert page.links == [site.url(p) for p in ("/docs/long.html", "/docs/gone.html", "/shop.html")]
     assert (page.raw_html.encode(), "<h1>Home</h1>" in page.html) == (
         site.pages["/docs/index.html"],
@@ -46,6 +46,7 @@ def test_a_page_is_scraped_in_each_format(client: Any, site: Site) -> None:
     about = page.metadata
     assert (about.source_url, about.status_code, about.language) == (home, 200, "en")
     assert site.requests[-1].headers["X-A"] == "b"
+    assert client.scrape(home, include_tags=[".ad"]).markdown.strip() == "Buy now."
     assert client.scrape(site.url("/docs/gone.html")).metadata.status_code == 404
 
 

@@ -142,3 +142,12 @@ def test_a_machine_with_the_workers_policy_runs_every_stage(
         worker.communicate()
         stack.set_polling(True)
     assert_one_true_record_a_page(user.records(), site)
+
+
+def test_a_crawl_is_told_where_the_stacks_limit_of_time_would_end_it(
+    user: User, site: Site
+) -> None:
+    site.add_tree(1)
+    warning = "after 24 hours, which at this rate is 864,000 pages of one host"
+    assert warning in user.run("crawl", site.url()).stderr
+    assert "The stack ends" not in user.run("crawl", site.url(), "--max-pages", "9").stderr

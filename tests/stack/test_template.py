@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -254,3 +255,19 @@ def test_a_stack_that_does_not_render_has_nothing_of_it_but_an_empty_queue() -> 
 
 def test_the_dashboard_is_json() -> None:
     assert json.loads(properties("Dashboard")["DashboardBody"]["Fn::Sub"])["widgets"]
+
+
+def test_sam_builds_the_rendering_bee_with_chromium_beside_it(
+    aws: Emulator, tmp_path: Path
+) -> None:
+    # A release build takes minutes, so this cargo only makes the file that the real one would.
+    cargo = tmp_path / "cargo"
+    cargo.write_text(
+        '#!/bin/sh\ntest -e Cargo.lock && for last; do :; done && :>"$last/bootstrap"\n'
+    )
+    cargo.chmod(0o755)
+    command = [str(project.tool("sam")), "build", "RenderBee", f"--build-dir={tmp_path}/built"]
+    environment = aws.environment | {"PATH": f"{tmp_path}:{aws.environment['PATH']}"}
+    subprocess.run(command, cwd=project.ROOT, env=environment, check=True)
+    built = {path.name for path in (tmp_path / "built/RenderBee").iterdir()}
+    assert built == {"bootstrap", "chromium.tgz"}

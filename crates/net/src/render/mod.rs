@@ -8,6 +8,7 @@ mod acts;
 mod browser;
 mod cache;
 mod cdp;
+mod frames;
 mod gates;
 mod idle;
 mod packaged;

@@ -102,6 +102,8 @@ pub(super) struct Relay<'a> {
     exchanges: Mutex<Vec<Exchange>>,
     /// The requests for its site's scripts and data that have no usable answer, or none yet.
     unanswered: AtomicUsize,
+    /// How many frames it has loaded from another origin than the page's.
+    foreign_frames: AtomicUsize,
     /// The status with which the last request that held a password was turned down.
     login_refusal: Mutex<Option<StatusCode>>,
 }
@@ -124,6 +126,7 @@ impl<'a> Relay<'a> {
             bytes: Budget::new(MAX_BYTES),
             exchanges: Mutex::default(),
             unanswered: AtomicUsize::new(0),
+            foreign_frames: AtomicUsize::new(0),
             login_refusal: Mutex::default(),
         }
     }
@@ -154,7 +157,10 @@ impl<'a> Relay<'a> {
         let is_needed = matches!(paused.resource_type.as_str(), "Script" | "XHR" | "Fetch")
             && paused.request.url.parse().is_ok_and(|url| self.is_on_site(&url));
         self.unanswered.fetch_add(is_needed.into(), Relaxed);
+        let is_frame = paused.resource_type == "Document";
         let request = self.admit(paused)?;
+        let is_foreign = is_frame && request.url.origin() != self.page.url.origin();
+        self.foreign_frames.fetch_add(is_foreign.into(), Relaxed);
         let sent = request.send.iter().flat_map(|it| self.login_fields_in(&it.body));
         let logs_in = sent.into_iter().any(|field| !names_the_user(&field));
         let browsing = &self.render.browsing;
@@ -185,6 +191,10 @@ impl<'a> Relay<'a> {
         let _place = self.at_once.acquire().await;
         let _permit = self.network.gates.enter(&request.url, self.render.limits).await;
         Resource::read(self.network.transport.send(request).await?, &self.bytes).await
+    }
+
+    pub fn has_foreign_frames(&self) -> bool {
+        self.foreign_frames.load(Relaxed) > 0
     }
 
     pub fn has_unanswered(&self) -> bool {

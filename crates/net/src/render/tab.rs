@@ -165,6 +165,22 @@ impl Session {
         script: &str,
         argument: Value,
     ) -> Result<T, Error> {
+        self.run_in(&json!(self.frame), script, argument).await
+    }
+
+    /// The context in which our scripts see a frame.
+    pub async fn world(&self, frame: &Value) -> Result<Value, Error> {
+        let world = json!({"frameId": frame, "worldName": WORLD});
+        Ok(self.call::<Value>("Page.createIsolatedWorld", world).await?["executionContextId"]
+            .take())
+    }
+
+    pub async fn run_in<T: DeserializeOwned>(
+        &self,
+        frame: &Value,
+        script: &str,
+        argument: Value,
+    ) -> Result<T, Error> {
         #[derive(Deserialize)]
         struct Returned<T> {
             result: Object<T>,
@@ -173,10 +189,8 @@ impl Session {
         struct Object<T> {
             value: T,
         }
-        let world = json!({"frameId": self.frame, "worldName": WORLD, "grantUniveralAccess": true});
-        let world: Value = self.call("Page.createIsolatedWorld", world).await?;
         let call = json!({
-            "executionContextId": world["executionContextId"],
+            "executionContextId": self.world(frame).await?,
             "functionDeclaration": format!("argument => {{ {TREES}\n{script}\nreturn main(argument); }}"),
             "arguments": [{"value": argument}],
             "awaitPromise": true,

@@ -3,12 +3,8 @@
 /** @param {Element} element */
 function frameOf(element) {
   if (element.localName !== "iframe" && element.localName !== "frame") return null;
-  let inner;
-  try {
-    inner = /** @type {HTMLIFrameElement} */ (element).contentWindow?.document;
-  } catch {
-    return null;
-  }
+  const frame = /** @type {HTMLIFrameElement & { copy?: Document }} */ (element);
+  const inner = frame.contentDocument ?? frame.copy;
   // A frame of another site was not loaded, and has the browser's error page or nothing.
   return inner?.body?.hasChildNodes() && /^(https?|about):/.test(inner.URL) ? inner : null;
 }

@@ -13,6 +13,7 @@ use url::Url;
 
 use super::acts::{Acted, Acts};
 use super::cdp::Error;
+use super::frames;
 use super::progress::{Leaving, Progress, failed};
 use super::relay::Relay;
 use super::resource::{self, Resource};
@@ -141,7 +142,7 @@ impl Visit<'_> {
                 waiting = None;
             } else if waiting.is_none() {
                 let options = json!({"selector": selector, "quietMs": QUIET.as_millis(), "restlessMs": RESTLESS.as_millis()});
-                waiting = Some(ask(session, include_str!("wait.js"), options).boxed());
+                waiting = Some(ask(session, self.relay, include_str!("wait.js"), options).boxed());
             }
             let report = tokio::select! {
                 // The clocks come first, so that no flood of events can stop them; and events
@@ -191,7 +192,7 @@ impl Visit<'_> {
                     json!({"selector": selector, "url": progress.address, "maxBytes": self.max_bytes}),
                 ),
             };
-            working = Some(ask(session, script, options).boxed());
+            working = Some(ask(session, self.relay, script, options).boxed());
         }
     }
 
@@ -241,8 +242,18 @@ impl Visit<'_> {
 }
 
 /// Runs one of our scripts, on whichever document stays long enough for it to end.
-async fn ask(session: &Session, script: &str, options: Value) -> Result<Report, Failure> {
+async fn ask(
+    session: &Session,
+    relay: &Relay<'_>,
+    script: &str,
+    options: Value,
+) -> Result<Report, Failure> {
     loop {
+        if relay.has_foreign_frames()
+            && let Err(Error::Refused(why)) = frames::copy_all(session).await
+        {
+            tracing::debug!(why, "a frame went while it was copied");
+        }
         match session.run(script, options.clone()).await {
             Ok(report) => return Ok(report),
             Err(Error::Closed) => return Err(session.browser.failure()),

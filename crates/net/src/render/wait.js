@@ -13,8 +13,15 @@ async function main({ selector, quietMs, restlessMs }) {
   }
   await until(() => document.readyState !== "loading");
   if (selector === null) await settled(quietMs, restlessMs);
-  else await until(() => isMatched(selector));
+  else if (!(await isMatchedSoon(selector))) return "unmatched";
   return "ready";
+}
+
+/** It gives up after a second, so that frames can be copied again. @param {string} selector */
+async function isMatchedSoon(selector) {
+  const end = performance.now() + 1000;
+  await until(() => performance.now() > end || isMatched(selector));
+  return performance.now() <= end || isMatched(selector);
 }
 
 /** @param {() => boolean} holds */
