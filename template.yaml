@@ -346,7 +346,7 @@ Resources:
       Environment:
         Variables:
           HONEYBEE_BEE_KIND: small
-          HONEYBEE_MEMORY_MB: 128
+          HONEYBEE_MEMORY_MB: "128"
       Timeout: 900
       LoggingConfig:
         { LogFormat: JSON, ApplicationLogLevel: !Ref LogLevel, LogGroup: !Ref BeeLogs }

@@ -10,7 +10,6 @@ mod backend;
 mod bearer;
 mod commands;
 mod draft;
-mod errand;
 mod exit;
 mod inputs;
 mod mcp;
@@ -21,6 +20,7 @@ mod print;
 mod render_worker;
 mod search_text;
 mod serve;
+mod short_jobs;
 #[cfg(feature = "aws")]
 mod stack;
 mod summary;

@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::print::{self, Terminal};
 use crate::trial::{one_page, trial};
 use crate::worker::Interrupts;
-use crate::{errand, inputs, summary};
+use crate::{inputs, short_jobs, summary};
 
 #[derive(clap::Args)]
 #[command(mut_args(|flag| flag.hide_short_help(false)))]
@@ -45,14 +45,14 @@ pub async fn run(place: &BackendArgs, Args { url, options }: Args) -> Result<Exi
     if record.shell {
         print::note(summary::explain(&caveat::shells(1)));
     }
-    let markdown = errand::markdown(&record)?;
+    let markdown = short_jobs::markdown(&record)?;
     let mut out: Box<dyn Write> = match io::stdout() {
         out if out.is_terminal() => Box::new(Terminal::new(out)),
         out => Box::new(out),
     };
     writeln!(out, "{}", markdown.trim_end())?;
     out.flush()?;
-    match errand::shortfall(&record) {
+    match short_jobs::shortfall(&record) {
         Some(why) => bail!("that is only a part: {why}"),
         None => Ok(Exit::Done),
     }

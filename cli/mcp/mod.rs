@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::pages::{cut, excerpt, listed, mention, page_of};
 use crate::backend::Backend;
-use crate::{errand, search_text};
+use crate::{search_text, short_jobs};
 
 const DEFAULT_PAGES: u64 = 100;
 const MAX_PAGES: u64 = 10_000;
@@ -66,10 +66,10 @@ impl Tools {
     async fn fetch(&self, url: &str) -> Result<Record> {
         let keys = json!({
             "urls": [url], "markdown": true, "store": "none", "max_size": "50MiB", "retries": 1,
-            "timeout": "20s", "max_time": "45s", "render": errand::best_rendering(&self.backend),
+            "timeout": "20s", "max_time": "45s", "render": short_jobs::best_rendering(&self.backend),
         });
-        let read = async |hive, job| errand::first_record(&hive, &job).await;
-        errand::once(self.backend.clone(), request(keys)?, MAX_WAIT, read).await
+        let read = async |hive, job| short_jobs::first_record(&hive, &job).await;
+        short_jobs::once(self.backend.clone(), request(keys)?, MAX_WAIT, read).await
     }
 
     async fn stored(&self, job: &str, url: &str) -> Result<Record> {
@@ -91,13 +91,13 @@ impl Tools {
                 Some(job) => self.stored(job, &asked.url).await?,
                 None => self.fetch(&asked.url).await?,
             };
-            let (part, next_offset) = excerpt(errand::markdown(&record)?, asked.offset)?;
+            let (part, next_offset) = excerpt(short_jobs::markdown(&record)?, asked.offset)?;
             let shell =
                 record.shell.then_some("the page needs a browser, and this server has none");
             Ok(json!({
                 "url": cut(record.final_url.as_ref().unwrap_or(&record.url)),
                 "title": record.title.as_deref().map(cut), "markdown": part,
-                "next_offset": next_offset, "incomplete": errand::shortfall(&record).or(shell),
+                "next_offset": next_offset, "incomplete": short_jobs::shortfall(&record).or(shell),
             }))
         })
         .await
@@ -108,9 +108,12 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
     async fn map(&self, Parameters(asked): Parameters<parameters::Map>) -> Reply {
         reply(async {
-            let job =
-                self.backend.writer.submit(request(errand::map(&asked.url))?, Vec::new()).await?;
-            let job = errand::wait(&self.backend, &job.id, MAX_WAIT).await?;
+            let job = self
+                .backend
+                .writer
+                .submit(request(short_jobs::map(&asked.url))?, Vec::new())
+                .await?;
+            let job = short_jobs::wait(&self.backend, &job.id, MAX_WAIT).await?;
             page_of(&self.backend.hive, &job, None, listed).await
         })
         .await
@@ -128,7 +131,7 @@ impl Tools {
                 "max_pages": pages, "max_time": "30m", "depth": asked.depth,
                 "scope": if asked.whole_host { "host" } else { "path" },
                 "include": asked.include, "exclude": asked.exclude,
-                "render": errand::best_rendering(&self.backend),
+                "render": short_jobs::best_rendering(&self.backend),
             });
             Ok(describe(&self.backend.writer.submit(request(keys)?, Vec::new()).await?))
         })
@@ -141,7 +144,7 @@ impl Tools {
         reply(async {
             let patience = Duration::from_secs(asked.wait_seconds).min(MAX_WAIT);
             let id = self.find(&asked.job).await?.id;
-            Ok(describe(&errand::wait(&self.backend, &id, patience).await?))
+            Ok(describe(&short_jobs::wait(&self.backend, &id, patience).await?))
         })
         .await
     }

@@ -7,8 +7,8 @@ use honeybee_core::{Cursor, Hive, Job, Record};
 use honeybee_register::State;
 use serde_json::{Map, Value, json};
 
-use crate::errand;
 use crate::search_text::fold;
+use crate::short_jobs;
 
 const MAX_REPLY_BYTES: usize = 20_000;
 /// Of a title, a line or an error.
@@ -42,12 +42,12 @@ fn entry(record: &Record, key: &str, text: Option<&str>) -> Value {
 }
 
 pub fn listed(record: &Record) -> Option<Value> {
-    if errand::is_on_the_map(record) {
+    if short_jobs::is_on_the_map(record) {
         return Some(entry(record, "start", record.markdown.as_deref()));
     }
     let is_given = record.seq.is_some();
-    (is_given || !errand::is_sitemap(record))
-        .then(|| entry(record, "error", Some(&errand::failure(record))))
+    (is_given || !short_jobs::is_sitemap(record))
+        .then(|| entry(record, "error", Some(&short_jobs::failure(record))))
 }
 
 /// `None` unless the record has all the `terms`.

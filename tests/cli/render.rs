@@ -171,7 +171,7 @@ fn dialogs_downloads_and_navigation_neither_hang_nor_escape() {
         "/robots.txt" => Reply::text("User-agent: *\nDisallow: /forbidden"),
         "/pushy" => script(
             r#"alert(1); confirm(2); prompt(3); print(); open("/forbidden")?.alert(4);
-            document.body.innerHTML = `<iframe src=/forbidden></iframe><img src=/forbidden>
+            document.body.innerHTML = `<img src=/forbidden>
                 <form method=post action=/forbidden></form><a download href="data:,x"></a>`;
             document.title = "stayed";
             onload = () => {

@@ -117,7 +117,7 @@ fn a_killed_download_goes_on_from_what_it_had_committed() {
                 if !is_slow {
                     return socket.write_all(body);
                 }
-                for piece in body[..body.len() - 1].chunks(MIB / 128) {
+                for piece in body[..body.len() - 1].chunks(MIB / 32) {
                     socket.write_all(piece)?;
                     std::thread::sleep(Duration::from_millis(100));
                 }
@@ -127,14 +127,17 @@ fn a_killed_download_goes_on_from_what_it_had_committed() {
     });
     let sandbox = Sandbox::new();
     let get = sandbox.spawn(&format!("get {} -o out --split 2 --timeout 300s", site.url("/big")));
-    eventually("it starts", || site.hits().len() == 2);
-    let steps = || sandbox.status()["cost"]["usage"]["invocations"].as_f64().unwrap();
-    let before = steps();
-    eventually("a step commits", || steps() > before);
-    get.signal(Signal::KILL);
-    get.wait();
+    let has_a_part = |file: std::fs::DirEntry| file.metadata().is_ok_and(|it| it.len() > 0);
+    let files = || std::fs::read_dir(sandbox.path("out")).into_iter().flatten().flatten();
+    eventually("a part is written", || site.hits().len() >= 2 && files().any(has_a_part));
+    // That commits, at a moment which the test can know.
+    get.signal(Signal::INT);
+    get.exits(130);
+    let (asked, resumed) = (site.hits().len(), sandbox.spawn("resume"));
+    eventually("it is split again", || site.hits().len() >= asked + 2);
+    resumed.signal(Signal::KILL);
+    resumed.wait();
     is_slow.store(false, Ordering::SeqCst);
-    let asked = site.hits().len();
     sandbox.run("resume", 0);
     assert_is_version(&sandbox, 0);
     assert!(site.hits()[asked..].iter().all(|hit| hit.header("range").is_some()));

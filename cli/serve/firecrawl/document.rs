@@ -9,13 +9,13 @@ use honeybee_core::{Hive, Record, Spec, media_type};
 use honeybee_extract::{Document, html_text};
 use serde_json::{Value, json};
 
-use crate::errand;
+use crate::short_jobs;
 
 /// A crawl also fetches sitemaps, and reaches some pages a second time by a redirect.
 pub fn is_page(spec: &Spec, record: &Record) -> bool {
     let is_scraped = record.markdown.is_some() || record.fields.is_some() || record.title.is_some();
     spec.kind == Kind::Get
-        || (!errand::is_sitemap(record) && (is_scraped || record.final_url.is_none()))
+        || (!short_jobs::is_sitemap(record) && (is_scraped || record.final_url.is_none()))
 }
 
 pub async fn document(hive: &Hive, spec: &Spec, record: &Record) -> Result<Value> {
@@ -28,7 +28,7 @@ pub async fn document(hive: &Hive, spec: &Spec, record: &Record) -> Result<Value
     drop_nulls(&mut metadata);
     let mut document = json!({
         "markdown": record.markdown, "metadata": metadata,
-        "warning": errand::shortfall(record).or(shell),
+        "warning": short_jobs::shortfall(record).or(shell),
     });
     for (name, value) in record.fields.iter().flatten() {
         document[name] = value.clone();

@@ -24,9 +24,9 @@ use serde_json::{Value, json};
 use self::document::document;
 use self::options::Options;
 use super::{Error, QueryResult, Server, Shared};
-use crate::errand::{self, TooSlow};
 use crate::exit::refuse;
 use crate::search_text::{fold, terms};
+use crate::short_jobs::{self, TooSlow};
 
 /// A page of documents ends once it is larger than this.
 const PAGE_BYTES: usize = 8 << 20;
@@ -76,17 +76,18 @@ pub(super) fn routes() -> Router<Arc<Server>> {
 
 async fn scrape(State(server): Shared, body: Body) -> Reply {
     let (keys, timeout) =
-        Options::parse(&body?)?.for_scrape(errand::best_rendering(&server.backend))?;
+        Options::parse(&body?)?.for_scrape(short_jobs::best_rendering(&server.backend))?;
     let read = async |hive: Hive, job: Job| {
-        let record = errand::first_record(&hive, &job).await?;
+        let record = short_jobs::first_record(&hive, &job).await?;
         // As there, an error page is a document with its status.
         let is_answered = record.reason.is_none_or(|reason| reason == Reason::HttpStatus);
-        anyhow::ensure!(is_answered, "{}: {}", record.url, errand::failure(&record));
+        anyhow::ensure!(is_answered, "{}: {}", record.url, short_jobs::failure(&record));
         document(&hive, &job.spec.read(&hive).await?, &record).await
     };
     let request = JobRequest::from_json(keys)?;
     let data =
-        errand::once(server.backend.clone(), request, timeout + errand::MARGIN, read).await?;
+        short_jobs::once(server.backend.clone(), request, timeout + short_jobs::MARGIN, read)
+            .await?;
     Ok(Json(json!({"success": true, "data": data})))
 }
 
@@ -96,10 +97,10 @@ async fn map(State(server): Shared, body: Body) -> Reply {
         let (mut records, mut links, terms) = (hive.all_records(&job), Vec::new(), terms(&search));
         while let Some(record) = records.try_next().await? {
             let has_failed = record.seq.is_some() && record.outcome != Outcome::Fetched;
-            anyhow::ensure!(!has_failed, "{}: {}", record.url, errand::failure(&record));
+            anyhow::ensure!(!has_failed, "{}: {}", record.url, short_jobs::failure(&record));
             let text = fold(&format!("{} {}", record.url, record.title.as_deref().unwrap_or("")));
             let is_sought = terms.iter().all(|term| text.contains(term));
-            if errand::is_on_the_map(&record) && is_sought && links.len() < limit {
+            if short_jobs::is_on_the_map(&record) && is_sought && links.len() < limit {
                 links.push(json!({"url": record.url, "title": record.title}));
             }
         }
@@ -107,17 +108,20 @@ async fn map(State(server): Shared, body: Body) -> Reply {
         Ok(json!({"success": true, "links": links, "warning": warning}))
     };
     let (request, patience) = (JobRequest::from_json(keys)?, Duration::from_secs(60));
-    Ok(Json(errand::once(server.backend.clone(), request, patience + errand::MARGIN, read).await?))
+    Ok(Json(
+        short_jobs::once(server.backend.clone(), request, patience + short_jobs::MARGIN, read)
+            .await?,
+    ))
 }
 
 async fn crawl(State(server): Shared, uri: Uri, headers: HeaderMap, body: Body) -> Reply {
-    let keys = Options::parse(&body?)?.for_crawl(errand::best_rendering(&server.backend))?;
+    let keys = Options::parse(&body?)?.for_crawl(short_jobs::best_rendering(&server.backend))?;
     start(&server, keys, address(&uri, &headers)).await
 }
 
 async fn batch(State(server): Shared, uri: Uri, headers: HeaderMap, body: Body) -> Reply {
     let (keys, invalid) =
-        Options::parse(&body?)?.for_batch(errand::best_rendering(&server.backend))?;
+        Options::parse(&body?)?.for_batch(short_jobs::best_rendering(&server.backend))?;
     let mut reply = start(&server, keys, address(&uri, &headers)).await?;
     reply["invalidURLs"] = json!(invalid);
     Ok(reply)
@@ -199,10 +203,10 @@ async fn errors(State(server): Shared, id: Id) -> Reply {
         match record.reason {
             Some(Reason::Robots) => blocked.push(record.url),
             None | Some(Reason::MaxPages | Reason::Cancelled) => {}
-            Some(_) if record.seq.is_none() && errand::is_sitemap(&record) => {}
+            Some(_) if record.seq.is_none() && short_jobs::is_sitemap(&record) => {}
             Some(code) => errors.push(json!({
                 "id": errors.len().to_string(), "timestamp": record.fetched_at, "url": record.url,
-                "code": code, "error": errand::failure(&record),
+                "code": code, "error": short_jobs::failure(&record),
             })),
         }
     }

@@ -10,8 +10,8 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::errand;
 use crate::exit::refuse;
+use crate::short_jobs;
 
 const CRAWL_LIMIT: u64 = 10_000;
 const MAP_LIMIT: usize = 5000;
@@ -88,7 +88,7 @@ impl Options {
 
     /// With the words to look for, and the most links.
     pub fn for_map(mut self) -> Result<(Value, String, usize)> {
-        let mut keys = errand::map(&self.url()?);
+        let mut keys = short_jobs::map(&self.url()?);
         let has_subdomains = self.take("includeSubdomains")?.unwrap_or(true);
         keys["scope"] = json!(if has_subdomains { "domain" } else { "host" });
         keys["sitemaps"] = self.sitemaps()?.into();

@@ -58,6 +58,7 @@ pub mod urls;
 pub mod usage;
 pub mod verdict;
 pub mod visit;
+mod warc_place;
 pub mod webhook;
 
 pub use batch::{Batch, Manifest};

@@ -17,15 +17,8 @@ use crate::rendering::{Rendition, Requested};
 use crate::request::identity;
 use crate::unconverted::{MarkdownReason, Unconverted};
 use crate::unreadable::Unreadable;
+pub use crate::warc_place::WarcPlace;
 use crate::{Entry, Failure, Outcome, Payload, Reason, Request, Role, Timestamp, is_default};
-
-/// The gzip member of a pack that holds one response.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WarcPlace {
-    pub key: String,
-    pub offset: u64,
-    pub length: u64,
-}
 
 /// `docs/reference.md` describes each field.
 #[serde_with::skip_serializing_none]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::record::WarcPlace;
+use crate::warc_place::WarcPlace;
 use crate::{Payload, is_default};
 
 /// What is done on each page once it has settled.

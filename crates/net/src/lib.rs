@@ -11,6 +11,7 @@ pub mod date;
 pub mod disposition;
 mod dns;
 pub mod guard;
+pub mod header_text;
 pub mod headers;
 pub mod packed;
 mod pools;

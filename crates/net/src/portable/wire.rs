@@ -8,12 +8,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::{BufMut, Bytes, BytesMut};
 use honeybee_core::spec::Proxies;
 use honeybee_core::{Failure, HostLimits, Spec};
-use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use url::Url;
 
 use crate::browsing::{Browsing, Rendered};
+use crate::header_text::{from_text, to_text};
 use crate::transport::{Render, Request, Response, Route, Upload};
 
 pub const PATH: &str = "batch";
@@ -214,21 +214,6 @@ impl Head {
         let (status, headers) = (self.status.try_into().ok()?, from_text(self.headers)?);
         Some(Response { status, headers, private: self.private, body, rendered })
     }
-}
-
-/// Each byte of a value is one character, since values need not be UTF-8.
-pub fn to_text(headers: &HeaderMap) -> Vec<(String, String)> {
-    let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
-    headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect()
-}
-
-pub fn from_text(pairs: Vec<(String, String)>) -> Option<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    for (name, value) in pairs {
-        let bytes: Vec<u8> = value.chars().map(|c| c.try_into().ok()).collect::<Option<_>>()?;
-        headers.try_append(HeaderName::try_from(name).ok()?, bytes.try_into().ok()?).ok()?;
-    }
-    Some(headers)
 }
 
 impl Frame {

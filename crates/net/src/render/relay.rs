@@ -21,8 +21,8 @@ use super::cache::Cache;
 use super::gates::Gates;
 use super::resource::{Budget, Resource};
 use crate::browsing::{BrowserCookie, Exchange};
+use crate::header_text::to_text;
 use crate::headers::text;
-use crate::portable::wire::to_text;
 use crate::transport::{Render, Request, Transport, Upload};
 
 const MAX_REQUESTS: usize = 1000;

@@ -137,7 +137,7 @@ mod tests {
             #HttpOnly_.a.test\tTRUE\t/\tTRUE\t0\tid\tx y\n\
             b.test\tFALSE\t/p\tFALSE\t2000\tempty\t\n\
             b.test\tFALSE\t/\tFALSE\t999\texpired\t1\n";
-        let expected = ["id=x y; Path=/; Domain=a.test; Secure", "empty=; Path=/p"];
+        let expected = ["id=x y; Path=/; Domain=a.test; Secure; HttpOnly", "empty=; Path=/p"];
         for text in [
             clean.to_owned(),
             format!("\u{feff}{}", clean.replace('\n', " \r\n\r\n  ")),

@@ -19,7 +19,7 @@ use crate::watch::has_stopped;
 
 /// A map reads this many pages and sitemaps, and lists all that they name.
 pub const MAP_PAGES: u64 = 60;
-/// How long an errand may take beyond its requests' own time limit.
+/// How long one may take beyond its requests' own time limit.
 pub const MARGIN: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
