@@ -113,6 +113,13 @@ impl Backend {
         if allows_private() {
             settings.private_addresses = PrivateAddresses::Always;
         }
+        // For tests whose steps, unoptimised, compute for longer than a lease without a break.
+        if let Some(seconds) =
+            std::env::var("HONEYBEE_TEST_LEASE").ok().and_then(|it| it.parse().ok())
+            && cfg!(debug_assertions)
+        {
+            settings.lease = Duration::from_secs(seconds);
+        }
         // A request has a file open too, but only while it writes a part of its body.
         let free = raise_descriptor_limit().saturating_sub(32);
         let spare = free - (free / 3).min(112);

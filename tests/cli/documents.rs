@@ -214,7 +214,8 @@ fn documents_that_find_their_step_full_are_converted_in_a_later_one() {
     });
     let sandbox = Sandbox::new();
     sandbox.write("urls", list(&site, count + 1));
-    sandbox.run("get -i urls --markdown --store none --rate 0 --per-host 16 --timeout 10m", 0);
+    let flags = "--markdown --store none --rate 0 --per-host 16 --timeout 10m";
+    sandbox.run_under_a_long_lease(&format!("get -i urls {flags}"));
     let records = sandbox.records();
     let whole = records.values().filter(|record| record["markdown"] == format!("{text}\n"));
     assert_eq!(whole.count(), count);

@@ -269,7 +269,7 @@ mod tests {
     fn order(send: Option<Upload>) -> String {
         let url = "http://a.test/".parse().unwrap();
         let request =
-            Request { send, ..Request::get(url, HeaderMap::new(), false, Arc::default()) };
+            Request { send, ..Request::get(url, http::HeaderMap::new(), false, Arc::default()) };
         serde_json::to_string(&Order::of(request)).unwrap()
     }
 
