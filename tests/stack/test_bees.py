@@ -45,13 +45,13 @@ def test_a_search_runs_through_two_bees_though_one_is_killed(
         for page in (1, 2, 3):
             found = [f"https://{word}.test/{page}", f"https://popular.test/{page}"]
             links = "".join(f'<a href="{url}">.</a>' for url in [*found, "/about"])
-            site.pages[f"/s?q={word}&p={page}.html"] = links.encode()
+            site.pages[f"/s.html?q={word}&p={page}"] = links.encode()
             expected.update(found)
     (user.folder / "words").write_text("\n".join(words))
     site.hold_after(6)
 
     with portable_bee(stack, user) as first, portable_bee(stack, user) as second:
-        template = site.url("/s?q={q}&p={p}.html")
+        template = site.url("/s.html?q={q}&p={p}")
         job = user.detach("get", template, "--var", "q=@words", "--var", "p=1..3", "--rate", "0")
         site.wait_until_holding()
         (busy,) = (url for url, bee in bees(user).items() if bee["state"] == "active")

@@ -115,4 +115,4 @@ def test_a_stack_renders_with_the_chromium_in_its_package(
         check=True,
     )
     assert shown.stdout.startswith(b"\x89PNG")
-    admin.run("destroy", "--stack", "renders", "--data", "--yes")
+    admin.run("destroy", "--stack", "renders", "--data", piped="renders\n")
