@@ -117,7 +117,7 @@ def test_a_schedules_upload_is_copied_by_a_step_even_of_a_cancelled_run(
     finally:
         stack.set_polling(True)
 
-    eventually(lambda: not stack.objects(upload_key))
+    eventually(lambda: upload_key not in stack.objects(upload_key))
     assert list(stack.objects(copy).values()) == [site.url().encode()]
     assert user.call("DELETE", f"/schedules/{run['schedule']}")[0] == 204
     eventually(lambda: not stack.objects(run["schedule"]))

@@ -135,12 +135,13 @@ pub async fn tear_down(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()
 }
 
 /// Both a stop and a run's leaving its first phase come here after their write, so whichever is
-/// later sees the other's.
+/// later sees the other's. A cancelled run reads no list, and comes here while still in that phase.
 pub async fn remove_if_stopped(hive: &Hive, id: &ScheduleId) -> honeybee_core::Result<()> {
     if let Some(schedule) = read(hive, id).await? {
         let is_needed = !schedule.stopped
-            || (hive.job(&schedule.last_job).await?)
-                .is_some_and(|run| matches!(run.phase, Phase::Registering { .. }));
+            || (hive.job(&schedule.last_job).await?).is_some_and(|run| {
+                matches!(run.phase, Phase::Registering { .. }) && !run.cancelled
+            });
         if is_needed {
             return Ok(());
         }
