@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -62,23 +63,26 @@ def time_to_ask(binary: Path) -> float:
 def cost(_rounds: int) -> None:
     print("\nA million pages on a stack, from the counts of a job on the emulator\n")
     print(f"| | pages run | USD | {' | '.join(USAGE.values())} | Bee's peak MB |\n{'|---' * 9}|")
+    with slow_sites(50) as (starts, authority):
+        wide = ["crawl", "-i", "-", "--scope", "any", "--ca-cert", authority]
+        job("1,000 hosts over TLS", wide, starts, 50_000)
     with synthetic_web() as web:
-        wide = ["crawl", "-i", "-", "--scope", "any"]
-        for megabytes in (512, 1769):
-            job(f"1,000 hosts, {megabytes} MB", wide, slow_sites(web, 50), 50_000, megabytes)
-            polite = ["crawl", "-i", "-"]
-            job(f"One polite host, {megabytes} MB", polite, [f"{web}/slow/600/0"], 600, megabytes)
         files = [f"{web}/tree/5000/{page}" for page in range(5000)]
         get = ["get", "-i", "-", "--rate", "0", "--per-host", "32"]
-        job("Small files, an object each", get, files, len(files), 512)
-        job("Small files, packed", [*get, "--store", "warc"], files, len(files), 512)
+        job("Small files, an object each", get, files, len(files))
+        job("Small files, packed", [*get, "--store", "warc"], files, len(files))
+    # Its first batch is in the standard Bee, and then come two full ones in the small Bee.
+    with slow_sites(5300) as (starts, authority):
+        polite = ["crawl", "-i", "-", "--ca-cert", authority]
+        job("One polite host over TLS, after its first batch", polite, starts[:1], 5300, True)
 
 
-def job(title: str, arguments: list[str], urls: list[str], pages: int, megabytes: int) -> None:
+def job(
+    title: str, arguments: list[str], urls: list[str], pages: int, omits_start: bool = False
+) -> None:
     """Each job has an emulator of its own, since that holds every object in memory."""
     with emulator.start() as aws:
-        parameters = {"AllowPrivate": "true", "BeeMemoryMb": str(megabytes)}
-        deploy.stack(aws, "honeybee", parameters, binaries=BINARIES)
+        deploy.stack(aws, "honeybee", {"AllowPrivate": "true"}, binaries=BINARIES)
 
         def honeybee(*arguments: str) -> str:
             command, given = [HONEYBEE, *arguments, "--stack", "honeybee"], "\n".join(urls)
@@ -86,14 +90,26 @@ def job(title: str, arguments: list[str], urls: list[str], pages: int, megabytes
                 command, env=aws.environment, input=given, stderr=subprocess.DEVNULL, text=True
             )
 
+        def totals() -> Counter[str]:
+            status = json.loads(honeybee("status", "--json"))
+            bill, fetched = status["cost"], status["counts"]["fetched"]
+            return Counter(bill["usage"], usd=bill["estimated_usd"], pages=fetched)
+
+        start = Counter[str]()
         with peak_of_bees(aws.pid) as peaks:
-            honeybee(*arguments)
-        status = json.loads(honeybee("status", "--json"))
-    if status["counts"]["fetched"] != pages:
-        sys.exit(f"Honeybee missed pages: {status}")
-    usd, usage, times = status["cost"]["estimated_usd"], status["cost"]["usage"], 1e6 / pages
-    counts = " | ".join(f"{usage[name] * times:,.0f}" for name in USAGE)
-    print(f"| {title} | {pages:,} | {usd * times:.2f} | {counts} | {max(peaks):.0f} |", flush=True)
+            honeybee(*arguments, "--detach")
+            while omits_start and not start["pages"]:
+                time.sleep(5)
+                start = totals()
+            honeybee("resume")
+        used = totals()
+    if used["pages"] != pages:
+        sys.exit(f"Honeybee missed pages: {used}")
+    used.subtract(start)
+    times = 1e6 / used["pages"]
+    counts = " | ".join(f"{used[name] * times:,.0f}" for name in USAGE)
+    usd, peak = f"{used['usd'] * times:.2f}", f"{max(peaks):.0f}"
+    print(f"| {title} | {used['pages']:,} | {usd} | {counts} | {peak} |", flush=True)
 
 
 @contextmanager
@@ -106,7 +122,7 @@ def peak_of_bees(parent: int) -> Iterator[list[float]]:
             for children in Path(f"/proc/{parent}/task").glob("*/children"):
                 with suppress(OSError, IndexError):
                     for process in (Path("/proc", pid) for pid in children.read_text().split()):
-                        if b"NAME=honeybee-bee\0" in (process / "environ").read_bytes():
+                        if b"-bee\0" in (process / "environ").read_bytes():
                             peak = (process / "status").read_text().split("VmHWM:")[1].split()[0]
                             peaks.append(int(peak) * 1024 / 1e6)
 

@@ -15,12 +15,14 @@ import files
 import functions
 import rendering
 import shop
-from hosting import MANUALS, manual, nginx, slow_sites, synthetic_web
+from hosting import MANUALS, as_a_real_site, manual, nginx, slow_sites, synthetic_web
 from measure import HONEYBEE, ROOT, Run, digests, honeybee, in_turn, status, table
 from web import HOSTS
 
 FAST = ["--rate", "0", "--per-host", "16"]
 WGET2 = ["wget2", "-q", "--no-config", "--no-proxy", "--max-threads=16", "-P", "out"]
+RECURSIVE = ["-r", "-l", "0", "--ignore-tags=link,script,img"]
+SPIDER = f"{ROOT}/.tools/spider/release/spider-peer"
 
 
 def bodies(folder: Path) -> Counter[str]:
@@ -51,16 +53,43 @@ def crawl(rounds: int) -> None:
             commands: dict[str, Sequence[str]] = {
                 "Honeybee, files": [HONEYBEE, "crawl", start, *FAST, "-o", "out"],
                 "Honeybee, WARC": [HONEYBEE, "crawl", start, *FAST],
-                "wget2": [*WGET2, "-r", "-l", "0", "--ignore-tags=link,script,img", start],
-                "spider": [f"{ROOT}/.tools/spider/release/spider-peer", start, "out"],
+                "wget2": [*WGET2, *RECURSIVE, start],
+                "spider": [SPIDER, start, "out", "16"],
                 "Scrapy": [*scrapy, "-a", f"start={start}", "-a", "folder=out"],
             }
             runs = in_turn(commands, bodies, rounds)
-        pages = Counter(digests(manual(name).rglob("*.html")))
-        reached = Counter[str]()
-        for run in runs.values():
-            reached |= run.found & pages
-        compare(f"The {name} manual: the pages that any of them reached", runs, reached)
+        compare(f"The {name} manual", runs, reached_by_any(runs, manual(name)))
+
+
+def reached_by_any(runs: dict[str, Run], folder: Path) -> Counter[str]:
+    pages, reached = Counter(digests(folder.rglob("*.html"))), Counter[str]()
+    for run in runs.values():
+        reached |= run.found & pages
+    return reached
+
+
+def real_site(rounds: int) -> None:
+    with as_a_real_site(manual("JDK")) as (site, authority):
+        start = f"{site}/index.html"
+        for requests in (16, 128):
+            ours = ["--rate", "0", "--per-host", str(requests), "--ca-cert", authority, "-o", "out"]
+            # Each of wget2's 16 threads has a connection of its own.
+            theirs = [f"--http2-request-window={requests // 16}", f"--ca-certificate={authority}"]
+            commands: dict[str, Sequence[str]] = {
+                "Honeybee": [HONEYBEE, "crawl", start, *ours],
+                "wget2": [*WGET2, *RECURSIVE, *theirs, "--no-ocsp", start],
+                "spider": [
+                    "env",
+                    f"SSL_CERT_FILE={authority}",
+                    SPIDER,
+                    start,
+                    "out",
+                    str(requests),
+                ],
+            }
+            runs = in_turn(commands, bodies, rounds)
+            title = f"The JDK manual as a real site, with {requests} requests at once"
+            compare(title, runs, reached_by_any(runs, manual("JDK")))
 
 
 def lists(rounds: int) -> None:
@@ -112,19 +141,19 @@ def trees(*sizes: int) -> dict[str, int]:
 
 def slow_hosts(rounds: int) -> None:
     pages = 50
-    with synthetic_web() as web, tempfile.NamedTemporaryFile("w") as urls:
-        urls.write("\n".join(slow_sites(web, pages)))
+    with slow_sites(pages) as (starts, authority), tempfile.NamedTemporaryFile("w") as urls:
+        urls.write("\n".join(starts))
         urls.flush()
         limited = ["bash", "-c", 'ulimit -n 1024; exec "$@"', "-"]
         command = [*limited, HONEYBEE, "crawl", "-i", urls.name, "--scope", "any", "--lanes", "1"]
-        runs = in_turn({"one Bee": command}, status, rounds)
+        runs = in_turn({"one Bee": [*command, "--ca-cert", authority]}, status, rounds)
     (run,) = runs.values()
 
     def describe(found: Any) -> str:
         fetched = found["counts"]["fetched"]
         return f"{fetched:,} pages, {fetched / run.wall:,.0f} a second"
 
-    table("1,000 hosts with 200 ms of latency, in 1,024 descriptors", runs, describe)
+    table("1,000 hosts over TLS with 200 ms of latency, in 1,024 descriptors", runs, describe)
     if run.found["counts"]["fetched"] != pages * len(HOSTS):
         sys.exit("Honeybee missed pages")
 
@@ -148,6 +177,7 @@ def scale(_rounds: int) -> None:
 def main() -> None:
     benchmarks = {
         "crawl": crawl,
+        "tls": real_site,
         "list": lists,
         "script": shop.script,
         "growth": lambda rounds: synthetic("Ten times the pages", trees(20_000, 200_000), rounds),

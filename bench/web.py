@@ -1,4 +1,5 @@
-"""The synthetic web: `web.py PORT` serves it on a thousand loopback addresses.
+"""The synthetic web: `web.py PORT [PEM]` serves it on a thousand loopback addresses, over TLS if
+PEM holds a key and a certificate.
 
 /tree/N/I    page I of N small pages that fan out by ten, with links back as on a real site
 /chain/N/I   page I of N small pages that each link to the next
@@ -9,6 +10,7 @@
 import asyncio
 import random
 import resource
+import ssl
 import struct
 import sys
 import zlib
@@ -91,9 +93,13 @@ class Connection(asyncio.Protocol):
             self.transport.write(reply)
 
 
-async def serve(port: int) -> None:
+async def serve(port: int, pem: str | None = None) -> None:
+    tls = None
+    if pem:
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(pem)
     loop = asyncio.get_running_loop()
-    await loop.create_server(Connection, HOSTS, port)
+    await loop.create_server(Connection, HOSTS, port, ssl=tls)
     # The address that callers wait for is the last to open.
     await (await loop.create_server(Connection, "127.0.0.1", port)).serve_forever()
 
@@ -101,4 +107,4 @@ async def serve(port: int) -> None:
 if __name__ == "__main__":
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
-    asyncio.run(serve(int(sys.argv[1])))
+    asyncio.run(serve(int(sys.argv[1]), *sys.argv[2:]))

@@ -44,6 +44,9 @@ use crate::exit::Exit;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    // Freed memory goes back to the system after this many milliseconds. The default of a second
+    // would keep several batches' worth.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 50);
     honeybee_documents::convert_if_asked();
     honeybee_lists::silence_parser_panics();
     let cli = Cli::parse();

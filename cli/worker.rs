@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use honeybee_bee::Bee;
 use honeybee_core::message::Event;
 use honeybee_core::ports::Delivery;
 use honeybee_core::step::{self, Handled, Invocation};
-use honeybee_core::{Error, Hive, LogEntry, Result, Settings, Stage};
+use honeybee_core::{Commit, Error, Hive, LogEntry, Result, Settings, Stage, Step};
 use honeybee_net::render::{Renderer, find_browser};
 use honeybee_post_process::PostProcess;
 use honeybee_register::Register;
@@ -43,6 +44,17 @@ fn make_way_when_slow(place: impl Send + 'static, aside: Arc<Semaphore>) -> Drop
     done.drop_guard()
 }
 
+/// Post-process, kept to its [`capacity`] whether a message or a Bee calls for it.
+struct LimitedPostProcess(Semaphore);
+
+#[async_trait]
+impl Stage for LimitedPostProcess {
+    async fn work(&self, step: &Step) -> Result<Commit> {
+        let _place = self.0.acquire().await;
+        PostProcess.work(step).await
+    }
+}
+
 pub struct Worker {
     /// One for each message that was not stale: what it added to its job's log, or an error
     /// that will not pass by itself.
@@ -72,12 +84,15 @@ impl Worker {
         let (steps, stop_fetching) = (Arc::default(), stop.child_token());
         let shared = Arc::new(Shared { hive, reports: sender, steps, stop, stop_fetching });
         let settings = &shared.hive.settings;
+        let places = Semaphore::new(capacity(Event::PostProcess, settings));
+        let post_process = Arc::new(LimitedPostProcess(places));
         let (bee, renderer) = Bee::new(settings);
+        let bee = bee.fetching_ahead(post_process.clone());
         for &event in events {
             let stage: Arc<dyn Stage> = match event {
                 Event::PrepareCrawl => Arc::new(Register),
                 Event::Crawl => Arc::new(bee.clone()),
-                Event::PostProcess => Arc::new(PostProcess),
+                Event::PostProcess => post_process.clone(),
             };
             if event == Event::Crawl && !settings.is_local && find_browser().is_ok() {
                 tokio::spawn(shared.clone().render_for_the_stack(stage.clone()));
@@ -184,7 +199,12 @@ impl Shared {
     }
 
     async fn handle(&self, hive: &Hive, stage: &dyn Stage, delivery: &Delivery) -> Result<Handled> {
-        let invocation = Invocation { deadline: None, shutdown: self.stop_fetching.clone() };
+        let reports = self.reports.clone();
+        let invocation = Invocation {
+            deadline: None,
+            shutdown: self.stop_fetching.clone(),
+            on_commit: Some(Arc::new(move |handled| _ = reports.send(Ok(handled.logged)))),
+        };
         let handled = step::handle(hive, stage, delivery, &invocation).await?;
         if handled.acknowledge {
             hive.queue.delete(delivery).await?;

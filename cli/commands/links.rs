@@ -31,7 +31,7 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     let hive = backend.open_existing().await?.hive;
     let job = service::find(&hive, args.job.job.as_deref()).await?;
     let output = args.output.open(backend).await?;
-    let links = honeybee_export::links(&hive, &job, args.offsite).await?;
+    let (links, gone) = honeybee_export::links(&hive, &job, args.offsite).await?;
     if output.has_format() {
         let line = |LinkedUrl { url, count, first_page }| {
             vec![json!({ "COUNT": count, "URL": url, "FIRST PAGE": first_page })]
@@ -42,6 +42,14 @@ pub async fn run(backend: &BackendArgs, args: Args) -> Result<Exit> {
     }
     if let Some(unfinished) = caveat::unfinished(&job) {
         print::note(format!("{} These are its links so far.", unfinished.message));
+    }
+    if gone > 0 {
+        print::note(format!(
+            "The links of {} are missing, because the job's files for them have been moved or \
+             changed. Put those back, or run the job again with --store warc.",
+            print::counted(gone, "page")
+        ));
+        return Ok(Exit::Failed);
     }
     Ok(Exit::Done)
 }

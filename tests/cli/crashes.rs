@@ -57,6 +57,21 @@ fn three_kills_lose_no_page_and_repeat_only_the_batches_in_flight() {
 }
 
 #[test]
+fn a_page_and_a_redirect_to_it_share_a_request_though_one_is_fetched_while_the_other_commits() {
+    // Batches hold 2,000 URLs, so these redirects are in the batch after their targets'.
+    let site = Site::new(|hit| match hit.number() {
+        number @ 2000..2100 => Reply::redirect(format!("/{}", number - 2000)),
+        number => Reply::html(format!("<h1>{number}</h1>")),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("urls", list(&site, 4100));
+    sandbox.run("crawl -i urls --rate 0 --per-host 16 --robots ignore --field n=h1", 0);
+    let records = sandbox.records();
+    let rows = records.values().filter(|record| record.get("fields").is_some()).count();
+    assert_eq!((records.len(), rows, site.hits().len()), (4100, 4000, 4100));
+}
+
+#[test]
 fn at_most_once_requests_nothing_twice_and_retry_completes_the_job() {
     let site = Site::new(|hit| match (hit.number(), hit.nth) {
         (400, 1) => Reply::silence(),

@@ -215,7 +215,7 @@ fn documents_that_find_their_step_full_are_converted_in_a_later_one() {
     let sandbox = Sandbox::new();
     sandbox.write("urls", list(&site, count + 1));
     let flags = "--markdown --store none --rate 0 --per-host 16 --timeout 10m";
-    sandbox.run_under_a_long_lease(&format!("get -i urls {flags}"));
+    sandbox.run(&format!("get -i urls {flags}"), 0);
     let records = sandbox.records();
     let whole = records.values().filter(|record| record["markdown"] == format!("{text}\n"));
     assert_eq!(whole.count(), count);

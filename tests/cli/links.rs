@@ -64,3 +64,24 @@ fn assets_and_guessed_sitemaps_are_no_links_and_a_retry_counts_each_page_once() 
         format!("\u{feff}url,count,first_page\r\n{late},1,{home}\r\n{end},2,{home}\r\n")
     );
 }
+
+#[test]
+fn a_get_that_stores_its_pages_has_the_same_links_and_says_which_pages_are_gone() {
+    let site = Site::new(|hit| match hit.path.as_str() {
+        "/0" => Reply::redirect("/deep/0"),
+        _ => Reply::links(["next", "/help", "http://other.test/#top"]).with("refresh", "9; /later"),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("pages", crate::list(&site, 3));
+    let [unstored, packed, filed] = ["--store none", "--store warc", "-o pages.d"].map(|store| {
+        sandbox.run(&format!("get -i pages --rate 0 {store}"), 0);
+        sandbox.run("links --format jsonl", 0).stdout
+    });
+    assert!(unstored.contains("/deep/next") && unstored.lines().count() == 5, "{unstored}");
+    assert_eq!([&packed, &filed], [&unstored; 2]);
+
+    std::fs::remove_file(sandbox.path("pages.d/0")).unwrap();
+    let partial = sandbox.run("links", 1);
+    assert!(partial.stdout.contains("/help") && !partial.stdout.contains("/deep/next"));
+    assert!(partial.stderr.contains("The links of 1 page are missing"), "{}", partial.stderr);
+}

@@ -73,7 +73,7 @@ fn pages_of_very_long_links_are_taken_a_few_at_a_time_and_lose_none() {
     });
     let sandbox = Sandbox::new();
     sandbox.write("list", crate::list(&site, PAGES));
-    sandbox.run_under_a_long_lease("get -i list --rate 0 --per-host 12 --store none");
+    sandbox.run("get -i list --rate 0 --per-host 12 --store none", 0);
     assert!(site.hits().iter().all(|hit| hit.nth <= 2));
     assert_eq!(sandbox.run("links", 0).stdout.lines().count(), PAGES * 1000);
 }

@@ -82,12 +82,6 @@ impl Sandbox {
         command
     }
 
-    /// For a test that counts requests, and whose steps could lose a lease on a busy machine.
-    #[track_caller]
-    pub fn run_under_a_long_lease(&self, line: &str) {
-        Process::start(self.command(line).env("HONEYBEE_TEST_LEASE", "300")).exits(0);
-    }
-
     pub fn spawn(&self, line: &str) -> Process {
         Process::start(&mut self.command(line))
     }

@@ -24,9 +24,19 @@ pub struct Batch {
     pub pages: Option<Pages>,
     /// Since when the lane has had a ticket for a crowded host.
     pub waiting_since: Option<Timestamp>,
+    /// How many of `entries`, at their end, are for the Bee to fetch while it commits the others.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reserve: usize,
 }
 
 impl Batch {
+    /// Takes the reserve out, as a batch of its own.
+    pub fn take_reserve(&mut self) -> Self {
+        let own = self.entries.len().saturating_sub(std::mem::take(&mut self.reserve));
+        let (entries, pages) = (self.entries.split_off(own), self.pages.clone());
+        Self { entries, pages, holds_others_up: true, ..Self::default() }
+    }
+
     /// Whether it may be what killed a worker.
     pub fn is_on_trial(&self, step: &Step) -> bool {
         self.suspect || step.lane.step_state.deaths > 0
@@ -55,6 +65,12 @@ pub struct Manifest {
     /// The version of the extractor that read its pages. The first release wrote none.
     #[serde(default)]
     pub extractor: u32,
+    /// How many of `unfinished`, at their start, are being fetched already. They are the next batch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ahead: usize,
+    /// Whether every URL is from the batch, and so is in the seen set.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub took_no_links: bool,
 }
 
 /// Hosts that other jobs hold. The lane asks for them again when its turn is announced, and at the

@@ -9,7 +9,9 @@ pub fn essence(content_type: &str) -> Option<String> {
 }
 
 pub fn is_html(content_type: &str) -> bool {
-    matches!(essence(content_type).as_deref(), Some("text/html" | "application/xhtml+xml"))
+    content_type == "text/html"
+        || content_type.starts_with("text/html;")
+        || matches!(essence(content_type).as_deref(), Some("text/html" | "application/xhtml+xml"))
 }
 
 /// The value that counts in a response's list of them, by the Fetch standard: the last valid one,

@@ -1,5 +1,7 @@
 //! File names: inside the folder, and acceptable to Linux, macOS, Windows and S3.
 
+use std::borrow::Cow;
+
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
@@ -59,16 +61,18 @@ pub fn mirrored(request: &Request, content_type: Option<&str>) -> String {
     if url.query().or(url.fragment()).is_some() || !request.is_plain_get() {
         file = with_suffix(&file, &tag(&request.exact()));
     }
-    let host = safe(Host::of(url).as_str());
+    let mut segments = Vec::with_capacity(8);
+    segments.push(safe(Host::of(url).as_str()).into());
     let folders = url.path().rsplit_once('/').map_or("", |(folders, _)| folders);
-    let folders = folders.split('/').filter(|folder| !folder.is_empty()).map(decoded);
-    within_limit(std::iter::once(host).chain(folders).chain([file]).collect())
+    segments.extend(folders.split('/').filter(|folder| !folder.is_empty()).map(decoded));
+    segments.push(file.into());
+    within_limit(segments)
 }
 
 fn last_segment(url: &Url) -> String {
     match url.path().rsplit('/').next() {
         None | Some("") => "index.html".to_owned(),
-        Some(segment) => decoded(segment),
+        Some(segment) => decoded(segment).into_owned(),
     }
 }
 
@@ -115,12 +119,12 @@ fn from_template(template: &str, entry: &Entry, served: Served) -> String {
             filled += &placeholder(name, entry, served).unwrap_or_default();
             filled += rest;
         }
-        safe(&filled)
+        safe(&filled).into()
     });
     within_limit(segments.collect())
 }
 
-fn within_limit(segments: Vec<String>) -> String {
+fn within_limit(segments: Vec<Cow<str>>) -> String {
     let name = segments.join("/");
     match segments.as_slice() {
         [first, .., last] if name.len() > MAX_NAME_BYTES => {
@@ -130,8 +134,21 @@ fn within_limit(segments: Vec<String>) -> String {
     }
 }
 
-fn decoded(segment: &str) -> String {
-    safe(&percent_decode_str(segment).decode_utf8().unwrap_or(segment.into()))
+fn decoded(segment: &str) -> Cow<'_, str> {
+    if is_plain(segment) {
+        return segment.into();
+    }
+    safe(&percent_decode_str(segment).decode_utf8().unwrap_or(segment.into())).into()
+}
+
+/// Whether it is plain at a glance that [`safe`] would change nothing, as it is for most segments.
+fn is_plain(segment: &str) -> bool {
+    let bytes = segment.as_bytes();
+    let stem = bytes.iter().position(|&byte| byte == b'.').unwrap_or(bytes.len());
+    bytes.len() <= MAX_SEGMENT_BYTES
+        && [bytes.first(), bytes.last()].iter().all(|it| it.is_some_and(u8::is_ascii_alphanumeric))
+        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte))
+        && (stem > 4 || !is_device(&segment[..stem]))
 }
 
 /// One segment that every file system takes, that is not hidden, and that is no option to a tool.

@@ -155,6 +155,12 @@ impl ExtractOptions {
         self.assets || self.check_links
     }
 
+    /// Whether any option chooses, follows or tests links.
+    pub fn uses_links(&self) -> bool {
+        let selectors = [&self.follow, &self.next, &self.cursor, &self.detail];
+        self.finds_assets() || self.script.is_some() || selectors.iter().any(|it| it.is_some())
+    }
+
     /// The name and the selector of `--cursor`.
     pub fn cursor(&self) -> Option<(&str, &str)> {
         let (name, selector) = self.cursor.as_ref()?.split_once('=')?;

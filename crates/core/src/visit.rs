@@ -41,6 +41,8 @@ pub struct Found {
     pub dropped: u64,
     pub nofollow: bool,
     pub is_sitemap: bool,
+    /// Whether the page's links are left in its stored body, for whoever asks for them.
+    pub links_unread: bool,
     /// Whether the page came from a private address that it was allowed to come from.
     pub private: bool,
     /// Whether it led to a page that another visit fetched, and shares that one's body and links.
@@ -76,6 +78,7 @@ impl Found {
         self.links = positions;
         self.signals.inherit(&other.signals);
         self.hypertext = other.hypertext.clone();
+        self.links_unread = other.links_unread;
         (self.dropped, self.nofollow, self.is_sitemap, self.is_invariant) =
             (other.dropped, other.nofollow, other.is_sitemap, other.is_invariant);
     }

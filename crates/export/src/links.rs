@@ -27,11 +27,14 @@ pub struct LinkedUrl {
 
 /// The links, in the order in which they were found. Those that a crawl would take for one are one
 /// here, and assets are none. With `offsite`, only links that leave their page's site count.
-pub async fn links(hive: &Hive, job: &Job, offsite: bool) -> Result<Report<LinkedUrl>> {
+///
+/// With them comes the number of pages whose stored bodies could not be read for their links.
+pub async fn links(hive: &Hive, job: &Job, offsite: bool) -> Result<(Report<LinkedUrl>, u64)> {
     let mut db = scratch::open(SCHEMA)?;
-    manifests::add_each(hive, job, &mut db, |db, manifest| add(db, manifest, offsite)).await?;
+    let gone =
+        manifests::add_each(hive, job, &mut db, |db, manifest| add(db, manifest, offsite)).await?;
     let count = scratch::count(&db, "links")?;
-    Ok(Report::new(COLUMNS, scratch::rows(db, count, read)))
+    Ok((Report::new(COLUMNS, scratch::rows(db, count, read)), gone))
 }
 
 /// The pages of one manifest that link to a URL.

@@ -26,6 +26,16 @@ impl Links {
 
     /// Adds what `reference` leads to, if that is an http(s) URL.
     pub fn add(&mut self, base: &Base, reference: &str, kind: LinkKind) {
+        self.add_by(|reference| resolve_link(base, reference), reference, kind);
+    }
+
+    /// As [`add`](Self::add), by another way to what [`resolve_link`] gives.
+    pub fn add_by(
+        &mut self,
+        resolve: impl FnOnce(&str) -> Result<Url, Unresolved>,
+        reference: &str,
+        kind: LinkKind,
+    ) {
         if has_other_scheme(reference) {
             return;
         }
@@ -33,7 +43,7 @@ impl Links {
             return self.count_dropped(1);
         }
         self.references += 1;
-        match resolve_link(base, reference) {
+        match resolve(reference) {
             Ok(url) => self.insert(Link::get(url, kind)),
             Err(Unresolved::TooLong) => self.count_dropped(1),
             Err(Unresolved::Invalid) => {}

@@ -29,9 +29,11 @@ pub struct Document<'a> {
     pub parts: Parts,
 }
 
-/// What is read from one document beside its title and links, as far as the job asks for it.
+/// What is read from one document beside its title, as far as the job asks for it.
 #[derive(Clone, Copy, Debug)]
 pub struct Parts {
+    /// The links of an HTML page.
+    pub links: bool,
     /// Its fields or items.
     pub rows: bool,
     /// Its `--detail-field` values.
@@ -49,6 +51,7 @@ pub struct Parts {
 impl Default for Parts {
     fn default() -> Self {
         Self {
+            links: true,
             rows: true,
             detail: false,
             content: true,
@@ -80,6 +83,8 @@ impl<'a> Document<'a> {
 pub struct Page {
     /// The links of each kind are distinct, and in document order.
     pub links: Vec<Link>,
+    /// Whether it is an HTML page whose links were [not asked for](Parts::links).
+    pub links_unread: bool,
     /// References left out because they were too long or too many.
     pub links_dropped: u64,
     /// The names of the meta tags that ask that the links not be followed, such as `robots`.

@@ -26,14 +26,14 @@ pub fn read_hypertext(document: &Document, wanted: Wanted) -> Hypertext {
         Some(Format::Html(syntax)) => syntax,
         _ => Syntax::Html,
     };
-    let (_, source) = html::read(document, media_type.charset, syntax, false);
+    let (_, source) = html::read(document, media_type.charset, syntax, html::Seek::NoLinks);
     mentions::read(&source, wanted)
 }
 
 /// A page's markup, decoded as a browser would.
 pub fn html_text(document: &Document) -> String {
     let charset = MediaType::parse(document.content_type).charset;
-    html::read(document, charset, Syntax::Html, false).1.text()
+    html::read(document, charset, Syntax::Html, html::Seek::NoLinks).1.text()
 }
 
 /// Reads the documents of one job. The default finds only titles and links.
@@ -138,8 +138,12 @@ impl Reader {
         }
         match (self.format(&media_type, document.body), &self.scraper) {
             (Some(Format::Html(syntax)), _) => {
-                let (mut page, source) = html::read(document, charset, syntax, self.assets);
-                page.is_shell = html::shell::is_shell(&source, page.links.len());
+                let seek = match (document.parts.links, self.assets) {
+                    (false, _) => html::Seek::NoLinks,
+                    (true, false) => html::Seek::Pages,
+                    (true, true) => html::Seek::PagesAndAssets,
+                };
+                let (mut page, source) = html::read(document, charset, syntax, seek);
                 let wanted =
                     Wanted { mentions: document.parts.mentions, ids: self.checks_fragments };
                 page.hypertext = self.checks_links.then(|| mentions::read(&source, wanted));

@@ -24,7 +24,7 @@ pub fn relink(document: &Document, locate: &mut dyn FnMut(&Url) -> Option<String
     let mut linker = Linker::new(Base::new(document.url, UTF_8), locate);
     let body = match media_type.format(document.body, false) {
         Some(Format::Html(syntax)) => {
-            let (_, source) = html::read(document, media_type.charset, syntax, false);
+            let (_, source) = html::read(document, media_type.charset, syntax, html::Seek::NoLinks);
             linker.base = source.base.clone();
             let body = rewrite::page(&source, &mut linker);
             // A mark outranks a `meta` tag, which need not be true of a page that has been decoded.

@@ -34,6 +34,10 @@ impl Base {
         Base { url, encoding: encoding.output_encoding(), keeps_routes: false, is_docsify: false }
     }
 
+    pub fn url(&self) -> Option<&Url> {
+        self.url.as_ref()
+    }
+
     /// The encoding in which the document's queries and forms are sent.
     pub fn encoding(&self) -> &'static Encoding {
         self.encoding

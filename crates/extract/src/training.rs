@@ -56,6 +56,6 @@ fn text_nodes(html: &Html, places: &[usize]) -> Vec<NodeId> {
 
 fn parse(document: &Document) -> (Html, Base) {
     let charset = MediaType::parse(document.content_type).charset;
-    let (_, source) = html::read(document, charset, Syntax::Html, false);
+    let (_, source) = html::read(document, charset, Syntax::Html, html::Seek::NoLinks);
     (html::tree::build(&source).html, source.base)
 }

@@ -48,7 +48,9 @@ pub(crate) fn tokens(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Ite
 pub fn content_type(headers: &HeaderMap) -> Option<String> {
     let values = headers.get_all(CONTENT_TYPE).iter().filter(|value| !value.is_empty());
     let values: Vec<String> = values.map(|value| text(value.as_bytes())).collect();
-    let value = media_type::choose(&values.join(",")).or_else(|| values.last().cloned())?;
+    let list = values.join(",");
+    let chosen = list.contains(',').then(|| media_type::choose(&list)).flatten();
+    let value = chosen.as_ref().or(values.last())?;
     Some(value.trim().chars().take(MAX_VALUE_CHARS).collect())
 }
 

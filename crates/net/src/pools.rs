@@ -3,6 +3,7 @@
 //! One reqwest client cannot be told how many sockets to keep in all, and Lambda allows 1,024
 //! descriptors. So each origin has clients of its own, and the oldest are dropped to make room.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,12 +31,19 @@ struct State {
 }
 
 /// A connection that was made with the guard off must not serve a request that has it on.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct PoolKey {
     pub origin: String,
     pub allow_private: bool,
     pub offers_http2: bool,
     pub route: Arc<Route>,
+}
+
+// A route can hold a large file of certificates, and an origin seldom has two routes.
+impl Hash for PoolKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.origin.hash(state);
+    }
 }
 
 #[derive(Default)]

@@ -54,7 +54,7 @@ impl Request {
 }
 
 /// How a job's requests travel. Jobs with the same route share connections.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Route {
     /// For every URL, or else by the URL.
     pub proxy: Option<Url>,

@@ -4,7 +4,9 @@
 //! This file is the stage, which reads and writes the hive. The `scheduler` takes a batch and
 //! returns a manifest, `download` makes each of its requests, and [`policy`] has their decisions.
 
+mod ahead;
 mod aliases;
+mod batch;
 mod bee_lease;
 mod download;
 mod host_leases;
@@ -17,7 +19,7 @@ mod recrawl;
 mod scheduler;
 mod webhook;
 
-use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,28 +27,28 @@ use async_trait::async_trait;
 use honeybee_core::message::BeeKind;
 use honeybee_core::visit::Found;
 use honeybee_core::{
-    Batch, Commit, Entry, Error, Failure, Manifest, Reason, Record, Result, Section, Settings,
-    Spec, Stage, Step, Task, Visit,
+    Batch, Commit, Entry, Error, Failure, Manifest, Reason, Record, Result, Settings, Spec, Stage,
+    Step, Task, Visit,
 };
 use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
 use honeybee_net::{HttpClient, Transport};
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::batch::{Fetched, Start, crawled};
 use crate::bee_lease::Fetcher;
-use crate::download::{Downloader, Resources, SuspendedDownloads};
+use crate::download::{Resources, SuspendedDownloads};
 use crate::login::Access;
 use crate::memory::Memory;
 use crate::policy::poison::{self, Verdict};
 use crate::policy::sizing::{self, Load};
-use crate::recrawl::Recrawl;
-use crate::scheduler::Scheduler;
 
 /// One for each process.
 #[derive(Clone)]
 pub struct Bee {
     resources: Resources,
     dial: Dial,
+    post_process: Option<Arc<dyn Stage>>,
 }
 
 impl Bee {
@@ -58,16 +60,22 @@ impl Bee {
         if settings.is_local {
             resources.suspended = SuspendedDownloads::open();
         }
-        (Self { resources, dial: Arc::new(over_http) }, renderer)
+        (Self { resources, dial: Arc::new(over_http), post_process: None }, renderer)
     }
 
     pub fn with_transport(settings: &Settings, transport: Arc<dyn Transport>) -> Self {
-        Self { resources: Resources::new(settings, transport), dial: Arc::new(over_http) }
+        let resources = Resources::new(settings, transport);
+        Self { resources, dial: Arc::new(over_http), post_process: None }
     }
 
     /// This Bee, with another way to reach portable ones.
     pub fn dialling(self, dial: Dial) -> Self {
         Self { dial, ..self }
+    }
+
+    /// This Bee, able to fetch a lane's next batch while `post_process` takes in the last.
+    pub fn fetching_ahead(self, post_process: Arc<dyn Stage>) -> Self {
+        Self { post_process: Some(post_process), ..self }
     }
 }
 
@@ -106,7 +114,7 @@ impl Stage for Bee {
             Verdict::Fetch if spec.is_probe => {
                 probe::write_pack(step).await?;
                 let resources = self.resources.through(Arc::new(probe::MadeUpSite));
-                return crawl(&resources, step, spec, batch, *allowance).await;
+                return self.crawl(&resources, step, spec, batch, *allowance).await;
             }
             Verdict::Fetch => {
                 let fetcher = bee_lease::choose(step, &spec, &batch, &self.dial).await;
@@ -115,10 +123,12 @@ impl Stage for Bee {
                     step.discount_claim().await?;
                 }
                 return match fetcher? {
-                    Fetcher::Here => crawl(&self.resources, step, spec, batch, *allowance).await,
+                    Fetcher::Here => {
+                        self.crawl(&self.resources, step, spec, batch, *allowance).await
+                    }
                     Fetcher::Through(lease) => {
                         let resources = self.resources.through(Arc::new(lease.remote.clone()));
-                        let commit = crawl(&resources, step, spec, batch, *allowance).await?;
+                        let commit = self.crawl(&resources, step, spec, batch, *allowance).await?;
                         lease.free(step).await.map(|()| commit)
                     }
                     Fetcher::Wait(until) => Ok(Commit::Postponed { until }),
@@ -130,106 +140,45 @@ impl Stage for Bee {
     }
 }
 
-async fn crawl(
-    resources: &Resources,
-    step: &Step,
-    spec: Spec,
-    batch: Batch,
-    allowance: u64,
-) -> Result<Commit> {
-    let is_on_trial = batch.is_on_trial(step);
-    let mut memory = Memory::load(step).await?;
-    match login::ensure(resources, step, &spec, &batch, &mut memory).await? {
-        Access::Open => {}
-        Access::Wait(until) => return Ok(Commit::Postponed { until }),
-        Access::Denied(failure) => {
-            return crawled(step, &fail_all(batch.entries, &failure), None, step.lane.bee).await;
+impl Bee {
+    async fn crawl(
+        &self,
+        resources: &Resources,
+        step: &Step,
+        spec: Spec,
+        mut batch: Batch,
+        allowance: u64,
+    ) -> Result<Commit> {
+        let is_on_trial = batch.is_on_trial(step);
+        let mut memory = Memory::load(step).await?;
+        match login::ensure(resources, step, &spec, &batch, &mut memory).await? {
+            Access::Open => {}
+            Access::Wait(until) => return Ok(Commit::Postponed { until }),
+            Access::Denied(failure) => {
+                let manifest = fail_all(batch.entries, &failure);
+                return crawled(step, &manifest, None, step.lane.bee).await;
+            }
         }
+        let (started, reserve) = ((step.hive.now(), processor_time()), batch.take_reserve());
+        let start = Start { spec, memory, allowance, unrecorded: HashSet::new() };
+        let mut fetched = Fetched::fetch(resources, step, start, batch).await?;
+        // Handing the batch back untried would clear it, and its poison would kill for ever.
+        if is_on_trial && fetched.manifest.turned_away {
+            let Manifest { holds, wait, .. } = fetched.manifest;
+            let until = holds.into_values().chain(wait.map(|wait| wait.until)).min();
+            return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
+        }
+        let elapsed = step.hive.now().since(started.0);
+        let load = Load { slice: step.slice(), elapsed, processor: processor_time() - started.1 };
+        let own = step.hive.settings.bee;
+        fetched.bee = sizing::next(own, sizing::fits(fetched.spec()), &fetched.manifest, &load);
+        ahead::fetch_on(resources, self.post_process.as_ref(), step.clone(), fetched, reserve).await
     }
-    let started = (step.hive.now(), processor_time());
-    let fetched = fetch(resources, step, spec, batch, memory, allowance).await?;
-    // Handing the batch back untried would clear it, and its poison would kill for ever.
-    if is_on_trial && fetched.manifest.turned_away {
-        let Manifest { holds, wait, .. } = fetched.manifest;
-        let until = holds.into_values().chain(wait.map(|wait| wait.until)).min();
-        return Ok(Commit::Postponed { until: until.unwrap_or(step.hive.now()) });
-    }
-    let elapsed = step.hive.now().since(started.0);
-    let load = Load { slice: step.slice(), elapsed, processor: processor_time() - started.1 };
-    let bee =
-        sizing::next(step.hive.settings.bee, &fetched.downloader.spec, &fetched.manifest, &load);
-    sync(step, fetched, bee).await
 }
 
 /// That of the whole process. A function runs one step at a time.
 fn processor_time() -> Duration {
     clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
-}
-
-/// A batch whose requests have ended, and of which nothing is durable yet.
-struct FetchedBatch {
-    manifest: Manifest,
-    aliases: Vec<aliases::Alias>,
-    memory: Memory,
-    downloader: Arc<Downloader>,
-    recrawl: Option<Recrawl>,
-}
-
-async fn fetch(
-    resources: &Resources,
-    step: &Step,
-    spec: Spec,
-    batch: Batch,
-    mut memory: Memory,
-    allowance: u64,
-) -> Result<FetchedBatch> {
-    if batch.entries.iter().any(|entry| poison::is_once(entry, &spec)) {
-        step.sync_claim().await?;
-    }
-    let secrets = spec.read_secrets(&step.hive).await?;
-    let recrawl = Recrawl::load(step, &spec, &secrets, &batch).await?;
-    let downloader = Downloader::new(resources, step, spec, secrets, &batch, &memory).await?;
-    let downloader = Arc::new(downloader);
-    let scheduler =
-        Scheduler::new(step, downloader.clone(), recrawl.as_ref(), &mut memory, allowance, &batch)?;
-    let (manifest, aliases) = scheduler.run(batch).await?;
-    Ok(FetchedBatch { manifest, aliases, memory, downloader, recrawl })
-}
-
-async fn sync(step: &Step, fetched: FetchedBatch, bee: BeeKind) -> Result<Commit> {
-    let FetchedBatch { mut manifest, aliases, mut memory, downloader, recrawl } = fetched;
-    if let Some(recrawl) = &recrawl {
-        recrawl.fill_in(step, &downloader.spec, &downloader.store, &mut manifest).await?;
-    }
-    let compare = downloader.spec.compare;
-    for Visit { record, .. } in &mut manifest.visits {
-        record.digest = compare.digest(record).map(Cow::into_owned);
-    }
-    aliases::resolve(step, &mut manifest, aliases).await?;
-    if let Some(recrawl) = &recrawl {
-        let layout = step.layout()?;
-        manifest
-            .visits
-            .iter_mut()
-            .for_each(|visit| recrawl.compare(&layout, compare, &downloader.keep, visit));
-    }
-    if let Some(cookies) = downloader.cookies.changed() {
-        memory.set_cookies(cookies);
-    }
-    downloader.store.sync().await?;
-    crawled(step, &manifest, memory.save(step).await?, bee).await
-}
-
-async fn crawled(
-    step: &Step,
-    manifest: &Manifest,
-    memory: Option<Section>,
-    bee: BeeKind,
-) -> Result<Commit> {
-    let mut segment = step.segment();
-    let manifest = segment.add(manifest).await?;
-    segment.finish().await?;
-    Ok(Commit::Crawled { manifest, memory: memory.or_else(|| step.lane.memory.clone()), bee })
 }
 
 fn untouched(batch: Batch) -> Manifest {

@@ -18,7 +18,7 @@ use crate::policy::throttle::Health;
 const MAX_ORIGINS: usize = 4096;
 const MAX_ROBOTS_BYTES: usize = 8 << 20;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
     round: u32,
@@ -38,7 +38,7 @@ pub struct Memory {
 }
 
 /// The login that the lane's cookies are from.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Session {
     number: u32,
     page: LoginPage,
@@ -48,18 +48,27 @@ struct Session {
 
 impl Memory {
     pub async fn load(step: &Step) -> Result<Self> {
-        let mut memory: Self = match &step.lane.memory {
+        let memory = match &step.lane.memory {
             Some(section) => section.read(&step.hive).await?,
             None => Self::default(),
         };
+        Ok(memory.without_stale(step))
+    }
+
+    /// What the lane's next step would load, once this has been saved.
+    pub fn carried_on(&self, step: &Step) -> Self {
+        Self { changed: false, ..self.clone() }.without_stale(step)
+    }
+
+    fn without_stale(mut self, step: &Step) -> Self {
         // What was down in the last round is the very thing that `retry` is to try again.
-        let (now, same_round) = (step.hive.now(), memory.round == step.job.round);
-        memory.robots.retain(|_, (state, until)| {
+        let (now, same_round) = (step.hive.now(), self.round == step.job.round);
+        self.robots.retain(|_, (state, until)| {
             *until > now && (same_round || matches!(state, RobotsState::Known(_)))
         });
-        memory.health.retain(|_, _| same_round);
-        memory.round = step.job.round;
-        Ok(memory)
+        self.health.retain(|_, _| same_round);
+        self.round = step.job.round;
+        self
     }
 
     /// Where it has been written, if it has changed.

@@ -1,6 +1,6 @@
 //! Decides which URLs are new. A URL that is admitted here will get exactly one record.
 //!
-//! A manifest can hold a great many links, so each loop over them gives the heartbeat its turns.
+//! A manifest can hold a great many links, so each loop over them gives other tasks their turns.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -15,6 +15,7 @@ use honeybee_core::{
 use tokio::task::coop::consume_budget;
 use url::Url;
 
+use crate::bodies;
 use crate::depths::Depths;
 
 #[derive(Default)]
@@ -27,6 +28,8 @@ pub struct Admitted {
     pub outbox: BTreeMap<LaneId, Vec<Entry>>,
     /// For the lane's index.
     pub facts: Vec<u128>,
+    /// What the index has of the visits' bodies, which are looked up in the same pass as the URLs.
+    pub bodies: Vec<u128>,
     /// Under `--depth`: each URL that is nearer than was known, and those of them that are not new.
     pub depths: Vec<(u64, u32)>,
     pub shortcuts: Vec<Entry>,
@@ -58,7 +61,8 @@ pub async fn admit(
     let rules = Rules::new(spec).map_err(|cause| step.damaged(cause))?;
     let (sources, fates) = judge_links(&rules, manifest, revisits).await;
     let visited = manifest.visits.iter().map(|visit| &visit.entry);
-    let followed = visited.chain(&manifest.unfinished).filter(|entry| entry.seq.is_none());
+    let may_be_followed = |entry: &&Entry| entry.seq.is_none() && !manifest.took_no_links;
+    let followed = visited.chain(&manifest.unfinished).filter(may_be_followed);
     let judged = manifest.links.iter().zip(fates).filter_map(|(link, fate)| Some((link, fate?)));
 
     let mut ledger = Ledger::new(step.layout()?, step.lane_id, &rules, spec);
@@ -75,7 +79,11 @@ pub async fn admit(
     if spec.depth.is_some() {
         ledger.shortest = depths.shortest(&step.hive, ledger.questions.clone()).await?;
     }
-    ledger.known.extend(index.find(&step.hive, std::mem::take(&mut ledger.questions)).await?);
+    let bodies = bodies::keys(&ledger.layout, &manifest.visits);
+    ledger.questions.extend(&bodies);
+    let found = index.find(&step.hive, std::mem::take(&mut ledger.questions)).await?;
+    ledger.admitted.bodies.extend(found.iter().filter(|&&value| bodies.contains(&prefix(value))));
+    ledger.known.extend(found);
 
     // First those that the Bee took by itself: they are in the manifest already.
     for (facts, depth) in followed {

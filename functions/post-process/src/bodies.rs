@@ -3,12 +3,12 @@
 //! The index holds sixteen bytes for each distinct body: half a fingerprint of its digest, and
 //! where its record is. Only a repeat pays for reading that record.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use honeybee_core::index::{Index, prefix};
+use honeybee_core::index::prefix;
 use honeybee_core::urls::Fact;
-use honeybee_core::{Outcome, Record, Result, Step, Visit};
+use honeybee_core::{Layout, Outcome, Record, Result, Step, Visit};
 use serde::Deserialize;
 
 const PARALLEL_READS: usize = 8;
@@ -28,16 +28,24 @@ fn digest(record: &Record) -> Option<&String> {
     record.sha256.as_ref().filter(|_| record.outcome.is_success() && !record.not_kept)
 }
 
-/// Sets `duplicate_of` where it applies, and tells for each visit whether its body is new.
+fn key(layout: &Layout, sha256: &str) -> u64 {
+    prefix(layout.fact(Fact::Body, sha256))
+}
+
+/// What to look up in the index for these visits.
+pub fn keys(layout: &Layout, visits: &[Visit]) -> HashSet<u64> {
+    visits.iter().filter_map(|visit| digest(&visit.record)).map(|it| key(layout, it)).collect()
+}
+
+/// Sets `duplicate_of` where it applies, and tells for each visit whether its body is new. `found`
+/// is what the index has under their [`keys`].
 pub async fn mark_duplicates(
     step: &Step,
-    index: &Index,
+    found: &[u128],
     visits: &mut [Visit],
 ) -> Result<Vec<Option<NewBody>>> {
     let layout = step.layout()?;
-    let key = |sha256: &String| prefix(layout.fact(Fact::Body, sha256));
-    let keys = visits.iter().filter_map(|visit| digest(&visit.record)).map(key).collect();
-    let found = index.find(&step.hive, keys).await?;
+    let key = |sha256: &String| key(&layout, sha256);
     let wanted: BTreeSet<u64> = found.iter().map(|&value| prefix(value)).collect();
     let places: BTreeSet<u64> = found.iter().map(|&value| value as u64).collect();
 

@@ -197,6 +197,10 @@ impl Frontier {
         held.chain(waiting).chain(later).chain(not_due).chain(ready).min()
     }
 
+    pub fn has_suspects(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
     pub async fn take_suspects(&mut self, hive: &Hive) -> Result<Vec<Entry>> {
         let Some(queue) = self.suspects.last_mut() else { return Ok(Vec::new()) };
         let entries = queue.take(hive, usize::MAX).await?;

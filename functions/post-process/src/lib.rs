@@ -22,7 +22,7 @@ use honeybee_core::lane::Parcel;
 use honeybee_core::pages::Pages;
 use honeybee_core::spec::Kind;
 use honeybee_core::step::Processed;
-use honeybee_core::{Commit, Entry, Manifest, Result, Stage, Step, Task, Visit};
+use honeybee_core::{Commit, Entry, Result, Stage, Step, Task, Visit};
 use serde::{Deserialize, Serialize};
 
 use crate::depths::Depths;
@@ -64,14 +64,10 @@ impl Stage for PostProcess {
     async fn work(&self, step: &Step) -> Result<Commit> {
         let Task::PostProcess { crawled } = &step.lane.task else { return Err(step.misrouted()) };
         let hive = &step.hive;
-        let manifest = async {
-            match crawled {
-                Some(crawled) => crawled.manifest.read(hive).await,
-                None => Ok(Manifest::default()),
-            }
-        };
         let (spec, mut state, mut manifest) =
-            futures::try_join!(step.spec(), State::load(step), manifest)?;
+            futures::try_join!(step.spec(), State::load(step), step.manifest())?;
+        let ahead = manifest.ahead.min(manifest.unfinished.len());
+        let ahead = manifest.unfinished.drain(..ahead).collect();
 
         let arrivals = state.read_parcels(step).await?;
         let State { index, pages, depths, .. } = &mut state;
@@ -106,7 +102,8 @@ impl Stage for PostProcess {
         manifest.visits.sort_by_key(|Visit { entry, found, .. }| {
             (found.is_alias, entry.depth, entry.seq.unwrap_or(u64::MAX))
         });
-        let originals = bodies::mark_duplicates(step, index, &mut manifest.visits).await?;
+        let originals =
+            bodies::mark_duplicates(step, &admitted.bodies, &mut manifest.visits).await?;
         for (visit, original) in manifest.visits.into_iter().zip(originals) {
             tokio::task::coop::consume_budget().await;
             let section = records.add(&mut segment, &visit.entry, &visit.record).await?;
@@ -124,7 +121,7 @@ impl Stage for PostProcess {
 
         let (charged, extractor) = (manifest.charged, manifest.extractor);
         let (plan, stopped_by) =
-            plan::plan(step, &spec, &mut state, &mut segment, &mut records, charged).await?;
+            plan::plan(step, &spec, &mut state, &mut segment, &mut records, charged, ahead).await?;
         let (records, counts) = records.finish(&mut segment).await?;
         state.frontier.store(hive, &mut segment).await?;
         state.level.store(hive, &mut segment).await?;

@@ -11,7 +11,7 @@ use honeybee_core::{
 };
 
 use crate::State;
-use crate::frontier::Room;
+use crate::frontier::{Frontier, Room};
 use crate::records::Records;
 
 /// A Bee that follows links reads all of the index, which is not worth it beyond this size.
@@ -27,7 +27,8 @@ const URLS_PER_HOST: usize = 20;
 /// The next level does not wait longer than this for a retry or a host that has asked for time.
 const MAX_LEVEL_WAIT: Duration = Duration::from_secs(60);
 
-/// The plan, and the limit for which URLs were skipped, if any were.
+/// The plan, and the limit for which URLs were skipped, if any were. The entries that the Bee is
+/// fetching `ahead` are the next batch, whatever else holds.
 pub async fn plan(
     step: &Step,
     spec: &Spec,
@@ -35,6 +36,7 @@ pub async fn plan(
     segment: &mut Segment,
     records: &mut Records,
     charged: u64,
+    ahead: Vec<Entry>,
 ) -> Result<(Plan, Option<Reason>)> {
     let (hive, now) = (&step.hive, step.hive.now());
     let mut job = step.job.clone();
@@ -62,16 +64,25 @@ pub async fn plan(
         }
     }
 
-    if state.frontier.next_due(now).is_none_or(|due| due > now + MAX_LEVEL_WAIT) {
+    let is_level_done = state.frontier.next_due(now).is_none_or(|due| due > now + MAX_LEVEL_WAIT);
+    if is_level_done && ahead.is_empty() {
         state.level.absorb(std::mem::take(&mut state.next_level));
     }
 
     // A link must not take the place of a URL further down the user's list, so all that has
     // arrived is admitted before anything is fetched.
     let is_draining = budget == Budget::Spent && state.frontier.has_undrained();
+    let has_more_to_admit =
+        !state.unread.is_empty() || !state.level.is_empty() || state.depths.has_shortcuts();
     let plan = match state.frontier.next_due(now) {
-        _ if !state.unread.is_empty() || !state.level.is_empty() => Plan::Again,
-        _ if state.depths.has_shortcuts() => Plan::Again,
+        _ if !ahead.is_empty() => {
+            let mut batch = Batch { entries: ahead, holds_others_up: true, ..Batch::default() };
+            if !has_more_to_admit && halt.is_none() {
+                add_reserve(step, spec, &mut state.frontier, room, &mut batch).await?;
+            }
+            send_out(step, spec, state, segment, batch).await?
+        }
+        _ if has_more_to_admit => Plan::Again,
         None => Plan::Idle,
         Some(_) if halt.is_some() || is_draining => Plan::Again,
         Some(due) if budget == Budget::Reserved => {
@@ -85,16 +96,20 @@ pub async fn plan(
 async fn next_batch(
     step: &Step,
     spec: &Spec,
-    State { frontier, index, pages, .. }: &mut State,
+    state: &mut State,
     segment: &mut Segment,
     room: Room,
 ) -> Result<Plan> {
-    let hive = &step.hive;
+    let (hive, frontier) = (&step.hive, &mut state.frontier);
     let mut batch = Batch { entries: frontier.take_suspects(hive).await?, ..Batch::default() };
     batch.suspect = !batch.entries.is_empty();
     if !batch.suspect {
         batch.entries = frontier.take_batch(hive, room).await?;
         batch.holds_others_up = frontier.has_ready();
+        // Only a lane that can fill a batch is fast enough to miss the time that a commit takes.
+        if batch.holds_others_up && batch.entries.len() >= room.urls.div_ceil(2) {
+            add_reserve(step, spec, frontier, room, &mut batch).await?;
+        }
     }
     if batch.entries.is_empty() && !batch.holds_others_up {
         batch.entries = frontier.take_long(hive).await?;
@@ -106,7 +121,49 @@ async fn next_batch(
             None => Plan::Idle,
         });
     }
+    send_out(step, spec, state, segment, batch).await
+}
 
+/// Adds a second batch, for the Bee to fetch while it commits the first. On a stack that would take
+/// a second function, and gain a fraction of a second in each minute.
+async fn add_reserve(
+    step: &Step,
+    spec: &Spec,
+    frontier: &mut Frontier,
+    room: Room,
+    batch: &mut Batch,
+) -> Result<()> {
+    let (hive, job) = (&step.hive, &step.job);
+    let is_allowed = hive.settings.is_local
+        && job.effective_limits().pages.is_none()
+        && !job.uses_bees
+        && spec.login.is_none()
+        && spec.delivery_of_given() == DeliveryMode::AtLeastOnce;
+    if !is_allowed || frontier.has_suspects() {
+        return Ok(());
+    }
+    let may_go_ahead = |Entry { request, progress, .. }: &Entry| {
+        spec.delivery_of(request) == DeliveryMode::AtLeastOnce
+            && progress.partial.is_none()
+            && !progress.heavy
+    };
+    let taken = frontier.take_batch(hive, room).await?;
+    if taken.iter().all(may_go_ahead) {
+        batch.reserve = taken.len();
+        batch.entries.extend(taken);
+    } else {
+        frontier.take_back(taken, false, hive.now());
+    }
+    Ok(())
+}
+
+async fn send_out(
+    step: &Step,
+    spec: &Spec,
+    State { frontier, index, pages, .. }: &State,
+    segment: &mut Segment,
+    mut batch: Batch,
+) -> Result<Plan> {
     // What a crash would lose is committed as soon as it can be.
     let may_be_lost = |entry: &Entry| spec.delivery_of(&entry.request) == DeliveryMode::AtMostOnce;
     let follows_on = spec.kind == Kind::Crawl
@@ -119,7 +176,7 @@ async fn next_batch(
     batch.pages = (spec.kind == Kind::Crawl).then(|| pages.clone());
     batch.waiting_since = frontier.waiting_since;
     let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
-    let spare = if follows_on { hive.settings.batch_urls as u64 } else { 0 };
+    let spare = if follows_on { step.hive.settings.batch_urls as u64 } else { 0 };
     Ok(Plan::Crawl { batch: segment.add(&batch).await?, fresh, spare })
 }
 

@@ -21,6 +21,10 @@ const LANDMARKS: &[Landmark] = &[
     ("a batch taken over", |h| {
         claimed(h, |claim| claim.is_takeover && matches!(claim.task, Task::Crawl { .. }))
     }),
+    ("a batch fetched ahead", |h| h.processes.iter().any(|life| life.has_fetched_ahead)),
+    ("a death while fetching ahead", |h| {
+        h.processes.iter().any(|life| life.unsettled_from.is_some() && life.died.is_some())
+    }),
     ("an end taken over", |h| claimed(h, |claim| claim.is_takeover && claim.task == Task::Finish)),
     ("results taken over", |h| {
         claimed(h, |claim| {

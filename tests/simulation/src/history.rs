@@ -61,6 +61,11 @@ pub struct Life {
     pub died: Option<Timestamp>,
     pub claim: Option<Claim>,
     pub committed: bool,
+    /// When the lane came to its present batch, with this worker holding it.
+    pub batch_began: Timestamp,
+    /// If it was fetching ahead at its last commit, its requests from this time on may be lost.
+    pub unsettled_from: Option<Timestamp>,
+    pub has_fetched_ahead: bool,
     pub lost_its_bee: bool,
 }
 
@@ -126,6 +131,9 @@ impl History {
             died: None,
             claim: None,
             committed: false,
+            batch_began: now,
+            unsettled_from: None,
+            has_fetched_ahead: false,
             lost_its_bee: false,
         });
         ProcessId(self.processes.len() - 1)
@@ -143,6 +151,11 @@ impl History {
 
     pub fn claim(&self, exchange: &Exchange) -> &Claim {
         self.life(exchange.worker).claim.as_ref().expect("a worker fetched without a claim")
+    }
+
+    pub fn is_committed(&self, exchange: &Exchange) -> bool {
+        let life = self.life(exchange.worker);
+        life.committed && life.unsettled_from.is_none_or(|from| exchange.started < from)
     }
 
     pub fn exchanges_of(&self, job: &JobId) -> impl Iterator<Item = &Exchange> {

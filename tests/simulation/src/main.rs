@@ -99,6 +99,21 @@ fn a_crash_or_a_freeze_at_any_port_call_is_harmless() {
 }
 
 #[test]
+fn a_crash_or_a_freeze_at_any_port_call_is_harmless_while_a_batch_is_fetched_ahead() {
+    let mut calm = Scenario::plain(Site::ring(6, 1));
+    calm.settings.batch_urls = 2;
+    (calm.plans[0].urls, calm.plans[0].rate) = (calm.site.linked.clone(), 0);
+    let undisturbed = run(calm.clone(), false);
+    assert!(undisturbed.history.processes.iter().any(|life| life.has_fetched_ahead));
+    for call in 1..=undisturbed.calls {
+        for fault in [Fault::CrashAfter, Fault::Suspend, Fault::LandThenFail] {
+            let scenario = Scenario { weather: Weather::Once { call, fault }, ..calm.clone() };
+            assert_eq!(run(scenario, false).verdict, Ok(()), "{fault:?} at call {call}");
+        }
+    }
+}
+
+#[test]
 fn results_hold_each_record_once_whatever_befalls_the_steps_that_write_them() {
     let mut calm = Scenario::plain(Site::ring(2, 1));
     (calm.settings.batch_urls, calm.settings.results_part_bytes) = (1, 1);

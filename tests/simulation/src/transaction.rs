@@ -95,6 +95,12 @@ fn change_lane(
     if let Some(lease) = before.filter(|_| new.step > old.step && old.task.is_work()) {
         let is_holder = life.claim.as_ref().is_some_and(|claim| claim.token == lease.token);
         ensure!(is_holder, "{writer} ended a step of lane {lane} that another worker held");
+        let goes_on = after.is_some();
+        life.has_fetched_ahead |= goes_on;
+        match old.task {
+            Task::Crawl { .. } => life.unsettled_from = goes_on.then_some(life.batch_began),
+            _ => life.batch_began = now,
+        }
     }
     if let Some(Lease { token, .. }) = after.filter(|lease| !old.is_held_by(lease.token)) {
         let is_free = before.is_none_or(|lease| lease.until <= now);

@@ -37,7 +37,9 @@ async fn work(world: Arc<World>, delivery: Delivery) {
         Event::PrepareCrawl => Box::new(Register),
         Event::Crawl => {
             let web = Arc::new(SimulatedWeb { process: process.clone(), bee: None });
-            Box::new(Bee::with_transport(&hive.settings, web).dialling(bees::dial(process.clone())))
+            let bee =
+                Bee::with_transport(&hive.settings, web).dialling(bees::dial(process.clone()));
+            Box::new(bee.fetching_ahead(Arc::new(PostProcess)))
         }
         Event::PostProcess => Box::new(PostProcess),
     };
@@ -45,6 +47,7 @@ async fn work(world: Arc<World>, delivery: Delivery) {
     let invocation = Invocation {
         deadline: lifetime.map(|lifetime| world.now() + lifetime),
         shutdown: process.shutdown.clone(),
+        on_commit: None,
     };
     let main = process.run(async {
         if step::handle(&hive, &*stage, &delivery, &invocation).await?.acknowledge {

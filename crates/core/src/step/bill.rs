@@ -1,15 +1,17 @@
 //! What a step adds to its job's usage.
 
-use std::time::Duration;
-
 use super::{Commit, Step};
 use crate::Settings;
 use crate::meter::Reading;
 use crate::usage::{MB_PER_PROCESSOR, Usage};
 
 impl Step {
-    pub(super) fn bill(&self, commit: &Commit, reading: Reading, elapsed: Duration) -> Usage {
-        let Reading { mut step, bodies } = reading;
+    /// What the worker has used since its last bill.
+    pub(super) fn bill(&self, commit: &Commit) -> Usage {
+        let now = self.hive.now();
+        let elapsed = now.since(std::mem::replace(&mut self.tenure.billed_at.lock(), now));
+        tracing::debug!(took = ?elapsed, "a step commits");
+        let Reading { mut step, bodies } = std::mem::take(&mut *self.tenure.meter.lock());
         step += still_to_come(commit);
         let (lanes, steps) = self.share_of_a_stacks();
         let mut usage = step.times(lanes * steps);

@@ -1,10 +1,9 @@
 //! A step's lease: taking it, keeping it, and giving it up.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use super::{Handled, Invocation, Step};
+use super::{Handled, Invocation, Step, Tenure};
 use crate::ids::Token;
 use crate::job::Pause;
 use crate::lane::Lease;
@@ -30,7 +29,12 @@ pub enum ClaimResult {
     Needless,
 }
 
-pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<ClaimResult> {
+pub async fn claim(
+    hive: &Hive,
+    args: &Args,
+    invocation: &Invocation,
+    tenure: Arc<Tenure>,
+) -> Result<ClaimResult> {
     let token = Token(hive.entropy.next());
     hive.coordinate(|| async {
         let (job, mut lane) =
@@ -61,6 +65,7 @@ pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<
         lane.step_state.sent = true;
         lane.step_state.due = None;
         let write = lane.put(hive);
+        *tenure.lease_until.lock() = until;
         let step = Step {
             hive: hive.clone(),
             job: job.value,
@@ -69,7 +74,7 @@ pub async fn claim(hive: &Hive, args: &Args, invocation: &Invocation) -> Result<
             token,
             deadline: invocation.deadline,
             wind_down: invocation.shutdown.child_token(),
-            lease_until: Mutex::new(until),
+            tenure: tenure.clone(),
         };
         Ok((vec![write], ClaimResult::Won(Box::new(step))))
     })
@@ -138,18 +143,18 @@ impl Step {
 
     /// The heartbeat. It returns when the lease is lost, and at the latest when it runs out, since
     /// from then on another worker may have this one's turns at its hosts.
-    pub(super) async fn keep_lease(&self, delivery: &Delivery) -> Error {
+    pub(super) async fn keep_lease(&self, delivery: &Delivery) {
         let beat = self.hive.settings.lease / 3;
         let left = || self.lease_until().since(self.hive.now());
         loop {
             let pause = left().saturating_sub(2 * beat).max(beat / 4);
             tokio::time::sleep(pause.min(left())).await;
             if left().is_zero() {
-                return Error::LeaseLost;
+                return;
             }
             match tokio::time::timeout(beat.min(left()), self.renew(delivery)).await {
                 Ok(Ok(())) => {}
-                Ok(Err(Error::LeaseLost)) => return Error::LeaseLost,
+                Ok(Err(Error::LeaseLost)) => return,
                 Ok(Err(error)) => tracing::warn!(%error, "a heartbeat failed"),
                 Err(_) => tracing::warn!("a heartbeat timed out"),
             }
@@ -165,7 +170,7 @@ impl Step {
             Ok((vec![lane.put(hive)], ()))
         })
         .await?;
-        *self.lease_until.lock() = until;
+        *self.tenure.lease_until.lock() = until;
         hive.queue.hide(delivery, hive.settings.lease).await?;
 
         let job = self.current_job().await?;
@@ -182,7 +187,7 @@ impl Step {
         let hive = &self.hive;
         hive.coordinate(|| async {
             let mut lane = hive.lane(&self.job.id, self.lane_id).await?;
-            if lane.step != self.lane.step {
+            if lane.step != *self.tenure.step.lock() {
                 return Ok((vec![], ()));
             }
             if lane.is_held_by(self.token) {

@@ -5,11 +5,10 @@ use std::time::Duration;
 use super::{Handled, Step};
 use crate::counts::Counts;
 use crate::job::{Budget, Registration};
-use crate::lane::{Crawled, Parcel};
+use crate::lane::{Crawled, Parcel, StepState};
 use crate::message::BeeKind;
 use crate::ports::MAX_DELAY;
 use crate::results::Progress;
-use crate::usage::Usage;
 use crate::webhook::{Call, Fate, News};
 use crate::{
     Job, Lane, LogEntry, Outcome, Phase, Reason, Result, Section, Task, Timestamp, Versioned,
@@ -98,8 +97,12 @@ pub enum Plan {
 
 impl Step {
     /// One transaction, conditional on the token. Returns the lane as it left it.
-    pub(super) async fn commit(&self, commit: &Commit, usage: Usage) -> Result<(Lane, Handled)> {
-        let hive = &self.hive;
+    pub(super) async fn commit(
+        &self,
+        commit: &Commit,
+        keeps_lease: bool,
+    ) -> Result<(Lane, Handled)> {
+        let (hive, step, usage) = (&self.hive, *self.tenure.step.lock(), self.bill(commit));
         hive.transact(|| async {
             let mut handled = Handled { acknowledge: true, ..Handled::default() };
             // The job first: if the lane is still ours afterwards, the job still counts this step.
@@ -108,7 +111,7 @@ impl Step {
                 _ => hive.job(&self.job.id).await?,
             };
             let mut lane = hive.lane(&self.job.id, self.lane_id).await?;
-            if lane.step != self.lane.step {
+            if lane.step != step {
                 // An earlier try of ours landed, or a successor has done the step.
                 return Ok((vec![], (lane.value, handled)));
             }
@@ -116,6 +119,12 @@ impl Step {
                 return Err(crate::Error::LeaseLost);
             }
             lane.usage += usage;
+            let lease = lane.step_state.lease;
+            let pass_lease_on = |lane: &mut Lane| {
+                if keeps_lease {
+                    lane.step_state = StepState { lease, claims: 1, ..StepState::default() };
+                }
+            };
 
             // The Bee's commit leaves the job's item alone, which halves the writers to it.
             if let (Commit::Crawled { manifest, memory, bee }, &Task::Crawl { allowance, .. }) =
@@ -124,6 +133,7 @@ impl Step {
                 (lane.memory, lane.bee) = (memory.clone(), *bee);
                 let crawled = Some(Crawled { manifest: manifest.clone(), allowance });
                 lane.advance(Task::PostProcess { crawled });
+                pass_lease_on(&mut lane);
                 return Ok((vec![lane.put(hive)], (lane.value, handled)));
             }
 
@@ -132,6 +142,7 @@ impl Step {
                 return Ok((vec![lane.delete(), job.delete()], (Lane::default(), handled)));
             }
             apply(commit, &mut job, &mut lane, hive.now());
+            pass_lease_on(&mut lane);
             if let Commit::Finished(_) = commit {
                 job.clock_lead = hive.now().since(hive.wall());
             }

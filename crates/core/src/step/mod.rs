@@ -7,15 +7,18 @@ mod bill;
 mod claim;
 mod commit;
 mod post;
+mod tenure;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 pub use commit::{Commit, Plan, Processed};
-use parking_lot::Mutex;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use self::tenure::Tenure;
 use crate::ids::Token;
 use crate::message::BeeKind;
 use crate::meter::Meter;
@@ -32,13 +35,17 @@ pub trait Stage: Send + Sync {
 }
 
 /// What the process that runs a step asks of it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Invocation {
     /// When the process will be ended.
     pub deadline: Option<Timestamp>,
     /// Cancelled to have the step commit what it has, soon.
     pub shutdown: CancellationToken,
+    /// Is told of each commit after which the worker [goes on](Step::commit_and_go_on).
+    pub on_commit: Option<OnCommit>,
 }
+
+pub type OnCommit = Arc<dyn Fn(Handled) + Send + Sync>;
 
 /// What became of a message.
 #[derive(Debug, Default)]
@@ -54,6 +61,7 @@ pub struct Handled {
 }
 
 /// A claimed step, with the job and the lane as they were at the claim.
+#[derive(Clone)]
 pub struct Step {
     pub hive: Hive,
     pub job: Job,
@@ -63,7 +71,7 @@ pub struct Step {
     pub deadline: Option<Timestamp>,
     /// Cancelled when the process shuts down, or the job is paused or halted.
     pub wind_down: CancellationToken,
-    lease_until: Mutex<Timestamp>,
+    tenure: Arc<Tenure>,
 }
 
 impl Step {
@@ -98,7 +106,7 @@ impl Step {
 
     /// Until when no other worker can have taken this step over.
     pub fn lease_until(&self) -> Timestamp {
-        *self.lease_until.lock()
+        *self.tenure.lease_until.lock()
     }
 
     /// This lane's first entry in the job's log from `position` on. A step does not know the
@@ -144,15 +152,14 @@ async fn run(
     delivery: &Delivery,
     invocation: &Invocation,
 ) -> Result<Handled> {
-    let started = hive.now();
-    let meter = Meter::default();
+    let (args, meter) = (&delivery.message.args, Meter::default());
     let hive = &meter.attach(hive);
-    let args = &delivery.message.args;
+    let tenure = Tenure::new(args.step, meter, hive.now(), invocation);
     let done = Handled { acknowledge: true, was_stale: true, ..Handled::default() };
 
     // First of all, so that a death from here on brings the message back when the lease ends.
     hive.queue.hide(delivery, hive.settings.lease).await?;
-    let step = match claim::claim(hive, args, invocation).await? {
+    let step = match claim::claim(hive, args, invocation, tenure).await? {
         claim::ClaimResult::Won(step) => step,
         claim::ClaimResult::Needless => return Ok(done),
         claim::ClaimResult::Passed(lane) => {
@@ -166,17 +173,8 @@ async fn run(
     };
 
     tracing::debug!(claims = step.lane.step_state.claims, "a step begins");
-    let worked = tokio::select! {
-        biased;
-        lost = step.keep_lease(delivery) => Err(lost),
-        worked = stage.work(&step) => worked,
-    };
-    let committed = match worked {
-        Ok(commit) => {
-            let usage = step.bill(&commit, *meter.lock(), hive.now().since(started));
-            tracing::debug!(took = ?hive.now().since(started), "a step commits");
-            step.commit(&commit, usage).await
-        }
+    let committed = match work_under_lease(stage, &step, delivery).await {
+        Ok(commit) => step.commit(&commit, false).await,
         Err(error) => Err(error),
     };
     match committed {
@@ -187,6 +185,18 @@ async fn run(
         // The message is the new holder's too, and must outlive it should it die.
         Err(Error::LeaseLost) => step.deny_death().await.map(|()| Handled::default()),
         Err(error) => step.give_up(delivery, error).await,
+    }
+}
+
+/// The heartbeat has a task of its own, so that a step that computes for long does not stop it.
+async fn work_under_lease(stage: &dyn Stage, step: &Step, delivery: &Delivery) -> Result<Commit> {
+    let (holder, delivery) = (step.clone(), delivery.clone());
+    let mut heartbeat = JoinSet::new();
+    heartbeat.spawn(async move { holder.keep_lease(&delivery).await }.in_current_span());
+    tokio::select! {
+        biased;
+        _ = heartbeat.join_next() => Err(Error::LeaseLost),
+        worked = stage.work(step) => worked,
     }
 }
 

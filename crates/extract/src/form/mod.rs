@@ -49,7 +49,7 @@ impl FormPage {
         let Some(Format::Html(syntax)) = media_type.format(document.body, false) else {
             return Self::default();
         };
-        let (page, source) = html::read(document, media_type.charset, syntax, false);
+        let (page, source) = html::read(document, media_type.charset, syntax, html::Seek::NoLinks);
         let html = html::tree::build(&source).html;
         Self {
             title: page.scraped.title,

@@ -11,7 +11,7 @@ pub(crate) mod mentions;
 mod references;
 pub(crate) mod rewrite;
 mod scan;
-pub(crate) mod shell;
+mod shell;
 pub(crate) mod text;
 mod tokenizer;
 pub(crate) mod tree;
@@ -21,25 +21,34 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use self::scan::Scan;
+use self::scan::{Scan, Survey};
 use self::text::{Collapsed, Place};
 use self::tree::Source;
 use crate::charset;
+use crate::known_urls::KnownUrls;
 use crate::limits::MAX_TITLE_CHARS;
 use crate::media_type::Syntax;
 use crate::page::{Document, Page};
 use crate::resolve::Base;
+
+/// Which links to find.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Seek {
+    NoLinks,
+    Pages,
+    PagesAndAssets,
+}
 
 /// Finds a page's title, links and directives.
 pub(crate) fn read<'a>(
     document: &Document<'a>,
     charset: Option<&'static Encoding>,
     syntax: Syntax,
-    assets: bool,
+    seek: Seek,
 ) -> (Page, Source<'a>) {
     let (marked, mark_length) = Encoding::for_bom(document.body).unzip();
     let body = &document.body[mark_length.unwrap_or(0)..];
-    let scan = Scan::of(body, syntax, assets);
+    let scan = Scan::of(body, syntax, seek);
     let encoding = marked
         .or(charset)
         .or(scan.declared_encoding)
@@ -50,24 +59,29 @@ pub(crate) fn read<'a>(
         base.keeps_routes && memchr::memmem::find(body, b"markdown-section").is_some();
 
     if encoding.is_ascii_compatible() {
-        let (page, base) = interpret(scan, encoding, base);
+        let (page, base) = interpret(scan, seek, encoding, base);
         return (page, Source { markup: Cow::Borrowed(body), encoding, syntax, base });
     }
     // In UTF-16 and ISO-2022-JP a byte that looks like markup may not be, so the scan is void.
     let markup = charset::decode(body, encoding).into_owned().into_bytes();
-    let (page, base) = interpret(Scan::of(&markup, syntax, assets), UTF_8, base);
+    let (page, base) = interpret(Scan::of(&markup, syntax, seek), seek, UTF_8, base);
     (page, Source { markup: Cow::Owned(markup), encoding: UTF_8, syntax, base })
 }
 
 /// Decodes what a scan found, and applies the page's own `<base>`.
-fn interpret(scan: Scan, encoding: &'static Encoding, mut base: Base) -> (Page, Base) {
+fn interpret(scan: Scan, seek: Seek, encoding: &'static Encoding, mut base: Base) -> (Page, Base) {
     if let Some(href) = scan.base_href {
         base = base.moved_to(&text::decode(href, encoding, Place::Attribute));
     }
     let title = scan.title.and_then(|raw| title(&text::decode(raw, encoding, Place::Text)));
-    let links = scan.references.resolve(encoding, &base);
-    let mut page = Page { nofollow_for: scan.nofollow_for, ..links.into_page() };
-    page.usage_tags = scan.usage_tags;
+    let Survey { references, shell, .. } = scan.references;
+    let is_shell = shell.is_shell(references.count());
+    let links = match seek {
+        Seek::NoLinks => Page { links_unread: true, ..Page::default() },
+        _ => KnownUrls::with(|known| references.resolve(encoding, &base, known)).into_page(),
+    };
+    let Scan { nofollow_for, usage_tags, .. } = scan;
+    let mut page = Page { nofollow_for, usage_tags, is_shell, ..links };
     page.scraped.title = title;
     (page, base)
 }

@@ -11,6 +11,7 @@ use memchr::memchr2;
 use super::text::{self, Place};
 use super::values;
 use crate::css;
+use crate::known_urls::KnownUrls;
 use crate::limits::MAX_REFERENCES;
 use crate::links::Links;
 use crate::page::LinkKind;
@@ -31,13 +32,19 @@ pub(super) enum Reference<'a> {
     StyleSheet(&'a [u8]),
 }
 
-#[derive(Default)]
 pub(super) struct References<'a> {
     distinct: IndexSet<Reference<'a>, RandomState>,
     dropped: u64,
 }
 
 impl<'a> References<'a> {
+    pub fn new() -> Self {
+        Self {
+            distinct: IndexSet::with_capacity_and_hasher(100, RandomState::default()),
+            dropped: 0,
+        }
+    }
+
     pub fn insert(&mut self, reference: Reference<'a>) {
         let reference = match reference {
             Reference::Page(url) => Reference::Page(without_fragment(url)),
@@ -50,14 +57,19 @@ impl<'a> References<'a> {
         }
     }
 
-    pub fn resolve(self, encoding: &'static Encoding, base: &Base) -> Links {
+    pub fn count(&self) -> usize {
+        self.distinct.len()
+    }
+
+    pub fn resolve(self, encoding: &'static Encoding, base: &Base, known: &mut KnownUrls) -> Links {
         let attribute = |raw| text::decode(raw, encoding, Place::Attribute);
         let mut links = Links::with_capacity(self.distinct.len());
         links.count_dropped(self.dropped);
         for reference in self.distinct {
+            let resolve = |reference: &str| known.resolve(base, reference);
             match reference {
-                Reference::Page(raw) => links.add(base, &attribute(raw), LinkKind::Page),
-                Reference::Asset(raw) => links.add(base, &attribute(raw), LinkKind::Asset),
+                Reference::Page(raw) => links.add_by(resolve, &attribute(raw), LinkKind::Page),
+                Reference::Asset(raw) => links.add_by(resolve, &attribute(raw), LinkKind::Asset),
                 Reference::Refresh(raw) => {
                     if let Some(url) = values::refresh_url(&attribute(raw)) {
                         links.add(base, url, LinkKind::Page);

@@ -1,12 +1,16 @@
 //! The one pass over a page's bytes, which notes its references, title, base and meta tags.
 
-use encoding_rs::Encoding;
+use std::sync::LazyLock;
 
-use super::encoding;
+use encoding_rs::Encoding;
+use regex::bytes::Regex;
+
 use super::foreign::{ForeignContent, Namespace};
 use super::images::Lazy;
 use super::references::{Reference, References};
+use super::shell::Shell;
 use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
+use super::{Seek, encoding};
 use crate::directives::header_forbids_following;
 use crate::media_type::Syntax;
 use crate::preferences::UsageTag;
@@ -24,6 +28,10 @@ const ASSET_RELATIONS: [&str; 9] = [
     "stylesheet",
 ];
 
+/// The tags that count wherever they stand. Searching for them is far quicker than scanning.
+static LATE_TAGS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("(?i-u)<(meta|base)").expect("the pattern is valid"));
+
 /// What a scan hands a page's references to. It may also follow the elements around them.
 pub(super) trait Notes<'a> {
     fn add(&mut self, reference: Reference<'a>);
@@ -31,16 +39,49 @@ pub(super) trait Notes<'a> {
     fn start(&mut self, _tag: &Tag<'a>) {}
     fn end(&mut self, _name: &[u8]) {}
     fn text(&mut self, _raw: &'a [u8]) {}
+    /// Whether the rest of the page matters only for its title, base and meta tags.
+    fn has_enough(&self) -> bool {
+        false
+    }
 }
 
-impl<'a> Notes<'a> for References<'a> {
+/// The notes of the scan that every page gets.
+pub(super) struct Survey<'a> {
+    pub references: References<'a>,
+    pub shell: Shell<'a>,
+    seek: Seek,
+}
+
+impl<'a> Notes<'a> for Survey<'a> {
     fn add(&mut self, reference: Reference<'a>) {
-        self.insert(reference);
+        self.references.insert(reference);
+    }
+
+    fn start(&mut self, tag: &Tag<'a>) {
+        if !self.shell.is_ruled_out() {
+            self.shell.start(tag);
+        }
+    }
+
+    fn end(&mut self, name: &[u8]) {
+        if !self.shell.is_ruled_out() {
+            self.shell.end(name);
+        }
+    }
+
+    fn text(&mut self, raw: &'a [u8]) {
+        if !self.shell.is_ruled_out() {
+            self.shell.text(raw);
+        }
+    }
+
+    fn has_enough(&self) -> bool {
+        self.seek == Seek::NoLinks && self.shell.is_ruled_out()
     }
 }
 
 /// What a page holds, still undecoded.
-pub(super) struct Scan<'a, N = References<'a>> {
+pub(super) struct Scan<'a, N = Survey<'a>> {
     pub references: N,
     pub title: Option<&'a [u8]>,
     pub base_href: Option<&'a [u8]>,
@@ -50,8 +91,9 @@ pub(super) struct Scan<'a, N = References<'a>> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn of(markup: &'a [u8], syntax: Syntax, assets: bool) -> Scan<'a> {
-        Scan::with(References::default(), markup, syntax, assets)
+    pub fn of(markup: &'a [u8], syntax: Syntax, seek: Seek) -> Scan<'a> {
+        let survey = Survey { references: References::new(), shell: Shell::default(), seek };
+        Scan::with(survey, markup, syntax, seek == Seek::PagesAndAssets)
     }
 }
 
@@ -90,7 +132,7 @@ struct Scanner<'a, N> {
 impl<'a, N: Notes<'a>> Scanner<'a, N> {
     fn run(&mut self) {
         let is_xml = self.syntax == Syntax::Xml;
-        let mut in_svg_style = false;
+        let (mut in_svg_style, mut may_stop) = (false, true);
         while let Some(token) = self.tokenizer.next_token(is_xml || self.foreign.is_current()) {
             match token {
                 Token::Start(tag) => {
@@ -106,6 +148,13 @@ impl<'a, N: Notes<'a>> Scanner<'a, N> {
                         self.inert_templates -= 1;
                     }
                     in_svg_style = false;
+                    if may_stop && self.found.references.has_enough() && self.found.title.is_some()
+                    {
+                        if !LATE_TAGS.is_match(self.tokenizer.rest()) {
+                            return;
+                        }
+                        may_stop = false;
+                    }
                 }
                 Token::Text(css) | Token::Cdata(css) if in_svg_style => self.style_sheet(css),
                 Token::Text(text) => self.found.references.text(text),
@@ -181,6 +230,11 @@ impl<'a, N: Notes<'a>> Scanner<'a, N> {
             self.found.references.add(Reference::Refresh(content));
         }
         let Some(name) = tag.attribute("name") else { return };
+        // Every directive that we heed starts so, and most tags are descriptions and keywords.
+        let may_refuse = content.windows(2).any(|pair| pair.eq_ignore_ascii_case(b"no"));
+        if !may_refuse && !name.trim_ascii().eq_ignore_ascii_case(b"tdm-reservation") {
+            return;
+        }
         let (name, content) = (String::from_utf8_lossy(name), String::from_utf8_lossy(content));
         self.found.usage_tags.extend(UsageTag::parse(&name, &content));
         if header_forbids_following(&content, "") {

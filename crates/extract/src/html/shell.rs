@@ -1,7 +1,8 @@
 //! Whether a page is an empty shell, which its scripts are to fill.
 
-use super::tokenizer::{Tag, Token, Tokenizer, is_any_of};
-use super::tree::Source;
+use std::borrow::Cow;
+
+use super::tokenizer::{Tag, is_any_of};
 
 /// A page with more links, or more bytes of text, has content of its own.
 const MAX_LINKS: usize = 100;
@@ -14,50 +15,74 @@ const PLACEHOLDER_TEXT: usize = 30;
 const MOUNT_IDS: [&str; 9] =
     ["root", "app", "__next", "__nuxt", "___gatsby", "svelte", "q-app", "app-root", "react-root"];
 
-pub(crate) fn is_shell(source: &Source, links: usize) -> bool {
-    if links > MAX_LINKS {
-        return false;
+/// Follows a page's elements and text until it has seen enough.
+#[derive(Default)]
+pub(super) struct Shell<'a> {
+    text: usize,
+    has_scripts: bool,
+    has_media: bool,
+    has_empty_mount: bool,
+    /// The name of the mount that is open, how many of that name are, and the text before it.
+    mount: Option<(Cow<'a, [u8]>, u32, usize)>,
+    /// The element that is open, if its text is not shown.
+    hidden: Option<Cow<'a, [u8]>>,
+}
+
+impl<'a> Shell<'a> {
+    /// Whether the page is no shell, whatever follows.
+    pub fn is_ruled_out(&self) -> bool {
+        self.text > MAX_TEXT
     }
-    let mut tokenizer = Tokenizer::new(&source.markup);
-    let (mut text, mut has_scripts, mut has_media, mut has_empty_mount) = (0, false, false, false);
-    // The name of the mount that is open, how many of that name are, and the text before it.
-    let mut mount = None;
-    while let Some(token) = tokenizer.next_token(false).filter(|_| text <= MAX_TEXT) {
-        match token {
-            Token::Start(tag) => {
-                match &*tag.name {
-                    b"script" => {
-                        has_scripts |= runs(&tag);
-                        tokenizer.script_text();
-                    }
-                    name @ (b"style" | b"title" | b"noscript" | b"template") => {
-                        _ = tokenizer.raw_text(name)
-                    }
-                    b"img" | b"video" | b"frame" | b"iframe" => has_media = true,
-                    _ => {}
-                }
-                match &mut mount {
-                    Some((name, depth, _)) if *name == tag.name => *depth += 1,
-                    None if *tag.name == *b"app-root" || tag.attribute_is("id", &MOUNT_IDS) => {
-                        mount = Some((tag.name, 1, text));
-                    }
-                    _ => {}
-                }
+
+    pub fn start(&mut self, tag: &Tag<'a>) {
+        if self.hidden.is_some() {
+            return;
+        }
+        match &*tag.name {
+            b"script" => self.has_scripts = self.has_scripts || runs(tag),
+            b"style" | b"title" | b"noscript" | b"template" if !tag.self_closing => {
+                self.hidden = Some(tag.name.clone());
             }
-            Token::End(tag) => {
-                let closes = |(name, depth, _): &mut (_, u32, _)| {
-                    *depth -= u32::from(*name == tag.name);
-                    *depth == 0
-                };
-                if let Some((.., before)) = mount.take_if(closes) {
-                    has_empty_mount |= text - before <= PLACEHOLDER_TEXT;
+            b"img" | b"video" | b"frame" | b"iframe" => self.has_media = true,
+            // These are many, and nothing is rendered into them.
+            b"a" | b"li" | b"link" | b"meta" | b"input" | b"button" => {}
+            name => match &mut self.mount {
+                Some((open, depth, _)) => *depth += u32::from(**open == *name),
+                None if name == b"app-root" || tag.attribute_is("id", &MOUNT_IDS) => {
+                    self.mount = Some((tag.name.clone(), 1, self.text));
                 }
-            }
-            Token::Text(raw) => text += raw.trim_ascii().len(),
-            _ => {}
+                None => {}
+            },
         }
     }
-    has_scripts && text <= MAX_TEXT && (has_empty_mount || (text < BARE_TEXT && !has_media))
+
+    pub fn end(&mut self, name: &[u8]) {
+        if self.hidden.is_some() {
+            self.hidden.take_if(|open| **open == *name);
+            return;
+        }
+        let closes = |(open, depth, _): &mut (Cow<[u8]>, u32, _)| {
+            *depth -= u32::from(**open == *name);
+            *depth == 0
+        };
+        if let Some((.., before)) = self.mount.take_if(closes) {
+            self.has_empty_mount |= self.text - before <= PLACEHOLDER_TEXT;
+        }
+    }
+
+    pub fn text(&mut self, raw: &[u8]) {
+        if self.hidden.is_none() {
+            self.text += raw.trim_ascii().len();
+        }
+    }
+
+    pub fn is_shell(&self, links: usize) -> bool {
+        let is_bare = self.text < BARE_TEXT && !self.has_media;
+        self.has_scripts
+            && links <= MAX_LINKS
+            && !self.is_ruled_out()
+            && (self.has_empty_mount || is_bare)
+    }
 }
 
 fn runs(script: &Tag) -> bool {

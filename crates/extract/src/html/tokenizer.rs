@@ -95,6 +95,11 @@ impl<'a> Tokenizer<'a> {
         Tokenizer { rest: markup }
     }
 
+    /// What has not been read.
+    pub fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
     /// The next token. Outside SVG, MathML and XHTML, what looks like CDATA is a comment.
     #[inline(always)]
     pub fn next_token(&mut self, allow_cdata: bool) -> Option<Token<'a>> {

@@ -37,6 +37,11 @@ impl Pattern {
     /// Takes the first place where each literal fits. That never rules out a match, so there is
     /// no going back, and the time is linear.
     pub fn matches(&self, target: &Target) -> bool {
+        // Most rules differ from a path within their first few bytes.
+        let start = self.0.bytes().take_while(|byte| !b"*$?".contains(byte));
+        if start.zip(target.normal.bytes()).any(|(own, other)| own != other) {
+            return false;
+        }
         let text = if self.0.contains('?') { &target.plain_query } else { &target.normal };
         let (pattern, is_anchored) =
             self.0.strip_suffix('$').map_or((&*self.0, false), |p| (p, true));
@@ -49,7 +54,10 @@ impl Pattern {
             let Some(middle) = rest.strip_suffix(last) else { return false };
             rest = middle;
         }
-        literals.all(|literal| rest.split_once(literal).map(|(_, after)| rest = after).is_some())
+        literals.all(|literal| {
+            let at = memchr::memmem::find(rest.as_bytes(), literal.as_bytes());
+            at.map(|at| rest = &rest[at + literal.len()..]).is_some()
+        })
     }
 }
 

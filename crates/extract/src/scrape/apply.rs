@@ -170,7 +170,7 @@ impl Filtering<'_> {
     /// APIs and attributes often hold HTML in a string.
     fn markdown_of_markup(&self, markup: &str) -> Option<String> {
         let document = Document::new(self.url, None, markup.as_bytes());
-        let (_, source) = html::read(&document, Some(UTF_8), Syntax::Html, false);
+        let (_, source) = html::read(&document, Some(UTF_8), Syntax::Html, html::Seek::NoLinks);
         let tree = html::tree::build(&source);
         self.dom.steps.spend(if tree.truncated { usize::MAX } else { tree.steps });
         self.markdown(element(tree.html.tree.root())?)

@@ -40,7 +40,7 @@ impl Downloader {
         let headers = &mut request.headers;
         set_default(headers, ACCEPT, accept::of(hop.url(), Role::Page, &ExtractOptions::default()));
         set_default(headers, ACCEPT_ENCODING, coding::ALL);
-        if let Some(referrer) = from.and_then(|page| referrer::of(page.clone(), hop.url())) {
+        if let Some(referrer) = from.and_then(|page| referrer::of(page.as_str(), hop.url())) {
             set_default(headers, REFERER, &referrer);
         }
         if let (Some(upload), Some(page), Some(body)) = (&mut request.send, from, body) {

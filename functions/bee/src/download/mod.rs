@@ -30,6 +30,7 @@ use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::rendering::Lack;
 use honeybee_core::settings::PrivateAddresses;
+use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_core::{
     Batch, Entry, Error, Failure, Hive, Hop, JobId, Result, Role, Secrets, Settings, Spec, Step,
 };
@@ -177,7 +178,14 @@ impl Downloader {
     fn parts(&self, entry: &Entry, hop: &Hop) -> Parts {
         let (is_kept, is_detail) =
             (self.keep.covers(entry.url(), hop.url()), entry.role == Role::Detail);
+        let Spec { kind, store, extract, render, is_trial, .. } = &self.spec;
+        // Nothing in a plain `get` needs a page's links, and `links` can read them from its body.
+        let is_plain_get = *kind == Kind::Get && !(*render || *is_trial || extract.uses_links());
         Parts {
+            links: !(is_plain_get
+                && is_kept
+                && *store != StoreMode::None
+                && self.spec.purpose.is_none()),
             rows: is_kept && !is_detail,
             detail: is_detail || entry.may_be_detail,
             content: is_kept,

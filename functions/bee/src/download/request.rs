@@ -39,7 +39,7 @@ impl Downloader {
         }
         set_default(headers, ACCEPT, accept::of(hop.url(), entry.role, &self.spec.extract));
         let parent = entry.final_parent.as_ref().or(entry.parent.as_ref());
-        if let Some(referrer) = parent.and_then(|it| referrer::of(it.parse().ok()?, hop.url())) {
+        if let Some(referrer) = parent.and_then(|it| referrer::of(it, hop.url())) {
             set_default(headers, REFERER, &referrer);
         }
         let is_packed = [entry.url(), hop.url()].iter().any(|url| packed::is_packed(url.path()));

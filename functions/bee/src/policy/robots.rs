@@ -55,7 +55,7 @@ impl SiteFile {
 }
 
 /// What a lane knows of one [`SiteFile`].
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RobotsState {
     Known(Robots),

@@ -12,6 +12,7 @@ use tokio::task::JoinError;
 
 use super::shortage::Shortage;
 use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
+use crate::ahead;
 use crate::aliases::{Alias, Original};
 use crate::download::{Downloaded, End, Fetched};
 use crate::policy::cursor;
@@ -24,13 +25,8 @@ impl Scheduler<'_> {
         &mut self,
         joined: Result<Result<Completion>, JoinError>,
     ) -> Result<()> {
-        let completion = match joined.map_err(JoinError::try_into_panic) {
-            Ok(completion) => completion?,
-            // A panic kills the step as any other death would, and is dealt with as one.
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            Err(Err(stopped)) => return Err(honeybee_core::Error::unavailable("fetch", stopped)),
-        };
-        let Completion { number, queue, mut pending, share, reply } = completion;
+        let Completion { number, queue, mut pending, share, reply } = ahead::outcome(joined)?;
+        self.agenda.wake(queue);
         let now = self.step.hive.now();
         let started = self.in_flight.remove(&number).unwrap_or(now);
         let (signal, shortage) = match &reply {
@@ -245,6 +241,7 @@ impl Scheduler<'_> {
             links: self.links.number(links, &mut self.manifest_bytes),
             dropped: page.links_dropped,
             is_sitemap: page.is_sitemap,
+            links_unread: page.links_unread,
             log: page.log,
             hypertext: page.hypertext.map(Arc::new),
             private: private && pending.hop.may_be_private,
@@ -261,9 +258,12 @@ impl Scheduler<'_> {
         let (hive, spec) = (&self.step.hive, &self.downloader.spec);
         let file = SiteFile::at(pending.entry.url());
         let key = file.key(pending.entry.url()).into_owned();
-        let Some(throttle) = &mut self.hosts[&Host::of(pending.entry.url())].throttle else {
+        let Some((index, _, queue)) = self.hosts.get_full_mut(&Host::of(pending.entry.url()))
+        else {
             return;
         };
+        self.agenda.wake(index);
+        let Some(throttle) = &mut queue.throttle else { return };
         let (state, keep_for) = match fetched.end {
             End::Stopped | End::Deferred | End::Lacking(_) => return,
             End::Failed(failure) if failure.is_shortage => return self.queue_robots(pending),

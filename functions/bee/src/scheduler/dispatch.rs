@@ -20,8 +20,12 @@ enum Next {
     /// The queue has moved, and may move again.
     Moved,
     NotBefore(Timestamp),
-    /// The queue is empty, or waits for a request to end.
+    /// The queue is empty, or waits for something that will wake it.
     Nothing,
+    /// It waits for the step as a whole to change, so it is looked at on every wake.
+    Stalled(Option<Timestamp>),
+    /// As `Stalled`, and no other host could start a request either.
+    Full(Option<Timestamp>),
 }
 
 impl Scheduler<'_> {
@@ -31,17 +35,25 @@ impl Scheduler<'_> {
         if now >= self.step.lease_until() {
             return Some(now + SOCKET_WAIT);
         }
-        let mut earliest = None;
-        let mut index = 0;
-        while index < self.hosts.len() {
-            match self.advance(index, now) {
-                Next::Moved => continue,
-                Next::NotBefore(time) => earliest = Some(time.min(earliest.unwrap_or(time))),
+        self.agenda.wake_due(now);
+        let (mut stalled, mut times) = (Vec::new(), Vec::new());
+        while let Some(index) = self.agenda.take_ready() {
+            let next = self.advance(index, now);
+            match next {
+                Next::Moved => self.agenda.wake(index),
+                Next::NotBefore(time) => self.agenda.sleep_until(time, index),
                 Next::Nothing => {}
+                Next::Stalled(time) | Next::Full(time) => {
+                    stalled.push(index);
+                    times.extend(time);
+                }
             }
-            index += 1;
+            if matches!(next, Next::Full(_)) {
+                break;
+            }
         }
-        earliest
+        stalled.into_iter().for_each(|index| self.agenda.wake(index));
+        times.into_iter().chain(self.agenda.next_alarm()).min()
     }
 
     fn advance(&mut self, index: usize, now: Timestamp) -> Next {
@@ -52,7 +64,7 @@ impl Scheduler<'_> {
         let is_under_way =
             first.hop.redirects > 0 && self.deadlines.follows_redirects(now, self.oldest_start());
         if !is_under_way && !self.is_open(now) {
-            return Next::Nothing;
+            return Next::Stalled(None);
         }
         if queue.throttle.is_none() {
             return if queue.has_ticket { Next::Nothing } else { Next::NotBefore(queue.ask_at) };
@@ -72,17 +84,18 @@ impl Scheduler<'_> {
             Some(_) => {}
         }
         match &self.shortage {
-            Some(it) if it.paused_until > now => return Next::NotBefore(it.paused_until),
-            Some(it) if it.most_in_flight <= self.tasks.len() => return Next::Nothing,
+            Some(it) if it.paused_until > now => return Next::Full(Some(it.paused_until)),
+            Some(it) if it.most_in_flight <= self.tasks.len() => return Next::Full(None),
             _ => {}
         }
         if self.downloader.pace.as_ref().is_some_and(|it| it.most_in_flight() <= self.tasks.len()) {
-            return Next::Nothing;
+            return Next::Full(None);
         }
         let first = self.hosts[index].pages.front().filter(|_| !is_robots);
         let plan = first.map(|pending| self.plan(pending)).unwrap_or_default();
         let Some(socket) = self.socket(plan) else {
-            return Next::NotBefore(now + SOCKET_WAIT);
+            let soon = Some(now + SOCKET_WAIT);
+            return if plan.renders { Next::Stalled(soon) } else { Next::Full(soon) };
         };
         self.start(index, is_robots, plan, socket, now);
         Next::Moved
@@ -111,7 +124,7 @@ impl Scheduler<'_> {
     fn clear_first_page(&mut self, index: usize, now: Timestamp) -> Option<Next> {
         let spec = &self.downloader.spec;
         let queue = &mut self.hosts[index];
-        let (pending, throttle) = (queue.pages.front()?, queue.throttle.as_mut()?);
+        let (pending, throttle) = (queue.pages.front_mut()?, queue.throttle.as_mut()?);
         if !pending.entry.progress.charged && self.allowance == 0 {
             self.manifest
                 .unfinished
@@ -122,6 +135,7 @@ impl Scheduler<'_> {
         let is_retry = pending.entry.progress.timed_out;
         let failure = match throttle.dead(now).or(throttle.past_retrying().filter(|_| is_retry)) {
             Some(failure) => failure,
+            None if pending.is_allowed => return self.clear_allowed_page(index),
             None => {
                 let (url, state) =
                     (pending.hop.url(), self.memory.robots(origin(pending.hop.url())));
@@ -130,7 +144,10 @@ impl Scheduler<'_> {
                 }
                 let (file, access) = site_files::access(self.memory, spec, pending);
                 match access {
-                    Access::Allowed => return self.clear_allowed_page(index),
+                    Access::Allowed => {
+                        pending.is_allowed = true;
+                        return self.clear_allowed_page(index);
+                    }
                     Access::Refused(failure) => failure,
                     Access::Unknown if self.awaited_robots.insert(file.key(url).into_owned()) => {
                         let request =
@@ -162,9 +179,10 @@ impl Scheduler<'_> {
         {
             Knowledge::None => {
                 return (pending.entry.progress.heavy && !self.tasks.is_empty())
-                    .then_some(Next::Nothing);
+                    .then_some(Next::Stalled(None));
             }
             Knowledge::InFlight => self.known_pages.as_mut()?.follow(pages.pop_front()?),
+            Knowledge::Unrecorded => self.manifest.unfinished.push(pages.pop_front()?.into_entry()),
             Knowledge::Fetched(original) => {
                 let pending = pages.pop_front()?;
                 self.alias(pending, original);
@@ -203,6 +221,9 @@ impl Scheduler<'_> {
         if !is_robots && !std::mem::replace(&mut pending.entry.progress.charged, true) {
             self.allowance -= 1;
             self.manifest.charged += 1;
+            if self.allowance == 0 {
+                (0..self.hosts.len()).for_each(|index| self.agenda.wake(index));
+            }
         }
 
         if let Some(known) = self.known_pages.as_mut().filter(|_| !is_robots) {
@@ -245,6 +266,6 @@ impl PendingRequest {
             Some(RobotsState::Redirected(_, hop)) => hop.clone(),
             _ => Hop::first(entry.request.clone(), self.hop.may_be_private),
         };
-        Self { entry, hop, resumed: false, latency: None, key: 0 }
+        Self { entry, hop, resumed: false, latency: None, key: 0, is_allowed: false }
     }
 }

@@ -1,6 +1,6 @@
 //! The pages that a crawl's lane has fetched or is fetching, so that redirects do not fetch one twice.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use honeybee_core::pages::{Mark, Pages, Traits};
 use honeybee_core::{Hive, Result, Visit};
@@ -15,6 +15,8 @@ pub struct KnownPages {
     /// Whether start URLs have passwords, with which one page may answer each of them differently.
     has_logins: bool,
     earlier: Vec<Mark>,
+    /// Those of the batch before, while it is being committed.
+    unrecorded: HashSet<u64>,
     own: HashMap<u64, Own>,
 }
 
@@ -32,13 +34,26 @@ enum Own {
 pub enum Knowledge {
     None,
     InFlight,
+    /// The next step will know it as fetched.
+    Unrecorded,
     Fetched(Original),
 }
 
 impl KnownPages {
     pub fn new(pages: Pages, has_logins: bool) -> Self {
         let matters = pages.has_redirects;
-        Self { unread: Some(pages), matters, has_logins, earlier: Vec::new(), own: HashMap::new() }
+        let (earlier, unrecorded, own) = Default::default();
+        Self { unread: Some(pages), matters, has_logins, earlier, unrecorded, own }
+    }
+
+    pub fn with_unrecorded(self, unrecorded: HashSet<u64>) -> Self {
+        Self { unrecorded, ..self }
+    }
+
+    /// The keys of the pages that this step has fetched.
+    pub fn into_fetched(self) -> HashSet<u64> {
+        let visited = self.own.into_iter().filter(|(_, own)| matches!(own, Own::Visited(_)));
+        visited.map(|(key, _)| key).collect()
     }
 
     pub fn expect(&mut self, pending: &PendingRequest) {
@@ -69,6 +84,7 @@ impl KnownPages {
             Some(Own::InFlight { is_redirected, .. }) if *is_redirected || hop.redirects > 0 => {
                 Knowledge::InFlight
             }
+            _ if self.unrecorded.contains(key) => Knowledge::Unrecorded,
             _ => Knowledge::None,
         }
     }

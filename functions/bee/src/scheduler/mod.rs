@@ -3,6 +3,7 @@
 //! One loop acts on every decision. Each task makes one request and comes back, so a redirect is
 //! simply the next request in its own host's queue, and passes that host's rules like any other.
 
+mod agenda;
 mod completion;
 mod deadlines;
 mod dispatch;
@@ -15,7 +16,7 @@ mod shortage;
 mod site_files;
 mod turns;
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +32,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use url::{Position, Url};
 
+use self::agenda::Agenda;
 use self::deadlines::Deadlines;
 use self::known_pages::KnownPages;
 use self::links::{Follower, Links};
@@ -56,8 +58,10 @@ pub struct Scheduler<'a> {
     leases: HostLeases<'a>,
     memory: &'a mut Memory,
     deadlines: Deadlines,
-    /// In a fixed order, so that when sockets are short the same hosts keep theirs alive.
-    hosts: IndexMap<Host, HostQueue>,
+    hosts: IndexMap<Host, HostQueue, foldhash::fast::RandomState>,
+    agenda: Agenda,
+    /// The hosts at which it is not our turn yet.
+    unleased: BTreeSet<usize>,
     /// The keys of the robots.txt and tdmrep.json files that are on their way.
     awaited_robots: HashSet<String>,
     tasks: JoinSet<Result<Completion>>,
@@ -75,6 +79,14 @@ pub struct Scheduler<'a> {
     send_backs: SendBacks,
     manifest: Manifest,
     manifest_bytes: usize,
+}
+
+/// What came of a batch.
+pub struct Scheduled {
+    pub manifest: Manifest,
+    pub aliases: Vec<Alias>,
+    /// In a crawl, the keys of the pages that it fetched.
+    pub pages: HashSet<u64>,
 }
 
 /// What waits for one host.
@@ -100,6 +112,8 @@ struct PendingRequest {
     latency: Option<Duration>,
     /// In a crawl, the [key](pages::key) of the page at `hop`, once it is queued.
     key: u64,
+    /// Whether robots.txt has allowed it, since it was queued.
+    is_allowed: bool,
 }
 
 /// A request that has ended.
@@ -126,6 +140,7 @@ impl PendingRequest {
             resumed: resumed.is_some(),
             latency: None,
             key: 0,
+            is_allowed: false,
             hop: resumed.map_or(first, |hop| *hop),
         }
     }
@@ -163,7 +178,9 @@ impl<'a> Scheduler<'a> {
             downloader,
             recrawl,
             memory,
-            hosts: IndexMap::new(),
+            hosts: IndexMap::default(),
+            agenda: Agenda::default(),
+            unleased: BTreeSet::new(),
             awaited_robots: HashSet::new(),
             tasks: JoinSet::new(),
             in_flight: BTreeMap::new(),
@@ -176,8 +193,10 @@ impl<'a> Scheduler<'a> {
         })
     }
 
-    pub async fn run(mut self, batch: Batch) -> Result<(Manifest, Vec<Alias>)> {
+    /// `unrecorded` has the keys of pages that the lane has fetched, and that `batch` does not know of.
+    pub async fn run(mut self, batch: Batch, unrecorded: HashSet<u64>) -> Result<Scheduled> {
         let step = self.step;
+        self.known_pages = self.known_pages.map(|known| known.with_unrecorded(unrecorded));
         // After a death, a link that the Bee took itself could be the poison, and escape a split.
         if let Some(seen) = batch.seen.as_ref().filter(|_| step.lane.step_state.deaths == 0) {
             self.links.follower = Some(
@@ -268,7 +287,8 @@ impl<'a> Scheduler<'a> {
         if self.hosts.len() >= 2 * MAX_HOSTS && !self.hosts.contains_key(&host) {
             return self.manifest.unfinished.push(pending.into_entry());
         }
-        let pages = &mut self.hosts.entry(host).or_default().pages;
+        pending.is_allowed = false;
+        let pages = &mut self.wake(host).pages;
         // A redirect goes first, since signed URLs expire. So does what the next pages will learn from.
         if pending.hop.redirects > 0 || pending.entry.progress.lack.is_some() {
             pages.push_front(pending)
@@ -278,7 +298,18 @@ impl<'a> Scheduler<'a> {
     }
 
     fn queue_robots(&mut self, pending: PendingRequest) {
-        self.hosts.entry(Host::of(pending.hop.url())).or_default().robots.push_back(pending);
+        self.wake(Host::of(pending.hop.url())).robots.push_back(pending);
+    }
+
+    /// The host's queue, which is to be looked at again.
+    fn wake(&mut self, host: Host) -> &mut HostQueue {
+        let slot = self.hosts.entry(host);
+        let index = slot.index();
+        self.agenda.wake(index);
+        slot.or_insert_with(|| {
+            self.unleased.insert(index);
+            HostQueue::default()
+        })
     }
 
     fn visit(&mut self, entry: Entry, record: Record, found: Found) {
@@ -290,7 +321,7 @@ impl<'a> Scheduler<'a> {
         self.manifest.visits.push(visit);
     }
 
-    async fn finish(mut self) -> Result<(Manifest, Vec<Alias>)> {
+    async fn finish(mut self) -> Result<Scheduled> {
         self.manifest.turned_away = self.dispatched == 0
             && self.manifest.visits.is_empty()
             && self.aliases.is_empty()
@@ -303,7 +334,12 @@ impl<'a> Scheduler<'a> {
             return Err(Error::unavailable("make any request", shortage.failure));
         }
         self.manifest.extractor = honeybee_extract::VERSION;
-        Ok((Manifest { links: self.links.into_table(), ..self.manifest }, self.aliases))
+        self.manifest.took_no_links = self.links.follower.is_none();
+        Ok(Scheduled {
+            manifest: Manifest { links: self.links.into_table(), ..self.manifest },
+            aliases: self.aliases,
+            pages: self.known_pages.map(KnownPages::into_fetched).unwrap_or_default(),
+        })
     }
 }
 

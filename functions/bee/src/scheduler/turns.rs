@@ -19,11 +19,15 @@ const LEASES_TO_SLEEP: u32 = 3;
 impl Scheduler<'_> {
     pub(super) async fn lease_hosts(&mut self) -> Result<()> {
         let now = self.step.hive.now();
-        let is_due = |queue: &HostQueue| queue.throttle.is_none() && queue.ask_at <= now;
-        let due = self.hosts.iter().filter(|(_, queue)| is_due(queue));
-        let (wanted, longest) = (due.map(|(host, _)| host.clone()), self.deadlines.slice / 10);
-        for (host, answer) in self.leases.ask(wanted.collect()).await? {
-            let queue = &mut self.hosts[&host];
+        let due = self.unleased().filter(|(_, queue)| queue.ask_at <= now);
+        let wanted: Vec<Host> = due.map(|(host, _)| host.clone()).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let longest = self.deadlines.slice / 10;
+        for (host, answer) in self.leases.ask(wanted).await? {
+            let (index, _, queue) = self.hosts.get_full_mut(&host).expect("it was asked for");
+            self.agenda.wake(index);
             queue.has_ticket = matches!(answer, Answer::Ticketed);
             match answer {
                 Answer::Granted { limits, state } => {
@@ -32,6 +36,7 @@ impl Scheduler<'_> {
                     let mut throttle = Throttle::new(limits, state, self.memory.health(&host));
                     throttle.is_impatient = self.downloader.spec.check.is_some();
                     queue.throttle = Some(throttle);
+                    self.unleased.remove(&index);
                 }
                 Answer::InLine => {
                     queue.pause = (queue.pause * 4 / 3).max(FIRST_PAUSE).min(longest);
@@ -43,10 +48,14 @@ impl Scheduler<'_> {
         Ok(())
     }
 
+    fn unleased(&self) -> impl Iterator<Item = (&Host, &HostQueue)> {
+        self.unleased.iter().filter_map(|&index| self.hosts.get_index(index))
+    }
+
     /// When to ask again for a host that has given us a ticket. No step stays open just for that.
     pub(super) fn next_look_at_tickets(&self, now: Timestamp) -> Option<Timestamp> {
-        let ticketed = self.hosts.values().filter(|queue| queue.has_ticket);
-        ticketed.map(|queue| queue.ask_at).filter(|&at| at > now).min()
+        let ticketed = self.unleased().filter(|(_, queue)| queue.has_ticket);
+        ticketed.map(|(_, queue)| queue.ask_at).filter(|&at| at > now).min()
     }
 
     /// Ends every turn, and puts what was not reached into the manifest.

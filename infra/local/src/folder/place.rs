@@ -88,7 +88,10 @@ fn create_unnamed(path: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Re
     let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(folder_of(path), flags, Mode::from_raw_mode(0o666))?);
     fill(&file)?;
-    // Linking the descriptor itself takes a privilege on older kernels.
+    // Before Linux 6.10 this takes a privilege, and the longer way through /proc does not.
+    if rustix::fs::linkat(&file, "", CWD, path, AtFlags::EMPTY_PATH).is_ok() {
+        return Ok(());
+    }
     let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
     match rustix::fs::linkat(CWD, &handle, CWD, path, AtFlags::SYMLINK_FOLLOW) {
         Err(Errno::NOENT) if fs::symlink_metadata(&handle).is_err() => Err(Errno::NOTSUP.into()),

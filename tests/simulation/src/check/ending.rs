@@ -35,7 +35,7 @@ pub fn check(world: &World, history: &History) -> Verdict {
         }
 
         // Only committed work is counted against a limit, or a crash would use the limit up.
-        let counted = history.exchanges_of(id).filter(|e| history.life(e.worker).committed);
+        let counted = history.exchanges_of(id).filter(|e| history.is_committed(e));
         let pages: BTreeSet<_> = counted
             .map(|e| &e.url)
             .filter(|url| world.scenario.site.is_reached_directly(url))

@@ -1,4 +1,5 @@
-//! A crash costs one batch, and under at-most-once it costs no second request.
+//! A crash costs one batch, or two if the second was fetched ahead. Under at-most-once it costs no
+//! second request.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -33,7 +34,7 @@ fn committed_work_is_not_repeated(scenario: &Scenario, history: &History) -> Ver
         // Only a crawl knows where its redirects have been, and only within a lane.
         let is_shared = scenario.site.shared.as_ref() == Some(url);
         let is_known = !is_shared || scenario.plans[history.plans[job]].is_crawl;
-        if is_page && is_known && life.committed && !life.gave_up_on_a_bee() {
+        if is_page && is_known && history.is_committed(exchange) && !life.gave_up_on_a_bee() {
             ensure!(
                 delivered.insert((job, url, is_shared.then_some(claim.lane))),
                 "committed steps fetched {url} twice"
@@ -46,7 +47,15 @@ fn committed_work_is_not_repeated(scenario: &Scenario, history: &History) -> Ver
 fn only_a_fault_wastes_work_and_only_a_batch(scenario: &Scenario, history: &History) -> Verdict {
     let mut wasted: BTreeMap<ProcessId, BTreeSet<_>> = BTreeMap::new();
     for exchange in history.exchanges.iter().filter(|e| scenario.site.is_reached_directly(&e.url)) {
-        if !history.life(exchange.worker).committed {
+        let job = &history.claim(exchange).job;
+        // Of a worker that went on after a commit, only a second request shows what was lost.
+        let is_repeated = || {
+            history.exchanges_of(&job.id).any(|other| {
+                other.url == exchange.url && other.started > exchange.started && exchange.delivered
+            })
+        };
+        let life = history.life(exchange.worker);
+        if !history.is_committed(exchange) && (!life.committed || is_repeated()) {
             wasted.entry(exchange.worker).or_default().insert(&exchange.url);
         }
     }
@@ -55,7 +64,11 @@ fn only_a_fault_wastes_work_and_only_a_batch(scenario: &Scenario, history: &Hist
         let is_deleted = life.claim.as_ref().is_some_and(|c| !history.jobs.contains_key(&c.job.id));
         let has_excuse = !life.faults.is_empty() || life.died.is_some() || is_deleted;
         ensure!(has_excuse, "{worker} met no fault, and yet its work was thrown away");
-        ensure!(urls.len() <= scenario.settings.batch_urls, "{worker} lost more than a batch");
+        let claim = life.claim.as_ref().expect("a worker fetched without a claim");
+        let plan = &scenario.plans[history.plans[&claim.job.id]];
+        let batches = if plan.at_most_once || plan.max_pages.is_some() { 1 } else { 2 };
+        let is_within = urls.len() <= batches * scenario.settings.batch_urls;
+        ensure!(is_within, "{worker} lost more than {batches} batches");
     }
     Ok(())
 }
@@ -65,6 +78,8 @@ fn nothing_is_requested_twice_at_most_once(scenario: &Scenario, history: &Histor
     for exchange in history.exchanges.iter().filter(|e| scenario.site.is_reached_directly(&e.url)) {
         let (job, url) = (&history.claim(exchange).job, &exchange.url);
         if scenario.plans[history.plans[&job.id]].at_most_once {
+            let has_fetched_ahead = history.life(exchange.worker).has_fetched_ahead;
+            ensure!(!has_fetched_ahead, "a batch was fetched ahead under at-most-once");
             let is_first = requested.insert((&job.id, job.round, url));
             ensure!(is_first, "{url} was requested twice under at-most-once");
         }
