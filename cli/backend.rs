@@ -113,13 +113,6 @@ impl Backend {
         if allows_private() {
             settings.private_addresses = PrivateAddresses::Always;
         }
-        // For tests whose steps, unoptimised, compute for longer than a lease without a break.
-        if let Some(seconds) =
-            std::env::var("HONEYBEE_TEST_LEASE").ok().and_then(|it| it.parse().ok())
-            && cfg!(debug_assertions)
-        {
-            settings.lease = Duration::from_secs(seconds);
-        }
         // A request has a file open too, but only while it writes a part of its body.
         let free = raise_descriptor_limit().saturating_sub(32);
         let spare = free - (free / 3).min(112);
@@ -155,12 +148,16 @@ impl Backend {
         Ok(jobs)
     }
 
-    /// Refuses a job that this machine would have to render and cannot.
-    pub async fn check_browser(&self, request: &JobRequest) -> Result<()> {
+    /// Refuses a job that this machine would have to render and cannot, and submits any other.
+    pub async fn submit(
+        &self,
+        request: JobRequest,
+        lists: Vec<honeybee_register::service::List>,
+    ) -> Result<Job> {
         if request.renders() && self.is_local() && self.hive.roster().await?.bees.is_empty() {
             find_browser().map_err(refuse)?;
         }
-        Ok(())
+        Ok(self.writer.submit(request, lists).await?)
     }
 
     /// The hive with a queue that receives only one job's messages. `None` on a stack, whose

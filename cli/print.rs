@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use honeybee_core::{Payload, Record};
 use serde_json::Value;
@@ -150,6 +150,11 @@ fn cell(value: &Value) -> Cow<'_, str> {
         Value::String(text) => text.into(),
         other => other.to_string().into(),
     }
+}
+
+/// `out` as it is, unless it is a terminal.
+pub fn guarded(out: impl Write + IsTerminal + Send + 'static) -> Box<dyn Write + Send> {
+    if out.is_terminal() { Box::new(Terminal::new(out)) } else { Box::new(out) }
 }
 
 /// Passes whole lines through [`plain`], for formats that would carry a page's text as it is.

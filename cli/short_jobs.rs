@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
+use honeybee_bodies::read::read_body;
 use honeybee_core::{Hive, Job, JobId, Outcome, Reason, Record, media_type};
 use honeybee_net::render::find_browser;
 use honeybee_register::{JobRequest, Status};
@@ -64,8 +65,7 @@ pub async fn once<T: Send + 'static, Reading: Future<Output = Result<T>> + Send>
     read: impl FnOnce(Hive, Job) -> Reading + Send + 'static,
 ) -> Result<T> {
     let task = tokio::spawn(async move {
-        backend.check_browser(&request).await?;
-        let id = backend.writer.submit(request, Vec::new()).await?.id;
+        let id = backend.submit(request, Vec::new()).await?.id;
         let found = async {
             let job = wait(&backend, &id, patience).await?;
             match Status::error(&job) {
@@ -103,6 +103,22 @@ pub fn shortfall(record: &Record) -> Option<&str> {
     let failed =
         record.requests_failed.then_some("the site failed a request of the page's scripts");
     record.markdown_error.as_deref().or(cut).or(growing).or(failed)
+}
+
+/// As [`shortfall`], for a server that uses a browser wherever it has one.
+pub fn warning(record: &Record) -> Option<&str> {
+    let shell = record.shell.then_some("the page needs a browser, and this server has none");
+    shortfall(record).or(shell)
+}
+
+pub async fn whole_body(hive: &Hive, record: &Record) -> Result<Option<Vec<u8>>> {
+    let Some(body) = read_body(hive, record).await? else { return Ok(None) };
+    Ok(Some(body.try_collect::<Vec<_>>().await?.concat()))
+}
+
+pub fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    object
 }
 
 pub fn failure(record: &Record) -> String {

@@ -6,13 +6,17 @@ use honeybee_core::row::DETAIL_ERROR;
 use honeybee_core::spec::StoreMode;
 use honeybee_core::{Hive, Job, Link, LinkKind, Manifest, Outcome, Reason, Spec};
 use honeybee_export::{Filter, Item};
+use honeybee_extract::{Document, skeleton};
 use honeybee_register::{JobRequest, Status};
 use serde_json::{Map, Value, json};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, BackendArgs};
 use crate::exit::refuse;
+use crate::inputs;
 use crate::places::Places;
+use crate::short_jobs::whole_body;
 use crate::watch::{self, Watch, has_stopped};
+use crate::worker::Interrupts;
 
 /// How many items have their detail pages fetched.
 const DETAILS: usize = 3;
@@ -30,6 +34,18 @@ pub fn one_page(mut request: JobRequest) -> Result<JobRequest> {
     (request.content_disposition, request.remote_time) = (false, false);
     (request.webhook, request.webhook_secret, request.webhook_on) = (None, None, None);
     Ok(request)
+}
+
+/// A trial for a command, which reads the request's files. `None` if it is interrupted.
+pub async fn try_once(
+    place: &BackendArgs,
+    request: JobRequest,
+) -> Result<Option<(Outcome, Value)>> {
+    let mut request = one_page(request)?;
+    inputs::load(&mut request)?;
+    let mut interrupts = Interrupts::listen()?;
+    let backend = if place.is_absent() { None } else { Some(place.open().await?) };
+    trial(backend.as_ref(), request, interrupts.next()).await
 }
 
 /// Runs what [`one_page`] made. `None` if `give_up` comes first.
@@ -56,8 +72,7 @@ async fn run(
     request: JobRequest,
     give_up: impl Future<Output = ()>,
 ) -> Result<Option<(Outcome, Value)>> {
-    backend.check_browser(&request).await?;
-    let job = backend.writer.submit(request, Vec::new()).await?;
+    let job = backend.submit(request, Vec::new()).await?;
     let tried = async {
         let job = Watch::new(backend, &job.id, backend.work_on(&job.id)).until(has_stopped).await?;
         describe(&backend.hive, &job.context("the trial was deleted")?).await
@@ -72,7 +87,8 @@ async fn run(
     tried.transpose()
 }
 
-/// The page's record, with all its links, and those that a crawl would leave out and why.
+/// The page's record, with all its links, and those that a crawl would leave out and why. If
+/// the trial has kept the page, it has its skeleton too.
 async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
     let first = hive.log(&job.id, 0).await?.into_iter().find_map(|entry| entry.manifest);
     let nothing = || Status::error(job).unwrap_or("a limit stopped it first").to_owned();
@@ -104,6 +120,14 @@ async fn describe(hive: &Hive, job: &Job) -> Result<(Outcome, Value)> {
         let links = visit.found.own_links(&manifest.links);
         page["followed"] = links.filter(|link| link.1 == LinkKind::Page).map(followed).collect();
         page["log"] = json!(visit.found.log);
+    }
+    if visit.record.warc.is_some()
+        && let Some(body) = whole_body(hive, &visit.record).await?
+    {
+        let (request, content_type) = (visit.last_request(), visit.record.content_type.as_deref());
+        page["skeleton"] = json!(skeleton(&Document::new(&request.url, content_type, &body)));
+        // The place where it was kept is about to go.
+        page.as_object_mut().into_iter().for_each(|keys| _ = keys.shift_remove("warc"));
     }
     Ok((visit.record.outcome, page))
 }

@@ -15,6 +15,11 @@ pub const CRAWL_FLAGS: [&str; 13] = [
 pub const TRY_FLAGS: [&str; 8] =
     ["field", "each", "detail", "script", "markdown", "next", "render", "get"];
 
+#[rustfmt::skip]
+pub const CHECK_FLAGS: [&str; 9] = [
+    "offline", "no_fragments", "exclude", "accept", "format", "output", "scope", "depth", "rate",
+];
+
 pub fn short_help(flag: Arg, shown: &[&str]) -> Arg {
     if flag.is_positional() {
         return flag;

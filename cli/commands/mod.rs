@@ -34,7 +34,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use honeybee_core::spec::Kind;
 use honeybee_register::JobRequest;
 
-use self::help::{CRAWL_FLAGS, GET_FLAGS, TRY_FLAGS, short_help};
+use self::help::{CHECK_FLAGS, CRAWL_FLAGS, GET_FLAGS, TRY_FLAGS, short_help};
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::inputs;
@@ -83,6 +83,7 @@ enum Command {
         request: Box<JobRequest>,
     },
     /// Find the broken links of sites, or of HTML and Markdown files; exit 1 if there are any
+    #[command(mut_args(|flag| short_help(flag, &CHECK_FLAGS)))]
     Check(check::Args),
     /// Print a job's records
     Results(results::Args),

@@ -15,7 +15,7 @@ use crate::draft::Draft;
 use crate::exit::refuse;
 use crate::object::{Existing, Object};
 use crate::places::in_s3;
-use crate::print::{self, Table, Terminal};
+use crate::print::{self, Table};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -112,9 +112,7 @@ impl Output {
         draft: Option<Draft>,
         format: Option<Format>,
     ) -> Self {
-        let is_terminal = out.is_terminal();
-        let out: Box<dyn Write + Send> =
-            if is_terminal { Box::new(Terminal::new(out)) } else { Box::new(out) };
+        let (is_terminal, out) = (out.is_terminal(), print::guarded(out));
         Self { format, is_terminal, sink: Sink::Local { name, out, draft } }
     }
 

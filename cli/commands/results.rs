@@ -1,6 +1,6 @@
 //! `results`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use honeybee_core::caveat::{self, Caveat};
@@ -14,7 +14,7 @@ use super::JobArg;
 use super::output::{OutputArgs, explain};
 use crate::backend::{Backend, BackendArgs};
 use crate::exit::Exit;
-use crate::print::{self, Terminal};
+use crate::print;
 use crate::watch::has_stopped;
 
 #[derive(clap::Args)]
@@ -71,10 +71,7 @@ async fn follow(backend: &Backend, mut job: Job) -> Result<Exit> {
         while !cursor.is_at_end_of(&job) {
             let records = backend.hive.records(&job, &mut cursor).await?;
             let lines = String::from_iter(records.iter().map(|it| format!("{}\n", json!(it))));
-            match io::stdout() {
-                out if out.is_terminal() => Terminal::new(out).write_all(lines.as_bytes())?,
-                mut out => out.write_all(lines.as_bytes())?,
-            }
+            print::guarded(io::stdout()).write_all(lines.as_bytes())?;
         }
         if has_stopped(&job) {
             return Ok(Exit::Done);

@@ -13,7 +13,7 @@ use crate::backend::{Backend, BackendArgs};
 use crate::exit::{Exit, refuse};
 use crate::summary::summary;
 use crate::sync_files::FileSync;
-use crate::trial::{one_page, trial};
+use crate::trial::try_once;
 use crate::watch::{Watch, has_stopped};
 use crate::worker::{Interrupts, Worker};
 use crate::{inputs, print};
@@ -28,9 +28,8 @@ pub async fn start(args: &BackendArgs, mut request: JobRequest, detach: bool) ->
     }
     let backend = args.open().await?;
     backend.check_writable()?;
-    backend.check_browser(&request).await?;
     let folder_to_fill = choose_output(&backend, &mut request, detach)?;
-    let job = backend.writer.submit(request, lists).await?;
+    let job = backend.submit(request, lists).await?;
     schedules::announce(&backend, &job);
     announce_time_limit(&backend, &job).await?;
     let exit = if detach {
@@ -121,11 +120,7 @@ async fn register(backend: &Backend, job: &Job) -> Result<Exit> {
 pub async fn try_url(args: &BackendArgs, mut request: JobRequest) -> Result<Exit> {
     let is_crawl = request.kind == Kind::Crawl;
     request.sort_optional_values();
-    let mut request = one_page(request)?;
-    inputs::load(&mut request)?;
-    let mut interrupts = Interrupts::listen()?;
-    let backend = if args.is_absent() { None } else { Some(args.open().await?) };
-    let tried = trial(backend.as_ref(), request, interrupts.next()).await?;
+    let tried = try_once(args, request).await?;
     let Some((outcome, page)) = tried else { return Ok(Exit::Interrupted) };
     writeln!(std::io::stdout(), "{page:#}")?;
     let unreadable = serde_json::from_value(page["unreadable"].clone()).unwrap_or_default();

@@ -35,9 +35,8 @@ pub struct Tools {
 type Reply = std::result::Result<String, String>;
 
 async fn reply(work: impl Future<Output = Result<Value>>) -> Reply {
-    let mut value = work.await.map_err(|error| cut(&format!("{error:#}")).to_owned())?;
-    value.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-    Ok(value.to_string())
+    let value = work.await.map_err(|error| cut(&format!("{error:#}")).to_owned())?;
+    Ok(short_jobs::without_nulls(value).to_string())
 }
 
 fn request(keys: Value) -> Result<JobRequest> {
@@ -92,12 +91,10 @@ impl Tools {
                 None => self.fetch(&asked.url).await?,
             };
             let (part, next_offset) = excerpt(short_jobs::markdown(&record)?, asked.offset)?;
-            let shell =
-                record.shell.then_some("the page needs a browser, and this server has none");
             Ok(json!({
                 "url": cut(record.final_url.as_ref().unwrap_or(&record.url)),
                 "title": record.title.as_deref().map(cut), "markdown": part,
-                "next_offset": next_offset, "incomplete": short_jobs::shortfall(&record).or(shell),
+                "next_offset": next_offset, "incomplete": short_jobs::warning(&record),
             }))
         })
         .await
@@ -108,11 +105,8 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
     async fn map(&self, Parameters(asked): Parameters<parameters::Map>) -> Reply {
         reply(async {
-            let job = self
-                .backend
-                .writer
-                .submit(request(short_jobs::map(&asked.url))?, Vec::new())
-                .await?;
+            let job =
+                self.backend.submit(request(short_jobs::map(&asked.url))?, Vec::new()).await?;
             let job = short_jobs::wait(&self.backend, &job.id, MAX_WAIT).await?;
             page_of(&self.backend.hive, &job, None, listed).await
         })
@@ -133,7 +127,7 @@ impl Tools {
                 "include": asked.include, "exclude": asked.exclude,
                 "render": short_jobs::best_rendering(&self.backend),
             });
-            Ok(describe(&self.backend.writer.submit(request(keys)?, Vec::new()).await?))
+            Ok(describe(&self.backend.submit(request(keys)?, Vec::new()).await?))
         })
         .await
     }

@@ -21,7 +21,7 @@ use axum::http::request::Parts;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use honeybee_core::{Hive, Job};
-use honeybee_register::{api, service};
+use honeybee_register::{Reopened, api, service};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
@@ -59,6 +59,7 @@ pub fn router(backend: Backend, stack: Option<String>, token: Option<Bearer>) ->
         .route("/page/{name}", get(assets::file))
         .route("/hive", get(describe))
         .route("/try", post(preview::preview))
+        .route("/jobs/{id}/request", get(reopen))
         .route("/jobs/{id}/progress", get(search::progress))
         .route("/jobs/{id}/records", get(search::records))
         .route("/jobs/{id}/hosts", get(search::hosts))
@@ -80,6 +81,10 @@ impl Server {
 
 async fn describe(State(server): Shared) -> Json<Value> {
     Json(json!({ "stack": server.stack, "flags": server.backend.flags }))
+}
+
+async fn reopen(State(server): Shared, Named(job): Named) -> Result<Json<Reopened>> {
+    Ok(Json(honeybee_register::reopen(server.hive(), &job).await?))
 }
 
 /// The job that the path names, by id or by name.

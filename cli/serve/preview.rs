@@ -4,22 +4,29 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
+use axum::extract::{Query, State};
 use axum::http::StatusCode;
-use honeybee_core::spec::Kind;
+use honeybee_core::spec::{Kind, StoreMode};
 use honeybee_register::JobRequest;
 use serde_json::Value;
 
-use super::{Error, Result, Shared};
+use super::{Error, QueryResult, Result, Shared};
 use crate::exit::refuse;
 use crate::trial::{one_page, trial};
 
 pub const AT_ONCE: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(90);
 
+#[derive(serde::Deserialize)]
+pub struct Options {
+    #[serde(default)]
+    skeleton: bool,
+}
+
 pub async fn preview(
     State(server): Shared,
+    query: QueryResult<Options>,
     body: std::result::Result<Bytes, BytesRejection>,
 ) -> Result<Json<Value>> {
     let keys = serde_json::from_slice(&body?);
@@ -28,6 +35,9 @@ pub async fn preview(
     let mut request = one_page(JobRequest::from_json(keys)?)?;
     if !has_kind {
         request.kind = Kind::Crawl;
+    }
+    if let Query(Options { skeleton: true }) = query? {
+        request.store = Some(StoreMode::Warc);
     }
     // A task of its own removes the trial's job even if the caller hangs up.
     let tried = tokio::spawn(async move {

@@ -1,4 +1,4 @@
-//! `GET /jobs/{id}/reports/{report}`: what `results`, `broken` and `diff` write.
+//! `GET /jobs/{id}/reports/{report}`: what `results`, `broken` and `diff` write, or the files.
 //!
 //! A report is made whole in a temporary file before any of it is sent, so that a failure is an
 //! error and never a short file. Its caveats go in a header, as JSON, since they are no rows of it.
@@ -13,6 +13,7 @@ use axum::http::{HeaderName, header};
 use axum::response::IntoResponse;
 use honeybee_core::caveat::{self, Caveat};
 use honeybee_core::{Hive, Job};
+use honeybee_export::bodies::{Export, zip};
 use honeybee_export::{self as report, Filter, Findings, Format};
 use honeybee_register::service;
 use serde::Deserialize;
@@ -39,6 +40,7 @@ enum Subject {
     Results,
     Items,
     Broken,
+    Files,
     ChangesSince(Box<Job>),
 }
 
@@ -53,17 +55,22 @@ pub async fn download(
         ("results", None) => Subject::Results,
         ("items", None) => Subject::Items,
         ("broken", None) => Subject::Broken,
+        ("files", None) => Subject::Files,
         ("changes", Some(old)) => {
             Subject::ChangesSince(Box::new(service::find(&hive, Some(&old)).await?))
         }
         _ => {
-            return Err(
-                refuse("the reports are results, items, broken and changes?since=JOB").into()
-            );
+            return Err(refuse(
+                "the reports are results, items, broken, files and changes?since=JOB",
+            )
+            .into());
         }
     };
-    let extension = options.format.as_deref().unwrap_or("jsonl");
+    let is_files = matches!(subject, Subject::Files);
+    let extension = options.format.as_deref().unwrap_or(if is_files { "zip" } else { "jsonl" });
     let (format, content_type) = match extension {
+        "zip" if is_files => (Format::Jsonl, "application/zip"),
+        _ if is_files => return Err(refuse("format: the files come only as zip").into()),
         "jsonl" => (Format::Jsonl, "application/jsonl"),
         "csv" => (Format::Csv, "text/csv"),
         "parquet" => (Format::Parquet, "application/vnd.apache.parquet"),
@@ -117,6 +124,11 @@ async fn make(
                 report::broken(hive, job, Default::default()).await?;
             report.write(format, out).await?;
             caveats
+        }
+        Subject::Files => {
+            let export = Export { hive, job, on_record: &|| {}, left_out: Default::default() };
+            zip::write(&export, out).await?;
+            caveat::of_report(job)
         }
         Subject::ChangesSince(old) => {
             let Findings { report, caveats, .. } = report::diff(hive, &old, job).await?;

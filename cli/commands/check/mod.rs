@@ -148,8 +148,7 @@ impl Checker<'_> {
             request.prepare_for_links();
         }
         let backend = Backend::local(self.scratch, self.place.places())?;
-        backend.check_browser(&request).await?;
-        let id = backend.writer.submit(request, Vec::new()).await?.id;
+        let id = backend.submit(request, Vec::new()).await?.id;
         let job = Watch::new(&backend, &id, backend.work_on(&id)).until(has_stopped).await?;
         let job = job.context("the temporary hive was removed")?;
         match (&job.phase, Status::error(&job)) {

@@ -2,14 +2,12 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::TryStreamExt;
-use honeybee_bodies::read::read_body;
 use honeybee_core::spec::Kind;
 use honeybee_core::{Hive, Record, Spec, media_type};
 use honeybee_extract::{Document, html_text};
 use serde_json::{Value, json};
 
-use crate::short_jobs;
+use crate::short_jobs::{self, whole_body, without_nulls};
 
 /// A crawl also fetches sitemaps, and reaches some pages a second time by a redirect.
 pub fn is_page(spec: &Spec, record: &Record) -> bool {
@@ -19,16 +17,14 @@ pub fn is_page(spec: &Spec, record: &Record) -> bool {
 }
 
 pub async fn document(hive: &Hive, spec: &Spec, record: &Record) -> Result<Value> {
-    let shell = record.shell.then_some("the page needs a browser, and this server has none");
-    let mut metadata = json!({
+    let metadata = json!({
         "title": record.title, "description": record.description, "language": record.language,
         "sourceURL": record.url, "url": record.final_url.as_ref().unwrap_or(&record.url),
         "statusCode": record.status, "contentType": record.content_type, "error": record.error,
     });
-    drop_nulls(&mut metadata);
     let mut document = json!({
-        "markdown": record.markdown, "metadata": metadata,
-        "warning": short_jobs::shortfall(record).or(shell),
+        "markdown": record.markdown, "metadata": without_nulls(metadata),
+        "warning": short_jobs::warning(record),
     });
     for (name, value) in record.fields.iter().flatten() {
         document[name] = value.clone();
@@ -39,26 +35,16 @@ pub async fn document(hive: &Hive, spec: &Spec, record: &Record) -> Result<Value
     }
     let content_type = record.content_type.as_deref();
     if content_type.is_some_and(media_type::is_html)
-        && let Some(body) = whole(hive, record).await?
+        && let Some(body) = whole_body(hive, record).await?
     {
         document["rawHtml"] =
             html_text(&Document::new(&record.url.parse()?, content_type, &body)).into();
     }
     if spec.actions.screenshot
-        && let Some(png) = whole(hive, &record.of_screenshot()).await?
+        && let Some(png) = whole_body(hive, &record.of_screenshot()).await?
     {
         document["screenshot"] =
             format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)).into();
     }
-    drop_nulls(&mut document);
-    Ok(document)
-}
-
-fn drop_nulls(object: &mut Value) {
-    object.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-}
-
-async fn whole(hive: &Hive, record: &Record) -> Result<Option<Vec<u8>>> {
-    let Some(body) = read_body(hive, record).await? else { return Ok(None) };
-    Ok(Some(body.try_collect::<Vec<_>>().await?.concat()))
+    Ok(without_nulls(document))
 }

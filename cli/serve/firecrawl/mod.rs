@@ -129,8 +129,7 @@ async fn batch(State(server): Shared, uri: Uri, headers: HeaderMap, body: Body) 
 
 async fn start(server: &Server, keys: Value, address: String) -> Reply {
     let request = JobRequest::from_json(keys)?;
-    server.backend.check_browser(&request).await?;
-    let id = server.backend.writer.submit(request, Vec::new()).await?.id;
+    let id = server.backend.submit(request, Vec::new()).await?.id;
     Ok(Json(json!({"success": true, "id": id, "url": format!("{address}/{id}")})))
 }
 

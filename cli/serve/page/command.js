@@ -1,6 +1,7 @@
 // A job as the command that starts it, safe to paste into sh, bash, zsh or fish.
 
 /** @import { JobRequest } from "./types.js" */
+import { optionOf } from "./options.js";
 
 const WIDTH = 44;
 
@@ -9,9 +10,9 @@ export function command({ kind, urls = [], ...options }, flags) {
   const parts = Object.entries(options).flatMap(([key, value]) => {
     const flag = `--${key.replaceAll("_", "-")}`;
     if (value === true) return flag;
-    const values = [value].flat().map(String);
+    const values = [optionOf(key)?.file ?? value].flat().map(String);
     const mark = (/** @type {string} */ text) =>
-      text.startsWith("-") || key === "render" ? "=" : " ";
+      text.startsWith("-") || ["render", "netrc"].includes(key) ? "=" : " ";
     return values.map((text) => `${flag}${mark(text)}${word(text)}`);
   });
   if (flags) parts.push(flags.trim());

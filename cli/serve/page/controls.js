@@ -20,7 +20,7 @@ export class Mistake extends Error {
 }
 
 /** @param {Option} option */
-export function control({ key, label, type, example, hint }) {
+export function control({ key, label, type, example, hint, long }) {
   if (type === "switch") {
     return h("label", { class: "switch" }, h("input", { type: "checkbox", name: key }), label);
   }
@@ -30,7 +30,9 @@ export function control({ key, label, type, example, hint }) {
     return field(label, choice, hint);
   }
   const attributes = { ...AS_TYPED, name: key, placeholder: example };
-  if (type === "lines") return field(label, h("textarea", { ...attributes, rows: 2 }), hint);
+  if (type === "lines" || long) {
+    return field(label, h("textarea", { ...attributes, rows: long ? 4 : 2 }), hint);
+  }
   // An input of type `number` drops what it does not like as it is typed, and so makes 10 of 0,10.
   return field(
     label,
@@ -49,10 +51,12 @@ export function read(form, options) {
   const request = {};
   /** @type {Mistake[]} */
   const mistakes = [];
-  for (const { key, type } of options) {
-    const text = String(data.get(key) ?? "").trim();
+  for (const { key, type, long } of options) {
+    const typed = String(data.get(key) ?? "");
+    const text = typed.trim();
     if (!text) continue;
-    if (type === "switch") request[key] = true;
+    if (long) request[key] = typed;
+    else if (type === "switch") request[key] = true;
     else if (type === "lines") request[key] = lines(text);
     else if (type === "integer" || type === "number") {
       const flaw = flawOf(text, type);

@@ -1,12 +1,14 @@
 // What was typed into the form, kept until the user clears it or closes the tab.
 
 /** @import { Attempt } from "./start.js" */
+import { optionOf } from "./options.js";
 
 const KEY = "honeybee-draft";
 
 /**
  * @typedef {object} Draft
  * @property {Record<string, string>} values A chosen list is here by its name.
+ * @property {string[]} [missing] What a reopened job did not give back.
  * @property {Attempt} [attempt] A start whose reply has not come.
  */
 
@@ -17,7 +19,9 @@ let list;
 
 export function store() {
   try {
-    sessionStorage.setItem(KEY, JSON.stringify(draft));
+    // A browser may write its session to disk, so secrets last only until a reload.
+    const storable = Object.entries(draft.values).filter(([key]) => !optionOf(key)?.secret);
+    sessionStorage.setItem(KEY, JSON.stringify({ ...draft, values: Object.fromEntries(storable) }));
     removeEventListener("beforeunload", askFirst);
   } catch {
     // It is over the browser's quota, and so only in memory.
@@ -31,9 +35,15 @@ function askFirst(event) {
   event.preventDefault();
 }
 
+/** Takes the place of all that was typed. @param {Record<string, string>} values @param {string[]} missing */
+export function replace(values, missing) {
+  [draft.values, draft.missing, draft.attempt, list] = [values, missing, undefined, undefined];
+  store();
+}
+
 /** @param {HTMLFormElement} form */
 export function remember(form) {
-  [draft.values, draft.attempt, list] = [{}, undefined, undefined];
+  [draft.values, draft.missing, draft.attempt, list] = [{}, undefined, undefined, undefined];
   for (const [key, value] of new FormData(form)) {
     if (value instanceof File && value.name) list = value;
     draft.values[key] = value instanceof File ? value.name : value;

@@ -1,5 +1,6 @@
 // The form that starts a job.
 
+/** @import { Choice } from "./picker.js" */
 /** @import { List } from "./start.js" */
 /** @import { Backend } from "./types.js" */
 import { action, busy } from "./actions.js";
@@ -8,9 +9,10 @@ import { AS_TYPED, checked, control, lines, Mistake, read } from "./controls.js"
 import { confirmed } from "./dialog.js";
 import { form, h, patch } from "./dom.js";
 import { remember, restore } from "./draft.js";
-import { GROUPS, NAME } from "./options.js";
+import { GROUPS, NAME, optionOf } from "./options.js";
 import { card, complain, field, heading } from "./parts.js";
 import { preview } from "./preview.js";
+import { missing } from "./reopen.js";
 import { jobLink } from "./route.js";
 import { start } from "./start.js";
 
@@ -44,6 +46,10 @@ export function showForm(root, backend, signal) {
     patch(
       note,
       isList && "Save the pasted URLs as urls.txt first. ",
+      Object.keys(request).map((key) => {
+        const { label, file } = optionOf(key) ?? {};
+        return file && `Save “${label}” as ${file} first. `;
+      }),
       request.kind === "get" &&
         !request.output &&
         "From here, the files stay in the hive unless you give an Output.",
@@ -85,8 +91,13 @@ export function showForm(root, backend, signal) {
     const first = lines(urls.value).slice(0, 1);
     if (!first.length) mistakes.unshift(new Mistake("urls", "Paste a URL to preview."));
     return checked(element, mistakes, async () => {
-      patch(result, await preview({ ...request, urls: first }));
+      patch(result, await preview({ ...request, urls: first }, use));
     });
+  };
+  const use = (/** @type {Choice} */ choice) => {
+    addSelectors(element, choice);
+    edited();
+    previewButton.click();
   };
 
   const element = form(
@@ -113,11 +124,21 @@ export function showForm(root, backend, signal) {
   );
   root.append(
     heading("New job", "Only the URLs are needed. The rest has polite defaults."),
+    ...missing(),
     element,
   );
   const lost = restore(element);
   if (lost) complain(file, `Choose ${lost} again. A browser forgets a file when the page reloads.`);
   showCommand();
+}
+
+/** @param {HTMLFormElement} element @param {Choice} choice */
+function addSelectors(element, { each, field }) {
+  const named = (/** @type {string} */ key) =>
+    /** @type {HTMLInputElement} */ (element.elements.namedItem(key));
+  named("each").value = each;
+  named("field").value = [...lines(named("field").value), field].join("\n");
+  named("field").closest("details")?.setAttribute("open", "");
 }
 
 /** @param {HTMLElement} urls @param {HTMLElement} file */

@@ -11,6 +11,7 @@ import { poll, restartable } from "./live.js";
 import { showOverview } from "./overview.js";
 import { badge, empty, notice, prose, when } from "./parts.js";
 import { showRecords } from "./records.js";
+import { reopen } from "./reopen.js";
 import { showBroken, showChanges } from "./reports.js";
 import { jobLink, route } from "./route.js";
 import { hasEnded, nameOf } from "./states.js";
@@ -129,6 +130,7 @@ function buttons(job, steer, visit) {
     !isOver && button("Resume", send("resume"), !isPaused),
     !isOver && button("Cancel", cancel),
     isOver && job.counts.failed + job.counts.lost > 0 && button("Retry failed", send("retry")),
+    button("Reopen in the form", () => reopen(job)),
     button("Delete", remove),
   );
 }

@@ -6,6 +6,9 @@ export interface Control {
   label: string;
   example?: string;
   hint?: string;
+  long?: boolean;
+  file?: string;
+  secret?: boolean;
 }
 
 export interface Key {

@@ -16,8 +16,10 @@ export const NAME = {
 
 export const GROUPS = [
   { title: "What to scrape", isOpen: true, options: options("Scrape") },
+  { title: "Details, content and scripts", options: options("Extras") },
   { title: "Which links to take", crawlOnly: true, options: options("Links") },
   { title: "Pages that need a browser", options: options("Browser") },
+  { title: "Logins and requests", options: options("Requests") },
   { title: "Pace and limits", options: options("Pace") },
   { title: "Lists and files", options: options("Files") },
   { title: "Runs", options: options("Runs") },
@@ -27,7 +29,9 @@ export const GROUPS = [
 function options(card) {
   const onCard = Object.entries(KEYS).flatMap(([key, schema]) => {
     const control = schema["x-form"];
-    return control?.card === card ? { ...control, key, type: typeOf(schema) } : [];
+    return control?.card === card
+      ? { ...control, key, type: control.long ? "text" : typeOf(schema) }
+      : [];
   });
   return onCard.sort((one, other) => one.position - other.position);
 }

@@ -5,6 +5,7 @@
 import { get, jobPath } from "./api.js";
 import { caveatList, raiseLimit } from "./caveats.js";
 import { form, h, patch } from "./dom.js";
+import { files } from "./files.js";
 import { count, dollars, duration, size } from "./format.js";
 import { follow } from "./live.js";
 import { card, field, progressBar, prose } from "./parts.js";
@@ -18,7 +19,7 @@ import { reason } from "./words.js";
 export function showOverview({ root, job, signal }) {
   const [errors, top] = [h("div"), h("div", { class: "stack" })];
   const reasons = h("div", { class: "stack" });
-  const offer = h("div");
+  const offer = h("div", { class: "stack" });
   root.append(errors, offer, top, h("div", { class: "pair" }, reasons, question(job)));
 
   /** @type {string | null} */
@@ -36,7 +37,7 @@ export function showOverview({ root, job, signal }) {
     // It is not patched, since the user may be typing in it.
     if (offeredAt === job().ended_at) return;
     offeredAt = job().ended_at;
-    offer.replaceChildren(...(offeredAt ? raiseLimit(job()) : []));
+    offer.replaceChildren(...(offeredAt ? [...raiseLimit(job()), ...files(job())] : []));
   };
   show([], []);
   follow(job, signal, errors, async () => {

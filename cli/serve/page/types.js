@@ -10,6 +10,7 @@
  * @property {"registering" | "refused" | "running" | "paused" | "finished" | "cancelled"} state
  * @property {string | null} error
  * @property {string | null} stopped_by
+ * @property {string | null} location
  * @property {string} created_at
  * @property {string | null} ended_at
  * @property {string | null} [since]
@@ -94,7 +95,19 @@
  */
 
 /** @typedef {{at: string, recorded: number, skipped: number, queued: number}} Point */
-/** @typedef {UrlRecord & {links: string[], left_out: Record<string, string>}} Trial */
+/** @typedef {{depth: number, text?: string, name?: string, id?: string | null, class?: string | null}} Part */
+/** @typedef {{parts: Part[], is_cut: boolean}} Skeleton */
+
+/**
+ * @typedef {object} Tried
+ * @property {string[]} links
+ * @property {Record<string, string>} left_out
+ * @property {Record<string, unknown>[]} [rows]
+ * @property {string[]} [log]
+ * @property {Skeleton | null} [skeleton]
+ */
+
+/** @typedef {UrlRecord & Tried} Trial */
 /** @typedef {{stack: string | null, flags: string}} Backend */
 /** @typedef {Record<string, string | number | boolean | string[]>} JobRequest */
 

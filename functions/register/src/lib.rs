@@ -26,7 +26,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use honeybee_core::job::Seeds;
 pub use honeybee_core::status::{State, Status};
 use honeybee_core::{Commit, LaneId, Stage, Step, Task};
-pub use request::{Body, JobRequest, NewLimits, Submission, authorities};
+pub use request::{Body, JobRequest, NewLimits, Reopened, Submission, authorities, reopen};
 pub use tick::{run_clock, tick};
 
 const PARALLEL_WAKES: usize = 4;

@@ -1,5 +1,5 @@
 //! Writes a job's bodies out: as [`files`], a [`mirror`] or a [`webdataset`] in a [`Folder`], or as
-//! one archive, in [`warc`] or [`wacz`].
+//! one archive, in [`warc`], [`wacz`] or [`zip`].
 
 mod body_query;
 mod cdx;
@@ -11,6 +11,7 @@ pub(crate) mod spool;
 pub mod wacz;
 pub mod warc;
 pub mod webdataset;
+pub mod zip;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -6,6 +6,8 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub enum Card {
     Scrape,
+    Extras,
+    Requests,
     Browser,
     Links,
     Pace,
@@ -22,11 +24,16 @@ pub struct Control {
     example: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<&'static str>,
+    long: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'static str>,
+    secret: bool,
 }
 
 impl Card {
     pub fn at(self, position: u8, label: &'static str) -> Control {
-        Control { card: self, position, label, example: None, hint: None }
+        let (example, hint, file, long, secret) = Default::default();
+        Control { card: self, position, label, example, hint, long, file, secret }
     }
 }
 
@@ -38,5 +45,20 @@ impl Control {
 
     pub fn hint(self, hint: &'static str) -> Self {
         Self { hint: Some(hint), ..self }
+    }
+
+    /// Its value is one text, which may have many lines.
+    pub fn long(self) -> Self {
+        Self { long: true, ..self }
+    }
+
+    /// As [`Self::long`], where the flag takes a file. The command that the page shows uses `name`.
+    pub fn file(self, name: &'static str) -> Self {
+        Self { file: Some(name), ..self.long() }
+    }
+
+    /// The browser is not to store it.
+    pub fn secret(self) -> Self {
+        Self { secret: true, ..self }
     }
 }

@@ -13,7 +13,7 @@ use super::values::{self, about, duration, size, tolerance, within};
 use super::{JobRequest, NewLimits, downloads, login, netrc, proxies, rows, secrets, unattended};
 use crate::Error;
 
-const CRAWL_MAX_SIZE: u64 = 32 << 20;
+pub(super) const CRAWL_MAX_SIZE: u64 = 32 << 20;
 const MAX_SPLIT: u32 = 16;
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Every step reads these options, so they must stay small.
