@@ -288,7 +288,7 @@ fn time_and_cost_limits_end_an_endless_site() {
 #[test]
 fn a_host_that_is_split_over_lanes_is_crawled_once() {
     // With over sixteen lanes, links are passed on through others.
-    for flags in ["--per-host 128", "--per-host 1280 --lanes 40"] {
+    for flags in ["--per-host 512", "--per-host 1280 --lanes 40"] {
         let site = Site::tree(300);
         assert_eq!(crawl(&site.url("/0"), flags).records().len(), 300);
         assert_eq!(site.hits().len(), 300);

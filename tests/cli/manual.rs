@@ -47,8 +47,8 @@ fn a_records_fields_and_reasons_are_in_the_reference() {
 fn every_example_runs() {
     let site = Site::new(|hit| login_reply(hit).unwrap_or_else(|| Reply::tree(hit, 3)));
     let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
-    let files: Vec<_> =
-        std::fs::read_dir(examples).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let paths = std::fs::read_dir(examples).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = paths.filter(|path| path.is_file()).collect();
     let sandbox = Sandbox::new();
     let name = |file: &std::path::Path| file.file_name().unwrap().to_str().unwrap().to_owned();
     for file in &files {

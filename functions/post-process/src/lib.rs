@@ -99,7 +99,7 @@ impl Stage for PostProcess {
             pages.add(step, &mut segment, &manifest.visits, spec.depth.is_some()).await?;
         }
         // A page that `--next` led to has its start page's depth, and comes after it.
-        manifest.visits.sort_by_key(|Visit { entry, found, .. }| {
+        manifest.visits.sort_by_cached_key(|Visit { entry, found, .. }| {
             (found.is_alias, entry.depth, entry.seq.unwrap_or(u64::MAX))
         });
         let originals =

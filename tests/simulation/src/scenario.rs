@@ -206,7 +206,7 @@ impl Plan {
             has_results: listed.is_multiple_of(2),
             obeys_robots: dice.one_in(2),
             at_most_once,
-            per_host: dice.pick(&[1, 2, 4, 4, 128]),
+            per_host: dice.pick(&[1, 2, 4, 4, 512]),
             rate: dice.pick(&[0, 1, 4, 20]),
             // With retries, a second request would prove nothing against at-most-once.
             retries: if at_most_once { 0 } else { dice.pick(&[0, 1, 3]) },

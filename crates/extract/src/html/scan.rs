@@ -28,10 +28,6 @@ const ASSET_RELATIONS: [&str; 9] = [
     "stylesheet",
 ];
 
-/// The tags that count wherever they stand. Searching for them is far quicker than scanning.
-static LATE_TAGS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?i-u)<(meta|base)").expect("the pattern is valid"));
-
 /// What a scan hands a page's references to. It may also follow the elements around them.
 pub(super) trait Notes<'a> {
     fn add(&mut self, reference: Reference<'a>);
@@ -150,7 +146,7 @@ impl<'a, N: Notes<'a>> Scanner<'a, N> {
                     in_svg_style = false;
                     if may_stop && self.found.references.has_enough() && self.found.title.is_some()
                     {
-                        if !LATE_TAGS.is_match(self.tokenizer.rest()) {
+                        if !may_have_meta_or_base(self.tokenizer.rest()) {
                             return;
                         }
                         may_stop = false;
@@ -295,6 +291,13 @@ impl<'a, N: Notes<'a>> Scanner<'a, N> {
     }
 }
 
+/// Those count wherever they stand. With `<` in the pattern, the search would stop at every tag.
+fn may_have_meta_or_base(markup: &[u8]) -> bool {
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?i-u)meta|base").expect("the pattern is valid"));
+    NAMES.find_iter(markup).any(|name| markup[..name.start()].ends_with(b"<"))
+}
+
 fn is_filled(value: &&[u8]) -> bool {
     !value.trim_ascii().is_empty()
 }
@@ -310,4 +313,27 @@ fn svg_href<'a>(tag: &Tag<'a>) -> Option<&'a [u8]> {
 pub(super) fn links_to_asset(link: &Tag) -> bool {
     let relations = link.attribute("rel").unwrap_or_default();
     relations.split(u8::is_ascii_whitespace).any(|relation| is_any_of(relation, &ASSET_RELATIONS))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Document, Page, Parts, Reader};
+
+    #[test]
+    fn a_page_whose_links_are_not_read_gives_all_else() {
+        let (url, prose) = ("http://a.test/".parse().unwrap(), "<p>Words.</p>".repeat(500));
+        for end in ["", "<META name=robots content=NoAI>", "<title>Late</title>"] {
+            for start in ["", "<title>Early</title>"] {
+                let body = format!("{start}<a href=b></a>{prose}{end}");
+                let whole = Document::new(&url, Some("text/html"), body.as_bytes());
+                let part = Document { parts: Parts { links: false, ..Parts::default() }, ..whole };
+                let [whole, part] = [whole, part].map(|it| Reader::default().read(&it, false));
+                assert_eq!(
+                    (whole.links.len(), whole.usage_tags.len()),
+                    (1, end.matches("NoAI").count())
+                );
+                assert_eq!(part, Page { links: Vec::new(), links_unread: true, ..whole });
+            }
+        }
+    }
 }

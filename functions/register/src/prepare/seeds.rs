@@ -19,6 +19,8 @@ const MAX_LOGINS: usize = 1000;
 const MAX_CHUNK_BYTES: usize = 32 << 20;
 /// A host that is allowed more connections than this is worth another lane.
 const CONNECTIONS_PER_LANE: u32 = 32;
+/// A laptop's lanes share one network, and each would judge all of the host's links.
+const CONNECTIONS_PER_LOCAL_LANE: u32 = 128;
 
 pub struct SeedWriter<'a> {
     step: &'a Step,
@@ -144,17 +146,23 @@ pub struct Sharding {
 impl Sharding {
     /// Judges by the first URLs of the list.
     fn new(hive: &Hive, spec: &Spec, first: &[Entry], has_more: bool) -> Self {
-        let split = (spec.host_limits.connections / CONNECTIONS_PER_LANE).max(1) as u16;
+        let split_under = |settings: &Settings| {
+            let per_lane = match spec.lanes {
+                None if settings.is_local => CONNECTIONS_PER_LOCAL_LANE,
+                _ => CONNECTIONS_PER_LANE,
+            };
+            (spec.host_limits.connections / per_lane).max(1) as u16
+        };
         let family = |entry: &Entry| Host::of(entry.url()).family().to_owned();
         let sites = first.iter().map(family).collect::<HashSet<_>>().len();
         let may_grow = has_more || (spec.kind == Kind::Crawl && spec.scope == ScopeMode::Any);
         let lanes_under = |settings: &Settings| {
-            let wanted =
-                (sites.div_ceil(settings.sites_per_lane) * usize::from(split)).next_power_of_two();
+            let split = usize::from(split_under(settings));
+            let wanted = (sites.div_ceil(settings.sites_per_lane) * split).next_power_of_two();
             let wanted = wanted.max(settings.fewest_lanes.into()).min(settings.lanes.into()) as u16;
             spec.lanes.unwrap_or(if may_grow { settings.lanes } else { wanted })
         };
-        let lanes = lanes_under(&hive.settings);
+        let (lanes, split) = (lanes_under(&hive.settings), split_under(&hive.settings));
         Self {
             layout: Layout { lanes, split: lanes.min(split), salt: hive.entropy.next() },
             lanes_on_a_stack: hive.settings.is_local.then(|| lanes_under(&Settings::stack())),

@@ -170,7 +170,7 @@ pub struct JobRequest {
     ///
     /// SEL is CSS, `CSS@attr`, `xpath:PATH`, `json:PATH` or `header:NAME`. Filters may follow it:
     /// `number`, `date`, `re:PATTERN`, `url`, `own`, `html`, `markdown` and `json:PATH`. See
-    /// docs/scraping.md.
+    /// docs/selectors.md.
     #[arg(long, value_name = "NAME=SEL", help_heading = OUTPUT)]
     #[serde(with = "lenient::Fields")]
     #[schemars(description = "NAME=SEL, a list of them, or a map from names to selectors.")]
@@ -274,7 +274,7 @@ pub struct JobRequest {
     /// Asks again with the selected value as NAME, until that is empty or repeats
     ///
     /// NAME is a query parameter, a field of the form, or a dotted path in a JSON body; see
-    /// docs/scraping.md.
+    /// docs/apis.md.
     #[arg(long, value_name = "NAME=SEL", help_heading = LINKS)]
     #[schemars(extend("x-form" = Links.at(12, "Cursor").example("after=json:next").hint("Asks again with the selected value.")))]
     cursor: Option<String>,
@@ -481,7 +481,7 @@ pub struct JobRequest {
     pub netrc: Option<String>,
     /// Logs in with this page's form first, and again whenever the session ends
     ///
-    /// All lanes share the session, and logout links are left alone; see docs/scraping.md.
+    /// The whole job shares the session, and logout links are left alone; see docs/login.md.
     #[arg(long, value_name = "URL", help_heading = REQUESTS)]
     #[schemars(extend("x-form" = Requests.at(1, "Login page").example("https://example.com/login")))]
     login: Option<String>,
@@ -543,27 +543,27 @@ pub struct JobRequest {
     pub since: Option<String>,
     /// What counts as a change, for --since and diff [default: body]
     ///
-    /// See docs/scraping.md.
+    /// See docs/watching.md.
     #[arg(long, value_parser = word::<Compare>(&["body", "text", "fields"]), help_heading = JOB)]
     #[schemars(with = "String")]
     #[schemars(extend("x-form" = Runs.at(4, "What counts as a change")))]
     compare: Option<Compare>,
     /// Repeats the job, each run --since the last: an interval such as 1h, or a cron expression
     ///
-    /// See docs/output.md.
+    /// See docs/watching.md.
     #[arg(long, value_name = "SCHEDULE", help_heading = JOB)]
     #[schemars(extend("x-form" = Runs.at(2, "Repeat every").hint("Such as 6h, or a cron line in UTC.")))]
     pub every: Option<String>,
     /// When a run ends, deletes all but the newest N of its --name or schedule
     ///
     /// It spares a run that is under way, or that a later one needs for `--since`; see
-    /// docs/output.md.
+    /// docs/watching.md.
     #[arg(long, value_name = "N", help_heading = JOB)]
     #[schemars(extend("x-form" = Runs.at(3, "Runs to keep").example("all").hint("Older runs of this name or schedule are deleted.")))]
     pub keep_runs: Option<u32>,
     /// Makes a signed call to this URL when the job ends
     ///
-    /// See docs/output.md.
+    /// See docs/watching.md.
     #[arg(long, value_name = "URL", help_heading = JOB)]
     #[schemars(extend("x-form" = Runs.at(5, "Webhook").secret().hint("Is called when the job ends.")))]
     pub webhook: Option<String>,
