@@ -159,8 +159,7 @@ async fn follow_links(hive: &Hive, job: &Job, url: &Url) -> Result<UrlState> {
     {
         next += entries.len() as u64;
         for section in entries.into_iter().filter_map(|entry| entry.manifest) {
-            let mut manifest: Manifest = section.read(hive).await?;
-            honeybee_export::read_links(hive, &mut manifest).await?;
+            let manifest: Manifest = section.read(hive).await?;
             for (visit, link) in links_to(&manifest, &key) {
                 let linked_from = visit.record.url.clone();
                 match rules.source(visit).map(|source| rules.check(&source, link)).transpose() {

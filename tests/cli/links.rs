@@ -85,3 +85,14 @@ fn a_get_that_stores_its_pages_has_the_same_links_and_says_which_pages_are_gone(
     assert!(partial.stdout.contains("/help") && !partial.stdout.contains("/deep/next"));
     assert!(partial.stderr.contains("The links of 1 page are missing"), "{}", partial.stderr);
 }
+
+#[test]
+fn two_gets_differ_in_the_same_way_wherever_their_files_have_gone() {
+    let (site, sandbox) = (Site::new(|_| Reply::links(["/1"])), Sandbox::new());
+    sandbox.run(&format!("get {} {} -o old --name old", site.url("/0"), site.url("/1")), 0);
+    sandbox.run(&format!("get {} -o new --name new", site.url("/0")), 0);
+    let gone = [json!({"url": site.url("/1"), "change": "gone"})];
+    assert_eq!(json_lines(&sandbox.run("diff old new", 0).stdout), gone);
+    std::fs::remove_dir_all(sandbox.path("new")).unwrap();
+    assert_eq!(json_lines(&sandbox.run("diff old new", 0).stdout), gone);
+}

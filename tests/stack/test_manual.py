@@ -66,7 +66,7 @@ def add_files(folder: Path, site: str, stack: Stack) -> None:
     for name, text in files.items():
         (folder / name).write_text(text)
     s3 = stack.aws.client("s3")
-    s3.put_object(Bucket=stacks.READ_BUCKET, Key="today/urls.txt", Body=files["urls.txt"])
+    s3.put_object(Bucket=stacks.READ_BUCKET, Key="manual/today/a.txt", Body=files["urls.txt"])
 
 
 @pytest.mark.parametrize(
@@ -81,19 +81,18 @@ def test_a_pages_commands_do_what_it_says(page: Path, user: User, stack: Stack) 
         swaps = {
             "https://example.com": site,
             SHOP: shop,
-            "s3://my-lists": f"s3://{stacks.READ_BUCKET}",
-            "s3://my-files": f"s3://{stacks.WRITE_BUCKET}",
+            "s3://my-lists": f"s3://{stacks.READ_BUCKET}/manual",
+            "s3://my-files": f"s3://{stacks.WRITE_BUCKET}/{page.stem}.md",
             "0.0.0.0:8723": bee.replace("localhost", "127.0.0.1"),
             "bee.example.com:8723": bee,
             "bee.example.com": "localhost",
             "honeybee serve": "honeybee serve --listen 127.0.0.1:0",
-            "--idle-exit 86400": "--idle-exit 0",
         }
         # As the stack's administrator, with what the manual asks its reader to export.
         environment = stack.aws.environment | {
             "PATH": f"{project.binaries()}{os.pathsep}{os.environ['PATH']}",
             "HONEYBEE_CHROMIUM": os.environ.get("HONEYBEE_CHROMIUM", "chromium"),
-            "HONEYBEE_BEE_TOKEN": "a token of the test's",
+            "HONEYBEE_BEE_TOKEN": "0123456789abcdef",
             "SHOP_PASSWORD": "secret",
         }
         for line, shown in commands(page):
@@ -107,10 +106,10 @@ def test_a_pages_commands_do_what_it_says(page: Path, user: User, stack: Stack) 
 
 def run(line: str, folder: Path, environment: dict[str, str], running: ExitStack) -> str:
     """Returns what the command wrote. A server is left running."""
-    # They would change the stack that all tests share, so they get no further than their flags.
-    if changes_the_stack := re.search("honeybee (deploy|destroy)|--render=auto --stack", line):
+    # These change the stack that all tests share, or need another. Their own tests run them whole.
+    if re.search("honeybee (deploy|destroy|work --stack)|--render=auto --stack", line):
         line = f"{line.partition('#')[0]} --help"
-    is_server = re.match("honeybee (serve|bee) ", line) and not changes_the_stack
+    is_server = re.match("honeybee (serve|bee) ", line)
     process = subprocess.Popen(
         ["bash", "-o", "pipefail", "-c", f"exec {line}" if is_server else line],
         cwd=folder,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::Index;
 use crate::pages::Pages;
-use crate::{Entry, Host, Link, Result, Step, Timestamp, Visit, is_default};
+use crate::{Entry, Host, Link, Result, Step, Task, Timestamp, Visit, is_default};
 
 /// The most hosts in one batch, which bounds the size of a claim on them.
 pub const MAX_HOSTS: usize = 1024;
@@ -34,7 +34,8 @@ impl Batch {
     pub fn take_reserve(&mut self) -> Self {
         let own = self.entries.len().saturating_sub(std::mem::take(&mut self.reserve));
         let (entries, pages) = (self.entries.split_off(own), self.pages.clone());
-        Self { entries, pages, holds_others_up: true, ..Self::default() }
+        let waiting_since = self.waiting_since;
+        Self { entries, pages, waiting_since, holds_others_up: true, ..Self::default() }
     }
 
     /// Whether it may be what killed a worker.
@@ -84,6 +85,15 @@ pub struct Wait {
 }
 
 impl Step {
+    /// The manifest that this step is to take in. It is empty if there is none.
+    pub async fn manifest(&self) -> Result<Manifest> {
+        match (self.take_handed_over(), &self.lane.task) {
+            (Some(manifest), _) => Ok(manifest),
+            (None, Task::PostProcess { crawled: Some(it) }) => it.manifest.read(&self.hive).await,
+            (None, _) => Ok(Manifest::default()),
+        }
+    }
+
     /// The manifest that this lane recorded at a [`log_position`](crate::pages::Mark::log_position).
     pub async fn manifest_at(&self, log_position: u64) -> Result<Manifest> {
         match self.own_log_entry(log_position).await?.manifest {

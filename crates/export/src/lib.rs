@@ -33,6 +33,5 @@ pub use crate::error::{Error, Result};
 pub use crate::format::Format;
 pub use crate::items::{Item, items};
 pub use crate::links::{LinkedUrl, links};
-pub use crate::manifests::read_links;
 pub use crate::records::{Filter, RecordFile, records};
 pub use crate::report::{Findings, Report};

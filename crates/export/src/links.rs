@@ -8,7 +8,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::columns::Kind;
-use crate::manifests::{self, held};
+use crate::manifests::{self, Links, held};
 use crate::{Report, Result, scratch};
 
 const COLUMNS: &[(&str, Kind)] =
@@ -31,8 +31,10 @@ pub struct LinkedUrl {
 /// With them comes the number of pages whose stored bodies could not be read for their links.
 pub async fn links(hive: &Hive, job: &Job, offsite: bool) -> Result<(Report<LinkedUrl>, u64)> {
     let mut db = scratch::open(SCHEMA)?;
-    let gone =
-        manifests::add_each(hive, job, &mut db, |db, manifest| add(db, manifest, offsite)).await?;
+    let gone = manifests::add_each(hive, job, Links::All, &mut db, |db, manifest| {
+        add(db, manifest, offsite)
+    })
+    .await?;
     let count = scratch::count(&db, "links")?;
     Ok((Report::new(COLUMNS, scratch::rows(db, count, read)), gone))
 }

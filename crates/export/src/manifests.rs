@@ -13,12 +13,20 @@ use crate::Result;
 
 const PARALLEL_READS: usize = 8;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Links {
+    All,
+    /// Only those that the manifests hold, so that no body is read.
+    Recorded,
+}
+
 /// Adds each manifest, with the visits whose records count: by depth, and the list's URLs first.
 /// `db` is borrowed mutably because a shared connection cannot be held across an `await`.
-/// Returns the same count as [`read_links`].
+/// Returns how many pages' links are missing, because their bodies are gone or have been changed.
 pub async fn add_each(
     hive: &Hive,
     job: &Job,
+    wanted: Links,
     db: &mut Connection,
     add: impl Fn(&Connection, &Manifest) -> Result<()>,
 ) -> Result<u64> {
@@ -31,16 +39,17 @@ pub async fn add_each(
             let visits = &mut manifest.visits;
             visits.retain(|visit| job.is_current(entry.round, &visit.record));
             visits.sort_by_key(|Visit { entry, .. }| (entry.depth, entry.seq.is_none(), entry.seq));
-            gone += read_links(hive, &mut manifest).await?;
+            if wanted == Links::All {
+                gone += read_links(hive, &mut manifest).await?;
+            }
             add(db, &manifest)?;
         }
     }
     Ok(gone)
 }
 
-/// Adds the links that the job left in its pages. Returns how many of those pages are gone or
-/// have been changed.
-pub async fn read_links(hive: &Hive, Manifest { visits, links, .. }: &mut Manifest) -> Result<u64> {
+/// Adds the links that the job left in its pages. Returns how many of those could not be read.
+async fn read_links(hive: &Hive, Manifest { visits, links, .. }: &mut Manifest) -> Result<u64> {
     let unread = visits.iter_mut().filter(|visit| visit.found.links_unread);
     let reads: Vec<_> = unread.map(|it| async { (links_of(hive, it).await, it) }).collect();
     let mut reads = stream::iter(reads).buffered(PARALLEL_READS);

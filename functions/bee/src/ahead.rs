@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
-use honeybee_core::{Batch, Commit, Error, Result, Stage, Step, Task};
-use tokio::task::{JoinError, JoinSet};
+use futures::FutureExt;
+use honeybee_core::{Batch, Commit, Result, Stage, Step, Task};
+use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use crate::batch::Fetched;
 use crate::download::Resources;
+use crate::task::outcome;
 
 /// After so many batches the lane goes back to the queue, where others may be waiting.
 const MAX_BATCHES: usize = 16;
@@ -34,8 +36,10 @@ pub async fn fetch_on(
         let mut committing = JoinSet::new();
         committing.spawn(commit(step, fetched, post_process.clone()).in_current_span());
         let committed = async { outcome(committing.join_next().await.expect("it has a task")) };
-        let next = Fetched::fetch(resources, &next_step, start, reserve);
-        ((step, reserve), fetched) = futures::try_join!(committed, next)?;
+        // An error in the next batch must not cost the one that is whole.
+        let next = Fetched::fetch(resources, &next_step, start, reserve).map(Ok);
+        let (moved_on, next) = futures::try_join!(committed, next)?;
+        ((step, reserve), fetched) = (moved_on, next?);
     }
     fetched.manifest.unfinished.extend(reserve.entries);
     Ok(fetched.sync(&step).await?.0)
@@ -65,13 +69,4 @@ async fn commit(
     let Task::Crawl { batch, .. } = &step.lane.task else { return Err(step.misrouted()) };
     let reserve = batch.read::<Batch>(&step.hive).await?.take_reserve();
     Ok((step, reserve))
-}
-
-/// A panic in a step's task kills the step as any other death would, and is dealt with as one.
-pub fn outcome<T>(joined: Result<Result<T>, JoinError>) -> Result<T> {
-    match joined.map_err(JoinError::try_into_panic) {
-        Ok(outcome) => outcome,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        Err(Err(stopped)) => Err(Error::unavailable("fetch", stopped)),
-    }
 }

@@ -17,6 +17,7 @@ pub mod policy;
 mod probe;
 mod recrawl;
 mod scheduler;
+mod task;
 mod webhook;
 
 use std::collections::HashSet;

@@ -67,7 +67,10 @@ impl Stage for PostProcess {
         let (spec, mut state, mut manifest) =
             futures::try_join!(step.spec(), State::load(step), step.manifest())?;
         let ahead = manifest.ahead.min(manifest.unfinished.len());
-        let ahead = manifest.unfinished.drain(..ahead).collect();
+        let ahead: Vec<Entry> = manifest.unfinished.drain(..ahead).collect();
+        // A call to a host may be for the batch that is out, whose wait is not known yet.
+        let mut taken = step.lane.inbox.clone();
+        taken.retain(|parcel| *parcel != Parcel::Turn || ahead.is_empty());
 
         let arrivals = state.read_parcels(step).await?;
         let State { index, pages, depths, .. } = &mut state;
@@ -140,7 +143,6 @@ impl Stage for PostProcess {
             .map(|(lane, parcel)| async move { step.post(lane, Some(&parcel)).await });
         stream::iter(posts).buffer_unordered(PARALLEL_POSTS).try_collect::<()>().await?;
 
-        let taken = step.lane.inbox.clone();
         let processed = Processed {
             state,
             taken,

@@ -134,18 +134,17 @@ async fn add_reserve(
     batch: &mut Batch,
 ) -> Result<()> {
     let (hive, job) = (&step.hive, &step.job);
+    let may_repeat = |entry: &Entry| spec.delivery_of(&entry.request) == DeliveryMode::AtLeastOnce;
     let is_allowed = hive.settings.is_local
         && job.effective_limits().pages.is_none()
         && !job.uses_bees
         && spec.login.is_none()
-        && spec.delivery_of_given() == DeliveryMode::AtLeastOnce;
+        && batch.entries.iter().all(may_repeat);
     if !is_allowed || frontier.has_suspects() {
         return Ok(());
     }
-    let may_go_ahead = |Entry { request, progress, .. }: &Entry| {
-        spec.delivery_of(request) == DeliveryMode::AtLeastOnce
-            && progress.partial.is_none()
-            && !progress.heavy
+    let may_go_ahead = |entry: &Entry| {
+        may_repeat(entry) && entry.progress.partial.is_none() && !entry.progress.heavy
     };
     let taken = frontier.take_batch(hive, room).await?;
     if taken.iter().all(may_go_ahead) {

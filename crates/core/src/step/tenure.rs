@@ -1,12 +1,13 @@
 //! A worker's hold on a lane, which a commit can carry over to the lane's next step.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::{Commit, Invocation, OnCommit, Step};
 use crate::meter::Meter;
-use crate::{Error, Job, Lane, Manifest, Result, Task, Timestamp};
+use crate::{Error, Job, Lane, Result, Timestamp};
 
 /// What all the steps under one token share.
 pub(super) struct Tenure {
@@ -16,8 +17,7 @@ pub(super) struct Tenure {
     /// What has been used since `billed_at`.
     pub meter: Meter,
     pub billed_at: Mutex<Timestamp>,
-    /// What the Bee has just committed, so that post-process need not read it back.
-    manifest: Mutex<Option<Manifest>>,
+    handed_over: Mutex<Option<Box<dyn Any + Send>>>,
     on_commit: Option<OnCommit>,
 }
 
@@ -28,7 +28,7 @@ impl Tenure {
             step: Mutex::new(step),
             meter,
             billed_at: Mutex::new(now),
-            manifest: Mutex::default(),
+            handed_over: Mutex::default(),
             on_commit: invocation.on_commit.clone(),
         })
     }
@@ -60,18 +60,12 @@ impl Step {
         Step { job, lane, ..self.clone() }
     }
 
-    /// For the post-process step that this worker has gone on to.
-    pub fn hand_over(&self, manifest: Manifest) {
-        *self.tenure.manifest.lock() = Some(manifest);
+    /// Leaves a value for the step that this worker has gone on to, which need not read it back.
+    pub fn hand_over(&self, value: impl Any + Send) {
+        *self.tenure.handed_over.lock() = Some(Box::new(value));
     }
 
-    /// The manifest that this step is to take in. It is empty if there is none.
-    pub async fn manifest(&self) -> Result<Manifest> {
-        let handed_over = self.tenure.manifest.lock().take();
-        match (handed_over, &self.lane.task) {
-            (Some(manifest), _) => Ok(manifest),
-            (None, Task::PostProcess { crawled: Some(it) }) => it.manifest.read(&self.hive).await,
-            (None, _) => Ok(Manifest::default()),
-        }
+    pub(crate) fn take_handed_over<T: Any>(&self) -> Option<T> {
+        self.tenure.handed_over.lock().take()?.downcast().ok().map(|value| *value)
     }
 }

@@ -14,7 +14,7 @@ use rusqlite::{Connection, OptionalExtension};
 use super::{BrokenLink, Place, caveats};
 use crate::bodies::is_html;
 use crate::columns::Kind;
-use crate::manifests::{self, held};
+use crate::manifests::{self, Links, held};
 use crate::{Findings, Report, Result, scratch};
 
 const COLUMNS: &[(&str, Kind)] = &[
@@ -78,12 +78,12 @@ impl Judge {
             self.add_record(record)?;
         }
         if spec.extract.fragments {
-            manifests::add_each(hive, job, &mut self.db, add_ids).await?;
+            manifests::add_each(hive, job, Links::Recorded, &mut self.db, add_ids).await?;
         }
         if spec.extract.check_links || scratch::count(&self.db, "failures")? > 0 {
             let leniency = &self.leniency;
             let add = |db: &Connection, it: &Manifest| Pass::new(db, leniency).add_manifest(it);
-            manifests::add_each(hive, job, &mut self.db, add).await?;
+            manifests::add_each(hive, job, Links::All, &mut self.db, add).await?;
         }
         self.caveats.extend(caveats(job, &spec));
         Ok(())

@@ -174,13 +174,19 @@ pub fn ran_out_of_links(job: &Job) -> bool {
 }
 
 async fn find_doubts(db: &mut Connection, hive: &Hive, olds: &[Job], new: &Job) -> Result<()> {
-    if !ran_out_of_links(new) || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0 {
-        return Ok(db.execute_batch("INSERT INTO doubts SELECT key FROM absent")?);
+    // Links lead a `get` nowhere, so they matter only if there is a crawl to compare with.
+    let has_crawl = olds.iter().chain([new]).any(|job| job.kind == spec::Kind::Crawl);
+    let links = if has_crawl { manifests::Links::All } else { manifests::Links::Recorded };
+    if !ran_out_of_links(new)
+        || scratch::count(db, NEW_PAGES_THAT_FAILED)? > 0
+        || manifests::add_each(hive, new, links, db, doubt_what_is_still_seen).await? > 0
+    {
+        return Ok(db.execute_batch("INSERT OR IGNORE INTO doubts SELECT key FROM absent")?);
     }
-    manifests::add_each(hive, new, db, doubt_what_is_still_seen).await?;
     let spec: Spec = new.spec.read(hive).await?;
     for old in olds {
-        manifests::add_each(hive, old, db, |db, manifest| add_ways(db, manifest, &spec)).await?;
+        manifests::add_each(hive, old, links, db, |db, manifest| add_ways(db, manifest, &spec))
+            .await?;
     }
     db.execute_batch(DOUBT_REDIRECTED)?;
     if olds.iter().any(|old| old.kind == spec::Kind::Crawl) {

@@ -12,20 +12,20 @@ use tokio::task::JoinError;
 
 use super::shortage::Shortage;
 use super::{Completion, PendingRequest, Reply, Scheduler, origin, site_files};
-use crate::ahead;
 use crate::aliases::{Alias, Original};
 use crate::download::{Downloaded, End, Fetched};
 use crate::policy::cursor;
 use crate::policy::retry::{self, Attempt, Stop};
 use crate::policy::robots::{self, RobotsState, SiteFile};
 use crate::policy::throttle::Signal;
+use crate::task;
 
 impl Scheduler<'_> {
     pub(super) async fn complete(
         &mut self,
         joined: Result<Result<Completion>, JoinError>,
     ) -> Result<()> {
-        let Completion { number, queue, mut pending, share, reply } = ahead::outcome(joined)?;
+        let Completion { number, queue, mut pending, share, reply } = task::outcome(joined)?;
         self.agenda.wake(queue);
         let now = self.step.hive.now();
         let started = self.in_flight.remove(&number).unwrap_or(now);
