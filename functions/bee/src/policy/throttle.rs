@@ -171,6 +171,10 @@ impl Throttle {
         self.health.dead = Some((Failure { error, ..failure }, now + DEAD_FOR));
     }
 
+    pub fn is_busy(&self) -> bool {
+        self.in_flight > 0
+    }
+
     pub fn start(&mut self, now: Timestamp) {
         self.in_flight += 1;
         let slack = TIMER_SLACK.saturating_sub(self.interval() / 8);

@@ -31,6 +31,10 @@ impl Agenda {
         self.ready.pop_first()
     }
 
+    pub fn ready(&self) -> usize {
+        self.ready.len()
+    }
+
     /// For a host that has just been taken.
     pub fn sleep_until(&mut self, time: Timestamp, host: usize) {
         self.alarms.insert(host, time);

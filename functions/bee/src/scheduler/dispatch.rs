@@ -15,6 +15,8 @@ use crate::policy::throttle::{Signal, Throttle};
 
 /// How soon to look again when other steps of this process have all the sockets.
 const SOCKET_WAIT: Duration = Duration::from_millis(20);
+/// How soon to see whether a host may have a second connection after all.
+const CROWD_WAIT: Duration = Duration::from_millis(500);
 
 enum Next {
     /// The queue has moved, and may move again.
@@ -90,6 +92,12 @@ impl Scheduler<'_> {
         }
         if self.downloader.pace.as_ref().is_some_and(|it| it.most_in_flight() <= self.tasks.len()) {
             return Next::Full(None);
+        }
+        // While hosts wait for sockets, a second one for any would only cost a handshake.
+        let is_crowded =
+            self.agenda.ready() > self.downloader.resources.sockets.available_permits();
+        if is_crowded && self.hosts[index].throttle.as_ref().is_some_and(Throttle::is_busy) {
+            return Next::NotBefore(now + CROWD_WAIT);
         }
         let first = self.hosts[index].pages.front().filter(|_| !is_robots);
         let plan = first.map(|pending| self.plan(pending)).unwrap_or_default();
