@@ -98,7 +98,7 @@ async def serve(port: int, pem: str | None = None) -> None:
     if pem:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(pem)
-        # Python's own choice is P-384, which few sites use, and which would make this the bottleneck.
+        # Python's own choice is P-384, which few sites use, and which is slow.
         tls.set_ecdh_curve("X25519")
     loop = asyncio.get_running_loop()
     await loop.create_server(Connection, HOSTS, port, ssl=tls)

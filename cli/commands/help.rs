@@ -16,9 +16,13 @@ pub const TRY_FLAGS: [&str; 8] =
     ["field", "each", "detail", "script", "markdown", "next", "render", "get"];
 
 #[rustfmt::skip]
-pub const CHECK_FLAGS: [&str; 9] = [
-    "offline", "no_fragments", "exclude", "accept", "format", "output", "scope", "depth", "rate",
+pub const CHECK_FLAGS: [&str; 8] = [
+    "offline", "no_fragments", "exclude", "ignore_file", "accept_status", "format", "output", "depth",
 ];
+
+pub const READ_FLAGS: [&str; 4] = ["render", "wait_for", "header", "cookies"];
+
+pub const MORE: &str = "--help lists every option.";
 
 pub fn short_help(flag: Arg, shown: &[&str]) -> Arg {
     if flag.is_positional() {

@@ -34,7 +34,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use honeybee_core::spec::Kind;
 use honeybee_register::JobRequest;
 
-use self::help::{CHECK_FLAGS, CRAWL_FLAGS, GET_FLAGS, TRY_FLAGS, short_help};
+use self::help::{CHECK_FLAGS, CRAWL_FLAGS, GET_FLAGS, MORE, READ_FLAGS, TRY_FLAGS, short_help};
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::inputs;
@@ -64,8 +64,9 @@ enum Command {
     #[command(mut_args(|flag| short_help(flag, &CRAWL_FLAGS)))]
     Crawl(Start),
     /// Print a page or a document as Markdown
+    #[command(mut_args(|flag| short_help(flag, &READ_FLAGS)), after_help = MORE, after_long_help = "")]
     Read(read::Args),
-    /// Run a job file, whose keys are the long flags with _, plus kind and urls
+    /// Run the job in a TOML or JSON file
     Run {
         #[arg(value_name = "JOB.toml")]
         file: PathBuf,
@@ -83,7 +84,7 @@ enum Command {
         request: Box<JobRequest>,
     },
     /// Find the broken links of sites, or of HTML and Markdown files; exit 1 if there are any
-    #[command(mut_args(|flag| short_help(flag, &CHECK_FLAGS)))]
+    #[command(mut_args(|flag| short_help(flag, &CHECK_FLAGS)), after_help = MORE, after_long_help = "")]
     Check(check::Args),
     /// Print a job's records
     Results(results::Args),
@@ -166,7 +167,7 @@ enum Command {
 }
 
 #[derive(Args)]
-#[command(after_help = "--help lists every option.", after_long_help = "")]
+#[command(after_help = MORE, after_long_help = "")]
 struct Start {
     /// Queue the job, print its id, and do not wait
     #[arg(long)]

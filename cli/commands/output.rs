@@ -19,7 +19,7 @@ use crate::print::{self, Table};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    /// [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
+    /// How to write it [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
     #[arg(long)]
     pub format: Option<Format>,
     /// Write to a file or to s3://BUCKET/KEY, which appears only once it is whole

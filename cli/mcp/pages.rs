@@ -50,11 +50,12 @@ pub fn listed(record: &Record) -> Option<Value> {
         .then(|| entry(record, "error", Some(&short_jobs::failure(record))))
 }
 
-/// `None` unless the record has all the `terms`.
+/// `None` unless the record has all the `terms`, and is the first with its body.
 pub fn mention(record: &Record, terms: &[String]) -> Option<Value> {
     let markdown = record.markdown.as_deref().unwrap_or_default();
     let all = [&record.url, record.title.as_deref().unwrap_or_default(), markdown].map(fold);
-    if !terms.iter().all(|term| all.iter().any(|text| text.contains(term))) {
+    let has = |term: &String| all.iter().any(|text| text.contains(term));
+    if record.duplicate_of.is_some() || !terms.iter().all(has) {
         return None;
     }
     let matches = |line: &str| {

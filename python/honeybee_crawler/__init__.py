@@ -62,4 +62,6 @@ def _start(kind: str, url: str | Iterable[str], options: dict[str, Any]) -> Job:
 def _plain(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    raise TypeError(f"an option cannot be a {type(value).__name__}")
+    if isinstance(value, range | set | frozenset):
+        return list(value)
+    raise HoneybeeError(f"an option cannot be a {type(value).__name__}", 2)

@@ -54,6 +54,9 @@ fn row(flag: &Arg) -> String {
         flag.get_possible_values().iter().map(|v| v.get_name().to_owned()).collect();
     let values = match flag.get_value_names() {
         _ if !takes_values => String::new(),
+        Some([name]) if flag.is_require_equals_set() => {
+            format!("[={}]", if words.is_empty() { name.to_string() } else { words.join("|") })
+        }
         Some(names) if words.is_empty() => names.iter().map(|name| shell_word(name)).collect(),
         _ => format!(" {}", words.join("|")),
     };

@@ -4,7 +4,7 @@ import zipfile
 
 from playwright.sync_api import Page, expect
 
-from page.browsing import documented, expect_state, press
+from page.browsing import documented, expect_state, press, rows
 from sites import Site
 from users import Json, User
 
@@ -54,6 +54,31 @@ def test_a_reopened_job_has_the_options_that_it_was_given(page: Page, site: Site
         second = page.url.rpartition("/")[2]
         assert second != first
         assert documented(page, f"/jobs/{second}/request") == {"request": job, "missing": []}
+
+
+def test_a_body_comes_back_with_its_variables_or_not_at_all(
+    page: Page, user: User, site: Site
+) -> None:
+    site.pages |= {
+        f"{path} q={q}": b"{}" for path in ("/s", "/oak", "/ash") for q in ("oak", "ash")
+    }
+    for name, path in [("same", "/s"), ("own", "/{q}")]:
+        user.run("get", site.url(path), "--form", "q={q}", "--var", "q=oak,ash", "--name", name)
+    same, own = (documented(page, f"/jobs/{name}/request") for name in ("same", "own"))
+    assert (same["request"]["var"], same["request"]["body"]) == (["q=oak,ash"], "q={q}")
+    assert (own["missing"], "body" in own["request"]) == (["urls"], False)
+
+
+def test_changes_show_the_values_that_differ_side_by_side(
+    page: Page, user: User, site: Site
+) -> None:
+    fields = ["--field", "name=b", "--field", "price=i", "--key", "name", "--compare", "fields"]
+    for price in (b"24", b"19"):
+        site.pages["/0.html"] = b"<p><b>Veil</b><i>%s</i>" % price
+        user.run("crawl", site.url(), "--name", "shop", "--since", "shop", "--each", "p", *fields)
+    page.goto("/#/jobs/shop/changes")
+    cells = rows(page, "Changes").get_by_role("cell")
+    expect(cells).to_have_text([site.url(), "changed", "Veil", "price24", "price19"])
 
 
 def test_a_script_and_a_header_are_used_and_the_secret_is_kept_nowhere(

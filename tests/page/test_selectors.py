@@ -21,6 +21,7 @@ CARD = "<div class='col p-{1}'><h2><a href=/>{0}</a></h2><p class=price>{1}</p><
 LAYOUTS = {
     "grid": "".join(f"<div class=row>{each(CARD, PRODUCTS[at : at + 2])}</div>" for at in (0, 2)),
     "table": f"<table><thead><tr><th>Name<tbody>{each('<tr><td>{}<td>{}')}</table>",
+    "terms": each("<dl class=f><dt><code><b class=w>{}</b></code><i class=w></i><dd>{}</dl>"),
     "list": f"<main><ul>{each('<li><b>{}</b> for <i>{}</i>')}</ul></main>",
 }
 
@@ -52,6 +53,9 @@ def test_two_clicks_find_the_items_and_a_third_adds_a_field(
     expect(page.get_by_role("heading", name="4 items")).to_be_visible()
 
     picker = open_picker(page)
+    picker.get_by_text("Shop").click()
+    expect(picker.get_by_role("status")).to_contain_text("outside the items")
+    expect(picker.get_by_label("Call it")).to_be_hidden()
     picker.get_by_text("4.00").click()
     add(picker, "price")
     expect(page.locator("[aria-live]")).to_contain_text("9.00")

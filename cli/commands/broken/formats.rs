@@ -14,7 +14,7 @@ use crate::print::plain;
 
 #[derive(clap::Args)]
 pub struct FindingsArgs {
-    /// [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
+    /// How to write it [default: by the extension of -o; or table on a terminal, jsonl elsewhere]
     #[arg(long)]
     format: Option<Format>,
     /// Write to a file or to s3://BUCKET/KEY, which appears only once it is whole

@@ -11,9 +11,10 @@ use crate::short_jobs::{self, whole_body, without_nulls};
 
 /// A crawl also fetches sitemaps, and reaches some pages a second time by a redirect.
 pub fn is_page(spec: &Spec, record: &Record) -> bool {
-    let is_scraped = record.markdown.is_some() || record.fields.is_some() || record.title.is_some();
-    spec.kind == Kind::Get
-        || (!short_jobs::is_sitemap(record) && (is_scraped || record.final_url.is_none()))
+    let is_scraped = record.markdown.is_some() || record.fields.is_some();
+    let is_first =
+        record.duplicate_of.is_none() && (record.title.is_some() || record.final_url.is_none());
+    spec.kind == Kind::Get || (!short_jobs::is_sitemap(record) && (is_scraped || is_first))
 }
 
 pub async fn document(hive: &Hive, spec: &Spec, record: &Record) -> Result<Value> {

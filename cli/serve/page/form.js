@@ -50,6 +50,8 @@ export function showForm(root, backend, signal) {
         const { label, file } = optionOf(key) ?? {};
         return file && `Save “${label}” as ${file} first. `;
       }),
+      Object.keys(request).some((key) => optionOf(key)?.secret) &&
+        "It shows your secrets, which a shell's history would keep. ",
       request.kind === "get" &&
         !request.output &&
         "From here, the files stay in the hive unless you give an Output.",

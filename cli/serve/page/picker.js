@@ -7,7 +7,7 @@
 import { AS_TYPED } from "./controls.js";
 import { openDialog } from "./dialog.js";
 import { form, h, patch } from "./dom.js";
-import { counted } from "./format.js";
+import { count, counted } from "./format.js";
 import { facts, field } from "./parts.js";
 import { fieldName, itemsOf, selectorOf } from "./selectors.js";
 
@@ -31,7 +31,12 @@ export function pick(skeleton, each, use) {
   view.onclick = ({ target }) => {
     const clicked = hidden.get(target);
     if (!clicked) return;
-    const items = (last && itemsOf(clicked, last, root)) || itemAround(clicked, each);
+    const items = each ? itemAround(clicked, each) : last && itemsOf(clicked, last, root);
+    // The form's fields are read inside its items, and would mean something else without them.
+    if (each && !items) {
+      add.hidden = true;
+      return patch(proposal, "That is outside the items. To pick it, first clear “For each”.");
+    }
     const css = selectorOf(clicked, items?.item ?? root);
     chosen = {
       each: items?.each ?? "",
@@ -42,7 +47,12 @@ export function pick(skeleton, each, use) {
     for (const marked of view.querySelectorAll(".item, .match")) marked.className = "";
     for (const item of items ? scopes : []) shown.get(item)?.classList.add("item");
     for (const match of matches) shown.get(match)?.classList.add("match");
-    const list = items && [h("code", {}, items.each), ` · ${counted(scopes.length, "item")}`];
+    const without = scopes.length - matches.length;
+    const lacking = without ? `, ${count(without)} without this value` : "";
+    const list = items && [
+      h("code", {}, items.each),
+      ` · ${counted(scopes.length, "item")}${lacking}`,
+    ];
     patch(
       proposal,
       facts([
@@ -76,7 +86,7 @@ function itemAround(element, each) {
     const item = element.closest(each);
     return item && { each, item };
   } catch {
-    // It is empty, or no CSS.
+    // It is no CSS.
     return undefined;
   }
 }

@@ -8,8 +8,9 @@ import { notice } from "./parts.js";
 /** @type {Record<string, string>} */
 const MISSING = {
   secrets: "Its headers, cookies, passwords, proxy and webhook are secret. Type them again.",
-  urls: "Its URLs cannot be brought back. Paste them or choose their list again.",
-  columns: "Its URLs are here without their columns or variables. For those, give the list again.",
+  urls: "Its URLs, and any text that was sent to them, cannot be brought back. Give them again.",
+  columns:
+    "Its URLs are here without their list's other columns or their variables. If you need those, give the list or the variables again.",
 };
 
 /** @param {Job} job */

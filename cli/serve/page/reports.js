@@ -7,7 +7,7 @@ import { caveatList } from "./caveats.js";
 import { h, patch } from "./dom.js";
 import { count, counted, moment, text } from "./format.js";
 import { poll, restartable } from "./live.js";
-import { badge, empty, field, notice, select, table } from "./parts.js";
+import { badge, empty, facts, field, notice, select, table } from "./parts.js";
 import { urlButton } from "./record.js";
 import { nameOf, recorded } from "./states.js";
 
@@ -98,7 +98,7 @@ function compare({ root, job, signal }, earlier) {
         row.url,
         urlButton(job(), row.url),
         badge(row.change),
-        ...(hasValues ? [row.key, row.old, row.new].map((value) => text(value ?? "")) : []),
+        ...(hasValues ? [text(row.key ?? ""), side(row.old, row.new), side(row.new, row.old)] : []),
       ]),
     );
   };
@@ -118,6 +118,16 @@ function compare({ root, job, signal }, earlier) {
   if (earlier.length) root.append(h("div", { class: "row" }, field("Compared with", since)));
   root.append(result);
   load();
+}
+
+/** What one side of a change has, of a row only the values that differ. @param {unknown} own @param {unknown} other */
+function side(own, other) {
+  if (Array.isArray(own)) return own.map((line) => h("div", {}, text(line)));
+  if (!own || typeof own !== "object") return text(own ?? "");
+  const differing = Object.entries(own).filter(
+    ([name, value]) => JSON.stringify(value) !== JSON.stringify(Object(other)[name]),
+  );
+  return facts(differing.map(([name, value]) => [name, text(value) || JSON.stringify(value)]));
 }
 
 /** The run that a job is compared with by default. @param {Job} job @param {Job[]} earlier */

@@ -52,19 +52,19 @@ export function itemsOf(one, other, root) {
     (shared(a, b).length || !classes(a).length || !classes(b).length);
   if (!areAlike(one, other) || one.contains(other) || other.contains(one)) return undefined;
 
-  // An item is the largest element that has the clicked part once, so that a grid's rows are none.
-  const part =
-    CSS.escape(one.localName) +
-    shared(one, other)
-      .map((it) => `.${CSS.escape(it)}`)
-      .join("");
-  const parts = (/** @type {Element} */ it) => it.querySelectorAll(part).length;
+  // An item is the largest element that is not itself a list, as a row of a grid would be.
+  const isOneOfMany = (/** @type {Element} */ it) =>
+    ["li", "tr"].includes(it.localName) ||
+    [...(it.parentElement?.children ?? [])].some(
+      (next) => next !== it && next.localName === it.localName && shared(it, next).length > 0,
+    );
   let [item, twin] = [one, other];
   while (item.parentElement && twin.parentElement && item.parentElement !== twin.parentElement) {
     const [up, twinUp] = [item.parentElement, twin.parentElement];
-    // A table's row has many cells, and is an item all the same.
-    const isRow = up.localName === "tr" || up.localName === "li";
-    if (!areAlike(up, twinUp) || up.contains(twin) || (parts(up) > 1 && !isRow)) break;
+    if (!areAlike(up, twinUp) || up.contains(twin)) break;
+    // A value that has no parts is no item, however many like it stand beside it.
+    const mayBeItem = item !== one || item.localName === "li";
+    if (mayBeItem && isOneOfMany(item) && up.localName !== "tr") break;
     [item, twin] = [up, twinUp];
   }
 

@@ -109,9 +109,9 @@ pub struct JobRequest {
     #[schemars(extend("x-form" = Files.at(4, "Pass over lines that are no URL")))]
     skip_invalid: bool,
 
-    /// Where files go: a folder or s3://BUCKET/PREFIX [default: here; on a stack, its bucket]
+    /// Where files go: a folder or s3://BUCKET/PREFIX [default: here for get; else the hive]
     ///
-    /// The API, too, keeps files in the hive's own store by default. A stack's files come down to a
+    /// A stack and the API keep files in the hive by default, even for `get`. A stack's files come down to a
     /// local DIR while the command waits, and their records name the copies in its bucket.
     #[arg(short, long, value_name = "DIR", help_heading = OUTPUT)]
     #[schemars(
@@ -144,7 +144,7 @@ pub struct JobRequest {
     #[arg(long, help_heading = OUTPUT)]
     #[schemars(extend("x-form" = Files.at(9, "Take the server's times for files")))]
     pub remote_time: bool,
-    /// Fails a body that is no whole image, pdf or MEDIA-TYPE, going by its content
+    /// Fails a download unless it is a complete file of this kind: image, pdf or a media type
     ///
     /// Its reason is `unexpected`, and it leaves no file. A crawl judges the URLs that match
     /// `--keep`. See docs/downloads.md.

@@ -4,6 +4,7 @@ use honeybee_core::compare::Compare;
 use honeybee_core::job::{Seeds, Tolerance};
 use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, RobotsMode, ScopeMode};
 use honeybee_core::{Entry, Hive, Job, Result, Spec};
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -24,16 +25,20 @@ pub struct Reopened {
 pub enum Missing {
     /// Its headers, cookies, passwords, proxy or webhook.
     Secrets,
-    /// Its URLs are too many, have not been read, or have a body each.
+    /// Its URLs are too many, or have not been read. What was sent to them is left out too.
     Urls,
     /// Its URLs came with the other columns of a list, or with the values of `--var`.
     Columns,
 }
 
 pub async fn reopen(hive: &Hive, job: &Job) -> Result<Reopened> {
-    let (spec, mut given): (Spec, _) = futures::try_join!(job.spec.read(hive), given(hive, job))?;
-    if given.iter().any(|entry| entry.request.payload != spec.payload) {
-        given.clear();
+    let (mut spec, mut given): (Spec, _) =
+        futures::try_join!(job.spec.read(hive), given(hive, job))?;
+    // The stored body is then a template, which without its variables would be sent as it stands.
+    let has_own_bodies = given.iter().any(|entry| entry.request.payload != spec.payload);
+    let variables = if has_own_bodies { variables(&mut given) } else { Vec::new() };
+    if given.is_empty() {
+        spec.payload = None;
     }
     let missing = [
         (
@@ -44,6 +49,11 @@ pub async fn reopen(hive: &Hive, job: &Job) -> Result<Reopened> {
         (Missing::Columns, given.iter().any(|it| !it.meta.is_empty() || it.checksum.is_some())),
     ];
     let mut request = options(job, spec);
+    if !variables.is_empty() {
+        // They lower the default.
+        request.entry("rate").or_insert(10.into());
+        request.insert("var".into(), variables.into());
+    }
     request.insert("urls".into(), given.iter().map(|entry| entry.url().as_str()).collect());
     let missing = missing.into_iter().filter_map(|(what, is_missing)| is_missing.then_some(what));
     Ok(Reopened { request, missing: missing.collect() })
@@ -61,6 +71,27 @@ async fn given(hive: &Hive, job: &Job) -> Result<Vec<Entry>> {
     }
     entries.sort_by_key(|entry| entry.seq);
     Ok(entries)
+}
+
+/// The `--var` options that make these entries of one URL, which is then all that is left of them.
+/// If there are none, nothing is left.
+fn variables(given: &mut Vec<Entry>) -> Vec<String> {
+    let mut values: IndexMap<&String, IndexSet<&str>> = IndexMap::new();
+    for (name, value) in given.iter().flat_map(|entry| &entry.meta) {
+        values.entry(name).or_default().extend(value.as_str());
+    }
+    let is_plain = |value: &&str| !value.contains([',', '@', '\n']) && !value.contains("..");
+    let makes_them = given.iter().all(|entry| entry.url() == given[0].url())
+        && values.values().flatten().all(is_plain)
+        && values.values().try_fold(1, |all: usize, it| all.checked_mul(it.len()))
+            == Some(given.len());
+    let option = |(name, values): (_, IndexSet<&str>)| {
+        format!("{name}={}", Vec::from_iter(values).join(","))
+    };
+    let options = values.into_iter().filter(|_| makes_them).map(option).collect();
+    given.truncate(makes_them.into());
+    given.iter_mut().for_each(|entry| entry.meta.clear());
+    options
 }
 
 fn unless<T: PartialEq>(default: T, value: T) -> Option<T> {
