@@ -92,7 +92,13 @@ def test_records_arrive_while_it_runs_and_an_interrupt_leaves_no_process(
     start: Start, user: User, site: Site
 ) -> None:
     site.add_tree(5000)
-    process = start("for record in honeybee.crawl(url): print(record['url'])")
+    # A shell starts a background command with SIGINT ignored, and Python would leave it so.
+    process = start("""
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for record in honeybee.crawl(url):
+            print(record["url"])
+    """)
     assert process.stdout
     assert process.stdout.readline().strip() == site.url()
     assert len(processes_in(user.folder)) == 3
