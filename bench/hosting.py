@@ -101,7 +101,8 @@ def as_a_real_site(folder: Path) -> Iterator[tuple[str, str]]:
 @contextmanager
 def synthetic_web(*pem: str) -> Iterator[str]:
     port = free_port()
-    with serving([sys.executable, str(ROOT / "bench/web.py"), str(port), *pem], port) as address:
+    command = [f"{ROOT}/.tools/web/bin/python", f"{ROOT}/bench/web.py", str(port), *pem]
+    with serving(command, port) as address:
         yield address.replace("http:", "https:") if pem else address
 
 

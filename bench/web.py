@@ -14,6 +14,9 @@ import ssl
 import struct
 import sys
 import zlib
+from functools import reduce
+from operator import xor
+from typing import cast
 
 HOSTS = [f"127.0.{1 + number // 250}.{1 + number % 250}" for number in range(1000)]
 LATENCY = 0.2
@@ -38,11 +41,16 @@ def deflate(data: bytes, mode: int) -> bytes:
 
 SMALL, LARGE = prose(1_500), prose(98_000)
 LARGE_DEFLATED = deflate(LARGE, zlib.Z_FINISH)
+# A CRC is linear, so each bit of the CRC before LARGE flips a fixed set of bits in the one after.
+LARGE_CRC = zlib.crc32(LARGE)
+CRC_FLIPS = [zlib.crc32(LARGE, 1 << bit) ^ LARGE_CRC for bit in range(32)]
 
 
 def gzipped(start: bytes) -> bytes:
     """`start + LARGE`, for the price of compressing `start`."""
-    trailer = struct.pack("<II", zlib.crc32(LARGE, zlib.crc32(start)), len(start) + len(LARGE))
+    before = zlib.crc32(start)
+    crc = reduce(xor, (CRC_FLIPS[bit] for bit in range(32) if before >> bit & 1), LARGE_CRC)
+    trailer = struct.pack("<II", crc, len(start) + len(LARGE))
     header = b"\x1f\x8b\x08" + bytes(7)
     return header + deflate(start, zlib.Z_FULL_FLUSH) + LARGE_DEFLATED + trailer
 
@@ -60,8 +68,7 @@ def links(kind: str, pages: int, page: int, host: str, port: int) -> list[str]:
 
 class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.Transport)
-        self.transport = transport
+        self.transport = cast(asyncio.Transport, transport)
         self.host, self.port = transport.get_extra_info("sockname")
         self.received = b""
 
@@ -88,8 +95,12 @@ class Connection(asyncio.Protocol):
             body = start.encode() + LARGE
         reply = f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
         if kind == "slow":
-            asyncio.get_running_loop().call_later(LATENCY, self.transport.write, reply)
+            asyncio.get_running_loop().call_later(LATENCY, self.send, reply)
         else:
+            self.send(reply)
+
+    def send(self, reply: bytes) -> None:
+        if not self.transport.is_closing():
             self.transport.write(reply)
 
 
@@ -107,6 +118,10 @@ async def serve(port: int, pem: str | None = None) -> None:
 
 
 if __name__ == "__main__":
+    # The server shares its cores with the program that is measured, so it should take little. The
+    # benchmarks import this file too, and do not have uvloop.
+    import uvloop
+
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
-    asyncio.run(serve(int(sys.argv[1]), *sys.argv[2:]))
+    uvloop.run(serve(int(sys.argv[1]), *sys.argv[2:]))
