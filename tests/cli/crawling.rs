@@ -276,6 +276,17 @@ fn max_pages_is_exact_across_hosts_and_the_rest_is_skipped() {
 }
 
 #[test]
+fn a_quick_hosts_links_leave_room_under_max_pages_for_a_slow_hosts_start_url() {
+    let quick = Site::tree(500);
+    let slow = Site::bare(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        Reply::text("")
+    });
+    crawl(&format!("{} {}", quick.url("/0"), slow.url("/0")), "--max-pages 10 --lanes 1");
+    assert_eq!((quick.hits().len(), slow.hits().len()), (9, 1));
+}
+
+#[test]
 fn time_and_cost_limits_end_an_endless_site() {
     let site = Site::tree(usize::MAX / 16);
     for (flag, reason) in [("--max-time 1s", "max_time"), ("--max-cost 0.0001", "max_cost")] {

@@ -1,6 +1,6 @@
 //! What a Bee is given, and what it gives back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,11 @@ impl Batch {
         let (entries, pages) = (self.entries.split_off(own), self.pages.clone());
         let waiting_since = self.waiting_since;
         Self { entries, pages, waiting_since, holds_others_up: true, ..Self::default() }
+    }
+
+    /// How many hosts its URLs are on.
+    pub fn hosts(&self) -> usize {
+        HashSet::<_>::from_iter(self.entries.iter().map(|entry| entry.url().host())).len()
     }
 
     /// Whether it may be what killed a worker.

@@ -8,7 +8,9 @@ use crate::descriptors;
 use crate::message::BeeKind;
 
 /// A batch of more hosts than this gets more URLs and a longer slice than a laptop's usually do.
-pub const FEW_HOSTS: usize = 100;
+const FEW_HOSTS: usize = 100;
+/// A batch of many hosts has this many URLs for each, so that its connections are used again.
+const URLS_PER_HOST: usize = 20;
 
 /// Which private addresses may be fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +137,12 @@ impl Settings {
             sockets: self.sockets.min(megabytes as usize),
             ..self
         }
+    }
+
+    /// The most URLs in a batch of so many hosts. It is never more than on a stack.
+    pub fn batch_urls_for_hosts(&self, hosts: usize) -> usize {
+        let for_hosts = if hosts > FEW_HOSTS { hosts * URLS_PER_HOST } else { 0 };
+        self.batch_urls.max(for_hosts.min(Self::stack().batch_urls))
     }
 
     /// The slice of a small Bee, whose steps would otherwise cost as much as its waiting.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use honeybee_core::job::Budget;
-use honeybee_core::settings::FEW_HOSTS;
 use honeybee_core::spec::{DeliveryMode, Kind};
 use honeybee_core::step::Plan;
 use honeybee_core::{
@@ -20,9 +19,6 @@ const MAX_INDEX_TO_FOLLOW: u64 = 1 << 20;
 /// Each step reads much of its lane's index. So that this stays a small share of its work, a batch
 /// may have a URL for each so many values.
 const INDEX_VALUES_PER_URL: u64 = 128;
-
-/// A batch of many hosts has this many URLs for each, so that its connections are used again.
-const URLS_PER_HOST: usize = 20;
 
 /// The next level does not wait longer than this for a retry or a host that has asked for time.
 const MAX_LEVEL_WAIT: Duration = Duration::from_secs(60);
@@ -175,16 +171,16 @@ async fn send_out(
     batch.pages = (spec.kind == Kind::Crawl).then(|| pages.clone());
     batch.waiting_since = frontier.waiting_since;
     let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
-    let spare = if follows_on { step.hive.settings.batch_urls as u64 } else { 0 };
+    let spare =
+        if follows_on { step.hive.settings.batch_urls_for_hosts(batch.hosts()) as u64 } else { 0 };
     Ok(Plan::Crawl { batch: segment.add(&batch).await?, fresh, spare })
 }
 
 /// A laptop's batches are small, unless the lane is so large or so wide that this would cost.
 fn batch_urls(step: &Step, State { index, most_hosts, .. }: &State) -> usize {
-    let (usual, most) = (step.hive.settings.batch_urls, Settings::stack().batch_urls);
     let for_index = (index.values() / INDEX_VALUES_PER_URL) as usize;
-    let for_hosts = if *most_hosts > FEW_HOSTS { most_hosts * URLS_PER_HOST } else { 0 };
-    usual.max(for_index.max(for_hosts).min(most))
+    let for_hosts = step.hive.settings.batch_urls_for_hosts(*most_hosts);
+    for_hosts.max(for_index.min(Settings::stack().batch_urls))
 }
 
 /// What a batch does not reach is written again, so it holds little more than a step can fetch.

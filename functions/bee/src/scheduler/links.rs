@@ -33,14 +33,19 @@ impl Follower {
         rules: Rules,
         seen: &Index,
         batch: &Batch,
+        allowance: u64,
     ) -> Result<Self> {
+        // A quick host's links must not use up what `--max-pages` allows for a slow host's URLs.
+        let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count();
+        let spare = usize::try_from(allowance).unwrap_or(usize::MAX).saturating_sub(fresh);
+        let most_urls = step.hive.settings.batch_urls_for_hosts(batch.hosts());
         Ok(Self {
             rules,
             layout: step.layout()?,
             lane: step.lane_id,
             seen: seen.sketch(&step.hive).await?,
             taken: HashSet::new(),
-            room: step.hive.settings.batch_urls.saturating_sub(batch.entries.len()),
+            room: most_urls.saturating_sub(batch.entries.len()).min(spare),
             is_idempotent: spec.idempotent,
         })
     }

@@ -163,10 +163,9 @@ impl<'a> Scheduler<'a> {
         batch: &Batch,
     ) -> Result<Self> {
         let (spec, layout) = (&downloader.spec, step.layout()?);
-        let hosts: HashSet<_> = batch.entries.iter().map(|entry| entry.url().host()).collect();
         let has_logins = !downloader.credentials.logins.is_empty();
         Ok(Self {
-            deadlines: Deadlines::new(step, spec, hosts.len()),
+            deadlines: Deadlines::new(step, spec, batch.hosts()),
             rules: Rules::new(spec).map_err(|cause| step.damaged(cause))?,
             leases: HostLeases::new(step, spec, layout, batch),
             own_socket: Arc::new(Semaphore::new(1)),
@@ -199,11 +198,11 @@ impl<'a> Scheduler<'a> {
         self.known_pages = self.known_pages.map(|known| known.with_unrecorded(unrecorded));
         // After a death, a link that the Bee took itself could be the poison, and escape a split.
         if let Some(seen) = batch.seen.as_ref().filter(|_| step.lane.step_state.deaths == 0) {
-            self.links.follower = Some(
-                Follower::new(step, &self.downloader.spec, self.rules.clone(), seen, &batch)
-                    .await?,
-            );
+            let (spec, rules) = (&self.downloader.spec, self.rules.clone());
+            let follower = Follower::new(step, spec, rules, seen, &batch, self.allowance);
+            self.links.follower = Some(follower.await?);
         }
+        self.manifest.visits.reserve_exact(batch.entries.len());
         let is_once = |entry| poison::is_once(entry, &self.downloader.spec);
         let may_shed = batch.holds_others_up && !batch.entries.iter().any(is_once);
         for entry in self.without_earlier_files(batch.entries).await? {
