@@ -46,7 +46,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     // Freed memory goes back to the system after this many milliseconds. The default of a second
     // would keep several batches' worth.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 100);
     honeybee_documents::convert_if_asked();
     honeybee_lists::silence_parser_panics();
     let cli = Cli::parse();

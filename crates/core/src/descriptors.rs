@@ -25,7 +25,8 @@ const PER_CONVERTER: usize = 8;
 /// rest is for connections that are closing, or were opened just as another became free.
 const OTHERS: usize = 80;
 
-/// What is left for sites: half for requests in flight, and half for idle connections.
+/// What is left for sites: half for requests in flight, and half for connections that are idle or
+/// closing.
 pub const SITE_SOCKETS: usize = LAMBDA
     - BUCKETS * BUCKET_CALLS
     - TABLE_CALLS

@@ -32,6 +32,9 @@ const HTTP2_PING: Duration = Duration::from_secs(10);
 const MAX_HTTP1_ORIGINS: NonZero<usize> = NonZero::new(10_000).unwrap();
 /// How long after a shortage of descriptors a failure to connect is put down to it.
 const SHORTAGE_DOUBT: Duration = Duration::from_secs(1);
+/// A connection is closed by a task of its own. Without a pause for those, the first requests of a
+/// batch would all open their sockets before any that they displace is closed.
+const CLOSING_TIME: Duration = Duration::from_millis(10);
 
 pub struct HttpClient {
     dns: Arc<Dns>,
@@ -46,7 +49,9 @@ impl HttpClient {
         Self {
             dns: Arc::new(Dns::system()),
             allow_private_proxy: settings.private_addresses != PrivateAddresses::Never,
-            pools: Pools::new(settings.sockets / 2),
+            // Requests may have half of the sockets. What the pools leave is for connections that
+            // are closing, or were opened just as another became free.
+            pools: Pools::new(settings.sockets * 5 / 8),
             http1_origins: Mutex::new(LruCache::sparse(MAX_HTTP1_ORIGINS)),
         }
     }
@@ -90,6 +95,9 @@ impl HttpClient {
             route: request.route.clone(),
         };
         let mut loan = self.pools.lend(key, || self.build(request, offers_http2))?;
+        if loan.has_displaced {
+            tokio::time::sleep(CLOSING_TIME).await;
+        }
         let sending = match request.send.clone() {
             None => loan.client.get(request.url.clone()),
             Some(upload) => with_upload(&loan.client, request.url.clone(), upload),

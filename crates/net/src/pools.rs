@@ -2,6 +2,9 @@
 //!
 //! One reqwest client cannot be told how many sockets to keep in all, and Lambda allows 1,024
 //! descriptors. So each origin has clients of its own, and the oldest are dropped to make room.
+//!
+//! There is room here for more sockets than a Bee's hosts keep busy. Without that margin, one busy
+//! host too many would push out the next to be asked, and that one the next, all the way round.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -26,7 +29,9 @@ pub struct Pools {
 struct State {
     /// Bounded by the sum of their sockets, not by their number.
     by_origin: LruCache<PoolKey, Pool>,
-    sockets: usize,
+    idle: usize,
+    /// These include the requests of pools that have been dropped.
+    in_flight: usize,
     last_shortage: Option<Instant>,
 }
 
@@ -52,8 +57,8 @@ struct Pool {
     clients: Vec<Arc<reqwest::Client>>,
     /// Whether a request has gone unanswered, after which none shares a client with another.
     is_wary: bool,
-    /// The most requests that were in flight at once, and so the most sockets that it can have.
-    sockets: usize,
+    /// The most idle connections that it can have: one for each request that ended, until the next.
+    idle: usize,
 }
 
 /// One of an origin's clients, until the body of one request has ended.
@@ -65,13 +70,16 @@ pub struct Loan {
     pub client: Arc<reqwest::Client>,
     /// Whether the server owes an answer, or the next piece of one.
     pub is_waiting: bool,
+    /// Whether other connections were given up to make room for its own.
+    pub has_displaced: bool,
     key: PoolKey,
     pools: Pools,
 }
 
 impl Pools {
     pub fn new(max_sockets: usize) -> Self {
-        let state = State { by_origin: LruCache::unbounded(), sockets: 0, last_shortage: None };
+        let state =
+            State { by_origin: LruCache::unbounded(), idle: 0, in_flight: 0, last_shortage: None };
         Self { max_sockets, state: Arc::new(Mutex::new(state)) }
     }
 
@@ -88,24 +96,27 @@ impl Pools {
             Some(client) => client.clone(),
             None => pool.clients.push_mut(Arc::new(build()?)).clone(),
         };
-        if pool.clients.iter().map(in_flight).sum::<usize>() > pool.sockets {
-            pool.sockets += 1;
-            state.sockets += 1;
+        if pool.idle > 0 {
+            pool.idle -= 1;
+            state.idle -= 1;
         }
-        let most = if state.was_short_within(FRUGAL_FOR) { 0 } else { self.max_sockets };
-        while state.sockets > most
+        state.in_flight += 1;
+        let (is_frugal, idle_before) = (state.was_short_within(FRUGAL_FOR), state.idle);
+        while (is_frugal || state.idle > self.max_sockets.saturating_sub(state.in_flight))
             && state.by_origin.len() > 1
             && let Some((_, oldest)) = state.by_origin.pop_lru()
         {
-            state.sockets -= oldest.sockets;
+            state.idle -= oldest.idle;
         }
-        Ok(Loan { client, is_waiting: true, key, pools: self.clone() })
+        let has_displaced = state.idle < idle_before;
+        Ok(Loan { client, is_waiting: true, has_displaced, key, pools: self.clone() })
     }
 
     /// Closes every idle connection, since the process has run out of descriptors.
     pub fn note_shortage(&self) {
-        let last_shortage = Some(Instant::now());
-        *self.state.lock() = State { by_origin: LruCache::unbounded(), sockets: 0, last_shortage };
+        let mut state = self.state.lock();
+        state.by_origin.clear();
+        (state.idle, state.last_shortage) = (0, Some(Instant::now()));
     }
 
     pub fn was_short_within(&self, time: Duration) -> bool {
@@ -121,11 +132,67 @@ impl State {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        if self.is_waiting
-            && let Some(pool) = self.pools.state.lock().by_origin.peek_mut(&self.key)
-        {
+        let state = &mut *self.pools.state.lock();
+        state.in_flight -= 1;
+        let Some(pool) = state.by_origin.peek_mut(&self.key) else { return };
+        // A failure counts too, or the pools of dead hosts would never be dropped.
+        pool.idle += 1;
+        state.idle += 1;
+        if self.is_waiting {
             pool.clients.retain(|client| !Arc::ptr_eq(client, &self.client));
             pool.is_wary = true;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tls::Trust;
+
+    fn lend(pools: &Pools, host: usize, built: &mut usize) -> Loan {
+        let (origin, route) = (format!("https://{host}.test"), Arc::default());
+        let key = PoolKey { origin, allow_private: false, offers_http2: true, route };
+        let build = || {
+            *built += 1;
+            let tls = Trust::new(None).into_config(true);
+            reqwest::Client::builder().tls_backend_preconfigured(tls).build()
+        };
+        let mut loan = pools.lend(key, build).unwrap();
+        loan.is_waiting = false;
+        loan
+    }
+
+    #[test]
+    fn hosts_that_are_asked_in_turn_keep_their_connections_even_if_all_answer_at_once() {
+        let (pools, mut built) = (Pools::new(8), 0);
+        for _ in 0..3 {
+            drop(Vec::from_iter((0..8).map(|host| lend(&pools, host, &mut built))));
+        }
+        assert_eq!(built, 8);
+    }
+
+    #[test]
+    fn idle_connections_get_the_sockets_that_requests_leave() {
+        let pools = Pools::new(8);
+        let _long_downloads = Vec::from_iter((100..103).map(|host| lend(&pools, host, &mut 0)));
+        let clients = Vec::from_iter((0..20).map(|host| {
+            let mut loan = lend(&pools, host, &mut 0);
+            loan.is_waiting = host < 10;
+            assert_eq!(loan.has_displaced, host >= 5);
+            Arc::downgrade(&loan.client)
+        }));
+        let kept = (0..20).filter(|&host| clients[host].strong_count() > 0);
+        assert_eq!(Vec::from_iter(kept), [15, 16, 17, 18, 19]);
+        assert_eq!(pools.state.lock().by_origin.len(), 5, "the pools of dead hosts are dropped");
+    }
+
+    #[test]
+    fn after_a_shortage_only_the_latest_host_keeps_its_connection() {
+        let pools = Pools::new(8);
+        pools.note_shortage();
+        let loans = Vec::from_iter((0..3).map(|host| lend(&pools, host, &mut 0)));
+        let clients = Vec::from_iter(loans.into_iter().map(|loan| Arc::downgrade(&loan.client)));
+        assert_eq!(Vec::from_iter(clients.iter().map(|it| it.strong_count())), [0, 0, 1]);
     }
 }

@@ -84,7 +84,7 @@ impl Resources {
             transport,
             private_addresses: settings.private_addresses,
             suspended: SuspendedDownloads::default(),
-            // The other half is for connections that are kept alive.
+            // The other half is for connections that are kept alive, or are closing.
             sockets: permits(settings.sockets / 2),
             tabs: permits(TABS),
             scripts: Arc::new(ScriptThreads::new(threads.clone())),
