@@ -89,7 +89,7 @@ def test_a_stack_is_upgraded_under_a_job_and_a_schedule(site: Site, tmp_path: Pa
         old.wait(run["id"])
         job, before = crawl_half_way(old, site), code_digests(stack)
 
-        deploy.stack(aws, "honeybee", stacks.PARAMETERS)
+        stack = Stack(aws, "honeybee", deploy.stack(aws, "honeybee", stacks.PARAMETERS))
         assert code_digests(stack).isdisjoint(before)
         site.seconds_per_request = 0
         site.hold_after(None)
