@@ -201,9 +201,9 @@ impl Shared {
     async fn handle(&self, hive: &Hive, stage: &dyn Stage, delivery: &Delivery) -> Result<Handled> {
         let reports = self.reports.clone();
         let invocation = Invocation {
-            deadline: None,
             shutdown: self.stop_fetching.clone(),
             on_commit: Some(Arc::new(move |handled| _ = reports.send(Ok(handled.logged)))),
+            ..Invocation::default()
         };
         let handled = step::handle(hive, stage, delivery, &invocation).await?;
         if handled.acknowledge {

@@ -79,6 +79,13 @@ async fn racing_claims_have_one_winner() {
     honeybee_contract::claims(hive).await;
 }
 
+#[tokio::test]
+async fn a_step_that_never_yields_keeps_its_lease() {
+    let (_dir, local) = hive();
+    let hive = local.hive(Settings::local());
+    honeybee_contract::a_step_that_never_yields_keeps_its_lease(hive).await;
+}
+
 #[test]
 fn a_new_hive_is_private_and_ignored_by_git() {
     let scratch = tempdir().unwrap();

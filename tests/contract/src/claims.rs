@@ -27,6 +27,27 @@ pub async fn claims(hive: Hive) {
     a_worker_that_was_taken_over_commits_nothing(Contest::new(&hive).await).await;
 }
 
+/// For ports that need no task on the caller's runtime, which this stops for a third of a lease.
+pub async fn a_step_that_never_yields_keeps_its_lease(hive: Hive) {
+    struct Computing;
+
+    #[async_trait]
+    impl Stage for Computing {
+        async fn work(&self, step: &Step) -> Result<Commit> {
+            let first_end = step.lease_until();
+            while step.lease_until() == first_end {
+                assert!(step.hive.now() < first_end, "the lease ran out");
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            Ok(Commit::Checkpoint { checkpoint: step.job.spec.clone(), rows: 1 })
+        }
+    }
+
+    let mut contest = Contest::new(&hive).await;
+    contest.hive.settings = hive.settings;
+    assert!(contest.handle(Arc::new(Computing)).await.acknowledge);
+}
+
 async fn one_of_many_workers_does_the_step(contest: Contest) {
     let tokens = contest.race().await;
     assert_eq!(tokens.len(), 1, "the step was worked on by {tokens:?}");
@@ -79,7 +100,7 @@ impl Contest {
         Self { hive, job: id, section, outbox }
     }
 
-    async fn handle(self, worker: Arc<Worker>) -> Handled {
+    async fn handle(self, worker: Arc<dyn Stage>) -> Handled {
         let message = first_step().message(&self.job, LaneId::CONTROL).unwrap();
         let delivery = Delivery { message, receipt: String::new() };
         step::handle(&self.hive, &*worker, &delivery, &Invocation::default()).await.unwrap()

@@ -9,7 +9,7 @@ mod queue;
 mod store;
 mod table;
 
-pub use claims::claims;
+pub use claims::{a_step_that_never_yields_keeps_its_lease, claims};
 use honeybee_core::ids::JobId;
 use honeybee_core::time::{Clock, SystemClock};
 pub use queue::queue;

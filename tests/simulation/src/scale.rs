@@ -111,7 +111,9 @@ impl Model {
             let own = Lane::key(&delivery.message.args.job, delivery.message.args.lane);
             let table = Arc::new(Watched { model: self.clone(), own });
             let hive = Hive { table, ..self.hive.clone() };
-            let handled = step::handle(&hive, &stage, &delivery, &Invocation::default()).await;
+            let heartbeats = tokio::runtime::Handle::current();
+            let invocation = Invocation { heartbeats, ..Invocation::default() };
+            let handled = step::handle(&hive, &stage, &delivery, &invocation).await;
             if handled.unwrap().acknowledge {
                 hive.queue.delete(&delivery).await.unwrap();
                 if event == Event::Crawl {

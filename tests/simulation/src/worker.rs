@@ -48,6 +48,7 @@ async fn work(world: Arc<World>, delivery: Delivery) {
         deadline: lifetime.map(|lifetime| world.now() + lifetime),
         shutdown: process.shutdown.clone(),
         on_commit: None,
+        heartbeats: tokio::runtime::Handle::current(),
     };
     let main = process.run(async {
         if step::handle(&hive, &*stage, &delivery, &invocation).await?.acknowledge {

@@ -1,4 +1,4 @@
-//! A step's lease: taking it, keeping it, and giving it up.
+//! A step's lease: taking it, and giving it up.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -139,46 +139,6 @@ impl Step {
     /// The job as it is now. It outlives its lanes, so if it is gone, so is our lease.
     pub async fn current_job(&self) -> Result<Versioned<Job>> {
         self.hive.job(&self.job.id).await?.ok_or(Error::LeaseLost)
-    }
-
-    /// The heartbeat. It returns when the lease is lost, and at the latest when it runs out, since
-    /// from then on another worker may have this one's turns at its hosts.
-    pub(super) async fn keep_lease(&self, delivery: &Delivery) {
-        let beat = self.hive.settings.lease / 3;
-        let left = || self.lease_until().since(self.hive.now());
-        loop {
-            let pause = left().saturating_sub(2 * beat).max(beat / 4);
-            tokio::time::sleep(pause.min(left())).await;
-            if left().is_zero() {
-                return;
-            }
-            match tokio::time::timeout(beat.min(left()), self.renew(delivery)).await {
-                Ok(Ok(())) => {}
-                Ok(Err(Error::LeaseLost)) => return,
-                Ok(Err(error)) => tracing::warn!(%error, "a heartbeat failed"),
-                Err(_) => tracing::warn!("a heartbeat timed out"),
-            }
-        }
-    }
-
-    async fn renew(&self, delivery: &Delivery) -> Result<()> {
-        let hive = &self.hive;
-        let until = hive.now() + hive.settings.lease;
-        hive.coordinate(|| async {
-            let mut lane = self.held_lane().await?;
-            lane.step_state.lease = Some(Lease { token: self.token, until });
-            Ok((vec![lane.put(hive)], ()))
-        })
-        .await?;
-        *self.tenure.lease_until.lock() = until;
-        hive.queue.hide(delivery, hive.settings.lease).await?;
-
-        let job = self.current_job().await?;
-        // An ended job's limits are no reason to break off the call that tells of them.
-        if job.pause.is_some() || (job.halt(hive.now()).is_some() && !job.has_ended()) {
-            self.wind_down.cancel();
-        }
-        Ok(())
     }
 
     /// For a worker that has outlived its lease, as on a laptop that slept. Its successor takes it

@@ -6,6 +6,7 @@
 mod bill;
 mod claim;
 mod commit;
+mod heartbeat;
 mod post;
 mod tenure;
 
@@ -14,7 +15,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use commit::{Commit, Plan, Processed};
-use tokio::task::JoinSet;
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -35,7 +36,7 @@ pub trait Stage: Send + Sync {
 }
 
 /// What the process that runs a step asks of it.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Invocation {
     /// When the process will be ended.
     pub deadline: Option<Timestamp>,
@@ -43,6 +44,15 @@ pub struct Invocation {
     pub shutdown: CancellationToken,
     /// Is told of each commit after which the worker [goes on](Step::commit_and_go_on).
     pub on_commit: Option<OnCommit>,
+    /// Where the step's heartbeat runs. A simulation has it share its own clock.
+    pub heartbeats: Handle,
+}
+
+impl Default for Invocation {
+    fn default() -> Self {
+        let (shutdown, heartbeats) = (CancellationToken::new(), heartbeat::own_thread());
+        Self { deadline: None, shutdown, on_commit: None, heartbeats }
+    }
 }
 
 pub type OnCommit = Arc<dyn Fn(Handled) + Send + Sync>;
@@ -173,7 +183,7 @@ async fn run(
     };
 
     tracing::debug!(claims = step.lane.step_state.claims, "a step begins");
-    let committed = match work_under_lease(stage, &step, delivery).await {
+    let committed = match step.work_under_lease(stage, delivery, &invocation.heartbeats).await {
         Ok(commit) => step.commit(&commit, false).await,
         Err(error) => Err(error),
     };
@@ -185,18 +195,6 @@ async fn run(
         // The message is the new holder's too, and must outlive it should it die.
         Err(Error::LeaseLost) => step.deny_death().await.map(|()| Handled::default()),
         Err(error) => step.give_up(delivery, error).await,
-    }
-}
-
-/// The heartbeat has a task of its own, so that a step that computes for long does not stop it.
-async fn work_under_lease(stage: &dyn Stage, step: &Step, delivery: &Delivery) -> Result<Commit> {
-    let (holder, delivery) = (step.clone(), delivery.clone());
-    let mut heartbeat = JoinSet::new();
-    heartbeat.spawn(async move { holder.keep_lease(&delivery).await }.in_current_span());
-    tokio::select! {
-        biased;
-        _ = heartbeat.join_next() => Err(Error::LeaseLost),
-        worked = stage.work(step) => worked,
     }
 }
 
