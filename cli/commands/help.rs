@@ -1,6 +1,6 @@
 //! What `-h` shows of a job's options: those that each command is mostly used with, in that order.
 
-use clap::Arg;
+use clap::Command;
 
 #[rustfmt::skip]
 pub const GET_FLAGS: [&str; 11] = [
@@ -22,12 +22,20 @@ pub const CHECK_FLAGS: [&str; 8] = [
 
 pub const READ_FLAGS: [&str; 4] = ["render", "wait_for", "header", "cookies"];
 
-pub const MORE: &str = "--help lists every option.";
+pub trait ShortHelp {
+    /// Has `-h` show these flags only, and say where the others are.
+    fn short_help(self, shown: &[&str]) -> Self;
+}
 
-pub fn short_help(flag: Arg, shown: &[&str]) -> Arg {
-    if flag.is_positional() {
-        return flag;
+impl ShortHelp for Command {
+    fn short_help(self, shown: &[&str]) -> Self {
+        let command = self.after_help("--help lists every option.").after_long_help("");
+        command.mut_args(|flag| {
+            if flag.is_positional() {
+                return flag;
+            }
+            let position = shown.iter().position(|id| flag.get_id() == id);
+            flag.hide_short_help(position.is_none()).display_order(position.unwrap_or(shown.len()))
+        })
     }
-    let position = shown.iter().position(|id| flag.get_id() == id);
-    flag.hide_short_help(position.is_none()).display_order(position.unwrap_or(shown.len()))
 }

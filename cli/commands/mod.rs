@@ -34,7 +34,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use honeybee_core::spec::Kind;
 use honeybee_register::JobRequest;
 
-use self::help::{CHECK_FLAGS, CRAWL_FLAGS, GET_FLAGS, MORE, READ_FLAGS, TRY_FLAGS, short_help};
+use self::help::{CHECK_FLAGS, CRAWL_FLAGS, GET_FLAGS, READ_FLAGS, ShortHelp, TRY_FLAGS};
 use crate::backend::BackendArgs;
 use crate::exit::Exit;
 use crate::inputs;
@@ -58,13 +58,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Download each URL to a file
-    #[command(mut_args(|flag| short_help(flag, &GET_FLAGS)))]
+    #[command(short_help(&GET_FLAGS))]
     Get(Start),
     /// Follow links from the URLs
-    #[command(mut_args(|flag| short_help(flag, &CRAWL_FLAGS)))]
+    #[command(short_help(&CRAWL_FLAGS))]
     Crawl(Start),
     /// Print a page or a document as Markdown
-    #[command(mut_args(|flag| short_help(flag, &READ_FLAGS)), after_help = MORE, after_long_help = "")]
+    #[command(short_help(&READ_FLAGS))]
     Read(read::Args),
     /// Run the job in a TOML or JSON file
     Run {
@@ -75,7 +75,7 @@ enum Command {
         detach: bool,
     },
     /// Fetch one page, print its record and links, and store nothing
-    #[command(mut_args(|flag| short_help(flag, &TRY_FLAGS)))]
+    #[command(short_help(&TRY_FLAGS))]
     Try {
         /// Fetch it as get would, not as crawl
         #[arg(long)]
@@ -84,7 +84,7 @@ enum Command {
         request: Box<JobRequest>,
     },
     /// Find the broken links of sites, or of HTML and Markdown files; exit 1 if there are any
-    #[command(mut_args(|flag| short_help(flag, &CHECK_FLAGS)), after_help = MORE, after_long_help = "")]
+    #[command(short_help(&CHECK_FLAGS))]
     Check(check::Args),
     /// Print a job's records
     Results(results::Args),
@@ -134,7 +134,7 @@ enum Command {
     /// List or stop the jobs that --every repeats
     Schedules(schedules::Args),
     /// Queue URLs to download and print the job's id; reads standard input when given none
-    #[command(mut_args(|flag| short_help(flag, &GET_FLAGS)))]
+    #[command(short_help(&GET_FLAGS))]
     Register(Box<JobRequest>),
     /// Run queued work until there is none; any number may run at once
     Work {
@@ -167,7 +167,6 @@ enum Command {
 }
 
 #[derive(Args)]
-#[command(after_help = MORE, after_long_help = "")]
 struct Start {
     /// Queue the job, print its id, and do not wait
     #[arg(long)]

@@ -43,6 +43,11 @@ impl Batch {
         HashSet::<_>::from_iter(self.entries.iter().map(|entry| entry.url().host())).len()
     }
 
+    /// How many of its URLs `--max-pages` has yet to count.
+    pub fn uncharged(&self) -> u64 {
+        self.entries.iter().filter(|entry| !entry.progress.charged).count() as u64
+    }
+
     /// Whether it may be what killed a worker.
     pub fn is_on_trial(&self, step: &Step) -> bool {
         self.suspect || step.lane.step_state.deaths > 0

@@ -25,8 +25,7 @@ const PER_CONVERTER: usize = 8;
 /// rest is for connections that are closing, or were opened just as another became free.
 const OTHERS: usize = 80;
 
-/// What is left for sites: half for requests in flight, and half for connections that are idle or
-/// closing.
+/// What is left for sites. [`Sockets`] shares it out.
 pub const SITE_SOCKETS: usize = LAMBDA
     - BUCKETS * BUCKET_CALLS
     - TABLE_CALLS
@@ -34,6 +33,22 @@ pub const SITE_SOCKETS: usize = LAMBDA
     - CONVERTERS * PER_CONVERTER
     - LOOKUPS
     - OTHERS;
+
+/// The shares of a process's sockets to sites.
+pub struct Sockets {
+    /// The most requests in flight.
+    pub busy: usize,
+    /// The most connections that are busy or kept alive. It exceeds `busy`, or one busy host too
+    /// many would push out the next to be asked, and that one the next, all the way round. The rest
+    /// is for connections that are closing, or were opened just as another became free.
+    pub kept: usize,
+}
+
+impl Sockets {
+    pub fn of(all: usize) -> Self {
+        Self { busy: all / 2, kept: all * 5 / 8 }
+    }
+}
 
 /// Whether this process, or its whole machine, has no descriptor left.
 pub fn are_exhausted(error: &io::Error) -> bool {

@@ -49,9 +49,7 @@ impl HttpClient {
         Self {
             dns: Arc::new(Dns::system()),
             allow_private_proxy: settings.private_addresses != PrivateAddresses::Never,
-            // Requests may have half of the sockets. What the pools leave is for connections that
-            // are closing, or were opened just as another became free.
-            pools: Pools::new(settings.sockets * 5 / 8),
+            pools: Pools::new(descriptors::Sockets::of(settings.sockets).kept),
             http1_origins: Mutex::new(LruCache::sparse(MAX_HTTP1_ORIGINS)),
         }
     }

@@ -2,9 +2,6 @@
 //!
 //! One reqwest client cannot be told how many sockets to keep in all, and Lambda allows 1,024
 //! descriptors. So each origin has clients of its own, and the oldest are dropped to make room.
-//!
-//! There is room here for more sockets than a Bee's hosts keep busy. Without that margin, one busy
-//! host too many would push out the next to be asked, and that one the next, all the way round.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -147,6 +144,10 @@ impl Drop for Loan {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::VecDeque;
+
+    use honeybee_core::descriptors::Sockets;
+
     use super::*;
     use crate::tls::Trust;
 
@@ -170,6 +171,19 @@ mod tests {
             drop(Vec::from_iter((0..8).map(|host| lend(&pools, host, &mut built))));
         }
         assert_eq!(built, 8);
+    }
+
+    #[test]
+    fn a_few_hosts_more_than_can_be_busy_at_once_push_none_out() {
+        let Sockets { busy, kept } = Sockets::of(32);
+        let (pools, mut built, mut loans) = (Pools::new(kept), 0, VecDeque::new());
+        for host in (0..busy + 2).cycle().take(5 * busy) {
+            if loans.len() == busy {
+                loans.pop_front();
+            }
+            loans.push_back(lend(&pools, host, &mut built));
+        }
+        assert_eq!(built, busy + 2);
     }
 
     #[test]

@@ -28,8 +28,8 @@ use async_trait::async_trait;
 use honeybee_core::message::BeeKind;
 use honeybee_core::visit::Found;
 use honeybee_core::{
-    Batch, Commit, Entry, Error, Failure, Manifest, Reason, Record, Result, Settings, Spec, Stage,
-    Step, Task, Visit,
+    Batch, Commit, Error, Failure, Manifest, Reason, Record, Result, Settings, Spec, Stage, Step,
+    Task, Visit,
 };
 use honeybee_net::portable::{Dial, over_http};
 use honeybee_net::render::Renderer;
@@ -96,13 +96,14 @@ impl Stage for Bee {
             Verdict::Lose => {
                 let (lost, unfinished) =
                     batch.entries.into_iter().partition(|entry| poison::is_once(entry, &spec));
+                let lost = Batch { entries: lost, ..batch };
                 let error =
                     "its worker stopped while it held this URL, which may have been requested";
                 Manifest { unfinished, ..fail_all(lost, &Failure::new(Reason::WorkerDied, error)) }
             }
             Verdict::Poison => {
                 let error = "every worker that fetched this URL died";
-                fail_all(batch.entries, &Failure::new(Reason::Poison, error))
+                fail_all(batch, &Failure::new(Reason::Poison, error))
             }
             Verdict::Split => Manifest { poisoned: true, ..untouched(batch) },
             Verdict::Fetch if step.job.halt(step.hive.now()).is_some() => untouched(batch),
@@ -156,7 +157,7 @@ impl Bee {
             Access::Open => {}
             Access::Wait(until) => return Ok(Commit::Postponed { until }),
             Access::Denied(failure) => {
-                let manifest = fail_all(batch.entries, &failure);
+                let manifest = fail_all(batch, &failure);
                 return crawled(step, &manifest, None, step.lane.bee).await;
             }
         }
@@ -186,9 +187,9 @@ fn untouched(batch: Batch) -> Manifest {
     Manifest { unfinished: batch.entries, ..Manifest::default() }
 }
 
-fn fail_all(entries: Vec<Entry>, failure: &Failure) -> Manifest {
-    let charged = entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
-    let visits = entries.into_iter().map(|mut entry| {
+fn fail_all(batch: Batch, failure: &Failure) -> Manifest {
+    let charged = batch.uncharged();
+    let visits = batch.entries.into_iter().map(|mut entry| {
         entry.progress.charged = true;
         let record = Record::unrequested(&entry, failure.clone());
         Visit { entry, record, found: Found::default() }

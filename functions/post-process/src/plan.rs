@@ -170,10 +170,9 @@ async fn send_out(
     batch.seen = follows_on.then(|| index.clone());
     batch.pages = (spec.kind == Kind::Crawl).then(|| pages.clone());
     batch.waiting_since = frontier.waiting_since;
-    let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count() as u64;
     let spare =
         if follows_on { step.hive.settings.batch_urls_for_hosts(batch.hosts()) as u64 } else { 0 };
-    Ok(Plan::Crawl { batch: segment.add(&batch).await?, fresh, spare })
+    Ok(Plan::Crawl { batch: segment.add(&batch).await?, fresh: batch.uncharged(), spare })
 }
 
 /// A laptop's batches are small, unless the lane is so large or so wide that this would cost.

@@ -26,6 +26,7 @@ use std::sync::Arc;
 use honeybee_bodies::BodyStore;
 use honeybee_core::compare::Compare;
 use honeybee_core::crawl::Keep;
+use honeybee_core::descriptors::Sockets;
 use honeybee_core::preferences::Signals;
 use honeybee_core::record::BodyInfo;
 use honeybee_core::rendering::Lack;
@@ -84,8 +85,7 @@ impl Resources {
             transport,
             private_addresses: settings.private_addresses,
             suspended: SuspendedDownloads::default(),
-            // The other half is for connections that are kept alive, or are closing.
-            sockets: permits(settings.sockets / 2),
+            sockets: permits(Sockets::of(settings.sockets).busy),
             tabs: permits(TABS),
             scripts: Arc::new(ScriptThreads::new(threads.clone())),
             threads,

@@ -36,8 +36,7 @@ impl Follower {
         allowance: u64,
     ) -> Result<Self> {
         // A quick host's links must not use up what `--max-pages` allows for a slow host's URLs.
-        let fresh = batch.entries.iter().filter(|entry| !entry.progress.charged).count();
-        let spare = usize::try_from(allowance).unwrap_or(usize::MAX).saturating_sub(fresh);
+        let spare = allowance.saturating_sub(batch.uncharged()).try_into().unwrap_or(usize::MAX);
         let most_urls = step.hive.settings.batch_urls_for_hosts(batch.hosts());
         Ok(Self {
             rules,

@@ -5,6 +5,7 @@
 //! and `--help` and `docs/reference.md` add the rest. `schemars` gives its schema in
 //! `docs/openapi.json`, and `x-form` its control on the web page.
 
+mod defaults;
 mod downloads;
 mod form;
 mod lenient;
@@ -663,15 +664,7 @@ impl JobRequest {
 
     /// How bodies are kept, once the defaults are applied.
     pub fn store_mode(&self) -> StoreMode {
-        self.store.unwrap_or(self.default_store())
-    }
-
-    fn default_store(&self) -> StoreMode {
-        if self.kind == Kind::Get || self.output.is_some() {
-            StoreMode::Files
-        } else {
-            StoreMode::Warc
-        }
+        self.store.unwrap_or(defaults::store(self.kind, self.output.is_some()))
     }
 }
 

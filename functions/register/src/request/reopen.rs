@@ -2,13 +2,14 @@
 
 use honeybee_core::compare::Compare;
 use honeybee_core::job::{Seeds, Tolerance};
-use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, RobotsMode, ScopeMode};
+use honeybee_core::spec::{DeliveryMode, ExtractOptions};
 use honeybee_core::{Entry, Hive, Job, Result, Spec};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::JobRequest;
+use super::defaults;
+use super::vars::Var;
 
 const MAX_URLS: u64 = 10_000;
 
@@ -36,7 +37,12 @@ pub async fn reopen(hive: &Hive, job: &Job) -> Result<Reopened> {
         futures::try_join!(job.spec.read(hive), given(hive, job))?;
     // The stored body is then a template, which without its variables would be sent as it stands.
     let has_own_bodies = given.iter().any(|entry| entry.request.payload != spec.payload);
-    let variables = if has_own_bodies { variables(&mut given) } else { Vec::new() };
+    let mut variables = Vec::new();
+    if has_own_bodies {
+        variables = variables_of(&given).unwrap_or_default();
+        given.truncate(usize::from(!variables.is_empty()));
+        given.iter_mut().for_each(|entry| entry.meta.clear());
+    }
     if given.is_empty() {
         spec.payload = None;
     }
@@ -48,10 +54,8 @@ pub async fn reopen(hive: &Hive, job: &Job) -> Result<Reopened> {
         (Missing::Urls, given.is_empty()),
         (Missing::Columns, given.iter().any(|it| !it.meta.is_empty() || it.checksum.is_some())),
     ];
-    let mut request = options(job, spec);
+    let mut request = options(job, spec, !variables.is_empty());
     if !variables.is_empty() {
-        // They lower the default.
-        request.entry("rate").or_insert(10.into());
         request.insert("var".into(), variables.into());
     }
     request.insert("urls".into(), given.iter().map(|entry| entry.url().as_str()).collect());
@@ -73,32 +77,24 @@ async fn given(hive: &Hive, job: &Job) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// The `--var` options that make these entries of one URL, which is then all that is left of them.
-/// If there are none, nothing is left.
-fn variables(given: &mut Vec<Entry>) -> Vec<String> {
+/// The `--var` options that make these entries of one URL, if there are any.
+fn variables_of(given: &[Entry]) -> Option<Vec<String>> {
     let mut values: IndexMap<&String, IndexSet<&str>> = IndexMap::new();
     for (name, value) in given.iter().flat_map(|entry| &entry.meta) {
         values.entry(name).or_default().extend(value.as_str());
     }
-    let is_plain = |value: &&str| !value.contains([',', '@', '\n']) && !value.contains("..");
-    let makes_them = given.iter().all(|entry| entry.url() == given[0].url())
-        && values.values().flatten().all(is_plain)
-        && values.values().try_fold(1, |all: usize, it| all.checked_mul(it.len()))
-            == Some(given.len());
-    let option = |(name, values): (_, IndexSet<&str>)| {
-        format!("{name}={}", Vec::from_iter(values).join(","))
-    };
-    let options = values.into_iter().filter(|_| makes_them).map(option).collect();
-    given.truncate(makes_them.into());
-    given.iter_mut().for_each(|entry| entry.meta.clear());
-    options
+    let combinations = values.values().try_fold(1, |all: usize, it| all.checked_mul(it.len()))?;
+    if combinations != given.len() || given.iter().any(|entry| entry.url() != given[0].url()) {
+        return None;
+    }
+    values.into_iter().map(|(name, values)| Var::spell(name, &Vec::from_iter(values))).collect()
 }
 
 fn unless<T: PartialEq>(default: T, value: T) -> Option<T> {
     (value != default).then_some(value)
 }
 
-fn options(job: &Job, spec: Spec) -> Map<String, Value> {
+fn options(job: &Job, spec: Spec, has_variables: bool) -> Map<String, Value> {
     // With no `..`, a new option cannot be left out.
     #[rustfmt::skip]
     let Spec {
@@ -118,15 +114,9 @@ fn options(job: &Job, spec: Spec) -> Map<String, Value> {
         markdown, script, content, remove,
     } = extract;
 
-    let is_crawl = kind == Kind::Crawl;
     let selects_links = follow.is_some() || next.is_some() || cursor.is_some() || script.is_some();
-    let default = JobRequest { kind, output: output.clone(), ..JobRequest::default() };
-    let default_store = default.default_store();
-    let default_scope = if selects_links { ScopeMode::Host } else { ScopeMode::Path };
-    let default_robots = if is_crawl { RobotsMode::Obey } else { RobotsMode::Ignore };
-    let default_timeout =
-        if actions.scroll.is_some() || actions.click.is_some() { 180 } else { 30 };
-    let default_size = is_crawl.then_some(super::validate::CRAWL_MAX_SIZE);
+    let default_timeout = defaults::timeout(actions.scroll.is_some() || actions.click.is_some());
+    let store = unless(defaults::store(kind, output.is_some()), store);
     let seconds = host_limits.interval.as_secs_f64();
     // An interval is kept in nanoseconds, so its inverse is not quite what was typed.
     let rate =
@@ -142,7 +132,7 @@ fn options(job: &Job, spec: Spec) -> Map<String, Value> {
         json!({
             "kind": kind, "name": job.name, "keep_runs": job.keep_runs.filter(|_| job.name.is_some()),
             "url_column": url_column, "checksum_column": checksum_column, "skip_invalid": skip_invalid,
-            "output": output, "store": unless(default_store, store), "filename": filename,
+            "output": output, "store": store, "filename": filename,
             "content_disposition": content_disposition, "remote_time": remote_time,
             "expect": expect, "min_size": min_size, "results": results.map(|it| it.place),
         }),
@@ -152,25 +142,27 @@ fn options(job: &Job, spec: Spec) -> Map<String, Value> {
             "remove": remove, "compare": unless(Compare::Body, compare),
         }),
         json!({
-            "scope": unless(default_scope, scope), "depth": depth, "include": include,
+            "scope": unless(defaults::scope(selects_links), scope), "depth": depth, "include": include,
             "exclude": exclude, "follow": follow, "next": next, "cursor": cursor, "assets": assets,
             "sitemaps": sitemaps, "check_links": check_links, "fragments": fragments,
         }),
         json!({
-            "per_host": unless(split.unwrap_or(1).max(4), host_limits.connections),
-            "rate": unless(Some(10.0), rate), "limit_rate": limit_rate, "split": split,
-            "robots": unless(default_robots, robots), "purpose": purpose, "lanes": lanes,
+            "per_host": unless(defaults::per_host(split), host_limits.connections),
+            "rate": unless(Some(defaults::rate(has_variables)), rate),
+            "limit_rate": limit_rate, "split": split,
+            "robots": unless(defaults::robots(kind), robots), "purpose": purpose, "lanes": lanes,
             "max_pages": job.limits.pages, "max_time": job.limits.time.map(time),
             "max_cost": job.limits.usd, "max_failures": max_failures,
-            "max_size": unless(default_size, max_size).map(Option::unwrap_or_default),
+            "max_size": unless(defaults::max_size(kind), max_size).map(Option::unwrap_or_default),
             "delivery": unless(DeliveryMode::AtLeastOnce, delivery),
         }),
         json!({
             "method": payload.as_ref().map(|it| it.method.as_str()),
             "body": payload.as_ref().map(|it| &it.body).filter(|_| header.is_some()),
             "header": Vec::from_iter(header.map(|it| format!("Content-Type: {it}"))),
-            "idempotent": idempotent, "retries": unless(3, retries), "login": login,
-            "timeout": (timeout.as_millis() != default_timeout * 1000).then(|| time(timeout)),
+            "idempotent": idempotent, "retries": unless(defaults::RETRIES, retries),
+            "login": login,
+            "timeout": unless(default_timeout, timeout).map(time),
             "user_agent": Some(user_agent).filter(|it| it != honeybee_core::PRODUCT),
             "ca_cert": authorities, "insecure": insecure, "http1": http1,
             "render": render.then_some(if render_auto { "auto" } else { "always" }),

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use honeybee_core::job::Tolerance;
 use honeybee_core::lane::MAX_LANES;
-use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, RobotsMode, ScopeMode, StoreMode};
+use honeybee_core::spec::{DeliveryMode, ExtractOptions, Kind, StoreMode};
 use honeybee_core::{Hive, HostLimits, Limits, Secrets, Spec, row};
 use honeybee_extract::Reader;
 
 use super::rendering::RenderMode;
 use super::values::{self, about, duration, size, tolerance, within};
-use super::{JobRequest, NewLimits, downloads, login, netrc, proxies, rows, secrets, unattended};
+use super::{
+    JobRequest, NewLimits, defaults, downloads, login, netrc, proxies, rows, secrets, unattended,
+};
 use crate::Error;
 
-pub(super) const CRAWL_MAX_SIZE: u64 = 32 << 20;
 const MAX_SPLIT: u32 = 16;
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Every step reads these options, so they must stay small.
@@ -48,7 +49,7 @@ impl JobRequest {
         #[rustfmt::skip]
         let Self {
             kind, urls, input: _, var, url_column, checksum_column, skip_invalid,
-            output, store, filename, results, field, each, script, markdown, content, remove,
+            output, store: _, filename, results, field, each, script, markdown, content, remove,
             scope, depth, include, exclude, follow, next, assets, sitemaps, check_links,
             fragments, check,
             detail, detail_field, key, keep, compare, webhook_on, is_trial, is_untrusted, is_probe,
@@ -61,7 +62,6 @@ impl JobRequest {
             login, login_field,
             name, since, every, keep_runs, webhook, webhook_secret, delivery, lanes,
         } = self.clone();
-        let is_crawl = kind == Kind::Crawl;
         let for_start = header.iter().map(|line| about("header", secrets::header(None, line)));
         let for_hosts = header_for.as_chunks().0.iter();
         let for_hosts =
@@ -89,8 +89,7 @@ impl JobRequest {
             for_start.map(|header| &header.name).find(|name| secrets::is_credential(name));
         let selects_links =
             follow.is_some() || next.is_some() || cursor.is_some() || script.is_some();
-        // A template is most often aimed at a search page, which is dear to serve.
-        let rate = rate.unwrap_or(if var.is_empty() { 10.0 } else { 1.0 });
+        let rate = rate.unwrap_or(defaults::rate(!var.is_empty()));
         let mut spec = Spec {
             kind,
             lists: Vec::new(),
@@ -100,11 +99,11 @@ impl JobRequest {
             host_limits: HostLimits {
                 connections: about(
                     "per_host",
-                    within(per_host.unwrap_or(split.unwrap_or(1).max(4)), 1, 4096),
+                    within(per_host.unwrap_or(defaults::per_host(split)), 1, 4096),
                 )?,
                 interval: about("rate", values::interval(rate))?,
             },
-            robots: robots.unwrap_or(if is_crawl { RobotsMode::Obey } else { RobotsMode::Ignore }),
+            robots: robots.unwrap_or(defaults::robots(kind)),
             purpose,
             lanes: optional("lanes", lanes, |lanes| within(lanes, 1, MAX_LANES))?
                 .or(limit_rate.map(|_| 1)),
@@ -113,20 +112,11 @@ impl JobRequest {
                 "user_agent",
                 values::user_agent(user_agent.as_deref().unwrap_or(honeybee_core::PRODUCT)),
             )?,
-            timeout: about(
-                "timeout",
-                duration(
-                    timeout.as_deref().unwrap_or(if scroll.or(click).is_some() {
-                        "3m"
-                    } else {
-                        "30s"
-                    }),
-                    MAX_TIMEOUT,
-                ),
-            )?,
-            retries: about("retries", within(retries.unwrap_or(3), 0, 100))?,
+            timeout: optional("timeout", timeout.as_deref(), |text| duration(text, MAX_TIMEOUT))?
+                .unwrap_or(defaults::timeout(scroll.or(click).is_some())),
+            retries: about("retries", within(retries.unwrap_or(defaults::RETRIES), 0, 100))?,
             max_size: optional("max_size", max_size.as_deref(), size)?
-                .unwrap_or(is_crawl.then_some(CRAWL_MAX_SIZE)),
+                .unwrap_or(defaults::max_size(kind)),
             expect: optional("expect", expect.as_deref(), values::expected)?,
             min_size: optional("min_size", min_size.as_deref(), size)?.flatten(),
             split: split.filter(|&split| split > 1),
@@ -140,13 +130,13 @@ impl JobRequest {
             login: optional("login", login.as_deref(), login::url)?,
             secrets: None,
             credential_header: credential.cloned(),
-            store: store.unwrap_or(self.default_store()),
+            store: self.store_mode(),
             output: optional("output", output.as_deref(), |place| values::output(hive, place))?,
             filename: optional("filename", filename, values::filename)?,
             content_disposition,
             remote_time,
             results: optional("results", results.as_deref(), |place| values::results(hive, place))?,
-            scope: scope.unwrap_or(if selects_links { ScopeMode::Host } else { ScopeMode::Path }),
+            scope: scope.unwrap_or(defaults::scope(selects_links)),
             depth,
             include: about("include", values::patterns(&include))?,
             exclude: about("exclude", values::patterns(&exclude))?,

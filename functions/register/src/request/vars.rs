@@ -44,6 +44,13 @@ impl Var {
         Ok(())
     }
 
+    /// The line `NAME=a,b,c`, unless it would be read as other values than these.
+    pub(super) fn spell(name: &str, values: &[&str]) -> Option<String> {
+        let line = format!("{name}={}", values.join(","));
+        let Given::Values(read) = line.parse::<Self>().ok()?.given else { return None };
+        (read.to_json() == Value::from(values) && !line.contains('\n')).then_some(line)
+    }
+
     /// Text is read as it would be after `NAME=`. The members of a list are taken as they are.
     fn new(name: &str, value: Value) -> Result<Self, String> {
         let is_plain = |value: &Value| value.is_string() || value.is_number() || value.is_boolean();
@@ -124,5 +131,18 @@ impl JobRequest {
         let body = self.body_template()?.unwrap_or_default();
         Templates::with_body(self.urls.clone(), vars, &body)
             .map_err(|error| refusal(error.to_string()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_spelt_only_if_they_would_be_read_back() {
+        assert_eq!(Var::spell("q", &["oak", "a@b.test"]).as_deref(), Some("q=oak,a@b.test"));
+        for values in [&["a,b"][..], &["@a", "b"], &["1..3"], &[" a"], &["a\nb"], &[]] {
+            assert_eq!(Var::spell("q", values), None, "{values:?}");
+        }
     }
 }
