@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::{Context, Result, ensure};
 use honeybee_core::{Cursor, Hive, Job, Record};
+use honeybee_export::corpus::without_links;
 use honeybee_register::State;
 use serde_json::{Map, Value, json};
 
@@ -52,8 +53,9 @@ pub fn listed(record: &Record) -> Option<Value> {
 
 /// `None` unless the record has all the `terms`, and is the first with its body.
 pub fn mention(record: &Record, terms: &[String]) -> Option<Value> {
-    let markdown = record.markdown.as_deref().unwrap_or_default();
-    let all = [&record.url, record.title.as_deref().unwrap_or_default(), markdown].map(fold);
+    // A link's target would break a phrase, and fill the line that is shown.
+    let markdown = without_links(record.markdown.as_deref().unwrap_or_default());
+    let all = [&record.url, record.title.as_deref().unwrap_or_default(), &markdown].map(fold);
     let has = |term: &String| all.iter().any(|text| text.contains(term));
     if record.duplicate_of.is_some() || !terms.iter().all(has) {
         return None;
@@ -93,4 +95,19 @@ pub async fn page_of(
     Ok(
         json!({"job": job.id, "state": state, "stopped_by": job.stopped_by, "pages": pages, "cursor": cursor}),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search_text::terms;
+
+    #[test]
+    fn a_search_reads_a_links_text_and_not_its_target() {
+        let mut record = Record::default();
+        record.markdown = Some("Open daily. We shut [at six](http://a.test/hours).\n".into());
+        let line = |query| Some(mention(&record, &terms(query))?["line"].clone());
+        assert_eq!(line("\"shut at six\""), Some("We shut at six.".into()));
+        assert_eq!(line("hours"), None);
+    }
 }

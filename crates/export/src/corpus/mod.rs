@@ -11,6 +11,7 @@ use honeybee_core::Record;
 use pulldown_cmark::{Options, Parser};
 
 pub use self::pages::{Links, Pages};
+pub use self::unlink::without_links;
 
 fn parse(markdown: &str) -> Parser<'_> {
     let flavour =
