@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use honeybee_core::request::MAX_BODY_BYTES;
@@ -103,7 +103,7 @@ pub(super) struct Relay<'a> {
     /// The requests for its site's scripts and data that have no usable answer, or none yet.
     unanswered: AtomicUsize,
     /// How many frames it has loaded from another origin than the page's.
-    foreign_frames: AtomicUsize,
+    has_foreign_frames: AtomicBool,
     /// The status with which the last request that held a password was turned down.
     login_refusal: Mutex<Option<StatusCode>>,
 }
@@ -126,7 +126,7 @@ impl<'a> Relay<'a> {
             bytes: Budget::new(MAX_BYTES),
             exchanges: Mutex::default(),
             unanswered: AtomicUsize::new(0),
-            foreign_frames: AtomicUsize::new(0),
+            has_foreign_frames: AtomicBool::new(false),
             login_refusal: Mutex::default(),
         }
     }
@@ -160,7 +160,7 @@ impl<'a> Relay<'a> {
         let is_frame = paused.resource_type == "Document";
         let request = self.admit(paused)?;
         let is_foreign = is_frame && request.url.origin() != self.page.url.origin();
-        self.foreign_frames.fetch_add(is_foreign.into(), Relaxed);
+        self.has_foreign_frames.fetch_or(is_foreign, Relaxed);
         let sent = request.send.iter().flat_map(|it| self.login_fields_in(&it.body));
         let logs_in = sent.into_iter().any(|field| !names_the_user(&field));
         let browsing = &self.render.browsing;
@@ -194,7 +194,7 @@ impl<'a> Relay<'a> {
     }
 
     pub fn has_foreign_frames(&self) -> bool {
-        self.foreign_frames.load(Relaxed) > 0
+        self.has_foreign_frames.load(Relaxed)
     }
 
     pub fn has_unanswered(&self) -> bool {
