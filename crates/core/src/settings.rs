@@ -8,7 +8,7 @@ use crate::descriptors;
 use crate::message::BeeKind;
 
 /// A batch of more hosts than this gets more URLs and a longer slice than a laptop's usually do.
-const FEW_HOSTS: usize = 100;
+pub const FEW_HOSTS: usize = 100;
 /// A batch of many hosts has this many URLs for each, so that its connections are used again.
 const URLS_PER_HOST: usize = 20;
 

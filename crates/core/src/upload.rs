@@ -34,6 +34,10 @@ impl Upload {
         while !bytes.is_empty() {
             let part_size = self.store.part_size(self.draft.as_ref().map_or(0, |d| d.parts));
             let (now, later) = bytes.split_at(bytes.len().min(part_size - self.buffer.len()));
+            // An object that has filled one part is likely to fill the next.
+            if self.draft.is_some() {
+                self.buffer.reserve_exact(part_size - self.buffer.len());
+            }
             self.buffer.extend_from_slice(now);
             bytes = later;
             if self.buffer.len() == part_size {

@@ -82,8 +82,8 @@ impl Stage for PostProcess {
             admit::admit(step, &spec, index, depths, &manifest, &revisits.visits, arrivals).await?;
         admitted.counts.leave_out(LeftOut::Depth, revisits.only_tested);
         let matched = matches::matched(&step.job.unmatched, &manifest);
-        let hosts: HashSet<_> =
-            manifest.visits.iter().map(|visit| visit.entry.url().host()).collect();
+        let batch = manifest.visits.iter().map(|visit| &visit.entry).chain(&manifest.unfinished);
+        let hosts: HashSet<_> = batch.map(|entry| entry.url().host()).collect();
         state.most_hosts = state.most_hosts.max(hosts.len());
         drop(std::mem::take(&mut manifest.links));
         admitted.next_level.into_iter().for_each(|entry| state.next_level.push_back(entry));

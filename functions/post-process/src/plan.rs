@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use honeybee_core::job::Budget;
+use honeybee_core::settings::FEW_HOSTS;
 use honeybee_core::spec::{DeliveryMode, Kind};
 use honeybee_core::step::Plan;
 use honeybee_core::{
@@ -121,7 +122,8 @@ async fn next_batch(
 }
 
 /// Adds a second batch, for the Bee to fetch while it commits the first. On a stack that would take
-/// a second function, and gain a fraction of a second in each minute.
+/// a second function, and gain a fraction of a second in each minute. A wide batch has a long slice
+/// too, and would leave its reserve too few hosts to keep the sockets busy.
 async fn add_reserve(
     step: &Step,
     spec: &Spec,
@@ -135,6 +137,7 @@ async fn add_reserve(
         && job.effective_limits().pages.is_none()
         && !job.uses_bees
         && spec.login.is_none()
+        && batch.hosts() <= FEW_HOSTS
         && batch.entries.iter().all(may_repeat);
     if !is_allowed || frontier.has_suspects() {
         return Ok(());

@@ -23,6 +23,7 @@ mod transaction;
 mod user;
 mod weather;
 mod web;
+mod wide;
 mod worker;
 mod world;
 

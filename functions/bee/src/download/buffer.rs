@@ -85,8 +85,11 @@ impl<'a> Buffer<'a> {
         if bytes <= self.memory.capacity() {
             return true;
         }
-        let most = if bytes <= SMALL_BYTES { SMALL_BYTES } else { self.expected };
-        let capacity = (self.memory.capacity() * 3 / 2).min(most).max(bytes);
+        // Each growth is a copy, so room that is free grows faster than room that is paid for.
+        let capacity = match self.memory.capacity() {
+            room if bytes <= SMALL_BYTES => (room * 4).min(SMALL_BYTES).max(bytes),
+            room => (room * 3 / 2).min(self.expected).max(bytes),
+        };
         let paid = SMALL_BYTES + self.permit.as_ref().map_or(0, SemaphorePermit::num_permits);
         if capacity > paid {
             let Ok(more) = self.budget.arriving.try_acquire_many((capacity - paid) as u32) else {

@@ -80,6 +80,7 @@ impl Downloader {
             let body = BodyInfo { content_type, ..BodyInfo::default() };
             End::Done(Downloaded { status, body, page, signals, ..Downloaded::default() })
         } else if status.is_success() || refused_range {
+            self.resources.turnstile.pass().await;
             let response = self.with_whole_range(entry, hop, response, partial.as_deref());
             let response = self.split(entry, hop, response, partial.as_deref(), share);
             let saved =

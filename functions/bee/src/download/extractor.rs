@@ -1,4 +1,4 @@
-//! Reads pages for their links and fields, and keeps a slow one from delaying the heartbeats.
+//! Reads pages for their links and fields, and keeps a slow one from delaying other requests.
 
 use std::sync::Arc;
 

@@ -19,6 +19,7 @@ mod split;
 mod suspended;
 mod tee;
 mod tested;
+mod turnstile;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -51,6 +52,7 @@ use self::pace::Pace;
 use self::rendition::PackedRequests;
 use self::script_threads::ScriptThreads;
 pub use self::suspended::SuspendedDownloads;
+use self::turnstile::Turnstile;
 use crate::memory::Memory;
 use crate::policy::cookies::Jar;
 use crate::policy::credentials::Credentials;
@@ -69,6 +71,7 @@ pub struct Resources {
     pub tabs: Arc<Semaphore>,
     /// One permit for each processor, since a page's tree takes many times the page's memory.
     threads: Arc<Semaphore>,
+    turnstile: Arc<Turnstile>,
     scripts: Arc<ScriptThreads>,
     buffers: Arc<Budget>,
     link_bytes: Arc<Semaphore>,
@@ -80,7 +83,8 @@ pub struct Resources {
 impl Resources {
     pub fn new(settings: &Settings, transport: Arc<dyn Transport>) -> Self {
         let permits = |count| Arc::new(Semaphore::new(count));
-        let threads = permits(std::thread::available_parallelism().map_or(1, usize::from));
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = permits(processors);
         Self {
             transport,
             private_addresses: settings.private_addresses,
@@ -89,6 +93,7 @@ impl Resources {
             tabs: permits(TABS),
             scripts: Arc::new(ScriptThreads::new(threads.clone())),
             threads,
+            turnstile: Arc::new(Turnstile::new(processors)),
             buffers: Budget::new(settings.buffer_bytes),
             link_bytes: permits(settings.buffer_bytes / 4),
             range_bytes: permits(settings.buffer_bytes),

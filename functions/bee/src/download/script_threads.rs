@@ -1,4 +1,4 @@
-//! The threads that users' scripts run on, so that none holds up a heartbeat or other pages.
+//! The threads that users' scripts run on, so that none holds up other pages.
 //!
 //! They are not tokio's, because each keeps an engine, which a few busy threads make best use of.
 
