@@ -45,7 +45,7 @@ def commands(page: Path) -> Iterator[tuple[str, str | None]]:
 
 def steady(output: str) -> list[list[str]]:
     """The words of each line, in no order, without ids, times and paths."""
-    text = re.sub(r"\b01\w{13}\b|\b[\d.]+m?s\b|\S*\.honeybee\S*", "…", output)
+    text = re.sub(r"\b01\w{13}\b|\b(\d+m )?[\d.]+m?s\b|\S*\.honeybee\S*", "…", output)
     return sorted(line.split() for line in text.splitlines())
 
 

@@ -158,6 +158,6 @@ impl Settings {
 
     /// The shortest slice in which connecting to so many hosts is worth it.
     pub fn slice_for_hosts(&self, hosts: usize) -> Duration {
-        (self.shortest_slice * (hosts / FEW_HOSTS) as u32).min(self.longest_slice)
+        (self.shortest_slice * hosts.div_ceil(FEW_HOSTS) as u32).min(self.longest_slice)
     }
 }

@@ -35,7 +35,7 @@ pub async fn of(step: &Step, spec: &Spec) -> Result<Option<News>> {
     }))
 }
 
-/// A report does not yield, so it gets a thread and leaves this one to the heartbeat.
+/// A report does not yield, so it gets a thread and leaves this one to other steps.
 async fn diff(hive: Hive, old: Job, new: Job) -> Result<News> {
     let abandoned = CancellationToken::new();
     let _abandon_on_drop = abandoned.clone().drop_guard();

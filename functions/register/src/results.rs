@@ -86,7 +86,7 @@ async fn next_part(
                 }
                 bytes += size.max(part_bytes / MAX_SECTIONS);
                 progress.section += 1;
-                // A local read need not yield, and the heartbeat shares this task.
+                // A local read need not yield, and other steps share this thread.
                 tokio::task::yield_now().await;
             }
             (progress.entry, progress.section) = (progress.entry + 1, 0);

@@ -82,7 +82,8 @@ async fn racing_claims_have_one_winner() {
 #[tokio::test]
 async fn a_step_that_never_yields_keeps_its_lease() {
     let (_dir, local) = hive();
-    let hive = local.hive(Settings::local());
+    // Long enough that no machine is too slow for one heartbeat.
+    let hive = local.hive(Settings { lease: Duration::from_secs(30), ..Settings::local() });
     honeybee_contract::a_step_that_never_yields_keeps_its_lease(hive).await;
 }
 

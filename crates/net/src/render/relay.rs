@@ -102,7 +102,7 @@ pub(super) struct Relay<'a> {
     exchanges: Mutex<Vec<Exchange>>,
     /// The requests for its site's scripts and data that have no usable answer, or none yet.
     unanswered: AtomicUsize,
-    /// How many frames it has loaded from another origin than the page's.
+    /// Whether it has loaded a frame from another origin than the page's.
     has_foreign_frames: AtomicBool,
     /// The status with which the last request that held a password was turned down.
     login_refusal: Mutex<Option<StatusCode>>,

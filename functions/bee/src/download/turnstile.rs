@@ -15,7 +15,8 @@ impl Turnstile {
         Self(Semaphore::new(PLACES_PER_PROCESSOR * processors))
     }
 
-    /// Returns once the tasks that are ready have run. A place is never held across a real wait.
+    /// Returns once the tasks that are ready have run. A place waits for a processor, and never for
+    /// a server, so a slow body holds up no other.
     pub async fn pass(&self) {
         let _place = self.0.acquire().await;
         tokio::task::yield_now().await;

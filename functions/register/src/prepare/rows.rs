@@ -14,7 +14,7 @@ use url::{Origin, Url};
 use crate::{Error, body};
 
 pub const MAX_URLS: u64 = 50_000_000;
-/// How many rows are read between two turns of the heartbeat.
+/// How many rows are read before the step can notice that it is to stop.
 const ROWS_AT_ONCE: usize = 256;
 
 type RowResult = Result<Row, honeybee_lists::Error>;
@@ -77,7 +77,7 @@ impl Rows {
     }
 }
 
-/// A step and its heartbeat share a task, so what may block runs on a thread of its own.
+/// What may block runs on a thread of its own, so that it holds up no other step.
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> honeybee_core::Result<T> {
@@ -277,7 +277,7 @@ mod tests {
     async fn a_list_that_blocks_leaves_its_task_free() {
         let (beat, beats) = mpsc::channel();
         let after_a_beat = std::iter::once_with(move || {
-            beats.recv_timeout(Duration::from_secs(60)).expect("the heartbeat is blocked");
+            beats.recv_timeout(Duration::from_secs(60)).expect("other tasks are blocked");
             Err(honeybee_lists::Error::Empty)
         });
         let mut rows = Rows { list: Some("slow.xlsx".into()), ..Rows::new(after_a_beat) };
